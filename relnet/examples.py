@@ -1,0 +1,69 @@
+"""Questions about stories, their answers, and the limits that both must keep to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from relnet.errors import InputError, LimitError, quote
+from relnet.text import fold, has_words, split_sentences, split_words
+
+MAX_SENTENCES = 2_000  # In a story. bAbI's longest test story has 228.
+MAX_WORDS = 200  # In a sentence or a question.
+
+Answer = tuple[str, ...]  # One item, or the items of a list answer.
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    story: tuple[str, ...]  # Sentences, oldest first.
+    question: str
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    query: Query
+    answer: Answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    """One task's examples."""
+
+    source: str  # Where they came from, for the model card.
+    train: Sequence[Example]
+    valid: Sequence[Example]
+    test: Sequence[Example] = ()
+    unordered_answers: bool = False  # List answers are sets.
+
+
+def make_query(context: str | Sequence[str], question: str) -> Query:
+    """Check what a user asks. The context is running text or a list of sentences."""
+    if isinstance(context, str):
+        story = split_sentences(context)
+    else:
+        story = [sentence for sentence in context if has_words(sentence)]
+    if not story:
+        raise InputError("the context has no words; give at least one sentence")
+    check_story_length(len(story))
+    for sentence in story:
+        check_words(sentence, "sentence")
+    check_words(question, "question")
+    return Query(tuple(story), question)
+
+
+def check_story_length(sentences: int) -> None:
+    if sentences > MAX_SENTENCES:
+        raise LimitError(f"the story has {sentences} sentences; the limit is {MAX_SENTENCES}")
+
+
+def check_words(text: str, role: str) -> None:
+    words = len(split_words(text))
+    if words == 0:
+        raise InputError(f"the {role} has no words")
+    if words > MAX_WORDS:
+        raise LimitError(f"the {role} {quote(text)} has {words} words; the limit is {MAX_WORDS}")
+
+
+def answer_key(answer: Answer, *, unordered: bool) -> Answer:
+    """Two answers count as the same when their keys are equal."""
+    items = tuple(fold(item) for item in answer)
+    return tuple(sorted(items)) if unordered else items

@@ -1,0 +1,138 @@
+"""The Relation Network of Santoro et al., 2017: f(sum of g(object i, object j, question)).
+
+Shapes: B batch, S sentence slots, W words, N real sentences in the batch, D distinct texts,
+P pairs, V text vector, O object, H hidden width, A answers.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+HIDDEN = 256
+# On a CPU, g runs on this many pairs at a time, so that each layer's output is still in the
+# cache when the next one reads it.
+_CPU_PAIRS = 2048
+
+
+class RelationNet(nn.Module):
+    """The paper's bAbI model. Padding words and padding sentences take no part in its result.
+
+    Under `torch.autocast`, only `g2` to `g4` run in the lower precision: they are nearly all
+    of the arithmetic.
+    """
+
+    def __init__(
+        self,
+        word_size: int,
+        answer_size: int,
+        *,
+        story_len: int = 20,
+        emb_dim: int = 32,
+        story_hsz: int = 32,
+        story_layers: int = 1,
+        question_hsz: int = 32,
+        question_layers: int = 1,
+    ) -> None:
+        super().__init__()
+        self.story_len = story_len
+        self.emb = nn.Embedding(word_size, emb_dim)
+        self.story_rnn = nn.LSTM(emb_dim, story_hsz, story_layers, batch_first=True)
+        self.question_rnn = nn.LSTM(emb_dim, question_hsz, question_layers, batch_first=True)
+        self.g1 = nn.Linear(2 * (story_hsz + story_len) + question_hsz, HIDDEN)
+        self.g2 = nn.Linear(HIDDEN, HIDDEN)
+        self.g3 = nn.Linear(HIDDEN, HIDDEN)
+        self.g4 = nn.Linear(HIDDEN, HIDDEN)
+        self.f1 = nn.Linear(HIDDEN, HIDDEN)
+        self.f2 = nn.Linear(HIDDEN, 2 * HIDDEN)
+        self.f3 = nn.Linear(2 * HIDDEN, answer_size)
+        nn.init.normal_(self.emb.weight, std=0.1)
+        for layer in (self.g1, self.g2, self.g3, self.g4, self.f1, self.f2, self.f3):
+            nn.init.normal_(layer.weight, std=0.1)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, story: Tensor, question: Tensor) -> Tensor:
+        """Return answer logits (B, A) for word ids `story` (B, S, W) and `question` (B, W).
+
+        Id 0 is padding, on the right. A sentence's slot is its index along S, newest first.
+        """
+        self._check_shapes(story, question)
+        is_real_BS = story[:, : self.story_len].ne(0).any(dim=2)
+        with torch.autocast(story.device.type, enabled=False):
+            left_NH, right_NH = self._g1_per_sentence(story, question, is_real_BS)
+        relations_BH = self._sum_g(left_NH, right_NH, is_real_BS)
+        with torch.autocast(story.device.type, enabled=False):
+            logits_BA: Tensor = self.f3(self.f2(self.f1(relations_BH).relu()).relu())
+        return logits_BA
+
+    def _check_shapes(self, story: Tensor, question: Tensor) -> None:
+        if story.dim() != 3 or question.dim() != 2 or len(story) != len(question):
+            raise ValueError(
+                "expected story (batch, sentences, words) and question (batch, words), "
+                f"got {tuple(story.shape)} and {tuple(question.shape)}"
+            )
+        if story.shape[1] > self.story_len and story[:, self.story_len :].any():
+            raise ValueError(
+                f"the story has sentences past story_len={self.story_len}; "
+                "pass the latest ones, newest first"
+            )
+
+    def _g1_per_sentence(
+        self, story_BSW: Tensor, question_BW: Tensor, is_real_BS: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return two parts such that g1(object i, object j, question) = left[i] + right[j]."""
+        owner_N, slot_N = is_real_BS.nonzero(as_tuple=True)
+        sentences_NV = self._read(self.story_rnn, story_BSW[owner_N, slot_N])
+        questions_BV = self._read(self.question_rnn, question_BW)
+        objects_NO = torch.cat([sentences_NV, F.one_hot(slot_N, self.story_len)], dim=1)
+
+        width = objects_NO.shape[1]
+        left_HO, right_HO, asked_HV = self.g1.weight.tensor_split([width, 2 * width], dim=1)
+        asked_BH = F.linear(questions_BV, asked_HV, self.g1.bias)
+        left_NH = F.linear(objects_NO, left_HO) + asked_BH.index_select(0, owner_N)
+        return left_NH, F.linear(objects_NO, right_HO)
+
+    def _sum_g(self, left_NH: Tensor, right_NH: Tensor, is_real_BS: Tensor) -> Tensor:
+        """Run the rest of g on every ordered pair of real sentences, and sum per story."""
+        row_BS = is_real_BS.flatten().cumsum(0).view_as(is_real_BS) - 1
+        is_pair_BSS = is_real_BS[:, :, None] & is_real_BS[:, None, :]
+        owner_P, i_P, j_P = is_pair_BSS.nonzero(as_tuple=True)
+        pairs_3P = torch.stack([owner_P, row_BS[owner_P, i_P], row_BS[owner_P, j_P]])
+
+        total_BH = left_NH.new_zeros(len(is_real_BS), HIDDEN)
+        for owners, lefts, rights in pairs_3P.split(_CPU_PAIRS, 1) if left_NH.is_cpu else [pairs_3P]:
+            # index_select, because the gradient of `left_NH[lefts]` is summed in a random order.
+            hidden_PH = left_NH.index_select(0, lefts).add_(right_NH.index_select(0, rights))
+            for layer in (self.g2, self.g3, self.g4):
+                hidden_PH = layer(hidden_PH.relu_())
+            total_BH = total_BH.index_add(0, owners, hidden_PH.relu_().to(total_BH.dtype))
+        return total_BH
+
+    def _read(self, rnn: nn.LSTM, texts_NW: Tensor) -> Tensor:
+        """Return the LSTM's state after each text's last word, or zeros for an empty text."""
+        if not texts_NW.any():
+            return self.emb.weight.new_zeros(len(texts_NW), rnn.hidden_size)
+        texts_DW, distinct_N = _distinct_rows(texts_NW, self.emb.num_embeddings)
+        lengths_D = texts_DW.ne(0).sum(dim=1)
+        # Padding comes after the last word, so it cannot reach that word's state.
+        states_DWV, _ = rnn(self.emb(texts_DW[:, : int(lengths_D.max())]))
+        states_DWV = F.pad(states_DWV, (0, 0, 1, 0))  # Index n is now the state after n words.
+        last_DV = states_DWV.take_along_dim(lengths_D[:, None, None], dim=1).squeeze(1)
+        return last_DV.index_select(0, distinct_N)
+
+
+def _distinct_rows(ids_NW: Tensor, base: int) -> tuple[Tensor, Tensor]:
+    """Return the distinct rows, and each row's index among them.
+
+    `torch.unique(dim=0)` does the same, but compares rows one by one. Here as many ids as fit
+    in an int64 are read as the digits of one number, and the numbers are ranked.
+    """
+    rows = len(ids_NW)
+    digits = max(1, (62 - rows.bit_length()) // base.bit_length())
+    rank_N = ids_NW.new_zeros(rows, dtype=torch.int64)
+    for part_NW in ids_NW.split(digits, dim=1):
+        places_W = base ** torch.arange(part_NW.shape[1], device=ids_NW.device)
+        number_N = rank_N * base**digits + (part_NW * places_W).sum(dim=1)
+        numbers_D, rank_N = number_N.unique(return_inverse=True)
+    distinct_DW = ids_NW.new_empty(len(numbers_D), ids_NW.shape[1])
+    distinct_DW[rank_N] = ids_NW
+    return distinct_DW, rank_N

@@ -1,0 +1,1 @@
+"""The TorchServe handler, its supervisor and their metrics."""

@@ -1,0 +1,1 @@
+"""The `relnet` command and the batch jobs behind it."""
