@@ -35,7 +35,7 @@ class TrainConfig:
     epochs: int | None = None  # The most to run. None sizes it to the data.
     batch_size: int = 64
     muon_rate: float = 0.003  # For hidden matrices.
-    adam_rate: float = 0.003  # For word vectors, biases and the output layer.
+    adam_rate: float = 0.001  # For word vectors, biases and the output layer.
     weight_decay: float = 0.05
     warmup_updates: int = 30
     patience_updates: int = 1_000  # Counted in updates: small data has very short epochs.

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 HIDDEN = 256
+_INIT_STD = 0.1
 # On a CPU, g runs on this many pairs at a time, so that each layer's output is still in the
 # cache when the next one reads it.
 _CPU_PAIRS = 2048
@@ -45,10 +46,12 @@ class RelationNet(nn.Module):
         self.f1 = nn.Linear(HIDDEN, HIDDEN)
         self.f2 = nn.Linear(HIDDEN, 2 * HIDDEN)
         self.f3 = nn.Linear(2 * HIDDEN, answer_size)
-        nn.init.normal_(self.emb.weight, std=0.1)
+        nn.init.normal_(self.emb.weight, std=_INIT_STD)
         for layer in (self.g1, self.g2, self.g3, self.g4, self.f1, self.f2, self.f3):
-            nn.init.normal_(layer.weight, std=0.1)
+            nn.init.normal_(layer.weight, std=_INIT_STD)
             nn.init.zeros_(layer.bias)
+        for rnn in (self.story_rnn, self.question_rnn):
+            _start_attentive(rnn)
 
     def forward(self, story: Tensor, question: Tensor) -> Tensor:
         """Return answer logits (B, A) for word ids `story` (B, S, W) and `question` (B, W).
@@ -99,7 +102,9 @@ class RelationNet(nn.Module):
         pairs_3P = torch.stack([owner_P, row_BS[owner_P, i_P], row_BS[owner_P, j_P]])
 
         total_BH = left_NH.new_zeros(len(is_real_BS), HIDDEN)
-        for owners, lefts, rights in pairs_3P.split(_CPU_PAIRS, 1) if left_NH.is_cpu else [pairs_3P]:
+        for owners, lefts, rights in (
+            pairs_3P.split(_CPU_PAIRS, 1) if left_NH.is_cpu else [pairs_3P]
+        ):
             # index_select, because the gradient of `left_NH[lefts]` is summed in a random order.
             hidden_PH = left_NH.index_select(0, lefts).add_(right_NH.index_select(0, rights))
             for layer in (self.g2, self.g3, self.g4):
@@ -118,6 +123,19 @@ class RelationNet(nn.Module):
         states_DWV = F.pad(states_DWV, (0, 0, 1, 0))  # Index n is now the state after n words.
         last_DV = states_DWV.take_along_dim(lengths_D[:, None, None], dim=1).squeeze(1)
         return last_DV.index_select(0, distinct_N)
+
+
+@torch.no_grad()
+def _start_attentive(rnn: nn.LSTM) -> None:
+    """Give the gates inputs of unit variance, and open the forget gates.
+
+    From PyTorch's defaults, a sentence's first word, usually who it is about, has all but faded
+    by its last, and bAbI's task 1 then sits at 52% for over twice as many updates.
+    """
+    rnn.get_parameter("weight_ih_l0").normal_(std=1 / (_INIT_STD * rnn.input_size**0.5))
+    for layer in range(rnn.num_layers):
+        _, forget_bias, _, _ = rnn.get_parameter(f"bias_ih_l{layer}").chunk(4)
+        forget_bias.fill_(3.0)
 
 
 def _distinct_rows(ids_NW: Tensor, base: int) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BABI ?= data/babi/10k
+
+.PHONY: demo test test-cuda lint install minio bench
+
+demo: $(VENV)/.installed
+	@$(BIN)/relnet demo
+
+install: $(VENV)/.installed
+
+test: lint minio
+	$(BIN)/pytest
+
+test-cuda: $(VENV)/.installed-dev
+	$(BIN)/pytest -m cuda
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.step_speed --data $(BABI)
+
+# If this fails, the S3 tests say so: they are skipped, or in CI they fail.
+minio:
+	@test -x .tools/bin/minio || ! command -v micromamba >/dev/null || \
+		micromamba create -q -y -p "$(CURDIR)/.tools" --override-channels -c conda-forge minio-server || true
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing relnet and torch into $(VENV). This can take a few minutes."
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/.installed

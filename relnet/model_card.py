@@ -1,0 +1,47 @@
+"""An archive's model card, made from its recorded results."""
+
+from relnet.archive import Description
+
+
+def model_card(description: Description) -> str:
+    data, training, spec = description.data, description.training, description.spec
+    rows = {
+        "Version": description.version,
+        "Model": f"{description.model}, relnet {description.relnet_version}",
+        "Data": data["source"],
+        "Data SHA-256": data["sha256"],
+        "Training questions": data["train"],
+        "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
+        "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
+        "List answers": "scored as sets" if description.unordered_answers else "scored in order",
+        "Seed": training["settings"]["seed"],
+        "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
+        "Trained on": training["hardware"],
+    }
+    lines = [
+        f"# {description.task}",
+        "",
+        "A Relation Network (Santoro et al., 2017) that answers questions about a story.",
+        "",
+        "| | |",
+        "| --- | --- |",
+        *(f"| {name} | {_as_text(value)} |" for name, value in rows.items()),
+        "",
+        "## Limits",
+        "",
+        f"- It reads a story's latest {spec['sizes']['story_len']} sentences.",
+        f"- It knows {len(spec['vocabulary'])} words, and cannot tell any others apart.",
+        f"- It gives one of the {len(spec['answers'])} answers seen in training.",
+        "- Its score is a softmax probability, and is not calibrated.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _score(accuracy: float | None, questions: int) -> str:
+    return "not measured" if accuracy is None else f"{accuracy:.1%} of {questions} questions"
+
+
+def _as_text(value: object) -> str:
+    """File names are the user's text, and must not become Markdown or HTML."""
+    line = " ".join(str(value).split())
+    return "".join(f"\\{char}" if char in "\\`*_[]<>|&" else char for char in line)

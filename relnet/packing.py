@@ -1,0 +1,62 @@
+"""From a finished training run to a scored archive."""
+
+import dataclasses
+import hashlib
+import json
+
+import safetensors.torch
+
+import relnet
+from relnet.archive import Archive, Description
+from relnet.config import TrainConfig
+from relnet.examples import Dataset
+from relnet.hardware import Hardware
+from relnet.predictor import Predictor
+from relnet.training import Trained
+from relnet.versions import new_version
+
+
+def make_archive(
+    task: str, trained: Trained, dataset: Dataset, config: TrainConfig, hardware: Hardware
+) -> Archive:
+    """The accuracies are measured on the saved weights, the way that they will be served."""
+    description = Description(
+        task=task,
+        version=new_version(),
+        relnet_version=relnet.__version__,
+        model=config.model,
+        spec=trained.model.spec(),
+        unordered_answers=dataset.unordered_answers,
+        training={
+            "settings": dataclasses.asdict(config),
+            "hardware": str(hardware),
+            "best_epoch": trained.best.number,
+            "epochs": [dataclasses.asdict(epoch) for epoch in trained.epochs],
+        },
+        data={
+            "source": dataset.source,
+            "sha256": data_hash(dataset),
+            "train": len(dataset.train),
+            "valid": len(dataset.valid),
+            "test": len(dataset.test),
+        },
+        metrics={},
+    )
+    weights = safetensors.torch.save(trained.model.net.state_dict())
+    predictor = Predictor(Archive(description, weights))
+    metrics = {
+        "valid_accuracy": predictor.accuracy(dataset.valid),
+        "test_accuracy": predictor.accuracy(dataset.test) if dataset.test else None,
+    }
+    return Archive(dataclasses.replace(description, metrics=metrics), weights)
+
+
+def data_hash(dataset: Dataset) -> str:
+    """Hash the examples that shape a model, however their files were saved."""
+    digest = hashlib.sha256()
+    for split in (dataset.train, dataset.valid):
+        for example in split:
+            row = [example.query.story, example.query.question, example.answer]
+            digest.update(json.dumps(row).encode())
+        digest.update(b"\n")
+    return digest.hexdigest()

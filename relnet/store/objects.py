@@ -1,0 +1,20 @@
+"""What a store needs from the place that holds its bytes."""
+
+from typing import Protocol
+
+
+class Objects(Protocol):
+    """Keys are paths with `/`. Every method raises `StoreError` when it fails."""
+
+    location: str  # As shown to users.
+
+    def get(self, key: str) -> bytes | None:
+        """Return the object, or None if there is none."""
+
+    def put(self, key: str, data: bytes) -> None:
+        """Write the object. A reader sees the old one or the new one, never a part."""
+
+    def delete(self, key: str) -> None: ...
+
+    def keys(self, folder: str) -> list[str]:
+        """Return every key below `folder`, which ends with `/`."""

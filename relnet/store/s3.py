@@ -1,0 +1,81 @@
+"""Objects in an S3 bucket. Endpoint, region and keys come from the usual `AWS_*` variables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from relnet.errors import InputError, StoreError, quote
+
+_CONFIG = Config(
+    connect_timeout=5,
+    read_timeout=30,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    s3={"addressing_style": "path"},
+    # Over HTTPS, boto3's default checksums break many S3 servers. The store has its own SHA-256.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+)
+_CHECK_KEYS = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_REMEDIES = {
+    "NoSuchBucket": "create the bucket, or correct its name",
+    "InvalidAccessKeyId": _CHECK_KEYS,
+    "SignatureDoesNotMatch": _CHECK_KEYS,
+    "AccessDenied": "check that the keys' policy allows this",
+}
+
+
+class S3Objects:
+    def __init__(self, bucket: str, prefix: str) -> None:
+        self._bucket = bucket
+        self._prefix = "".join(f"{part}/" for part in prefix.split("/") if part)
+        self.location = f"s3://{bucket}/{self._prefix}".removesuffix("/")
+        try:
+            # boto3 reads only AWS_DEFAULT_REGION by itself.
+            session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
+            self._client = session.client("s3", config=_CONFIG)
+        except (exceptions.BotoCoreError, ValueError) as error:
+            raise InputError(f"cannot use the AWS_* settings: {error}") from None
+
+    def get(self, key: str) -> bytes | None:
+        with self._explained("read"):
+            try:
+                response = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)
+            except self._client.exceptions.NoSuchKey:
+                return None
+            return bytes(response["Body"].read())
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._explained("write to"):
+            self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data)
+
+    def delete(self, key: str) -> None:
+        with self._explained("delete from"):
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+    def keys(self, folder: str) -> list[str]:
+        paginator = self._client.get_paginator("list_objects_v2")
+        with self._explained("list"):
+            pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + folder)
+            found = (item["Key"] for page in pages for item in page.get("Contents", ()))
+            return [key.removeprefix(self._prefix) for key in found]
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        failure = f"cannot {action} the store {self.location}"
+        try:
+            yield
+        except exceptions.ClientError as error:
+            details = error.response.get("Error", {})
+            code, message = details.get("Code"), details.get("Message", "").rstrip(".")
+            remedy = _REMEDIES.get(code, "check the server and the AWS_* variables")
+            raise StoreError(f"{failure}: {message} ({code}); {remedy}") from None
+        except exceptions.NoCredentialsError:
+            raise StoreError(f"{failure}: no keys were found; {_CHECK_KEYS}") from None
+        except exceptions.ParamValidationError:
+            raise InputError(f"{failure}: {quote(self._bucket)} is not a bucket name") from None
+        except exceptions.BotoCoreError as error:
+            raise StoreError(f"{failure}: {error}; check AWS_ENDPOINT_URL and the server") from None

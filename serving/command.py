@@ -1,0 +1,57 @@
+"""`relnet serve`."""
+
+import contextlib
+from typing import Annotated
+
+import typer
+
+from relnet.store import DEFAULT_STORE, open_store
+from relnet.tasks import task_list, task_name
+from serving.config import ServeConfig
+from serving.signals import interrupt_once
+
+
+def serve(
+    store: Annotated[
+        str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")
+    ] = DEFAULT_STORE,
+    task: Annotated[
+        str, typer.Option(envvar="RELNET_TASK", help="The tasks to serve: one, a list, or all.")
+    ] = "all",
+    default_task: Annotated[
+        str | None,
+        typer.Option(envvar="RELNET_DEFAULT_TASK", help="The task of a request that names none."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(envvar="RELNET_HOST", help="Use 0.0.0.0 inside a container.")
+    ] = ServeConfig.host,
+    # Not RELNET_PORT: Kubernetes sets that itself wherever a Service is named relnet.
+    port: Annotated[
+        int, typer.Option(envvar="RELNET_LISTEN_PORT", help="For predictions.")
+    ] = ServeConfig.port,
+    ops_port: Annotated[
+        int, typer.Option(envvar="RELNET_OPS_LISTEN_PORT", help="For probes and metrics.")
+    ] = ServeConfig.ops_port,
+) -> None:
+    """Answer over HTTP with each task's current model, until stopped."""
+    # Imported here, so that the other commands run without TorchServe.
+    from serving.network import PREDICTION_PATH
+    from serving.supervisor import running_server
+
+    config = ServeConfig(
+        tasks=task_list(task),
+        default_task=None if default_task is None else task_name(default_task),
+        host=host,
+        port=port,
+        ops_port=ops_port,
+    )
+    interrupt_once()
+    with contextlib.suppress(KeyboardInterrupt):
+        typer.echo("starting TorchServe", err=True)
+        with running_server(open_store(store), config) as supervisor:
+            for name, version in supervisor.versions().items():
+                typer.echo(f"loaded {name} {version}", err=True)
+            typer.echo(f"ready: POST http://{host}:{port}{PREDICTION_PATH}", err=True)
+            typer.echo(f"metrics: http://{host}:{ops_port}/metrics", err=True)
+            supervisor.watch()
+    typer.echo("stopped", err=True)

@@ -1,0 +1,29 @@
+"""The ways a request can fail. A class's name is the `type` that clients see, so it is stable."""
+
+
+class RequestError(Exception):
+    status: int
+
+    def reply(self) -> dict[str, object]:
+        """The shape of TorchServe's own errors."""
+        return {"code": self.status, "type": type(self).__name__, "message": str(self)}
+
+
+class NotJson(RequestError):
+    status = 400
+
+
+class UnknownTask(RequestError):
+    status = 404
+
+
+class TooLarge(RequestError):
+    status = 413
+
+
+class InvalidField(RequestError):
+    status = 422
+
+
+class PredictionFailed(RequestError):
+    status = 500

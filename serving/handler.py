@@ -1,0 +1,122 @@
+"""The TorchServe handler. One TorchServe model holds every task, and archives are only data.
+
+Archives name this module, and TorchServe requires that it define exactly one class.
+"""
+
+import json
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from relnet.archive import Archive
+from relnet.errors import ArchiveError
+from relnet.predictor import Predictor
+from serving import worker_metrics
+from serving.errors import PredictionFailed, RequestError
+from serving.handover import PLAN_FILE, PROBE_HEADER, Plan, Report
+from serving.request import Question, parse_body, parse_question, parse_task
+
+if TYPE_CHECKING:
+    from ts.context import Context
+
+logger = logging.getLogger(__name__)
+
+Outcome = dict[str, Any] | RequestError
+
+
+class Handler:
+    def __init__(self) -> None:
+        self._predictors: dict[str, Predictor] = {}
+        self._default_task: str | None = None
+        self._probe_token: str | None = None
+
+    def initialize(self, context: "Context") -> None:
+        torch.set_num_threads(1)  # More would fight TorchServe's own threads for the cores.
+        folder = Path(context.system_properties["model_dir"])
+        if (folder / PLAN_FILE).exists():
+            self._follow(Plan.read(folder / PLAN_FILE))
+        else:  # A stock TorchServe was given one archive, and has unpacked it here.
+            predictor = Predictor(Archive.read(folder))
+            self._predictors[predictor.task] = predictor
+        if len(self._predictors) == 1:
+            (self._default_task,) = self._predictors
+        for task in self._predictors:
+            # A rate needs a series that was seen at zero.
+            worker_metrics.REQUESTS.labels(task, "200")
+
+    def handle(self, batch: list[Mapping[str, Any]], context: "Context") -> list[bytes]:
+        """Give each request its own status and reply, with one forward pass per task."""
+        started = time.perf_counter()
+        tasks = [worker_metrics.NO_TASK] * len(batch)
+        outcomes: dict[int, Outcome] = {}
+        questions: dict[str, dict[int, Question]] = defaultdict(dict)
+        for index, item in enumerate(batch):
+            try:
+                body = parse_body(item)
+                tasks[index] = parse_task(body, self._predictors, self._default_task)
+                question = parse_question(body)
+                questions[tasks[index]][index] = question
+            except RequestError as error:
+                outcomes[index] = error
+        for task, of_task in questions.items():
+            outcomes.update(zip(of_task, self._answer(task, list(of_task.values())), strict=True))
+
+        replies = [_respond(outcomes[index], index, context) for index in range(len(batch))]
+        seconds = time.perf_counter() - started
+        counted = [index for index in range(len(batch)) if not self._is_probe(index, context)]
+        for index in counted:
+            worker_metrics.REQUESTS.labels(tasks[index], _status(outcomes[index])).inc()
+            worker_metrics.DURATION.labels(tasks[index]).observe(seconds)
+        if counted:
+            worker_metrics.BATCH_SIZE.observe(len(counted))
+        return replies
+
+    def _follow(self, plan: Plan) -> None:
+        self._default_task, self._probe_token = plan.default_task, plan.probe_token
+        for task, path in plan.archives.items():
+            try:
+                self._predictors[task] = Predictor(Archive.unpack(Path(path).read_bytes()))
+            except ArchiveError as error:
+                cause = f"cannot load {task}: {error}"
+                Report(pid=os.getpid(), versions={}, error=cause).write(Path(plan.reports))
+                raise
+        versions = {task: predictor.version for task, predictor in self._predictors.items()}
+        Report(pid=os.getpid(), versions=versions).write(Path(plan.reports))
+
+    def _answer(self, task: str, questions: list[Question]) -> list[Outcome]:
+        try:
+            predictions = self._predictors[task].predict(
+                [question.query for question in questions],
+                top_k=max(question.top_k for question in questions),
+            )
+        except Exception:  # Raised to TorchServe, it would fail the other tasks' requests too.
+            logger.exception("the model for %s failed", task)
+            return [PredictionFailed("the model failed; see the server's log")] * len(questions)
+        return [
+            {**prediction.reply(question.top_k), "task": task}
+            for prediction, question in zip(predictions, questions, strict=True)
+        ]
+
+    def _is_probe(self, index: int, context: "Context") -> bool:
+        token = context.get_request_header(index, PROBE_HEADER)
+        return token is not None and token == self._probe_token
+
+
+def _status(outcome: Outcome) -> int:
+    return outcome.status if isinstance(outcome, RequestError) else 200
+
+
+def _respond(outcome: Outcome, index: int, context: "Context") -> bytes:
+    # Users' text in the status phrase, or a lone surrogate in the body, would kill the worker.
+    status = _status(outcome)
+    context.set_response_status(status, HTTPStatus(status).phrase, index)
+    context.set_response_content_type(index, "application/json")
+    reply = outcome.reply() if isinstance(outcome, RequestError) else outcome
+    return json.dumps(reply, ensure_ascii=True).encode()

@@ -1,0 +1,96 @@
+"""The operations port: /livez, /readyz, /tasks and /metrics."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Protocol
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.exposition import choose_encoder
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+
+class Status(Protocol):
+    def is_ready(self) -> bool: ...
+
+    def versions(self) -> dict[str, str]:
+        """The version that live workers hold, by task."""
+
+
+@contextmanager
+def ops_server(address: str, port: int, status: Status, metrics: Path) -> Iterator[None]:
+    """Answer on a thread until the block ends. `metrics` is the folder that workers count in."""
+    with _Server((address, port), _Routes) as server:
+        server.status = status
+        server.registry = CollectorRegistry()
+        MultiProcessCollector(server.registry, str(metrics))
+        server.registry.register(_Gauges(status))
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+class _Gauges(Collector):
+    def __init__(self, status: Status) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        models = GaugeMetricFamily(
+            "relnet_model_info", "The loaded version of each task.", labels=["task", "version"]
+        )
+        for task, version in self._status.versions().items():
+            models.add_metric([task, version], 1)
+        yield models
+        yield GaugeMetricFamily("relnet_ready", "1 when ready.", int(self._status.is_ready()))
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+    status: Status
+    registry: CollectorRegistry
+
+
+class _Routes(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 10
+
+    def do_GET(self) -> None:
+        status = self.server.status
+        match self.path.partition("?")[0]:
+            case "/livez":
+                self._send_json(200, {"live": True})
+            case "/readyz":
+                ready = status.is_ready()
+                self._send_json(200 if ready else 503, {"ready": ready})
+            case "/tasks":
+                tasks = [{"task": t, "version": v} for t, v in status.versions().items()]
+                self._send_json(200, {"tasks": tasks})
+            case "/metrics":
+                encode, content_type = choose_encoder(self.headers.get("Accept", ""))
+                self._send(200, content_type, encode(self.server.registry))
+            case _:
+                message = "this port has /livez, /readyz, /tasks and /metrics"
+                self._send_json(404, {"code": 404, "type": "UnknownPath", "message": message})
+
+    do_HEAD = do_GET
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Probes and scrapes would fill the log."""
+
+    def _send_json(self, code: int, value: object) -> None:
+        self._send(code, "application/json", json.dumps(value).encode())
+
+    def _send(self, code: int, content_type: str, body: bytes) -> None:
+        self.send_response(code)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)

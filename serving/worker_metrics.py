@@ -1,0 +1,19 @@
+"""What workers count. In prometheus-client's multi-process mode these land in files, which the
+supervisor adds up. That mode can never drop a label, so gauges belong to the supervisor.
+"""
+
+from prometheus_client import Counter, Histogram
+
+# The label of a request that names no served task. No task's name starts with "_".
+NO_TASK = "_none"
+
+REQUESTS = Counter("relnet_requests", "Requests that reached the handler.", ["task", "status"])
+DURATION = Histogram(
+    "relnet_request_duration_seconds",
+    "Time from a request's batch reaching the handler to its replies, without time in the queue.",
+    ["task"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
+)
+BATCH_SIZE = Histogram(
+    "relnet_batch_size", "Requests in each batch.", buckets=(1, 2, 4, 8, 16, 32, 64, 128)
+)

@@ -1,0 +1,209 @@
+"""The `relnet` command. Each command parses its options and calls a function.
+
+Whatever needs torch is imported inside its command, so that `--help`, `list` and `serve` do not.
+"""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import relnet
+from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.data.download import LINKS, MIRRORS, Mirror, fetch_babi
+from relnet.data.files import find_tasks
+from relnet.errors import InputError, RelnetError
+from relnet.examples import make_query
+from relnet.store import DEFAULT_STORE, open_store
+from relnet.tasks import task_list, task_name
+from serving.command import serve
+from trainer.output import Results, log
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+data_app = typer.Typer(no_args_is_help=True, help="Get data to train on.")
+
+DataOption = Annotated[
+    Path, typer.Option(envvar="RELNET_DATA", help="A folder of bAbI files, or one file.")
+]
+TasksOption = Annotated[
+    str, typer.Option(envvar="RELNET_TASK", help="One task, a list such as 1,4,6, or all.")
+]
+StoreOption = Annotated[
+    str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")
+]
+VersionOption = Annotated[str | None, typer.Option(help="A version other than the current one.")]
+JsonOption = Annotated[
+    bool, typer.Option("--json", envvar="RELNET_JSON", help="Print one JSON object a line.")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"relnet {relnet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print relnet's version.")
+    ] = False,
+) -> None:
+    """Train a Relation Network to answer questions about stories, ship it, and serve it."""
+
+
+@app.command()
+def demo(
+    # Not RELNET_STORE: a demo must not publish into the store that production reads.
+    store: Annotated[str, typer.Option(help="Where to keep the demo's models.")] = "relnet-demo",
+) -> None:
+    """Train, publish, serve and ask, on built-in stories."""
+    from trainer.demo import run_demo
+
+    run_demo(store)
+
+
+@app.command()
+def train(
+    data: DataOption,
+    task: TasksOption = "all",
+    store: StoreOption = DEFAULT_STORE,
+    model: Annotated[
+        ModelName, typer.Option(envvar="RELNET_MODEL", help="The network to train.")
+    ] = TrainConfig.model,
+    device: Annotated[
+        DeviceName, typer.Option(envvar="RELNET_DEVICE", help="auto takes CUDA when it is there.")
+    ] = DeviceName.AUTO,
+    precision: Annotated[
+        Precision,
+        typer.Option(envvar="RELNET_PRECISION", help="auto takes bfloat16 on a CPU that has it."),
+    ] = Precision.AUTO,
+    seed: Annotated[
+        int, typer.Option(envvar="RELNET_SEED", help="Sets the first weights and the data's order.")
+    ] = TrainConfig.seed,
+    epochs: Annotated[
+        int | None,
+        typer.Option(
+            envvar="RELNET_EPOCHS", help="The most to run; by default, sized to the data."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train one model per task, store it, and make it the current version."""
+    config = TrainConfig(model=model, seed=seed, epochs=epochs)
+    tasks, target = task_list(task), open_store(store)
+
+    from relnet.hardware import choose_hardware
+    from trainer.train import train_tasks
+
+    hardware = choose_hardware(device, precision)
+    loaders = {files.task: files.load for files in find_tasks(data, tasks, "train")}
+    results = Results(as_json=as_json)
+    train_tasks(loaders, target, config, hardware, results)
+    raise typer.Exit(results.finish())
+
+
+@app.command()
+def evaluate(
+    data: DataOption,
+    task: TasksOption = "all",
+    store: StoreOption = DEFAULT_STORE,
+    version: VersionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score stored models on the test split, or on one file."""
+    from trainer.evaluate import evaluate_tasks
+
+    results = Results(as_json=as_json)
+    evaluate_tasks(data, task_list(task), version, open_store(store), results)
+    raise typer.Exit(results.finish())
+
+
+@app.command()
+def predict(
+    task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
+    context: Annotated[str, typer.Option(help="The story.")],
+    question: Annotated[str, typer.Option(help="A question about it.")],
+    store: StoreOption = DEFAULT_STORE,
+    version: VersionOption = None,
+    top_k: Annotated[int, typer.Option(min=1, help="How many answers to rank.")] = 1,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer one question, without a server."""
+    query = make_query(context, question)
+    archive = open_store(store).load(task_name(task), version)
+
+    from relnet.predictor import Predictor
+
+    (prediction,) = Predictor(archive).predict([query], top_k)
+    reply = prediction.reply(top_k)
+    if as_json:
+        print(json.dumps(reply))
+        return
+    for ranked in reply["top_k"]:
+        print(f"{ranked['answer']} ({ranked['score']:.2f})")
+    if prediction.unknown_words:
+        log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
+    if prediction.truncated:
+        log("warning: the story is longer than the model reads; its oldest sentences were left out")
+
+
+@app.command("list")
+def list_versions(
+    task: TasksOption = "all", store: StoreOption = DEFAULT_STORE, as_json: JsonOption = False
+) -> None:
+    """Show the versions in the store."""
+    source = open_store(store)
+    records = source.records(task_list(task))
+    pointers = {name: source.pointer(name) for name in {record.task for record in records}}
+    results = Results(as_json=as_json)
+    for record in records:
+        pointer = pointers[record.task]
+        results.add(
+            {
+                "task": record.task,
+                "version": record.version,
+                "current": pointer is not None and pointer.version == record.version,
+                "model": record.model,
+                "valid_accuracy": record.metrics.get("valid_accuracy"),
+                "test_accuracy": record.metrics.get("test_accuracy"),
+            }
+        )
+    if not records:
+        log(f"no models found in {source.location}; check --store, or run `relnet train`")
+    results.finish()
+
+
+app.command()(serve)
+app.add_typer(data_app, name="data")
+
+
+@data_app.command()
+def fetch(
+    to: Annotated[Path, typer.Option(help="The folder to make.")] = Path("data/babi"),
+    url: Annotated[str | None, typer.Option(help="Your own copy of the archive.")] = None,
+    sha256: Annotated[str | None, typer.Option(help="That copy's SHA-256.")] = None,
+) -> None:
+    """Download bAbI v1.2, verify it, and unpack it."""
+    if (url is None) != (sha256 is None):
+        raise InputError("give --url and --sha256 together, or neither")
+    fetch_babi(to, [Mirror(url, sha256)] if url and sha256 else MIRRORS, log)
+    folders = [to / link for link in LINKS if (to / link).exists()]
+    folders += sorted(path for path in to.iterdir() if path.is_dir() and path not in folders)
+    print(*folders, sep="\n")
+    log("bAbI is by Weston et al., 2015, under CC BY 3.0.")
+    log(f"next: relnet train --data {shlex.quote(str(folders[0]))} --task 1")
+
+
+def main() -> None:
+    try:
+        app(prog_name="relnet")
+    except RelnetError as error:
+        log(f"error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:  # A full disk, or a folder that may not be read.
+        log(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,93 @@
+"""`relnet demo`: train, publish, serve and ask, on built-in stories."""
+
+import json
+import shlex
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+
+from relnet.config import DeviceName, Precision, TrainConfig
+from relnet.data import generator
+from relnet.errors import RelnetError
+from relnet.hardware import choose_hardware
+from relnet.store import open_store
+from serving.config import LOOPBACK, ServeConfig
+from serving.network import PREDICTION_PATH, call, free_ports
+from serving.signals import interrupt_once
+from serving.supervisor import running_server
+from trainer.output import Results
+from trainer.train import train_tasks
+
+_STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
+_QUESTIONS = (
+    ("demo-where", "Where is Ada?"),
+    ("demo-where", "Where is Bruno?"),
+    ("demo-who", "Who last went to the market?"),
+    ("demo-who", "Who last went to the harbour?"),
+)
+_SHOWN_METRICS = ("relnet_requests_total", "relnet_batch_size_count", "relnet_model_info")
+
+
+def run_demo(location: str) -> None:
+    interrupt_once()
+    store = open_store(location)
+
+    _say("1. Train and publish. The stories are made up: these are not bAbI scores.\n")
+    loaders = {
+        task: partial(generator.generate, task, train=3_200, held_out=300)
+        for task in generator.TASKS
+    }
+    results = Results(as_json=False)
+    hardware = choose_hardware(DeviceName.CPU, Precision.AUTO)
+    train_tasks(loaders, store, TrainConfig(epochs=6), hardware, results)
+    if results.finish() != 0:
+        raise RelnetError("the demo's training failed; its cause is above")
+
+    _say("\n2. Serve with TorchServe, and ask over HTTP.\n")
+    port, ops_port = free_ports(2)
+    with running_server(store, ServeConfig(tasks=list(loaders), port=port, ops_port=ops_port)):
+        _say(f"   {_STORY}\n")
+        for task, question in _QUESTIONS:
+            _say(f"   {question:32}{_ask(port, task, question)}")
+        _say("\n3. Read /metrics.\n")
+        _, metrics = call(LOOPBACK, ops_port, "/metrics")
+        for line in metrics.decode().splitlines():
+            if line.startswith(_SHOWN_METRICS):
+                _say(f"   {line}")
+    _say(f"\nThe server has stopped, and the models are in {store.location}. Try next:\n")
+    _say(_next_steps(shlex.quote(location)))
+
+
+def _ask(port: int, task: str, question: str) -> str:
+    body = {"task": task, "context": _STORY, "question": question}
+    status, text = call(LOOPBACK, port, PREDICTION_PATH, body)
+    if status != 200:
+        raise RelnetError(f"the server answered {status}: {text.decode(errors='replace')}")
+    reply = json.loads(text)
+    return f"{reply['answer']} ({reply['score']:.2f})"
+
+
+def _next_steps(store: str) -> str:
+    # `make demo` runs from a virtual environment that is not on the user's PATH.
+    on_path = shutil.which("relnet") == str(Path(sys.argv[0]).absolute())
+    relnet = "relnet" if on_path or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    story, question = "Chen drove to the museum.", "Where is Chen?"
+    body = json.dumps({"task": "demo-where", "context": story, "question": question})
+    return f"""\
+   # Ask your own question.
+   {relnet} predict --store {store} --task demo-where \\
+     --context "{story}" --question "{question}"
+
+   # Serve, and ask from a second terminal.
+   {relnet} serve --store {store}
+   curl http://{LOOPBACK}:{ServeConfig.port}{PREDICTION_PATH} -H 'Content-Type: application/json' \\
+     -d '{body}'
+
+   # Train on the real bAbI tasks.
+   {relnet} data fetch
+   {relnet} train --data data/babi/10k --task 1"""
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)

@@ -1,0 +1,65 @@
+"""Results go to stdout, as a table or as JSON lines. Everything else goes to stderr."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from relnet.errors import RelnetError
+
+
+def log(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Results:
+    """The rows that a command gives, and the exit status that its failures add up to."""
+
+    def __init__(self, *, as_json: bool) -> None:
+        self._as_json = as_json
+        self._rows: list[Mapping[str, Any]] = []
+        self._failures: dict[str, int] = {}
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        self._rows.append(row)
+        if self._as_json:  # At once, so that a run that is cut off has still reported it.
+            print(json.dumps(row), flush=True)
+
+    def fail(self, task: str, error: RelnetError) -> None:
+        log(f"error: {task}: {error}")
+        self._failures[task] = error.exit_status
+
+    def finish(self) -> int:
+        """Print the table, and return the exit status: the lowest failure outranks the others."""
+        if self._rows and not self._as_json:
+            _print_table(self._rows)
+        if self._failures and self._rows:
+            log(f"failed: {', '.join(self._failures)}")
+        return min(self._failures.values(), default=0)
+
+
+def _print_table(rows: list[Mapping[str, Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, value in rows[0].items():
+        # Versions get copied into commands, so they are never shortened.
+        table.add_column(
+            name.replace("_accuracy", ""),
+            justify="left" if isinstance(value, str) else "right",
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*(Text(_cell(name, value)) for name, value in row.items()))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def _cell(name: str, value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.1%}" if name.endswith("accuracy") else str(value)

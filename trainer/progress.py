@@ -1,0 +1,49 @@
+"""A training run's progress: a bar on a terminal, a plain line per epoch in a log."""
+
+import sys
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from relnet.training import Epoch
+from trainer.output import log
+
+
+class TrainingProgress:
+    def __init__(self, task: str) -> None:
+        self._task = task
+        self._on_terminal = sys.stderr.isatty()
+        self._bars = Progress(
+            TextColumn(f"{task}: epoch {{task.fields[epoch]}}"),
+            BarColumn(bar_width=24),
+            TextColumn("{task.fields[last]}"),
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,
+        )
+        self._bar = self._bars.add_task(task, epoch=1, last="")
+
+    def __enter__(self) -> Self:
+        if self._on_terminal:
+            self._bars.start()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._on_terminal:
+            self._bars.stop()
+
+    def on_update(self, done: int, of_epoch: int) -> None:
+        # One short of the end: rich stops a bar's clock for good once it has been full.
+        self._bars.update(self._bar, completed=done - 1, total=of_epoch)
+
+    def on_epoch(self, epoch: Epoch) -> None:
+        summary = f"loss {epoch.train_loss:.4f}, validation {epoch.valid_accuracy:.1%}"
+        self._bars.update(self._bar, epoch=epoch.number + 1, last=summary)
+        if not self._on_terminal:
+            log(f"{self._task}: epoch {epoch.number}, {summary}")
