@@ -1,13 +1,9 @@
 """What a training run can be told. Kept free of torch, so that `--help` is quick."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from relnet.errors import InputError
-
-_DEFAULT_EPOCHS = 30
-_DEFAULT_MIN_UPDATES = 2_000
 
 
 class ModelName(StrEnum):
@@ -36,17 +32,16 @@ class TrainConfig:
     batch_size: int = 64
     muon_rate: float = 0.003  # For hidden matrices.
     adam_rate: float = 0.001  # For word vectors, biases and the output layer.
-    weight_decay: float = 0.05
+    weight_decay: float = 0.3
+    # Spans are counted in updates, because small data has very short epochs.
     warmup_updates: int = 30
-    patience_updates: int = 1_000  # Counted in updates: small data has very short epochs.
+    patience_updates: int = 1_000  # Without a better validation score.
+    cooldown_updates: int = 200  # The last ones of a run that ends early.
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed must be from 0 to 2**63 - 1, got {self.seed}")
-        for name in ("epochs", "batch_size", "warmup_updates", "patience_updates"):
+        spans = ("warmup_updates", "patience_updates", "cooldown_updates")
+        for name in ("epochs", "batch_size", *spans):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, got {value}")
-
-    def epoch_limit(self, updates_per_epoch: int) -> int:
-        default = max(_DEFAULT_EPOCHS, math.ceil(_DEFAULT_MIN_UPDATES / updates_per_epoch))
-        return self.epochs or default

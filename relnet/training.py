@@ -17,8 +17,11 @@ from relnet.examples import Dataset
 from relnet.hardware import Hardware
 from relnet.models.paper import EncodedExamples, PaperModel
 from relnet.muon import Muon
+from relnet.schedule import Schedule
 
 _VALID_BATCH = 256
+# From here, most mistakes are the noise of a high rate, and cooling down removes them fastest.
+_NEARLY_SOLVED = 0.99
 # A small validation set is all correct before the model is done, so it must be sure, too.
 _SOLVED_LOSS = 0.002
 
@@ -62,17 +65,18 @@ def train(
     valid_set = model.encode(dataset.valid, unordered=dataset.unordered_answers)
 
     per_epoch = math.ceil(len(train_set) / config.batch_size)
-    limit = config.epoch_limit(per_epoch)
-    optimiser = _Optimiser(model, config, hardware, budget=limit * per_epoch)
+    schedule = Schedule(config, per_epoch)
+    optimiser = _Optimiser(model, config, hardware)
     shuffler = torch.Generator().manual_seed(config.seed)
     epochs: list[Epoch] = []
-    for number in range(1, limit + 1):
+    while not schedule.finished:
+        number = len(epochs) + 1
         order_Q = torch.randperm(len(train_set), generator=shuffler).to(hardware.device)
         loss_sum = torch.zeros((), device=hardware.device)
         for done, rows_B in enumerate(order_Q.split(config.batch_size), start=1):
             with hardware.autocast():
                 loss_B, _ = model.grade(train_set, rows_B)
-            optimiser.step(loss_B.mean())
+            optimiser.step(loss_B.mean(), schedule.next_scale())
             loss_sum += loss_B.detach().sum()
             on_update(done, per_epoch)
 
@@ -82,8 +86,11 @@ def train(
         best = max(epochs, key=lambda candidate: candidate.merit)
         if best is epoch:
             best_weights = copy.deepcopy(model.net.state_dict())
-        if best.solved or (number - best.number) * per_epoch >= config.patience_updates:
+        if best.solved:
             break
+        stalled = (number - best.number) * per_epoch >= config.patience_updates
+        if stalled or best.valid_accuracy >= _NEARLY_SOLVED:
+            schedule.cool_down()
 
     model.net.load_state_dict(best_weights)
     model.net.cpu().zero_grad()
@@ -93,28 +100,20 @@ def train(
 class _Optimiser:
     """Muon for hidden matrices and AdamW for the rest, on one schedule."""
 
-    def __init__(
-        self, model: PaperModel, config: TrainConfig, hardware: Hardware, *, budget: int
-    ) -> None:
+    def __init__(self, model: PaperModel, config: TrainConfig, hardware: Hardware) -> None:
         hidden = model.hidden_matrices()
         rest = [p for p in model.net.parameters() if not any(p is matrix for matrix in hidden)]
         self._muon = Muon(hidden, weight_decay=config.weight_decay, dtype=hardware.dtype)
         self._adam = torch.optim.AdamW(rest, weight_decay=config.weight_decay)
-        self._net, self._config, self._budget = model.net, config, budget
-        self._updates = 0
+        self._net, self._config = model.net, config
 
-    def step(self, loss: Tensor) -> None:
+    def step(self, loss: Tensor, rate_scale: float) -> None:
         self._net.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._net.parameters(), 1.0)
-        # Warm up, stay flat to half-way, then fall to zero.
-        rising = (self._updates + 1) / self._config.warmup_updates
-        falling = 2 * (1 - self._updates / self._budget)
-        scale = min(rising, 1.0, falling)
-        self._muon.step(scale * self._config.muon_rate)
-        self._adam.param_groups[0]["lr"] = scale * self._config.adam_rate
+        self._muon.step(rate_scale * self._config.muon_rate)
+        self._adam.param_groups[0]["lr"] = rate_scale * self._config.adam_rate
         self._adam.step()
-        self._updates += 1
 
 
 @torch.no_grad()

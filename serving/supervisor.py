@@ -40,19 +40,22 @@ class Supervisor:
     def wait_until_ready(self) -> None:
         """TorchServe's /ping says 200 with no model at all, so only a real prediction counts."""
         deadline = time.monotonic() + _START_SECONDS
-        while not self.versions():
+        workers: set[int] = set()
+        unproven = list(self._plan.archives)
+        while unproven:
+            # TorchServe would restart a failing worker for minutes, and say nothing to clients.
+            seen, workers = workers, self._torchserve.worker_pids()
             self._torchserve.check_running()
             for report in self._reports():
                 if report.error:
                     raise RelnetError(report.error)
+            if seen - workers:
+                raise RelnetError("the worker died as it started; any cause it logged is above")
             if time.monotonic() > deadline:
-                raise RelnetError(f"no worker started within {_START_SECONDS} seconds")
-            time.sleep(_TICK_SECONDS)
-        for task in self._plan.archives:
-            while (failure := self._probe(task)) is not None:
-                self._torchserve.check_running()
-                if time.monotonic() > deadline:
-                    raise RelnetError(f"the first prediction for {task} failed: {failure}")
+                raise RelnetError(f"TorchServe gave no answer within {_START_SECONDS} seconds")
+            if self.versions() and self._probe(unproven[0]):
+                del unproven[0]
+            else:
                 time.sleep(_TICK_SECONDS)
         self._has_predicted = True
 
@@ -65,15 +68,18 @@ class Supervisor:
     def _reports(self) -> list[Report]:
         return Report.read_all(Path(self._plan.reports))
 
-    def _probe(self, task: str) -> str | None:
-        """Ask a question as a client would, and return why that failed, if it did."""
+    def _probe(self, task: str) -> bool:
+        """Ask a question as a client would. False means that it is worth asking again."""
         body = {"task": task, "context": "ready", "question": "ready"}
         headers = {PROBE_HEADER: self._plan.probe_token}
         try:
             status, reply = call(self._address, self._port, PREDICTION_PATH, body, headers)
-        except (OSError, http.client.HTTPException) as error:
-            return str(error)
-        return None if status == 200 else f"{status} {reply.decode(errors='replace')}"
+        except (OSError, http.client.HTTPException):
+            return False
+        if status not in (200, 503):  # Early clients may have filled the queue.
+            cause = f"{status} {reply.decode(errors='replace')}"
+            raise RelnetError(f"the first prediction for {task} failed: {cause}")
+        return status == 200
 
 
 @contextmanager

@@ -35,12 +35,12 @@ def run_demo(location: str) -> None:
 
     _say("1. Train and publish. The stories are made up: these are not bAbI scores.\n")
     loaders = {
-        task: partial(generator.generate, task, train=3_200, held_out=300)
+        task: partial(generator.generate, task, train=6_400, held_out=300)
         for task in generator.TASKS
     }
     results = Results(as_json=False)
     hardware = choose_hardware(DeviceName.CPU, Precision.AUTO)
-    train_tasks(loaders, store, TrainConfig(epochs=6), hardware, results)
+    train_tasks(loaders, store, TrainConfig(epochs=3), hardware, results)
     if results.finish() != 0:
         raise RelnetError("the demo's training failed; its cause is above")
 

@@ -1,0 +1,106 @@
+"""Fixtures. boto3 and TorchServe are imported on use: a GPU host may have neither."""
+
+import os
+import secrets
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from relnet.data.generator import generate
+from serving.network import free_ports
+from tests.support import FORMAT_1_STORE, ROOT, status_of, unavailable, wait_for, write_babi
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+KEYS = {"AWS_ACCESS_KEY_ID": "dummy-key", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment():
+    """No test may see the user's own store, keys or endpoint."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("AWS_", "RELNET_")):
+                patch.delenv(name)
+        for name, value in KEYS.items():
+            patch.setenv(name, value)
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_ports(1)[0]}")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("no_proxy", "127.0.0.1")
+        patch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session")
+def babi():
+    """The 10k tasks: where BABI says, where `data fetch` puts them, or where CI has them."""
+    default = [ROOT / "data/babi/10k", ROOT.parent / "shared/babi/en-valid-10k"]
+    for folder in [Path(os.environ["BABI"])] if "BABI" in os.environ else default:
+        if folder.is_dir():
+            return folder
+    return unavailable("no bAbI files: run `relnet data fetch`, or set BABI to a 10k folder")
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    program = shutil.which("minio", path=ROOT / ".tools/bin") or shutil.which("minio")
+    if program is None:
+        unavailable("no MinIO: install micromamba and run `make minio`, or put minio on PATH")
+    folder, (port,) = tmp_path_factory.mktemp("minio"), free_ports(1)
+    env = {
+        "HOME": str(folder),
+        "MINIO_ROOT_USER": KEYS["AWS_ACCESS_KEY_ID"],
+        "MINIO_ROOT_PASSWORD": KEYS["AWS_SECRET_ACCESS_KEY"],
+        "MINIO_UPDATE": "off",
+        "MINIO_CALLHOME_ENABLE": "off",
+        "MINIO_BROWSER": "off",
+    }
+    command = [program, "server", folder / "data", "--address", f"127.0.0.1:{port}", "--quiet"]
+    with subprocess.Popen([*command, "--certs-dir", folder / "certs"], env=env) as server:
+        try:
+            wait_for(lambda: status_of(port, "/minio/health/cluster") == 200)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The address of a new, empty bucket."""
+    import boto3
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", minio)
+    name = f"test-{secrets.token_hex(4)}"
+    boto3.Session().client("s3").create_bucket(Bucket=name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    """Generated stories in bAbI's two layouts, as qa1 and qa2: enough to run, not to learn."""
+    folder = tmp_path_factory.mktemp("data")
+    first = generate("demo-where", train=128, held_out=32)
+    for split in ("train", "valid", "test"):
+        write_babi(folder / f"qa1_{split}.txt", getattr(first, split))
+    second = generate("demo-who", train=128, held_out=32)
+    for split in ("train", "test"):
+        write_babi(folder / f"qa2_couriers_{split}.txt", getattr(second, split))
+    return folder
+
+
+@pytest.fixture
+def trained_store(tmp_path):
+    """A store with two trained tasks, which the test may change."""
+    return shutil.copytree(FORMAT_1_STORE, tmp_path / "store")

@@ -1,0 +1,129 @@
+"""Running the product as a user would."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from serving.config import LOOPBACK
+from serving.network import PREDICTION_PATH, call, free_ports
+
+ROOT = Path(__file__).parent.parent
+RELNET = [sys.executable, "-m", "trainer"]
+# Written by the first release, and never to be rewritten: later ones must still open it. It holds
+# the demo's two tasks, with weights rounded to 1/32 so that the archives are small.
+FORMAT_1_STORE = ROOT / "tests" / "stores" / "format-1"
+
+STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
+WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}
+WHO = {"task": "demo-who", "context": STORY, "question": "Who last went to the harbour?"}
+
+
+def unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+def relnet(*args, status=0, env=None, cwd=None):
+    """Run a command, and check its exit status and that it shows no traceback."""
+    done = subprocess.run(
+        [*RELNET, *map(str, args)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        timeout=600,
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def write_babi(path, examples):
+    lines = []
+    for example in examples:
+        question = f"{example.query.question}\t{','.join(example.answer)}\t1"
+        lines += [f"{n} {text}" for n, text in enumerate([*example.query.story, question], 1)]
+    path.write_text("\n".join(lines) + "\n")
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def status_of(port, path):
+    """The HTTP status, or None if nothing listens."""
+    try:
+        return call(LOOPBACK, port, path)[0]
+    except OSError:
+        return None
+
+
+def is_running(process):
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Server:
+    """A real `relnet serve`, on free ports."""
+
+    def __init__(self, store, log, *args, env=None):
+        self.port, self.ops_port = free_ports(2)
+        self.log = log
+        options = ["--store", store, "--port", self.port, "--ops-port", self.ops_port, *args]
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*RELNET, "serve", *map(str, options)],
+                stdout=output,
+                stderr=output,
+                env=os.environ | (env or {}),
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return status_of(self.ops_port, "/readyz") == 200
+
+    def wait_until_ready(self):
+        wait_for(self.is_ready)
+        return self
+
+    def ask(self, body):
+        status, reply = call(LOOPBACK, self.port, PREDICTION_PATH, body)
+        return status, json.loads(reply)
+
+    def children(self):
+        """Java, then its workers."""
+        import psutil
+
+        return psutil.Process(self.process.pid).children(recursive=True)

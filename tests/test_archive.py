@@ -1,0 +1,146 @@
+import dataclasses
+import io
+import json
+import zipfile
+
+import pytest
+
+from relnet.archive import Archive
+from relnet.data.generator import generate
+from relnet.errors import ArchiveError
+from relnet.examples import make_query
+from relnet.model_card import model_card
+from relnet.predictor import Predictor
+from relnet.store import open_store
+from tests.support import FORMAT_1_STORE, STORY
+
+STORE = open_store(str(FORMAT_1_STORE))
+
+
+@pytest.fixture(scope="module")
+def archive():
+    return STORE.load("demo-where")
+
+
+@pytest.fixture(scope="module")
+def predictor(archive):
+    return Predictor(archive)
+
+
+def members_of(archive):
+    with zipfile.ZipFile(io.BytesIO(archive.pack(model_card(archive.description)))) as mar:
+        return {name: mar.read(name) for name in mar.namelist()}
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as mar:
+        for name, content in members.items():
+            mar.writestr(name, content)
+    return buffer.getvalue()
+
+
+def with_fields(archive, **fields):
+    members = members_of(archive)
+    members["relnet.json"] = json.dumps(json.loads(members["relnet.json"]) | fields)
+    return zipped(members)
+
+
+def test_a_format_1_store_opens_whole_and_answers_as_it_did():
+    expected = json.loads(FORMAT_1_STORE.with_suffix(".json").read_text())
+
+    assert [record.task for record in STORE.records()] == STORE.tasks() == list(expected)
+    for task, case in expected.items():
+        query = make_query(case["context"], case["question"])
+        (prediction,) = Predictor(STORE.load(task)).predict([query], top_k=3)
+        reply = prediction.reply(top_k=3)
+        assert reply["version"] == case["version"]
+        assert {r["answer"]: r["score"] for r in reply["top_k"]} == pytest.approx(
+            case["scores"], rel=1e-3
+        )
+
+
+def test_an_archive_holds_only_data_and_survives_packing(archive):
+    members = members_of(archive)
+
+    assert set(members) == {
+        "MAR-INF/MANIFEST.json",
+        "model-config.yaml",
+        "relnet.json",
+        "weights.safetensors",
+        "MODEL_CARD.md",
+    }
+    assert Archive.unpack(zipped(members)) == archive
+
+
+def test_unknown_fields_are_ignored(archive):
+    assert Archive.unpack(with_fields(archive, added_later=1)) == archive
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"format": 2}, "has format 2 .* upgrade relnet"),
+        ({"model": "future"}, "'future' model.* upgrade relnet"),
+        ({"spec": None}, "'spec' is missing"),
+        ({"spec": {}}, "damaged"),
+    ],
+)
+def test_an_archive_that_cannot_be_understood_says_why(archive, fields, cause):
+    with pytest.raises(ArchiveError, match=cause):
+        Predictor(Archive.unpack(with_fields(archive, **fields)))
+
+
+def test_a_damaged_archive_says_so(archive):
+    members = members_of(archive)
+
+    with pytest.raises(ArchiveError, match="damaged"):
+        Archive.unpack(zipped(members)[:-100])
+    with pytest.raises(ArchiveError, match="not a relnet archive"):
+        Archive.unpack(zipped({"model.pt": b""}))
+    with pytest.raises(ArchiveError, match="damaged"):
+        Predictor(Archive.unpack(zipped(members | {"weights.safetensors": b"cut"})))
+
+
+def test_the_model_card_gives_the_recorded_results_and_keeps_file_names_as_text(archive):
+    description = dataclasses.replace(
+        archive.description,
+        data=archive.description.data | {"source": "<b>|\n# x", "valid": 40},
+        metrics={"valid_accuracy": 0.925, "test_accuracy": None},
+    )
+
+    card = model_card(description)
+
+    assert "| Validation accuracy | 92.5% of 40 questions |" in card
+    assert "| Test accuracy | not measured |" in card
+    assert r"| Data | \<b\>\| # x |" in card
+
+
+def test_a_batch_gives_the_answers_of_single_questions(predictor):
+    queries = [example.query for example in generate("demo-where", train=40, held_out=0).train]
+
+    for query, together in zip(queries, predictor.predict(queries), strict=True):
+        (alone,) = predictor.predict([query])
+        assert together.items == alone.items
+        assert together.ranked[0][1] == pytest.approx(alone.ranked[0][1], abs=1e-4)
+
+
+def test_a_long_story_is_read_from_its_end(predictor):
+    latest = ["Chen walked to the museum."] * 19 + ["Ada drove to the station."]
+
+    whole, cut = predictor.predict(
+        [make_query(s, "Where is Ada?") for s in (latest, ["Zoe flew away.", *latest])]
+    )
+
+    assert (whole.truncated, cut.truncated) == (False, True)
+    assert (cut.items, cut.unknown_words) == (whole.items, [])
+    assert cut.ranked[0][1] == pytest.approx(whole.ranked[0][1], abs=1e-4)
+
+
+def test_unknown_words_are_listed_once_and_letter_case_does_not_matter(predictor):
+    odd = make_query("Zoe flew to the market. ZOE left.", "Where is Zoe now?")
+
+    unknown, shouted = predictor.predict([odd, make_query(STORY.upper(), "where is ada")])
+
+    assert unknown.unknown_words == ["zoe", "flew", "left", "now"]
+    assert (shouted.items, shouted.unknown_words) == (("library",), [])

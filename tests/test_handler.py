@@ -1,0 +1,90 @@
+"""Batches of a chosen make-up, through TorchServe's own context class."""
+
+import json
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from ts.context import Context, RequestProcessor
+
+from relnet import RelationNet
+from relnet.store import open_store
+from serving.handler import Handler
+from serving.handover import PLAN_FILE, Plan
+from tests.support import FORMAT_1_STORE, WHERE, WHO
+
+
+@pytest.fixture(scope="module")
+def handle(tmp_path_factory):
+    folder, store = tmp_path_factory.mktemp("model"), open_store(str(FORMAT_1_STORE))
+    for task in store.tasks():
+        (folder / task).write_bytes(store.download(task))
+    archives = {task: str(folder / task) for task in store.tasks()}
+    plan = Plan(archives=archives, default_task=None, reports=str(folder), probe_token="secret")
+    (folder / PLAN_FILE).write_text(plan.dumps())
+    handler, context = Handler(), Context("relnet", str(folder), {}, 32, None, "0.12.0")
+    threads = torch.get_num_threads()
+    handler.initialize(context)
+    torch.set_num_threads(threads)
+
+    def handle(*bodies):
+        context.request_processor = [RequestProcessor({}) for _ in bodies]
+        replies = handler.handle([{"body": json.dumps(b).encode()} for b in bodies], context)
+        return [
+            (context.get_response_status(index)[0], json.loads(reply.decode("ascii")))
+            for index, reply in enumerate(replies)
+        ]
+
+    return handle
+
+
+def test_a_mixed_batch_takes_one_pass_per_task_and_each_request_its_own_status(handle, monkeypatch):
+    forward, sizes = RelationNet.forward, []
+
+    def counting(net, story, question):
+        sizes.append(len(story))
+        return forward(net, story, question)
+
+    monkeypatch.setattr(RelationNet, "forward", counting)
+    bruno = WHERE | {"question": "Where is Bruno?", "top_k": 3}
+
+    results = handle(WHERE, WHO | {"task": "other"}, WHO, WHERE | {"question": 7}, bruno)
+
+    assert sizes == [2, 1]
+    assert [(status, reply.get("answer")) for status, reply in results] == [
+        (200, "library"),
+        (404, None),
+        (200, "Bruno"),
+        (422, None),
+        (200, "harbour"),
+    ]
+    assert [len(results[index][1]["top_k"]) for index in (0, 4)] == [1, 3]
+
+
+def test_a_model_that_fails_takes_no_other_task_with_it(handle, monkeypatch):
+    forward = RelationNet.forward
+
+    def failing_for_pairs(net, story, question):
+        assert len(story) != 2
+        return forward(net, story, question)
+
+    monkeypatch.setattr(RelationNet, "forward", failing_for_pairs)
+
+    assert [status for status, _ in handle(WHERE, WHO, WHERE)] == [500, 200, 500]
+
+
+TEXT = st.text(st.characters(exclude_categories=()), max_size=30)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=5,
+)
+
+
+@given(st.sampled_from(["task", "context", "question", "top_k"]), VALUES)
+def test_no_field_value_disturbs_a_batch_mate(handle, field, value):
+    (status, reply), (_, mate) = handle(WHERE | {field: value}, WHERE)
+
+    assert mate["answer"] == "library"
+    assert status == 200 or (status in (404, 422) and reply["code"] == status)

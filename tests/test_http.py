@@ -1,0 +1,194 @@
+"""The HTTP interface of one real server."""
+
+import contextlib
+import http.client
+import json
+from pathlib import Path
+
+import psutil
+import pytest
+
+from benchmarks.served_answers import ask_all, metric
+from relnet.examples import MAX_SENTENCES, MAX_WORDS
+from relnet.store import open_store
+from serving.config import LOOPBACK, MAX_BODY_BYTES
+from serving.handover import PROBE_HEADER
+from serving.network import PREDICTION_PATH, call
+from tests.support import FORMAT_1_STORE, STORY, WHERE, WHO, Server, status_of
+
+JSON = {"Content-Type": "application/json"}
+VERSIONS = {r.task: r.version for r in open_store(str(FORMAT_1_STORE)).records()}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(FORMAT_1_STORE, tmp_path_factory.mktemp("server") / "log") as server:
+        processes = server.wait_until_ready().children()
+        yield server
+        assert server.children() == processes, "a request restarted the worker"
+
+
+def post(server, body, headers=JSON):
+    body = body if isinstance(body, bytes) else json.dumps(body).encode()
+    with contextlib.closing(http.client.HTTPConnection(LOOPBACK, server.port)) as connection:
+        connection.request("POST", PREDICTION_PATH, body, headers)
+        response = connection.getresponse()
+        return response, response.read()
+
+
+def test_the_reply_has_the_documented_form(server):
+    response, body = post(server, WHERE)
+    reply = json.loads(body)
+
+    assert (response.status, response.getheader("Content-Type")) == (200, "application/json")
+    assert 0.5 < reply["score"] <= 1
+    assert reply == {
+        "answer": "library",
+        "items": ["library"],
+        "score": reply["score"],
+        "top_k": [{"answer": "library", "score": reply["score"]}],
+        "task": "demo-where",
+        "version": VERSIONS["demo-where"],
+        "unknown_words": [],
+        "truncated": False,
+    }
+
+
+def test_a_list_of_sentences_gives_the_same_reply_as_text(server):
+    assert server.ask(WHO | {"context": STORY.split(". ")}) == server.ask(WHO)
+
+
+def test_top_k_ranks_no_more_answers_than_the_model_has(server):
+    scores = [ranked["score"] for ranked in server.ask(WHERE | {"top_k": 10**30})[1]["top_k"]]
+
+    assert len(scores) == 5
+    assert scores == sorted(scores, reverse=True)
+    assert sum(scores) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "content_type", [None, "text/plain", "Application/JSON", "application/json; charset=utf-8"]
+)
+def test_json_is_read_whatever_its_content_type(server, content_type):
+    body = b"\xef\xbb\xbf" + json.dumps(WHERE).encode()
+
+    _, reply = post(server, body, {"Content-Type": content_type} if content_type else {})
+
+    assert json.loads(reply)["answer"] == "library"
+
+
+def test_a_story_at_the_limits_is_answered(server):
+    context = ["é " * MAX_WORDS] * 20 + ["Ada walked to the market."] * (MAX_SENTENCES - 20)
+
+    status, reply = server.ask(WHERE | {"context": context, "question": "é \ud800" * MAX_WORDS})
+
+    assert (status, reply["truncated"], reply["unknown_words"]) == (200, True, ["é"])
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "kind", "cause"),
+    [
+        (b"", 400, "NotJson", "not JSON"),
+        (b'{"task": ', 400, "NotJson", "not JSON"),
+        (b'{"task": "\xff"}', 400, "NotJson", "not JSON"),
+        pytest.param(b"[" * 100_000, 400, "NotJson", "nested", id="deep"),
+        (None, 422, "InvalidField", "one JSON object"),
+        ([WHERE], 422, "InvalidField", "one JSON object"),
+        (WHERE | {"task": None}, 422, "InvalidField", "'task' is missing"),
+        (WHERE | {"task": ["qa1"]}, 422, "InvalidField", "'task' must be"),
+        (WHERE | {"task": 7}, 404, "UnknownTask", "demo-where, demo-who"),
+        (WHERE | {"task": "\ud800\né"}, 404, "UnknownTask", "no task"),
+        ({"task": "demo-who", "question": "Who?"}, 422, "InvalidField", "'context' is missing"),
+        (WHERE | {"context": ["Ada left.", 1]}, 422, "InvalidField", "'context' must be"),
+        (WHERE | {"context": ""}, 422, "InvalidField", "context has no words"),
+        (WHERE | {"question": float("nan")}, 422, "InvalidField", "'question' must be"),
+        (WHERE | {"top_k": 0}, 422, "InvalidField", "'top_k' must be"),
+        (WHERE | {"top_k": True}, 422, "InvalidField", "'top_k' must be"),
+        (WHERE | {"context": "a. " * (MAX_SENTENCES + 1)}, 413, "TooLarge", "2001 sentences"),
+        (WHERE | {"question": "a " * (MAX_WORDS + 1)}, 413, "TooLarge", "201 words"),
+    ],
+)
+def test_a_bad_request_gets_its_status_and_cause(server, body, status, kind, cause):
+    response, text = post(server, body)
+    reply = json.loads(text)
+
+    assert (response.status, reply["code"], reply["type"]) == (status, status, kind)
+    assert cause in reply["message"]
+
+
+def test_plain_curl_is_told_about_the_header(server):
+    response, text = post(server, WHERE, {"Content-Type": "application/x-www-form-urlencoded"})
+
+    assert response.status == 400
+    assert b"Content-Type: application/json" in text
+
+
+def test_the_body_limit_is_exact(server):
+    body = json.dumps(WHERE).encode().ljust(MAX_BODY_BYTES)
+
+    assert post(server, body)[0].status == 200
+    assert post(server, b"", JSON | {"Content-Length": MAX_BODY_BYTES + 1})[0].status == 413
+
+
+def test_good_and_bad_requests_share_batches_and_are_all_counted(server):
+    def counts():
+        requests = [("demo-where", "200"), ("demo-who", "422"), ("_none", "404")]
+        return [
+            *(
+                metric(server.ops_port, "relnet_requests_total", task=t, status=s)
+                for t, s in requests
+            ),
+            metric(server.ops_port, "relnet_request_duration_seconds_count"),
+            metric(server.ops_port, "relnet_batch_size_sum"),
+            metric(server.ops_port, "relnet_batch_size_count"),
+        ]
+
+    before = counts()
+    bodies = [WHERE, WHO | {"question": ""}, WHO | {"task": "never-a-label"}] * 64
+
+    replies = ask_all(server.port, bodies, clients=24)
+
+    *totals, batches = (now - then for now, then in zip(counts(), before, strict=True))
+    assert [reply.get("answer") or reply["code"] for reply in replies] == ["library", 422, 404] * 64
+    assert totals == [64, 64, 64, 192, 192]
+    assert batches < 192
+    assert b"never-a-label" not in call(LOOPBACK, server.ops_port, "/metrics")[1]
+
+
+def test_a_client_cannot_pass_for_a_probe(server):
+    before = metric(server.ops_port, "relnet_requests_total")
+
+    post(server, WHERE, JSON | {PROBE_HEADER: "1"})
+
+    assert metric(server.ops_port, "relnet_requests_total") == before + 1
+
+
+def test_the_operations_port_names_the_loaded_versions(server):
+    _, tasks = call(LOOPBACK, server.ops_port, "/tasks")
+
+    assert {row["task"]: row["version"] for row in json.loads(tasks)["tasks"]} == VERSIONS
+    for task, version in VERSIONS.items():
+        assert metric(server.ops_port, "relnet_model_info", task=task, version=version) == 1
+    assert [status_of(server.ops_port, path) for path in ("/livez", "/other")] == [200, 404]
+
+
+def test_every_port_is_on_loopback_and_torchserve_is_set_as_intended(server):
+    processes = [psutil.Process(server.process.pid), *server.children()]
+    listening = [
+        connection.laddr
+        for process in processes
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    ]
+    java = server.children()[0]
+    with Path(java.cwd(), "config.properties").open() as file:
+        settings = dict(line.strip().split("=") for line in file)
+    management = int(settings["management_address"].rpartition(":")[2])
+
+    (model,) = json.loads(call(LOOPBACK, management, "/models/relnet")[1])
+
+    assert {address.ip.removeprefix("::ffff:") for address in listening} == {LOOPBACK}
+    assert (model["batchSize"], model["maxBatchDelay"], len(model["workers"])) == (32, 1, 1)
+    assert call(LOOPBACK, management, "/models?url=relnet.mar", {})[0] == 405
+    assert not [name for name in java.environ() if name.startswith("AWS_")]
+    assert not [m for m in processes[0].memory_maps() if "libtorch" in m.path]

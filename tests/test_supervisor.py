@@ -1,0 +1,185 @@
+"""Starting and stopping real servers."""
+
+import dataclasses
+import os
+import signal
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from benchmarks.served_answers import metric
+from relnet.store import open_store
+from relnet.versions import new_version
+from serving.network import free_ports
+from tests.support import (
+    FORMAT_1_STORE,
+    WHERE,
+    WHO,
+    Server,
+    is_running,
+    relnet,
+    status_of,
+    wait_for,
+)
+
+
+@pytest.fixture
+def temp():
+    """A short TMPDIR, to see what a server leaves in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def failed_start(store, *arguments, status, env=None):
+    port, ops_port = free_ports(2)
+    options = ["--store", store, "--port", port, "--ops-port", ops_port, *arguments]
+    done = relnet("serve", *options, status=status, env=env)
+    assert status_of(port, "/ping") is None
+    return done.stderr.splitlines()[-1]
+
+
+def test_it_is_ready_only_once_it_can_answer_and_probes_are_not_counted(tmp_path):
+    with Server(FORMAT_1_STORE, tmp_path / "log") as server:
+        wait_for(lambda: status_of(server.ops_port, "/livez") == 200)
+        assert status_of(server.ops_port, "/readyz") == 503
+
+        server.wait_until_ready()
+
+        assert metric(server.ops_port, "relnet_requests_total") == 0
+        assert metric(server.ops_port, "relnet_batch_size_count") == 0
+        assert server.ask(WHERE)[1]["answer"] == "library"
+
+
+def test_it_is_never_ready_while_predictions_fail(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "if any('model_service_worker' in argument for argument in sys.orig_argv):\n"
+        "    from relnet import RelationNet\n"
+        "    RelationNet.forward = None\n"
+    )
+    env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
+
+    assert "first prediction for demo-where failed: 500" in failed_start(
+        FORMAT_1_STORE, status=1, env=env
+    )
+
+
+def test_two_servers_run_side_by_side_with_their_own_tasks_and_metrics(tmp_path):
+    with (
+        Server(FORMAT_1_STORE, tmp_path / "a", "--task", "demo-where") as single,
+        Server(FORMAT_1_STORE, tmp_path / "b", "--default-task", "demo-who") as both,
+    ):
+        single.wait_until_ready()
+        both.wait_until_ready()
+
+        assert single.ask(WHERE | {"task": None})[1]["answer"] == "library"
+        assert single.ask(WHO)[0] == 404
+        assert metric(both.ops_port, "relnet_requests_total") == 0
+        single.process.terminate()
+        single.process.wait(30)
+        assert both.ask(WHO | {"task": None})[1]["answer"] == "Bruno"
+
+
+@pytest.mark.parametrize(
+    ("stop", "when_ready"), [(signal.SIGINT, True), (signal.SIGINT, False), (signal.SIGTERM, True)]
+)
+def test_stopping_leaves_no_process_and_no_file(tmp_path, temp, stop, when_ready):
+    with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
+        wait_for(server.is_ready if when_ready else lambda: len(server.children()) == 2)
+        children = server.children()
+
+        os.killpg(server.process.pid, stop)  # As a terminal does.
+        wait_for(lambda: status_of(server.ops_port, "/livez") is None)
+        os.killpg(server.process.pid, stop)  # An impatient user.
+
+        assert server.process.wait(30) == 0
+    assert len(children) == 2
+    assert not any(map(is_running, children))
+    assert list(temp.iterdir()) == []
+    assert server.log.read_text().splitlines()[-1] == "stopped"
+
+
+def test_killing_the_supervisor_ends_java_and_the_worker(tmp_path, temp):
+    with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
+        java, worker = server.wait_until_ready().children()
+
+        server.process.kill()
+
+        wait_for(lambda: not is_running(java) and not is_running(worker), seconds=15)
+        assert status_of(server.port, "/ping") is None
+
+
+def test_a_dead_worker_is_replaced_and_dead_java_ends_the_server(tmp_path):
+    with Server(FORMAT_1_STORE, tmp_path / "log") as server:
+        java, worker = server.wait_until_ready().children()
+        server.ask(WHERE)
+
+        worker.kill()
+        wait_for(lambda: not server.is_ready())
+        server.wait_until_ready()
+        assert server.ask(WHERE)[0] == 200
+        assert metric(server.ops_port, "relnet_requests_total") == 2
+
+        children = server.children()
+        java.kill()
+        assert server.process.wait(30) == 1
+    assert "TorchServe was killed by signal 9" in server.log.read_text()
+    assert not any(map(is_running, children))
+
+
+@pytest.mark.parametrize("option", ["--port", "--ops-port"])
+def test_a_port_in_use_fails_the_start(option):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        message = failed_start(FORMAT_1_STORE, option, taken.getsockname()[1], status=1)
+
+    assert f"Address already in use; choose another {option}" in message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--task", "1"], "no model for qa1"),
+        (["--default-task", "1"], "qa1 is not served"),
+        (["--port", "70000"], "from 1 to 65534"),
+        (["--host", ""], "has no IPv4 address"),
+    ],
+)
+def test_bad_options_fail_the_start(arguments, cause):
+    assert cause in failed_start(FORMAT_1_STORE, *arguments, status=2)
+
+
+def test_an_empty_store_fails_the_start(tmp_path):
+    assert "has no models" in failed_start(tmp_path, status=2)
+
+
+def test_an_altered_archive_fails_the_start(trained_store):
+    next(trained_store.glob("tasks/demo-who/versions/*.mar")).write_bytes(b"altered")
+
+    assert "does not match its SHA-256" in failed_start(trained_store, status=1)
+
+
+def test_an_archive_that_the_worker_cannot_load_fails_the_start(trained_store):
+    store = open_store(str(trained_store))
+    archive = store.load("demo-who")
+    description = dataclasses.replace(archive.description, version=new_version(), model="future")
+    store.promote(store.add(dataclasses.replace(archive, description=description)))
+
+    assert "cannot load demo-who" in failed_start(trained_store, status=1)
+
+
+def test_a_worker_that_cannot_import_its_packages_fails_the_start(tmp_path):
+    (tmp_path / "safetensors.py").write_text("raise ImportError('safetensors is broken')")
+    env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
+
+    with Server(FORMAT_1_STORE, tmp_path / "log", env=env) as server:
+        assert server.process.wait(40) == 1
+
+    assert "safetensors is broken" in server.log.read_text()
+
+
+def test_java_that_cannot_start_fails_the_start():
+    env = {"JAVA_TOOL_OPTIONS": "-XX:+NoSuchOption"}
+
+    assert "TorchServe exited with status 1" in failed_start(FORMAT_1_STORE, status=1, env=env)

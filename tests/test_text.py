@@ -1,0 +1,76 @@
+import pytest
+
+from relnet.errors import InputError, LimitError
+from relnet.examples import MAX_SENTENCES, MAX_WORDS, answer_key, make_query
+from relnet.tasks import task_list, task_name, task_order
+from relnet.text import split_sentences, split_words
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Where is  MARY? ", ["where", "is", "mary"]),
+        ("3.5 kg, 1,000 crates, bay 7.", ["3.5", "kg", "1,000", "crates", "bay", "7"]),
+        ("Cafe\u0301 CAF\u00c9 Stra\u00dfe", ["caf\u00e9", "caf\u00e9", "strasse"]),
+        ("सीता रसोई में गयी।", ["सीता", "रसोई", "में", "गयी"]),
+        ("\ufeff... \ud800 _", []),
+    ],
+)
+def test_words_are_folded_and_kept_whole(text, words):
+    assert split_words(text) == words
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("Ada left. Did she? Yes!", ["Ada left.", "Did she?", "Yes!"]),
+        ("Ada left.Chen came", ["Ada left.", "Chen came"]),
+        ("Ada left\r\n\r\nChen came\n", ["Ada left", "Chen came"]),
+        ("It weighs 3.5 kg... 2 fell.", ["It weighs 3.5 kg.", "2 fell."]),
+        ("她走了。他来了。", ["她走了。", "他来了。"]),
+    ],
+)
+def test_sentences_end_at_punctuation_and_line_ends(text, sentences):
+    assert split_sentences(text) == sentences
+
+
+def test_running_text_and_a_list_make_the_same_query():
+    as_list = make_query(["Ada left.", " ", "Chen came."], "Who?")
+
+    assert make_query("Ada left. Chen came.", "Who?") == as_list
+
+
+@pytest.mark.parametrize(("context", "question"), [("", "Who?"), ([], "Who?"), ("Ada left.", "?")])
+def test_a_story_and_a_question_need_words(context, question):
+    with pytest.raises(InputError, match="no words"):
+        make_query(context, question)
+
+
+def test_limits_are_inclusive():
+    longest = "a " * MAX_WORDS
+    assert len(make_query([longest] + ["a"] * (MAX_SENTENCES - 1), longest).story) == MAX_SENTENCES
+
+    for context, question in [
+        (["a"] * (MAX_SENTENCES + 1), "a"),
+        (longest + "a", "a"),
+        ("a", longest + "a"),
+    ]:
+        with pytest.raises(LimitError, match="the limit is"):
+            make_query(context, question)
+
+
+def test_order_counts_only_in_ordered_answers():
+    assert answer_key(("n", "E"), unordered=False) == ("n", "e")
+    assert answer_key(("n", "E"), unordered=True) == ("e", "n")
+
+
+def test_tasks_are_named_as_users_type_them():
+    assert task_list("1, QA4,06,parcels,qa1") == ["qa1", "qa4", "qa6", "parcels"]
+    assert task_list(" ALL") is None
+    assert sorted(["qa10", "qa2", "a"], key=task_order) == ["a", "qa2", "qa10"]
+
+
+@pytest.mark.parametrize("name", ["", "../x", "a/b", "a b", "1-3", "a" * 64, "all", "a\nb"])
+def test_bad_task_names_are_refused(name):
+    with pytest.raises(InputError):
+        task_name(name)
