@@ -86,7 +86,7 @@ class Handler:
             except ArchiveError as error:
                 cause = f"cannot load {task}: {error}"
                 Report(pid=os.getpid(), versions={}, error=cause).write(Path(plan.reports))
-                raise
+                raise SystemExit(1) from None  # The supervisor prints the cause.
         versions = {task: predictor.version for task, predictor in self._predictors.items()}
         Report(pid=os.getpid(), versions=versions).write(Path(plan.reports))
 

@@ -61,9 +61,16 @@ def test_it_is_never_ready_while_predictions_fail(tmp_path):
     )
     env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
 
-    assert "first prediction for demo-where failed: 500" in failed_start(
-        FORMAT_1_STORE, status=1, env=env
-    )
+    with Server(FORMAT_1_STORE, tmp_path / "log", env=env) as server:
+
+        def has_ended():
+            assert status_of(server.ops_port, "/readyz") in (None, 503)
+            return server.process.poll() is not None
+
+        wait_for(has_ended)
+
+    assert server.process.returncode == 1
+    assert "first prediction for demo-where failed: 500" in server.log.read_text()
 
 
 def test_two_servers_run_side_by_side_with_their_own_tasks_and_metrics(tmp_path):
