@@ -47,11 +47,17 @@ def serve(
     )
     interrupt_once()
     with contextlib.suppress(KeyboardInterrupt):
-        typer.echo("starting TorchServe", err=True)
+        _log("starting TorchServe")
         with running_server(open_store(store), config) as supervisor:
             for name, version in supervisor.versions().items():
-                typer.echo(f"loaded {name} {version}", err=True)
-            typer.echo(f"ready: POST http://{host}:{port}{PREDICTION_PATH}", err=True)
-            typer.echo(f"metrics: http://{host}:{ops_port}/metrics", err=True)
-            supervisor.watch()
-    typer.echo("stopped", err=True)
+                _log(f"loaded {name} {version}")
+            _log(f"ready: POST http://{host}:{port}{PREDICTION_PATH}")
+            _log(f"metrics: http://{host}:{ops_port}/metrics")
+            supervisor.watch(_log)
+    _log("stopped")
+
+
+def _log(message: str) -> None:
+    # A closed terminal or log pipe is no reason to stop serving.
+    with contextlib.suppress(OSError):
+        typer.echo(message, err=True)

@@ -7,7 +7,7 @@ import http.client
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NoReturn
@@ -59,10 +59,15 @@ class Supervisor:
                 time.sleep(_TICK_SECONDS)
         self._has_predicted = True
 
-    def watch(self) -> NoReturn:
+    def watch(self, log: Callable[[str], None]) -> NoReturn:
         """Wait until TorchServe dies, or until interrupted. TorchServe restarts its own workers."""
+        was_ready = True
         while True:
+            is_ready = self.is_ready()
             self._torchserve.check_running()
+            if is_ready != was_ready:
+                log("ready again" if is_ready else "not ready: the worker died; starting another")
+            was_ready = is_ready
             time.sleep(_TICK_SECONDS)
 
     def _reports(self) -> list[Report]:

@@ -113,6 +113,17 @@ def test_predict_answers_as_text_or_as_the_http_reply():
     assert reply["top_k"] == [{"answer": "library", "score": reply["score"]}]
 
 
+def test_an_answer_outside_the_locales_encoding_is_escaped(tmp_path):
+    for split in ("train", "valid"):
+        (tmp_path / f"qa1_{split}.txt").write_bytes("1 Zoë left.\n2 Who?\tZoë\n".encode())
+    options = {"cwd": tmp_path, "env": {"PYTHONIOENCODING": "ascii"}}
+
+    relnet("train", "--data", ".", "--epochs", 1, **options)
+    done = relnet("predict", "--task", 1, "--context", "Zoë left.", "--question", "Who?", **options)
+
+    assert done.stdout == "Zo\\xeb (1.00)\n"
+
+
 def test_one_bad_task_does_not_stop_the_others(small_data, tmp_path):
     data = shutil.copytree(small_data, tmp_path / "data")
     (data / "qa1_test.txt").write_text("1 Ada left.\nWho left?\n")

@@ -132,6 +132,7 @@ def test_a_dead_worker_is_replaced_and_dead_java_ends_the_server(tmp_path):
         children = server.children()
         java.kill()
         assert server.process.wait(30) == 1
+    assert "the worker died" in server.log.read_text()
     assert "TorchServe was killed by signal 9" in server.log.read_text()
     assert not any(map(is_running, children))
 

@@ -3,6 +3,7 @@
 Whatever needs torch is imported inside its command, so that `--help`, `list` and `serve` do not.
 """
 
+import io
 import json
 import shlex
 import sys
@@ -199,6 +200,8 @@ def fetch(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An answer may be outside the locale's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="relnet")
     except RelnetError as error:
