@@ -14,7 +14,7 @@ test: lint minio
 	$(BIN)/pytest
 
 test-cuda: $(VENV)/.installed-dev
-	$(BIN)/pytest -m cuda
+	$(BIN)/pytest tests/test_cuda.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -4,7 +4,8 @@ import dataclasses
 import hashlib
 import json
 
-import safetensors.torch
+import safetensors
+from torch import nn
 
 import relnet
 from relnet.archive import Archive, Description
@@ -42,13 +43,25 @@ def make_archive(
         },
         metrics={},
     )
-    weights = safetensors.torch.save(trained.model.net.state_dict())
+    weights = _save_weights(trained.model.net)
     predictor = Predictor(Archive(description, weights))
     metrics = {
         "valid_accuracy": predictor.accuracy(dataset.valid),
         "test_accuracy": predictor.accuracy(dataset.test) if dataset.test else None,
     }
     return Archive(dataclasses.replace(description, metrics=metrics), weights)
+
+
+def _save_weights(net: nn.Module) -> bytes:
+    """As `safetensors.torch.save` does, but without numpy, which a GPU host may lack."""
+    tensors = {name: value.cpu().float().contiguous() for name, value in net.state_dict().items()}
+    specs = {
+        name: safetensors.TensorSpec(
+            dtype="float32", shape=value.shape, data_ptr=value.data_ptr(), data_len=value.nbytes
+        )
+        for name, value in tensors.items()
+    }
+    return bytes(safetensors.serialize(specs))
 
 
 def data_hash(dataset: Dataset) -> str:

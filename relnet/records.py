@@ -13,6 +13,10 @@ FORMAT = 1
 Record = TypeVar("Record", bound="DataclassInstance")
 
 
+class NewerFormat(ValueError):
+    """The record is whole, but a later release wrote it."""
+
+
 def dump_record(record: "DataclassInstance") -> bytes:
     return json.dumps({"format": FORMAT, **dataclasses.asdict(record)}, indent=1).encode()
 
@@ -23,7 +27,7 @@ def load_record(kind: type[Record], data: bytes) -> Record:
     if not isinstance(values, dict) or not isinstance(values.get("format"), int):
         raise ValueError("it has no format number")
     if values["format"] > FORMAT:
-        raise ValueError(
+        raise NewerFormat(
             f"it has format {values['format']} and this release reads up to {FORMAT}; "
             "upgrade relnet"
         )

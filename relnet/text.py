@@ -6,6 +6,7 @@ import unicodedata
 
 # A stop before a digit is a decimal point.
 _SENTENCE_END = re.compile(r"(?<=[!?。\uff01\uff1f।])|(?<=\.)(?!\d)|[\r\n]")
+_THIRTY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
 _WORD_START = re.compile(r"[^\W_]")
 
 
@@ -25,7 +26,9 @@ def has_words(text: str) -> bool:
 
 def fold(text: str) -> str:
     """Remove differences of letter case and of how accents are encoded."""
-    return unicodedata.normalize("NFC", text.casefold())
+    # Normalising is quadratic in a run of combining marks. Unicode's stream-safe form breaks
+    # such runs up with a joiner, and no real word has one that long.
+    return unicodedata.normalize("NFC", _THIRTY_MARKS.sub("\\g<0>\u034f", text.casefold()))
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from relnet.errors import RelnetError
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from serving.config import ServeConfig
@@ -46,7 +47,7 @@ def serve(
         ops_port=ops_port,
     )
     interrupt_once()
-    with contextlib.suppress(KeyboardInterrupt):
+    try:
         _log("starting TorchServe")
         with running_server(open_store(store), config) as supervisor:
             for name, version in supervisor.versions().items():
@@ -54,6 +55,9 @@ def serve(
             _log(f"ready: POST http://{host}:{port}{PREDICTION_PATH}")
             _log(f"metrics: http://{host}:{ops_port}/metrics")
             supervisor.watch(_log)
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt.__context__, RelnetError):  # It came while clearing up a failure.
+            raise interrupt.__context__ from None
     _log("stopped")
 
 

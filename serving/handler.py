@@ -83,7 +83,7 @@ class Handler:
         for task, path in plan.archives.items():
             try:
                 self._predictors[task] = Predictor(Archive.unpack(Path(path).read_bytes()))
-            except ArchiveError as error:
+            except (ArchiveError, OSError) as error:
                 cause = f"cannot load {task}: {error}"
                 Report(pid=os.getpid(), versions={}, error=cause).write(Path(plan.reports))
                 raise SystemExit(1) from None  # The supervisor prints the cause.

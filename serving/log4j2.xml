@@ -3,7 +3,8 @@
 <Configuration>
   <Appenders>
     <Console name="stderr" target="SYSTEM_ERR">
-      <PatternLayout pattern="torchserve: %m%notEmpty{: %ex{short.message}}%n"/>
+      <PatternLayout alwaysWriteExceptions="false"
+                     pattern="torchserve: %m%notEmpty{: %ex{short.message}}%n"/>
     </Console>
   </Appenders>
   <Loggers>

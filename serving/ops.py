@@ -1,12 +1,13 @@
 """The operations port: /livez, /readyz, /tasks and /metrics."""
 
 import json
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from prometheus_client import CollectorRegistry
 from prometheus_client.core import GaugeMetricFamily
@@ -55,6 +56,10 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     status: Status
     registry: CollectorRegistry
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # A scrape that gave up is no fault.
+            super().handle_error(request, client_address)
 
 
 class _Routes(BaseHTTPRequestHandler):

@@ -45,10 +45,7 @@ class Supervisor:
         while unproven:
             # TorchServe would restart a failing worker for minutes, and say nothing to clients.
             seen, workers = workers, self._torchserve.worker_pids()
-            self._torchserve.check_running()
-            for report in self._reports():
-                if report.error:
-                    raise RelnetError(report.error)
+            self._check()
             if seen - workers:
                 raise RelnetError("the worker died as it started; any cause it logged is above")
             if time.monotonic() > deadline:
@@ -60,15 +57,22 @@ class Supervisor:
         self._has_predicted = True
 
     def watch(self, log: Callable[[str], None]) -> NoReturn:
-        """Wait until TorchServe dies, or until interrupted. TorchServe restarts its own workers."""
+        """Wait until serving fails for good. TorchServe restarts its own workers."""
         was_ready = True
         while True:
             is_ready = self.is_ready()
-            self._torchserve.check_running()
+            self._check()
             if is_ready != was_ready:
                 log("ready again" if is_ready else "not ready: the worker died; starting another")
             was_ready = is_ready
             time.sleep(_TICK_SECONDS)
+
+    def _check(self) -> None:
+        """Fail on what waiting cannot cure."""
+        self._torchserve.check_running()
+        for report in self._reports():
+            if report.error:
+                raise RelnetError(report.error)
 
     def _reports(self) -> list[Report]:
         return Report.read_all(Path(self._plan.reports))

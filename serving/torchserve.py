@@ -26,12 +26,15 @@ from serving.network import free_ports
 
 _HEAP = "384m"  # Holds a full queue of the largest requests.
 _STOP_SECONDS = 10
+_MAX_SOCKET_PATH = 103  # Bytes, on macOS. Linux allows four more.
 _PR_SET_PDEATHSIG = 1
 
 
 class TorchServe:
     def __init__(self, folder: Path, plan: Plan, *, address: str, port: int, metrics: Path) -> None:
         """Start it. All that it writes goes into `folder`, so servers can run side by side."""
+        if len(os.fsencode(folder / "tmp" / ".ts.sock.65535")) > _MAX_SOCKET_PATH:
+            raise RelnetError(f"{folder} is too long a path for a socket; set a shorter TMPDIR")
         for name in ("model-store", "tmp"):
             (folder / name).mkdir()
         mar = write_mar({PLAN_FILE: plan.dumps()}, version=relnet.__version__)
@@ -69,14 +72,16 @@ class TorchServe:
 
     def stop(self) -> None:
         children = self._children()
-        self._java.terminate()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._java.wait(_STOP_SECONDS)
-        # The workers share Java's process group, and may have outlived it.
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._java.pid, signal.SIGKILL)
-        self._java.wait()
-        psutil.wait_procs(children, timeout=1)
+        try:
+            self._java.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._java.wait(_STOP_SECONDS)
+        finally:
+            # The workers share Java's process group, and may have outlived it.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._java.pid, signal.SIGKILL)
+            self._java.wait()
+            psutil.wait_procs(children, timeout=1)
 
     def _children(self) -> list[psutil.Process]:
         if self._java.poll() is not None:
@@ -131,7 +136,13 @@ def _command(folder: Path) -> list[str]:
 def _environment(folder: Path, metrics: Path) -> dict[str, str]:
     # Workers have no use for the store's keys, and TS_* would override the settings.
     kept = {key: value for key, value in os.environ.items() if not key.startswith(("AWS_", "TS_"))}
-    return kept | {"PROMETHEUS_MULTIPROC_DIR": str(metrics), "TMPDIR": str(folder / "tmp")}
+    # Workers start in another folder, and must find this code even if it is not installed.
+    paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parent.parent)]
+    return kept | {
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "PROMETHEUS_MULTIPROC_DIR": str(metrics),
+        "TMPDIR": str(folder / "tmp"),
+    }
 
 
 def _die_with_parent() -> Callable[[], object] | None:

@@ -145,6 +145,8 @@ def test_a_single_file_is_one_task(tmp_path, small_data):
 
     assert find_tasks(small_data / "qa1_test.txt", None, "test")[0].task == "qa1"
     assert find_tasks(path, ["mine"], "train")[0].load().test == ()
+    with pytest.raises(InputError, match="never trained on"):
+        find_tasks(small_data / "qa1_test.txt", ["mine"], "train")
     with pytest.raises(InputError, match="name its one task"):
         find_tasks(path, None, "train")
 

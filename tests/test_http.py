@@ -3,6 +3,8 @@
 import contextlib
 import http.client
 import json
+import socket
+import struct
 from pathlib import Path
 
 import psutil
@@ -26,6 +28,8 @@ def server(tmp_path_factory):
         processes = server.wait_until_ready().children()
         yield server
         assert server.children() == processes, "a request restarted the worker"
+    assert "Traceback" not in server.log.read_text()
+    assert "\tat " not in server.log.read_text()  # A Java stack.
 
 
 def post(server, body, headers=JSON):
@@ -121,6 +125,22 @@ def test_plain_curl_is_told_about_the_header(server):
 
     assert response.status == 400
     assert b"Content-Type: application/json" in text
+
+
+def test_a_form_that_torchserve_cannot_decode_gets_its_500(server):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+
+    assert post(server, WHERE | {"question": "100% sure & true?"}, form)[0].status == 500
+
+
+def test_a_scrape_that_gives_up_does_no_harm(server):
+    for _ in range(5):
+        with socket.create_connection((LOOPBACK, server.ops_port)) as scrape:
+            scrape.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            scrape.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+
+    assert status_of(server.ops_port, "/metrics") == 200
+    assert "Traceback" not in server.log.read_text()
 
 
 def test_the_body_limit_is_exact(server):

@@ -103,12 +103,12 @@ def test_an_altered_or_missing_archive_is_refused(store):
 
 
 @pytest.mark.parametrize(
-    ("pointer", "cause"), [(b"{", "Expecting"), (b"[]", "no format"), (b'{"format": 2}', "upgrade")]
+    ("pointer", "cause"), [(b"{", "delete it"), (b"[]", "no format"), (b'{"format": 2}', "upgrade")]
 )
 def test_a_pointer_that_cannot_be_read_is_found_before_training(store, pointer, cause):
     store._objects.put("tasks/qa1/current.json", pointer)
 
-    with pytest.raises(StoreError, match=f"tasks/qa1/current.json: .*{cause}"):
+    with pytest.raises(StoreError, match=f"tasks/qa1/current.json.*{cause}"):
         store.check_writable("qa1")
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,27 @@ def test_a_dead_worker_is_replaced_and_dead_java_ends_the_server(tmp_path):
     assert "the worker died" in server.log.read_text()
     assert "TorchServe was killed by signal 9" in server.log.read_text()
     assert not any(map(is_running, children))
+
+
+def test_a_worker_that_cannot_load_again_ends_the_server_even_if_interrupted(tmp_path, temp):
+    with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
+        java, worker = server.wait_until_ready().children()
+        next(temp.glob("*/archives/demo-who.mar")).unlink()
+
+        worker.kill()
+        wait_for(lambda: status_of(server.ops_port, "/livez") is None)
+        time.sleep(0.3)  # Into the seconds that Java takes to stop.
+        server.process.send_signal(signal.SIGINT)
+
+        assert server.process.wait(30) == 1
+    assert "error: cannot load demo-who" in server.log.read_text()
+    assert not is_running(java)
+
+
+def test_a_temporary_folder_too_long_for_sockets_fails_the_start(tmp_path):
+    (long := tmp_path / ("x" * 80)).mkdir()
+
+    assert "shorter TMPDIR" in failed_start(FORMAT_1_STORE, status=1, env={"TMPDIR": str(long)})
 
 
 @pytest.mark.parametrize("option", ["--port", "--ops-port"])

@@ -34,6 +34,13 @@ def test_sentences_end_at_punctuation_and_line_ends(text, sentences):
     assert split_sentences(text) == sentences
 
 
+def test_an_endless_run_of_marks_is_never_sorted_as_a_whole():
+    # Sorted, which takes quadratic time, the mark below would come before all those above.
+    (word,) = split_words("x" + "\u0301" * 1_000 + "\u0316")
+
+    assert word.index("\u0316") > 970
+
+
 def test_running_text_and_a_list_make_the_same_query():
     as_list = make_query(["Ada left.", " ", "Chen came."], "Who?")
 

@@ -174,7 +174,7 @@ def list_versions(
             }
         )
     if not records:
-        log(f"no models found in {source.location}; check --store, or run `relnet train`")
+        log(f"{source.location} has no models for --task {task}; run `relnet train`")
     results.finish()
 
 

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import torch
+
 from relnet.config import TrainConfig
 from relnet.errors import RelnetError
 from relnet.examples import Dataset
@@ -30,6 +32,10 @@ def train_tasks(
             results.add(_train_task(task, load, store, config, hardware))
         except RelnetError as error:
             results.fail(task, error)
+        except torch.OutOfMemoryError:
+            results.fail(
+                task, RelnetError("the GPU is out of memory; free it, or use --device cpu")
+            )
 
 
 def _train_task(

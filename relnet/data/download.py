@@ -69,7 +69,7 @@ def _download_any(mirrors: Sequence[Mirror], report: Callable[[str], None]) -> b
             return _download(mirror)
         except (OSError, ValueError, http.client.HTTPException) as error:
             failures.append(f"  {mirror.url}: {error}")
-    remedy = "Check the network, or name another copy with --url."
+    remedy = "Check the network, or name another copy with --url and --sha256."
     raise RelnetError("\n".join(["cannot download bAbI:", *failures, remedy]))
 
 

@@ -55,6 +55,9 @@ def find_tasks(data: Path, tasks: list[str] | None, split: Split) -> list[TaskFi
     if not data.exists():
         raise InputError(f"{data} does not exist; `relnet data fetch` downloads bAbI")
     if not data.is_dir():
+        named = BABI_FILE.fullmatch(data.name)
+        if split == "train" and named and named[2].lower() == "test":
+            raise InputError(f"{data} is a test split, which is never trained on; name its folder")
         return [TaskFiles(_task_of_file(data, tasks), {split: data})]
     found = {files.task: files for files in _scan(data) if split in files.paths}
     if not found:

@@ -1,5 +1,6 @@
 """Where archives are kept: a folder, or an S3 bucket."""
 
+import os
 from pathlib import Path
 
 from relnet.errors import InputError, quote
@@ -22,4 +23,5 @@ def open_store(location: str) -> Store:
     # A mistyped bucket must not become a folder that vanishes with its container.
     if not location.strip() or "://" in location or location.lower().startswith("s3:"):
         raise InputError(f"{quote(location)} is not a store; use a folder or s3://bucket/prefix")
-    return Store(FolderObjects(Path(location).expanduser()))
+    folder = os.path.expanduser(location)  # noqa: PTH111 (pathlib's raises on "~typo")
+    return Store(FolderObjects(Path(folder)))

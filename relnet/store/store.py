@@ -18,7 +18,7 @@ from typing import Any
 from relnet.archive import Archive, Description
 from relnet.errors import ArchiveError, InputError, StoreError, quote
 from relnet.model_card import model_card
-from relnet.records import Record, dump_record, load_record
+from relnet.records import NewerFormat, Record, dump_record, load_record
 from relnet.store.objects import Objects
 from relnet.tasks import is_task_name, task_order
 from relnet.versions import is_version
@@ -139,8 +139,13 @@ class Store:
         data = self._objects.get(key)
         try:
             return None if data is None else load_record(kind, data)
-        except ValueError as error:
+        except NewerFormat as error:
             raise StoreError(f"cannot read {self.location}/{key}: {error}") from None
+        except ValueError as error:
+            raise StoreError(
+                f"{self.location}/{key} is damaged: {error}; restore it, or delete it and "
+                "train that task again"
+            ) from None
 
 
 def _pointer_key(task: str) -> str:
