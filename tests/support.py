@@ -122,6 +122,14 @@ class Server:
         status, reply = call(LOOPBACK, self.port, PREDICTION_PATH, body)
         return status, json.loads(reply)
 
+    def has_worker(self):
+        """Before the worker, Java starts other, short-lived children."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return any("--sock-type" in child.cmdline() for child in self.children())
+        return False
+
     def children(self):
         """Java, then its workers."""
         import psutil

@@ -95,7 +95,7 @@ def test_two_servers_run_side_by_side_with_their_own_tasks_and_metrics(tmp_path)
 )
 def test_stopping_leaves_no_process_and_no_file(tmp_path, temp, stop, when_ready):
     with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
-        wait_for(server.is_ready if when_ready else lambda: len(server.children()) == 2)
+        wait_for(server.is_ready if when_ready else server.has_worker)
         children = server.children()
 
         os.killpg(server.process.pid, stop)  # As a terminal does.
