@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from relnet.errors import RelnetError
+from relnet.options import StoreOption
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from serving.config import ServeConfig
@@ -13,9 +14,7 @@ from serving.signals import interrupt_once
 
 
 def serve(
-    store: Annotated[
-        str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")
-    ] = DEFAULT_STORE,
+    store: StoreOption = DEFAULT_STORE,
     task: Annotated[
         str, typer.Option(envvar="RELNET_TASK", help="The tasks to serve: one, a list, or all.")
     ] = "all",

@@ -18,6 +18,7 @@ from relnet.data.download import LINKS, MIRRORS, Mirror, fetch_babi
 from relnet.data.files import find_tasks
 from relnet.errors import InputError, RelnetError
 from relnet.examples import make_query
+from relnet.options import StoreOption
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from serving.command import serve
@@ -31,9 +32,6 @@ DataOption = Annotated[
 ]
 TasksOption = Annotated[
     str, typer.Option(envvar="RELNET_TASK", help="One task, a list such as 1,4,6, or all.")
-]
-StoreOption = Annotated[
-    str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")
 ]
 VersionOption = Annotated[str | None, typer.Option(help="A version other than the current one.")]
 JsonOption = Annotated[

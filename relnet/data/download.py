@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import relnet
-from relnet.data.files import BABI_FILE
+from relnet.data.files import BABI_FILE, babi_subfolders
 from relnet.errors import InputError, RelnetError
 
 
@@ -45,7 +45,7 @@ _CREDITS = ("LICENSE.txt", "README.txt")
 def fetch_babi(folder: Path, mirrors: Sequence[Mirror], report: Callable[[str], None]) -> None:
     """Fill `folder` from the first mirror that works. It appears whole or not at all."""
     try:
-        if any(BABI_FILE.fullmatch(path.name) for path in folder.glob("*/*")):
+        if babi_subfolders(folder):
             report(f"{folder} already holds bAbI; nothing was downloaded")
             return
         if folder.exists() and any(folder.iterdir()):

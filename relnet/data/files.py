@@ -55,13 +55,10 @@ def find_tasks(data: Path, tasks: list[str] | None, split: Split) -> list[TaskFi
     if not data.exists():
         raise InputError(f"{data} does not exist; `relnet data fetch` downloads bAbI")
     if not data.is_dir():
-        named = BABI_FILE.fullmatch(data.name)
-        if split == "train" and named and named[2].lower() == "test":
-            raise InputError(f"{data} is a test split, which is never trained on; name its folder")
-        return [TaskFiles(_task_of_file(data, tasks), {split: data})]
+        return [_single_file(data, tasks, split)]
     found = {files.task: files for files in _scan(data) if split in files.paths}
     if not found:
-        nested = sorted({str(p.parent) for p in data.glob("*/*") if BABI_FILE.fullmatch(p.name)})
+        nested = babi_subfolders(data)
         raise InputError(
             f"{data} has no file named like qa1_{split}.txt or qa1_NAME_{split}.txt"
             + (f"; try {' or '.join(nested)}" if nested else "")
@@ -71,6 +68,11 @@ def find_tasks(data: Path, tasks: list[str] | None, split: Split) -> list[TaskFi
             f"{data} has no {split} file for {', '.join(missing)}; it has {', '.join(found)}"
         )
     return [found[task] for task in tasks or found]
+
+
+def babi_subfolders(folder: Path) -> list[str]:
+    """Return the paths of the folders directly inside `folder` that hold bAbI files."""
+    return sorted({str(p.parent) for p in folder.glob("*/*") if BABI_FILE.fullmatch(p.name)})
 
 
 def hold_out(stories: Iterable[list[Example]]) -> tuple[list[Example], list[Example]]:
@@ -100,9 +102,12 @@ def _scan(folder: Path) -> list[TaskFiles]:
     return [found[task] for task in sorted(found, key=task_order)]
 
 
-def _task_of_file(path: Path, tasks: list[str] | None) -> str:
+def _single_file(path: Path, tasks: list[str] | None, split: Split) -> TaskFiles:
+    named = BABI_FILE.fullmatch(path.name)
+    if split == "train" and named and named[2].lower() == "test":
+        raise InputError(f"{path} is a test split, which is never trained on; name its folder")
     if tasks and len(tasks) == 1:
-        return tasks[0]
-    if not tasks and (match := BABI_FILE.fullmatch(path.name)):
-        return task_name(match[1])
+        return TaskFiles(tasks[0], {split: path})
+    if not tasks and named:
+        return TaskFiles(task_name(named[1]), {split: path})
     raise InputError(f"{path} is a single file, so name its one task with --task")

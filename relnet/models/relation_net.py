@@ -102,9 +102,8 @@ class RelationNet(nn.Module):
         pairs_3P = torch.stack([owner_P, row_BS[owner_P, i_P], row_BS[owner_P, j_P]])
 
         total_BH = left_NH.new_zeros(len(is_real_BS), HIDDEN)
-        for owners, lefts, rights in (
-            pairs_3P.split(_CPU_PAIRS, 1) if left_NH.is_cpu else [pairs_3P]
-        ):
+        chunks = pairs_3P.split(_CPU_PAIRS, dim=1) if left_NH.is_cpu else [pairs_3P]
+        for owners, lefts, rights in chunks:
             # index_select, because the gradient of `left_NH[lefts]` is summed in a random order.
             hidden_PH = left_NH.index_select(0, lefts).add_(right_NH.index_select(0, rights))
             for layer in (self.g2, self.g3, self.g4):
