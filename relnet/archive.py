@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ class Description:
     training: dict[str, Any]  # Settings, seed, hardware and each epoch's results.
     data: dict[str, Any]  # Source, SHA-256 and number of questions.
     metrics: dict[str, Any]
+    calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
 
 
 @dataclass(frozen=True)

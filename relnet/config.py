@@ -7,6 +7,7 @@ from relnet.errors import InputError
 
 
 class ModelName(StrEnum):
+    RECURRENT = "recurrent"
     PAPER = "paper"
 
 
@@ -22,21 +23,24 @@ class Precision(StrEnum):
     BFLOAT16 = "bfloat16"
 
 
+_RATES = {ModelName.RECURRENT: (0.005, 0.002), ModelName.PAPER: (0.003, 0.001)}  # Muon, AdamW.
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
     """The same settings serve every task."""
 
-    model: ModelName = ModelName.PAPER
+    model: ModelName = ModelName.RECURRENT
     seed: int = 0
     epochs: int | None = None  # The most to run. None sizes it to the data.
-    batch_size: int = 64
-    muon_rate: float = 0.003  # For hidden matrices.
-    adam_rate: float = 0.001  # For word vectors, biases and the output layer.
+    batch_size: int = 64  # At most: the recurrent model takes fewer long stories.
+    muon_rate: float | None = None  # For hidden matrices. None takes the model's own.
+    adam_rate: float | None = None  # For word vectors, biases and output layers. Likewise.
     weight_decay: float = 0.3
     # Spans are counted in updates, because small data has very short epochs.
     warmup_updates: int = 30
     patience_updates: int = 1_000  # Without a better validation score.
-    cooldown_updates: int = 200  # The last ones of a run that ends early.
+    cooldown_updates: int = 300  # The fewest with which to end a run early.
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**63:
@@ -45,3 +49,9 @@ class TrainConfig:
         for name in ("epochs", "batch_size", *spans):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, got {value}")
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        """The full learning rates of Muon and AdamW."""
+        muon, adam = _RATES[self.model]
+        return self.muon_rate or muon, self.adam_rate or adam

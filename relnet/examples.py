@@ -1,7 +1,7 @@
 """Questions about stories, their answers, and the limits that both must keep to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from relnet.errors import InputError, LimitError, quote
 from relnet.text import fold, has_words, split_sentences, split_words
@@ -16,6 +16,8 @@ Answer = tuple[str, ...]  # One item, or the items of a list answer.
 class Query:
     story: tuple[str, ...]  # Sentences, oldest first.
     question: str
+    # Each sentence's place in the user's list, if entries without words were dropped from it.
+    places: tuple[int, ...] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +39,16 @@ class Dataset:
 
 def make_query(context: str | Sequence[str], question: str) -> Query:
     """Check what a user asks. The context is running text or a list of sentences."""
-    if isinstance(context, str):
-        story = split_sentences(context)
-    else:
-        story = [sentence for sentence in context if has_words(sentence)]
+    given = split_sentences(context) if isinstance(context, str) else context
+    places = tuple(place for place, sentence in enumerate(given) if has_words(sentence))
+    story = tuple(given[place] for place in places)
     if not story:
         raise InputError("the context has no words; give at least one sentence")
     check_story_length(len(story))
     for sentence in story:
         check_words(sentence, "sentence")
     check_words(question, "question")
-    return Query(tuple(story), question)
+    return Query(story, question, places if len(story) < len(given) else None)
 
 
 def check_story_length(sentences: int) -> None:

@@ -1,10 +1,11 @@
 """An archive's model card, made from its recorded results."""
 
 from relnet.archive import Description
+from relnet.config import ModelName
 
 
 def model_card(description: Description) -> str:
-    data, training, spec = description.data, description.training, description.spec
+    data, training = description.data, description.training
     rows = {
         "Version": description.version,
         "Model": f"{description.model}, relnet {description.relnet_version}",
@@ -29,12 +30,29 @@ def model_card(description: Description) -> str:
         "",
         "## Limits",
         "",
-        f"- It reads a story's latest {spec['sizes']['story_len']} sentences.",
-        f"- It knows {len(spec['vocabulary'])} words, and cannot tell any others apart.",
-        f"- It gives one of the {len(spec['answers'])} answers seen in training.",
-        "- Its score is a softmax probability, and is not calibrated.",
+        *(f"- {limit}" for limit in _limits(description)),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _limits(description: Description) -> list[str]:
+    spec, words = description.spec, len(description.spec["vocabulary"])
+    if description.model == ModelName.PAPER:
+        limits = [
+            f"It reads a story's latest {spec['sizes']['story_len']} sentences.",
+            f"It knows {words} words, and cannot tell any others apart.",
+            f"It gives one of the {len(spec['answers'])} answers seen in training.",
+        ]
+    else:
+        limits = [
+            f"It reads a story's latest {spec['window']} sentences.",
+            f"It knows {words} words. It can match and copy others, but not tell what they mean.",
+            f"An answer's items are copied from the story, or are among {len(spec['classes'])} "
+            "seen in training.",
+        ]
+    if not description.calibration:
+        return [*limits, "Its score is a softmax probability, and is not calibrated."]
+    return [*limits, "Its score is calibrated for questions like those of the validation data."]
 
 
 def _score(accuracy: float | None, questions: int) -> str:

@@ -9,6 +9,7 @@ from torch import nn
 
 import relnet
 from relnet.archive import Archive, Description
+from relnet.calibration import calibrate
 from relnet.config import TrainConfig
 from relnet.examples import Dataset
 from relnet.hardware import Hardware
@@ -42,6 +43,7 @@ def make_archive(
             "test": len(dataset.test),
         },
         metrics={},
+        calibration=dataclasses.asdict(calibrate(trained.model, dataset)),
     )
     weights = _save_weights(trained.model.net)
     predictor = Predictor(Archive(description, weights))

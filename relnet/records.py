@@ -33,6 +33,8 @@ def load_record(kind: type[Record], data: bytes) -> Record:
         )
     known = {}
     for field in dataclasses.fields(kind):
+        if field.name not in values and field.default_factory is not dataclasses.MISSING:
+            continue  # Added after the record was written.
         expected = get_origin(field.type) or field.type
         assert isinstance(expected, type)
         if not isinstance(values.get(field.name), expected):

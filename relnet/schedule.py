@@ -1,7 +1,5 @@
 """How long a run lasts, and how its learning rate rises and falls."""
 
-import math
-
 from relnet.config import TrainConfig
 
 _DEFAULT_EPOCHS = 30
@@ -9,18 +7,18 @@ _DEFAULT_MIN_UPDATES = 2_000
 
 
 class Schedule:
-    """Warm up, stay flat to half-way, then fall to zero. A run always ends with an epoch."""
+    """Warm up, stay flat to half-way, then fall to zero."""
 
     def __init__(self, config: TrainConfig, updates_per_epoch: int) -> None:
-        self._config, self._per_epoch = config, updates_per_epoch
-        default = max(_DEFAULT_EPOCHS * updates_per_epoch, self._whole(_DEFAULT_MIN_UPDATES))
+        self._config = config
+        default = max(_DEFAULT_EPOCHS * updates_per_epoch, _DEFAULT_MIN_UPDATES)
         self._end = config.epochs * updates_per_epoch if config.epochs else default
         self._fall_per_update = 2 / self._end
         self._done = 0
 
     @property
-    def finished(self) -> bool:
-        return self._done >= self._end
+    def remaining(self) -> int:
+        return self._end - self._done
 
     def next_scale(self) -> float:
         """Return the share of the full rate for the next update, and count that update."""
@@ -28,15 +26,16 @@ class Schedule:
         self._done += 1
         return scale
 
-    def cool_down(self) -> None:
-        """End early, after a short fall from the present rate to zero."""
-        span = self._whole(self._config.cooldown_updates)
+    def cool_down(self, *, still_learning: bool) -> None:
+        """End early, after a fall from the present rate to zero.
+
+        What was slow to learn is slow to perfect, so a run that is still learning gets as long
+        again.
+        """
+        span = max(self._config.cooldown_updates, self._done if still_learning else 0)
         if self._done + span < self._end:
             self._fall_per_update = self._falling() / span
             self._end = self._done + span
 
     def _falling(self) -> float:
         return min(1.0, (self._end - self._done) * self._fall_per_update)
-
-    def _whole(self, updates: int) -> int:
-        return math.ceil(updates / self._per_epoch) * self._per_epoch

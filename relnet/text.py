@@ -3,9 +3,13 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 
+# The stops and question marks of Chinese and Japanese, Devanagari, Arabic and Urdu, Armenian,
+# Ethiopic, Myanmar and Khmer.
+_OTHER_ENDS = "。\uff61\uff01\uff1f।॥\u061f\u06d4\u0589\u1362\u1367\u104b\u17d4"
 # A stop before a digit is a decimal point.
-_SENTENCE_END = re.compile(r"(?<=[!?。\uff01\uff1f।])|(?<=\.)(?!\d)|[\r\n]")
+_SENTENCE_END = re.compile(rf"(?<=[!?{_OTHER_ENDS}])|(?<=[.\uff0e])(?!\d)|[\r\n]")
 _THIRTY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
 _WORD_START = re.compile(r"[^\W_]")
 
@@ -18,6 +22,23 @@ def split_sentences(text: str) -> list[str]:
 def split_words(sentence: str) -> list[str]:
     """Return the case-folded words and numbers, without punctuation."""
     return _word_pattern().findall(fold(sentence))
+
+
+def split_compounds(sentence: str) -> list[str]:
+    """As `split_words`, but words joined by a hyphen or an apostrophe stay together."""
+    return _compound_pattern().findall(fold(sentence))
+
+
+def find_phrase(words: Sequence[str], sentence: str) -> str | None:
+    """Return a run of folded words as the sentence spells it, if it is there."""
+    if not words or words[0] not in fold(sentence):
+        return None
+    found = list(_word_pattern().finditer(sentence))
+    folded = [fold(match[0]) for match in found]
+    for start in range(len(found)):
+        if folded[start : start + len(words)] == list(words):
+            return sentence[found[start].start() : found[start + len(words) - 1].end()]
+    return None
 
 
 def has_words(text: str) -> bool:
@@ -36,4 +57,12 @@ def _word_pattern() -> re.Pattern[str]:
     # `\w` leaves out combining marks, so alone it would cut most Indic words apart.
     first_two_planes = map(chr, range(0x20000))
     marks = "".join(char for char in first_two_planes if unicodedata.category(char)[0] == "M")
-    return re.compile(rf"[^\W_]+(?:(?:(?![\x00-\x7f])[{marks}]|(?<=\d)[.,](?=\d))[^\W_]*)*")
+    joiner = r"[\u200c\u200d](?=\w)"  # Part of a word's spelling in Persian and in Indic scripts.
+    inside = rf"(?![\x00-\x7f])(?:[{marks}]|{joiner})|(?<=\d)[.,](?=\d)"
+    return re.compile(rf"[^\W_]+(?:(?:{inside})[^\W_]*)*")
+
+
+@functools.cache
+def _compound_pattern() -> re.Pattern[str]:
+    word = _word_pattern().pattern
+    return re.compile(rf"{word}(?:[-_'\u2019\u2010\u2011]{word})*")

@@ -52,21 +52,23 @@ class Handler:
             worker_metrics.REQUESTS.labels(task, "200")
 
     def handle(self, batch: list[Mapping[str, Any]], context: "Context") -> list[bytes]:
-        """Give each request its own status and reply, with one forward pass per task."""
+        """Give each request its own status and reply, answering each task's as one batch."""
         started = time.perf_counter()
         tasks = [worker_metrics.NO_TASK] * len(batch)
         outcomes: dict[int, Outcome] = {}
-        questions: dict[str, dict[int, Question]] = defaultdict(dict)
+        # Those that ask for evidence go apart, so that it is computed for no others.
+        groups: dict[tuple[str, bool], dict[int, Question]] = defaultdict(dict)
         for index, item in enumerate(batch):
             try:
                 body = parse_body(item)
                 tasks[index] = parse_task(body, self._predictors, self._default_task)
                 question = parse_question(body)
-                questions[tasks[index]][index] = question
+                groups[tasks[index], question.explain][index] = question
             except RequestError as error:
                 outcomes[index] = error
-        for task, of_task in questions.items():
-            outcomes.update(zip(of_task, self._answer(task, list(of_task.values())), strict=True))
+        for (task, explain), group in groups.items():
+            answers = self._answer(task, list(group.values()), explain=explain)
+            outcomes.update(zip(group, answers, strict=True))
 
         replies = [_respond(outcomes[index], index, context) for index in range(len(batch))]
         seconds = time.perf_counter() - started
@@ -90,11 +92,12 @@ class Handler:
         versions = {task: predictor.version for task, predictor in self._predictors.items()}
         Report(pid=os.getpid(), versions=versions).write(Path(plan.reports))
 
-    def _answer(self, task: str, questions: list[Question]) -> list[Outcome]:
+    def _answer(self, task: str, questions: list[Question], *, explain: bool) -> list[Outcome]:
         try:
             predictions = self._predictors[task].predict(
                 [question.query for question in questions],
                 top_k=max(question.top_k for question in questions),
+                explain=explain,
             )
         except Exception:  # Raised to TorchServe, it would fail the other tasks' requests too.
             logger.exception("the model for %s failed", task)

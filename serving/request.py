@@ -15,6 +15,7 @@ from serving.errors import InvalidField, NotJson, TooLarge, UnknownTask
 class Question:
     query: Query
     top_k: int
+    explain: bool
 
 
 def parse_body(item: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,8 +62,11 @@ def parse_question(body: Mapping[str, Any]) -> Question:
         raise _wrong(body, "question", "text")
     if top_k is not None and (type(top_k) is not int or top_k < 1):
         raise _wrong(body, "top_k", "a whole number from 1")
+    if not isinstance(body.get("explain"), bool | None):
+        raise _wrong(body, "explain", "true or false")
     try:
-        return Question(make_query(body["context"], question), top_k or 1)
+        query = make_query(body["context"], question)
+        return Question(query, top_k or 1, explain=body.get("explain") is True)
     except LimitError as error:
         raise TooLarge(str(error)) from None
     except InputError as error:

@@ -129,6 +129,9 @@ def predict(
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
     top_k: Annotated[int, typer.Option(min=1, help="How many answers to rank.")] = 1,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Mark the sentences that the answer rests on.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, without a server."""
@@ -136,18 +139,13 @@ def predict(
     archive = open_store(store).load(task_name(task), version)
 
     from relnet.predictor import Predictor
+    from trainer.predict import show_prediction
 
-    (prediction,) = Predictor(archive).predict([query], top_k)
-    reply = prediction.reply(top_k)
+    (prediction,) = Predictor(archive).predict([query], top_k, explain=explain)
     if as_json:
-        print(json.dumps(reply))
-        return
-    for ranked in reply["top_k"]:
-        print(f"{ranked['answer']} ({ranked['score']:.2f})")
-    if prediction.unknown_words:
-        log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
-    if prediction.truncated:
-        log("warning: the story is longer than the model reads; its oldest sentences were left out")
+        print(json.dumps(prediction.reply(top_k)))
+    else:
+        show_prediction(query, prediction, top_k)
 
 
 @app.command("list")

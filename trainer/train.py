@@ -27,6 +27,7 @@ def train_tasks(
     """Check the store first. After that, one task's failure does not stop the others."""
     for task in loaders:
         store.check_writable(task)
+    torch.set_flush_denormal(True)  # A confident model makes many, and they are slow on a CPU.
     for task, load in loaders.items():
         try:
             results.add(_train_task(task, load, store, config, hardware))

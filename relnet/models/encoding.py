@@ -1,9 +1,9 @@
-"""Text into the word ids that `RelationNet` takes.
+"""Text into the word ids that the networks take.
 
 Shapes: Q queries, B batch, S sentence slots, D distinct texts, W words.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -23,13 +23,17 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 
-    def ids(self, text: str) -> list[int]:
-        return [self._ids.get(word, UNKNOWN) for word in split_words(text)]
+    def __contains__(self, word: str) -> bool:
+        return word in self._ids
 
-    def unknown(self, texts: Iterable[str]) -> list[str]:
-        """Return the words that it lacks, once each, in order."""
-        words = (word for text in texts for word in split_words(text))
-        return list(dict.fromkeys(word for word in words if word not in self._ids))
+    def id(self, word: str) -> int:
+        return self._ids.get(word, UNKNOWN)
+
+    def split(self, text: str) -> list[str]:
+        return split_words(text)
+
+    def ids(self, text: str) -> list[int]:
+        return [self.id(word) for word in self.split(text)]
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,18 @@ class EncodedQueries:
         return self.texts_DW[self.stories_QS[rows_B]], self.texts_DW[self.questions_Q[rows_B]]
 
 
+@dataclass(frozen=True)
+class EncodedExamples:
+    queries: EncodedQueries
+    answers: Tensor  # One row for each query, in the model's own terms.
+    unordered: bool
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+
 def encode(
-    queries: Sequence[Query], vocabulary: Vocabulary, story_len: int, device: torch.device
+    queries: Sequence[Query], ids: Callable[[str], list[int]], story_len: int, device: torch.device
 ) -> EncodedQueries:
     """Keep each story's latest `story_len` sentences, newest in slot 0."""
     rows = {"": PADDING}
@@ -56,13 +70,13 @@ def encode(
     ]
     questions = [rows.setdefault(query.question, len(rows)) for query in queries]
     return EncodedQueries(
-        texts_DW=_pad([vocabulary.ids(text) for text in rows], device),
-        stories_QS=_pad(stories, device),
+        texts_DW=pad([ids(text) for text in rows], device),
+        stories_QS=pad(stories, device),
         questions_Q=torch.tensor(questions, device=device),
     )
 
 
-def _pad(rows: list[list[int]], device: torch.device) -> Tensor:
+def pad(rows: list[list[int]], device: torch.device) -> Tensor:
     width = max(map(len, rows))
     padded = [row + [PADDING] * (width - len(row)) for row in rows]
     return torch.tensor(padded, dtype=torch.int64, device=device)

@@ -1,18 +1,18 @@
 """`--model paper`: a `RelationNet` together with its words and its answers.
 
-Training, archives and `Predictor` use the network only through this class.
-Shapes: Q queries, B batch, A answers, K ranked answers.
+Shapes: Q queries, B batch, S sentence slots, N real sentences, V text vector, A answers.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from relnet.examples import Answer, Dataset, Example, Query, answer_key
-from relnet.models.encoding import EncodedQueries, Vocabulary, encode
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Vocabulary, encode
+from relnet.models.model import Model, Ranking
 from relnet.models.relation_net import RelationNet
 from relnet.text import split_words
 
@@ -28,17 +28,10 @@ _SIZES = {
 _UNSEEN_ANSWER = -1
 
 
-@dataclass(frozen=True)
-class EncodedExamples:
-    queries: EncodedQueries
-    answers_Q: Tensor
-
-    def __len__(self) -> int:
-        return len(self.answers_Q)
-
-
-class PaperModel:
+class PaperModel(Model):
     """Picks one of the whole answers seen in training."""
+
+    net: RelationNet
 
     def __init__(
         self, vocabulary: Vocabulary, answers: Sequence[Answer], sizes: Mapping[str, int]
@@ -46,11 +39,11 @@ class PaperModel:
         self.vocabulary = vocabulary
         self.answers = list(answers)
         self.sizes = dict(sizes)
+        self.window = sizes["story_len"]
         self.net = RelationNet(len(vocabulary), len(answers), **sizes)
 
     @classmethod
     def for_dataset(cls, dataset: Dataset) -> Self:
-        """An untrained model that knows the words and answers of the training split."""
         texts: set[str] = set()
         answers: dict[Answer, Answer] = {}
         for example in dataset.train:
@@ -66,17 +59,10 @@ class PaperModel:
         return cls(Vocabulary(spec["vocabulary"]), answers, spec["sizes"])
 
     def spec(self) -> dict[str, Any]:
-        """Everything but the weights, as JSON values."""
         answers = [list(answer) for answer in self.answers]
         return {"sizes": self.sizes, "vocabulary": self.vocabulary.words, "answers": answers}
 
-    @property
-    def window(self) -> int:
-        """How many of a story's latest sentences it reads."""
-        return self.net.story_len
-
     def hidden_matrices(self) -> list[nn.Parameter]:
-        """The weights that map one hidden vector to another: not the first or last layer's."""
         ends = ("emb.weight", "f3.weight")
         return [p for name, p in self.net.named_parameters() if p.dim() == 2 and name not in ends]
 
@@ -85,28 +71,39 @@ class PaperModel:
         keys = (answer_key(example.answer, unordered=unordered) for example in examples)
         queries = self._encode([example.query for example in examples])
         answers = [classes.get(key, _UNSEEN_ANSWER) for key in keys]
-        return EncodedExamples(queries, queries.questions_Q.new_tensor(answers))
+        return EncodedExamples(queries, queries.questions_Q.new_tensor(answers), unordered)
+
+    def batches(
+        self, examples: EncodedExamples, size: int, shuffler: torch.Generator
+    ) -> Sequence[Tensor]:
+        order_Q = torch.randperm(len(examples), generator=shuffler)
+        return order_Q.to(examples.answers.device).split(size)
+
+    def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
+        return self.grade(examples, rows_B)[0]
 
     def grade(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each example's loss, and whether its answer is right.
-
-        An answer never seen in training is always wrong, and adds no loss.
-        """
         logits_BA = self.net(*examples.queries.batch(rows_B))
-        answers_B = examples.answers_Q[rows_B]
+        answers_B = examples.answers[rows_B]
         loss_B = F.cross_entropy(
             logits_BA, answers_B, ignore_index=_UNSEEN_ANSWER, reduction="none"
         )
         return loss_B, logits_BA.argmax(dim=1) == answers_B
 
-    def rank(self, queries: Sequence[Query], count: int) -> list[list[tuple[Answer, float]]]:
-        """Return each query's likeliest answers with their probabilities, in one forward pass."""
+    def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:
         logits_QA = self.net(*self._encode(queries).batch(slice(None)))
-        scores_QK, classes_QK = logits_QA.softmax(dim=1).topk(min(count, len(self.answers)))
-        return [
-            [(self.answers[index], score) for index, score in zip(classes, scores, strict=True)]
-            for classes, scores in zip(classes_QK.tolist(), scores_QK.tolist(), strict=True)
-        ]
+        logits_QA, classes_QA = logits_QA.sort(dim=1, descending=True)
+        answers = [[self.answers[index] for index in row] for row in classes_QA[:, :count].tolist()]
+        return Ranking(answers, logits_QA)
+
+    def weigh_sentences(self, queries: Sequence[Query]) -> list[list[float]]:
+        sentences_NV, *rest = self.net.read(*self._encode(queries).batch(slice(None)))
+        logits_QA = self.net.relate(sentences_NV.requires_grad_(), *rest)
+        logits_QA = logits_QA.sort(dim=1, descending=True).values
+        log_odds_Q = logits_QA[:, 0] - logits_QA[:, 1:].logsumexp(dim=1)
+        (gradient_NV,) = torch.autograd.grad(log_odds_Q.sum(), sentences_NV)
+        lengths = [min(len(query.story), self.window) for query in queries]
+        return [part.tolist() for part in gradient_NV.norm(dim=1).split(lengths)]
 
     def _encode(self, queries: Sequence[Query]) -> EncodedQueries:
-        return encode(queries, self.vocabulary, self.window, self.net.emb.weight.device)
+        return encode(queries, self.vocabulary.ids, self.window, self.net.emb.weight.device)

@@ -58,12 +58,22 @@ class RelationNet(nn.Module):
 
         Id 0 is padding, on the right. A sentence's slot is its index along S, newest first.
         """
+        return self.relate(*self.read(story, question))
+
+    def read(self, story: Tensor, question: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return vectors for the real sentences (N, V) and questions (B, V), and a mask (B, S)."""
         self._check_shapes(story, question)
         is_real_BS = story[:, : self.story_len].ne(0).any(dim=2)
         with torch.autocast(story.device.type, enabled=False):
-            left_NH, right_NH = self._g1_per_sentence(story, question, is_real_BS)
+            sentences_NV = self._read(self.story_rnn, story[:, : self.story_len][is_real_BS])
+            return sentences_NV, self._read(self.question_rnn, question), is_real_BS
+
+    def relate(self, sentences_NV: Tensor, questions_BV: Tensor, is_real_BS: Tensor) -> Tensor:
+        """Return answer logits (B, A) from what `read` gave."""
+        with torch.autocast(is_real_BS.device.type, enabled=False):
+            left_NH, right_NH = self._g1_per_sentence(sentences_NV, questions_BV, is_real_BS)
         relations_BH = self._sum_g(left_NH, right_NH, is_real_BS)
-        with torch.autocast(story.device.type, enabled=False):
+        with torch.autocast(is_real_BS.device.type, enabled=False):
             logits_BA: Tensor = self.f3(self.f2(self.f1(relations_BH).relu()).relu())
         return logits_BA
 
@@ -80,12 +90,10 @@ class RelationNet(nn.Module):
             )
 
     def _g1_per_sentence(
-        self, story_BSW: Tensor, question_BW: Tensor, is_real_BS: Tensor
+        self, sentences_NV: Tensor, questions_BV: Tensor, is_real_BS: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return two parts such that g1(object i, object j, question) = left[i] + right[j]."""
         owner_N, slot_N = is_real_BS.nonzero(as_tuple=True)
-        sentences_NV = self._read(self.story_rnn, story_BSW[owner_N, slot_N])
-        questions_BV = self._read(self.question_rnn, question_BW)
         objects_NO = torch.cat([sentences_NV, F.one_hot(slot_N, self.story_len)], dim=1)
 
         width = objects_NO.shape[1]

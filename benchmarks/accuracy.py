@@ -1,0 +1,113 @@
+"""Train and score every run behind docs/results.md, and print its tables.
+
+    python -m benchmarks.accuracy --data-10k data/babi/10k --data-1k data/babi/1k
+
+Each run takes one core. Its model and its figures are saved as it ends, and are not made again,
+so the command can be stopped and repeated.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
+from benchmarks.measures import calibration_error, evidence_recall, supporting_facts
+from benchmarks.rewrites import in_other_letters, renamed
+from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.data.files import find_tasks
+from relnet.hardware import choose_hardware
+from relnet.packing import make_archive
+from relnet.predictor import Predictor
+from relnet.store import open_store
+from relnet.training import train
+
+_PAPER_EPOCHS = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    kind: str  # 10k, 1k, letters or paper.
+    seed: int
+    task: str
+    data: Path
+    out: Path
+
+    @property
+    def folder(self) -> Path:
+        """A store, which also holds each task's figures."""
+        return self.out / f"{self.kind}-seed{self.seed}"
+
+    @property
+    def result(self) -> Path:
+        return self.folder / f"{self.task}.json"
+
+
+def plan(data_10k: Path, data_1k: Path, seeds: int, out: Path) -> list[Run]:
+    runs = [
+        Run(kind, seed, task, data, out)
+        for seed in range(seeds)
+        for kind, data in (("1k", data_1k), ("10k", data_10k))
+        for task in TASKS
+    ]
+    runs += [Run("letters", 0, task, data_10k, out) for task in LETTER_TASKS]
+    return runs + [Run("paper", 0, task, data_10k, out) for task in TASKS]
+
+
+def execute(run: Run, device: DeviceName) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    started = time.monotonic()
+    (files,) = find_tasks(run.data, [run.task], "train")
+    dataset = in_other_letters(files.load()) if run.kind == "letters" else files.load()
+    config = TrainConfig(seed=run.seed)
+    if run.kind == "paper":
+        config = TrainConfig(model=ModelName.PAPER, seed=run.seed, epochs=_PAPER_EPOCHS)
+    hardware = choose_hardware(device, Precision.FLOAT32)
+    archive = make_archive(run.task, train(dataset, config, hardware), dataset, config, hardware)
+    store = open_store(str(run.folder))
+    store.promote(store.add(archive))
+
+    row = {"kind": run.kind, "seed": run.seed, "task": run.task, **archive.description.metrics}
+    row["seconds"] = round(time.monotonic() - started, 1)
+    if run.kind in ("1k", "10k"):
+        predictor, test = Predictor(archive), dataset.test
+        row["renamed"] = predictor.accuracy(renamed(run.task, test))
+        row["ece"] = calibration_error(predictor, test, unordered=dataset.unordered_answers)
+        if run.task in EVIDENCE_TOP:
+            facts = supporting_facts(files.paths["test"])
+            row["evidence"] = evidence_recall(predictor, test, facts, EVIDENCE_TOP[run.task])
+    run.result.write_text(json.dumps(row))
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-10k", type=Path, required=True)
+    parser.add_argument("--data-1k", type=Path, required=True)
+    parser.add_argument("--out", type=Path, default=Path("data/accuracy"))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--device", type=DeviceName, default=DeviceName.CPU)
+    args = parser.parse_args()
+
+    runs = plan(args.data_10k, args.data_1k, args.seeds, args.out)
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
+        waiting = [
+            pool.submit(execute, run, args.device) for run in runs if not run.result.exists()
+        ]
+        for done in as_completed(waiting):
+            print(json.dumps(done.result()), file=sys.stderr, flush=True)
+    print(tables([json.loads(run.result.read_text()) for run in runs]))
+
+
+if __name__ == "__main__":
+    main()

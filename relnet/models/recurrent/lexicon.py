@@ -1,0 +1,127 @@
+"""What the model learns about words from the training text alone, and the ids that it gives them.
+
+Ids run: padding, a spare, the vocabulary, `end`, `separator`, the classes that are not words of the
+vocabulary, and then whatever words the texts at hand have and training had not.
+"""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from relnet.examples import Answer, Example
+from relnet.models.encoding import PADDING, UNKNOWN, Vocabulary
+from relnet.text import find_phrase, fold, split_compounds, split_words
+
+# An item that can nearly always be copied gets no class. With one, the model learns to guess
+# among the classes and not to look, and stays at chance on bAbI's task 16.
+_COPIED = 0.99
+# A word in more of the sentences than this says nothing by matching, and is most of the work.
+_EVERYWHERE = 0.9
+
+Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
+
+
+class OpenVocabulary(Vocabulary):
+    def split(self, text: str) -> list[str]:
+        """Keep a name such as O'Brien or Jean-Luc in one piece, if training knew no part of it."""
+        words = []
+        for compound in split_compounds(text):
+            parts = [compound] if compound in self else split_words(compound)
+            words += parts if any(part in self for part in parts) else [compound]
+        return words
+
+
+def count_words(examples: Iterable[Example], window: int) -> tuple[Counter[str], int]:
+    """Return how many sentences and questions hold each word, and how many there are."""
+    texts: Counter[str] = Counter()
+    for example in examples:
+        texts.update((*example.query.story[-window:], example.query.question))
+    holding: Counter[str] = Counter()
+    for text, times in texts.items():
+        holding.update(dict.fromkeys(split_words(text), times))
+    return holding, texts.total()
+
+
+def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> list[float]:
+    """Return each id's inverse document frequency over the mean. No word's id has the median."""
+    shares = [holding[word] / texts for word in vocabulary.words]
+    rarities = [-math.log(share) if share <= _EVERYWHERE else 0.0 for share in shares]
+    mean = statistics.fmean(rarities) or 1.0
+    weights = [rarity / mean for rarity in rarities]
+    return [statistics.median(weights) or 1.0] * (UNKNOWN + 1) + weights
+
+
+def find_classes(examples: Iterable[Example], window: int) -> list[str]:
+    """Return the answers' items that cannot be left to copying, as training first spelt them."""
+    spellings: dict[str, str] = {}
+    cases: Counter[str] = Counter()
+    copies: Counter[str] = Counter()
+    for example in examples:
+        for item in example.answer:
+            key = fold(item)
+            spellings.setdefault(key, item)
+            cases[key] += 1
+            found = _as_spelt(split_words(item), example.query.story[-window:])
+            copies[key] += found is not None and fold(found) == key
+    return [spellings[key] for key in sorted(cases) if copies[key] < _COPIED * cases[key]]
+
+
+class Symbols:
+    """The ids for one set of texts. Each unseen word gets its own, so that it can be matched."""
+
+    def __init__(self, vocabulary: Vocabulary, classes: Sequence[str]) -> None:
+        self._vocabulary = vocabulary
+        self.end, self.separator = len(vocabulary), len(vocabulary) + 1
+        self._new_words: list[str] = []
+        self._new_ids: dict[str, int] = {}
+        self._classes = {self._id(fold(item)): item for item in classes}
+        self.class_ids = [self.end, self.separator, *self._classes]
+
+    def of_text(self, text: str) -> list[int]:
+        return [self._id(word) for word in self._vocabulary.split(text)]
+
+    def of_answer(self, answer: Answer) -> list[int]:
+        ids = []
+        for item in answer:
+            whole = self._id(fold(item))
+            words = [] if whole in self._classes else self.of_text(item)
+            ids += [*(words or [whole]), self.separator]
+        return [*ids[:-1], self.end]
+
+    def items(self, ids: Iterable[int]) -> Items:
+        breaks = (self.separator, self.end, PADDING)
+        runs = (tuple(run) for is_break, run in groupby(ids, breaks.__contains__) if not is_break)
+        return tuple(map(self._as_class, runs))
+
+    def spell(self, item: Sequence[int], story: Sequence[str]) -> str:
+        """Return a class as training spelt it, and copied words as the story spelt them."""
+        if len(item) == 1 and item[0] in self._classes:
+            return self._classes[item[0]]
+        folded = " ".join(map(self._word, item))
+        if found := _as_spelt(split_words(folded), story):
+            return found
+        return " ".join(self.spell([one], story) for one in item) if len(item) > 1 else folded
+
+    def _as_class(self, item: tuple[int, ...]) -> tuple[int, ...]:
+        """Words that were copied one by one, and the class of the same phrase, are one answer."""
+        whole = self._new_ids.get(" ".join(map(self._word, item)))
+        return (whole,) if whole in self._classes else item
+
+    def _id(self, word: str) -> int:
+        if word in self._vocabulary:
+            return self._vocabulary.id(word)
+        if word not in self._new_ids:
+            self._new_ids[word] = self.separator + 1 + len(self._new_words)
+            self._new_words.append(word)
+        return self._new_ids[word]
+
+    def _word(self, symbol: int) -> str:
+        if symbol > self.separator:
+            return self._new_words[symbol - self.separator - 1]
+        return self._vocabulary.words[symbol - UNKNOWN - 1]
+
+
+def _as_spelt(words: Sequence[str], story: Sequence[str]) -> str | None:
+    return next(filter(None, (find_phrase(words, sentence) for sentence in reversed(story))), None)

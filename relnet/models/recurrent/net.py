@@ -1,0 +1,105 @@
+"""A Relation Network whose pair step is repeated, over sentences that are linked by shared words.
+
+Shapes: B batch, S sentence slots, N nodes (I and J in a pair), W words, T tokens, U terms,
+M mentions, P matches, V vocabulary, H width, G pair width, K answers side by side,
+Y symbols of an answer.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from relnet.models.recurrent.decoder import Choices, Decoder
+from relnet.models.recurrent.reader import Reader
+from relnet.models.recurrent.relations import Relations
+from relnet.models.recurrent.search import search
+from relnet.models.recurrent.tokens import Matches, Tokens
+
+
+class RecurrentRelationNet(nn.Module):
+    """Answers with a sequence of ids, each one of `classes` or a word of the story.
+
+    Texts are word ids, with 0 as padding on the right, and a story's sentences run newest first.
+    An id from `word_size` up is an unseen word: it has no vector of its own, but it is matched
+    and copied like any other. `classes[0]` ends an answer, and `classes[1]` separates its items.
+    """
+
+    def __init__(
+        self,
+        word_size: int,
+        classes: Sequence[int],
+        *,
+        width: int = 64,
+        pair_width: int = 32,
+        steps: int = 4,
+        question_slots: int = 24,
+        max_hiding: float = 0.3,
+    ) -> None:
+        super().__init__()
+        self.max_hiding = max_hiding
+        self.match_weights_V: Tensor
+        self.register_buffer("match_weights_V", torch.ones(word_size))
+        self.reader = Reader(word_size, width, question_slots)
+        self.match_left = nn.Linear(width, pair_width)
+        self.match_right = nn.Linear(width, pair_width, bias=False)
+        self.node_sentence = nn.Linear(width, width)
+        self.node_match = nn.Linear(pair_width, width, bias=False)
+        self.node_kind = nn.Embedding(2, width)
+        self.node_norm = nn.LayerNorm(width)
+        self.relations = Relations(width, pair_width, steps)
+        self.decoder = Decoder(torch.tensor(classes), width)
+
+    def forward(self, story: Tensor, question: Tensor, answer: Tensor) -> Tensor:
+        """Return the log-probability (B,) of `answer` (B, Y), for (B, S, W) and (B, W) texts."""
+        return self.decoder.log_likelihood(self.choices(story, question), answer)
+
+    def search(
+        self, story: Tensor, question: Tensor, *, beam: int = 10, max_symbols: int = 16
+    ) -> tuple[Tensor, Tensor]:
+        """Return the likeliest answers (B, K, Y), and their log-probabilities (B, K)."""
+        choices = self.choices(story, question)
+        return search(self.decoder, choices, width=beam, max_symbols=max_symbols)
+
+    def choices(self, story: Tensor, question: Tensor) -> Choices:
+        tokens = Tokens.of(story, question)
+        known_U = self.known_words(tokens)
+        return self.reason(tokens, known_U, self.reader(tokens, known_U))
+
+    def known_words(self, tokens: Tokens) -> Tensor:
+        """Return each term's word id, or 0 for one that is unseen or, in training, hidden."""
+        is_known_U = tokens.word_U < len(self.match_weights_V)
+        if self.training:
+            rate_B = torch.rand(len(tokens.lengths_BN), device=is_known_U.device) * self.max_hiding
+            rate_U = rate_B[tokens.example_U]
+            is_known_U &= torch.rand_like(rate_U) >= rate_U
+        return tokens.word_U * is_known_U
+
+    def reason(self, tokens: Tokens, known_U: Tensor, states_TH: Tensor) -> Choices:
+        lengths_BN = tokens.lengths_BN
+        matches_BIJG = self._match(tokens, self.match_weights_V[known_U], states_TH)
+        sums = states_TH.new_zeros(lengths_BN.numel(), states_TH.shape[1])
+        sums_BNH = sums.index_add_(0, tokens.row_T, states_TH).unflatten(0, lengths_BN.shape)
+        is_fact_N = torch.arange(lengths_BN.shape[1], device=lengths_BN.device).clamp(max=1)
+        inputs_BNH = self.node_norm(
+            self.node_sentence(sums_BNH / lengths_BN.clamp(min=1)[..., None])
+            + self.node_match(matches_BIJG[:, :, 0])
+            + self.node_kind(is_fact_N)
+        )
+        nodes_BNH = self.relations(inputs_BNH, matches_BIJG, lengths_BN > 0)
+        return self.decoder.choices(tokens, states_TH, nodes_BNH)
+
+    def _match(self, tokens: Tokens, weight_U: Tensor, states_TH: Tensor) -> Tensor:
+        """For each pair of nodes, sum what their shared words say of how the two are linked."""
+        matches = Matches.of(tokens, weight_U > 0)
+        sums_MH = states_TH.new_zeros(len(matches.term_M), states_TH.shape[1])
+        sums_MH.index_add_(0, matches.mention_T, states_TH)
+        mentions_MH = sums_MH / matches.mention_T.bincount()[:, None]
+        # No weight is negative, so it can go inside the ReLU, where there are far fewer rows.
+        weight_M1 = weight_U[matches.term_M, None]
+        left_PG = (self.match_left(mentions_MH) * weight_M1).index_select(0, matches.left_P)
+        right_PG = (self.match_right(mentions_MH) * weight_M1).index_select(0, matches.right_P)
+        examples, nodes = tokens.lengths_BN.shape
+        total = left_PG.new_zeros(examples * nodes * nodes, left_PG.shape[1])
+        total.index_add_(0, matches.pair_P, left_PG.add_(right_PG).relu_())
+        return total.view(examples, nodes, nodes, -1)

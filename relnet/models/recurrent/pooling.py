@@ -1,0 +1,58 @@
+"""Forming every pair of nodes and pooling the pairs of each receiver: a step's largest tensors.
+
+The gradient is written by hand. Autograd transposes the thin products into layouts that took
+twice as long on a CPU, over the whole update.
+Shapes: B batch, I receivers, J senders, P = B I J pairs, G pair width, K pools.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_GATE = 0.5
+
+
+def pool_pairs(
+    links_BIJG: Tensor, receivers_BIG: Tensor, senders_BJG: Tensor, w_KG: Tensor, bias_BKJ: Tensor
+) -> Tensor:
+    """Return K weighted sums over j of `ReLU(links[i, j] + receivers[i] + senders[j])`.
+
+    The weights come from the logits `w @ pair + bias`: a softmax over j for each pool but the
+    last, which has a sigmoid gate. The result is (B, I, K, G).
+    """
+    pooled_BIKG: Tensor = _Pool.apply(links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ)
+    return pooled_BIKG
+
+
+class _Pool(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
+        links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ = inputs
+        pairs_BIJG = (links_BIJG + receivers_BIG[:, :, None]).add_(senders_BJG[:, None]).relu_()
+        logits_KBIJ = (w_KG @ pairs_BIJG.flatten(0, 2).T).view(-1, *pairs_BIJG.shape[:3])
+        logits_KBIJ += bias_BKJ.transpose(0, 1)[:, :, None]
+        heads, gate = logits_KBIJ[:-1].softmax(dim=3), logits_KBIJ[-1:].sigmoid() * _GATE
+        weights_BIKJ = torch.cat([heads, gate]).permute(1, 2, 0, 3).contiguous()
+        ctx.save_for_backward(pairs_BIJG, weights_BIKJ, w_KG)
+        return weights_BIKJ @ pairs_BIJG
+
+    @staticmethod
+    def backward(ctx: Any, d_pooled_BIKG: Tensor) -> tuple[Tensor, ...]:
+        pairs_BIJG, weights_BIKJ, w_KG = ctx.saved_tensors
+        d_logits_BIKJ = weights_BIKJ * (pairs_BIJG @ d_pooled_BIKG.mT).mT
+        heads, gate = d_logits_BIKJ[:, :, :-1], d_logits_BIKJ[:, :, -1]
+        heads.addcmul_(weights_BIKJ[:, :, :-1], heads.sum(dim=3, keepdim=True), value=-1)
+        gate.mul_(1 - weights_BIKJ[:, :, -1] / _GATE)
+        d_logits_KP = d_logits_BIKJ.permute(2, 0, 1, 3).flatten(1)
+
+        d_pairs_BIJG = weights_BIKJ.mT @ d_pooled_BIKG
+        d_pairs_BIJG.flatten(0, 2).addmm_(d_logits_KP.T, w_KG)
+        d_pairs_BIJG.mul_(pairs_BIJG.sign())
+        return (
+            d_pairs_BIJG,
+            d_pairs_BIJG.sum(dim=2),
+            d_pairs_BIJG.sum(dim=1),
+            d_logits_KP @ pairs_BIJG.flatten(0, 2),
+            d_logits_BIKJ.sum(dim=1),
+        )

@@ -1,0 +1,65 @@
+"""The pair step of Palm et al., 2018, repeated with shared weights.
+
+Shapes: B batch, N nodes (I as receivers, J as senders), H width, G pair width, K pools.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from relnet.models.recurrent.pooling import pool_pairs
+
+_SLOPES = (0.0, 0.1, 0.3, 0.6)  # One attention head each, from no liking for the recent to much.
+_POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
+_REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
+_TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
+_NEVER = -1e4  # A padding node's logit.
+
+
+class Relations(nn.Module):
+    def __init__(self, width: int, pair_width: int, steps: int) -> None:
+        super().__init__()
+        self.steps = steps
+        self.receiver = nn.Linear(width, pair_width)
+        self.sender = nn.Linear(width, pair_width, bias=False)
+        self.match = nn.Linear(pair_width, pair_width, bias=False)
+        self.order = nn.Embedding(_TO_QUESTION + 1, pair_width)
+        nn.init.normal_(self.order.weight, std=0.3)
+        self.attend = nn.Linear(pair_width, _POOLS)
+        self.slopes = nn.Parameter(torch.tensor(_SLOPES))
+        # The second layer of g. It is linear, so it can follow the pooling and skip the pairs.
+        self.message = nn.Linear(_POOLS * pair_width, width)
+        self.f_input = nn.Linear(width, 2 * width)
+        self.f_state = nn.Linear(2 * width, 2 * width, bias=False)
+        self.f_out = nn.Linear(2 * width, width)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, inputs_BNH: Tensor, matches_BIJG: Tensor, is_real_BN: Tensor) -> Tensor:
+        """Return the nodes after the last step."""
+        links_BIJG = self.match(matches_BIJG).add_(self.order(_order_buckets(is_real_BN)))
+        bias_BKJ = self._pool_bias(is_real_BN)
+        given_BNH = self.f_input(inputs_BNH)
+        nodes_BNH = inputs_BNH
+        for _ in range(self.steps):
+            pooled = pool_pairs(
+                links_BIJG,
+                self.receiver(nodes_BNH),
+                self.sender(nodes_BNH),
+                self.attend.weight,
+                bias_BKJ,
+            )
+            both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
+            nodes_BNH = self.norm(nodes_BNH + self.f_out((self.f_state(both) + given_BNH).relu()))
+        return nodes_BNH
+
+    def _pool_bias(self, is_real_BN: Tensor) -> Tensor:
+        age_J = (torch.arange(is_real_BN.shape[1], device=is_real_BN.device) - 1).clamp(min=0)
+        slopes_K = nn.functional.pad(self.slopes, (0, 1))
+        bias_KJ = self.attend.bias[:, None] - slopes_K[:, None] * age_J
+        return torch.where(is_real_BN[:, None], bias_KJ, _NEVER)
+
+
+def _order_buckets(is_real_BN: Tensor) -> Tensor:
+    index_N = torch.arange(is_real_BN.shape[1], device=is_real_BN.device)
+    buckets_IJ = (index_N - index_N[:, None]).clamp(-_REACH, _REACH) + _REACH
+    buckets_IJ[0, 1:], buckets_IJ[1:, 0] = _TO_FACT, _TO_QUESTION
+    return buckets_IJ
