@@ -34,7 +34,8 @@ def evidence_recall(
 
 def supporting_facts(path: Path) -> list[set[int]]:
     """Each question's supporting facts, as places in its story. The product never reads these."""
-    facts, statements = [], []
+    facts = []
+    statements: list[str] = []
     for line in path.read_text().splitlines():
         number = line.split(" ", 1)[0]
         if number == "1":

@@ -50,7 +50,7 @@ def time_task(dataset: Dataset, hardware: Hardware, batches: int) -> tuple[float
         net.zero_grad()
         started = _now(hardware)
         logits_BA = forward(story, question)
-        torch.nn.functional.cross_entropy(logits_BA, examples.answers_Q[rows_B]).backward()
+        torch.nn.functional.cross_entropy(logits_BA, examples.answers[rows_B]).backward()
         return _now(hardware) - started
 
     draws = [torch.randperm(len(examples))[:BATCH] for _ in range(WARM_UP + batches)]

@@ -23,7 +23,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 
-    def __contains__(self, word: str) -> bool:
+    def __contains__(self, word: object) -> bool:
         return word in self._ids
 
     def id(self, word: str) -> int:

@@ -77,7 +77,7 @@ class PaperModel(Model):
         self, examples: EncodedExamples, size: int, shuffler: torch.Generator
     ) -> Sequence[Tensor]:
         order_Q = torch.randperm(len(examples), generator=shuffler)
-        return order_Q.to(examples.answers.device).split(size)
+        return torch.split(order_Q.to(examples.answers.device), size)
 
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
         return self.grade(examples, rows_B)[0]

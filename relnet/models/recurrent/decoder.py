@@ -90,12 +90,12 @@ class Decoder(nn.Module):
         """Return each candidate's log-probability of coming next, as (B, K, C)."""
         read_BKH = progress.state_BKH + self.read_out(progress.state_BKH).relu()
         tokens_BKL = (self.query(read_BKH) * _KEY_SCALE) @ choices.keys_BLH.mT
-        logits_BKC = torch.cat([self.classes(read_BKH), tokens_BKL], dim=2)
+        logits_BKC: Tensor = torch.cat([self.classes(read_BKH), tokens_BKL], dim=2)
         repeat_BK1, follow_BK1 = (self.biases(read_BKH) * _BIAS_SCALE).split(1, dim=2)
         follows_BKC = choices.before_BC[:, None] == progress.last_BK[..., None]
         repeats_BKC = progress.emitted_BKC.clone()
         repeats_BKC[..., : len(self.symbols_A)] = False
-        logits_BKC = logits_BKC + repeat_BK1 * repeats_BKC + follow_BK1 * follows_BKC
+        logits_BKC += repeat_BK1 * repeats_BKC + follow_BK1 * follows_BKC
         logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, _NEVER)
         is_empty_BK = (progress.last_BK == PADDING) | (progress.last_BK == self.symbols_A[1])
         logits_BKC[..., :2].masked_fill_(is_empty_BK[..., None], _NEVER)  # No item is empty.

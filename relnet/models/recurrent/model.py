@@ -128,7 +128,7 @@ class RecurrentModel(Model):
     def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:
         symbols = self._symbols()
         encoded = self._encode(queries, symbols)
-        found = {}
+        found: dict[int, list[tuple[Items, float]]] = {}
         for rows_B in _passes(encoded):
             ranked = self._rank(self.net.choices(*encoded.batch(rows_B)), symbols, unordered)
             found.update(zip(rows_B.tolist(), ranked, strict=True))
@@ -146,7 +146,7 @@ class RecurrentModel(Model):
     def weigh_sentences(self, queries: Sequence[Query]) -> list[list[float]]:
         symbols = self._symbols()
         encoded = self._encode(queries, symbols)
-        found = {}
+        found: dict[int, list[float]] = {}
         for rows_B in _passes(encoded):
             weights_BN = self._weigh_nodes(Tokens.of(*encoded.batch(rows_B)), symbols)
             found.update(zip(rows_B.tolist(), weights_BN[:, 1:].tolist(), strict=True))
@@ -166,7 +166,7 @@ class RecurrentModel(Model):
         counted_BY = (answers_BY != PADDING) & (answers_BY != symbols.end)
         log_odds_BY = self.net.decoder.log_odds(choices, answers_BY) * counted_BY
         (gradient_TH,) = torch.autograd.grad(log_odds_BY.sum(), states_TH)
-        squares = gradient_TH.new_zeros(tokens.lengths_BN.numel())
+        squares: Tensor = gradient_TH.new_zeros(tokens.lengths_BN.numel())
         squares.index_add_(0, tokens.row_T, gradient_TH.square().sum(dim=1))
         return squares.sqrt().view_as(tokens.lengths_BN)
 

@@ -1,7 +1,7 @@
 """A Relation Network whose pair step is repeated, over sentences that are linked by shared words.
 
 Shapes: B batch, S sentence slots, N nodes (I and J in a pair), W words, T tokens, U terms,
-M mentions, P matches, V vocabulary, H width, G pair width, K answers side by side,
+M mentions, P matches, D gaps, V vocabulary, H width, G pair width, K answers side by side,
 Y symbols of an answer.
 """
 
@@ -15,6 +15,10 @@ from relnet.models.recurrent.reader import Reader
 from relnet.models.recurrent.relations import Relations
 from relnet.models.recurrent.search import search
 from relnet.models.recurrent.tokens import Matches, Tokens
+
+# A match knows how many mentions of its word apart its two ends are, up to this. It is what finds
+# the time before, or the latest time, that someone was spoken of.
+_GAP = 3
 
 
 class RecurrentRelationNet(nn.Module):
@@ -43,6 +47,8 @@ class RecurrentRelationNet(nn.Module):
         self.reader = Reader(word_size, width, question_slots)
         self.match_left = nn.Linear(width, pair_width)
         self.match_right = nn.Linear(width, pair_width, bias=False)
+        self.match_gap = nn.Embedding(2 * _GAP + 1, pair_width)
+        nn.init.normal_(self.match_gap.weight, std=0.5)
         self.node_sentence = nn.Linear(width, width)
         self.node_match = nn.Linear(pair_width, width, bias=False)
         self.node_kind = nn.Embedding(2, width)
@@ -97,9 +103,12 @@ class RecurrentRelationNet(nn.Module):
         mentions_MH = sums_MH / matches.mention_T.bincount()[:, None]
         # No weight is negative, so it can go inside the ReLU, where there are far fewer rows.
         weight_M1 = weight_U[matches.term_M, None]
-        left_PG = (self.match_left(mentions_MH) * weight_M1).index_select(0, matches.left_P)
+        left_MDG = self.match_left(mentions_MH)[:, None] + self.match_gap.weight
+        gap_P = (matches.right_P - matches.left_P).clamp(-_GAP, _GAP) + _GAP
+        rows_P = matches.left_P * (2 * _GAP + 1) + gap_P
+        left_PG = (left_MDG * weight_M1[..., None]).flatten(0, 1).index_select(0, rows_P)
         right_PG = (self.match_right(mentions_MH) * weight_M1).index_select(0, matches.right_P)
         examples, nodes = tokens.lengths_BN.shape
-        total = left_PG.new_zeros(examples * nodes * nodes, left_PG.shape[1])
+        total: Tensor = left_PG.new_zeros(examples * nodes * nodes, left_PG.shape[1])
         total.index_add_(0, matches.pair_P, left_PG.add_(right_PG).relu_())
         return total.view(examples, nodes, nodes, -1)

@@ -21,7 +21,8 @@ def pool_pairs(
     The weights come from the logits `w @ pair + bias`: a softmax over j for each pool but the
     last, which has a sigmoid gate. The result is (B, I, K, G).
     """
-    pooled_BIKG: Tensor = _Pool.apply(links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ)
+    inputs = links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ
+    pooled_BIKG: Tensor = _Pool.apply(*inputs)  # type: ignore[no-untyped-call]
     return pooled_BIKG
 
 

@@ -75,4 +75,4 @@ def _reading_order(lengths_R: Tensor) -> tuple[Tensor, list[int]]:
 
 def _select_per_direction(values: Tensor, rows_DT: Tensor) -> Tensor:
     flat_T = torch.cat([rows_DT[0], rows_DT[1] + values.shape[1]])
-    return values.flatten(0, 1).index_select(0, flat_T).unflatten(0, (2, -1))
+    return values.flatten(0, 1).index_select(0, flat_T).view(2, -1, values.shape[2])
