@@ -16,6 +16,7 @@ from relnet.models.recurrent.tokens import Tokens
 
 _NEVER = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
 _KEY_SCALE, _BIAS_SCALE = 0.25, 3.0
+_SLOPE = 0.3  # What a token loses for each sentence of age, at first. The later of two equals wins.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Choices:
     question_BH: Tensor
     keys_BLH: Tensor
     symbols_BC: Tensor
+    ages_BL: Tensor  # How many sentences are newer than each token's.
     before_BC: Tensor  # The word before each token in its sentence.
 
 
@@ -55,6 +57,7 @@ class Decoder(nn.Module):
         self.query = nn.Linear(width, width)
         self.classes = nn.Linear(width, len(classes))
         self.biases = nn.Linear(width, 2)
+        self.slope = nn.Parameter(torch.tensor(_SLOPE))
         self.class_vectors = nn.Embedding(len(classes), width)
         self.cell = nn.GRUCell(width, width)
 
@@ -75,6 +78,7 @@ class Decoder(nn.Module):
             question_BH=nodes_BNH[:, 0],
             keys_BLH=keys_TH.index_select(0, token_BL.flatten()).unflatten(0, token_BL.shape),
             symbols_BC=torch.cat([classes_BA, word_T[token_BL] * is_real_BL], dim=1),
+            ages_BL=tokens.node_T[token_BL] - 1,
             before_BC=F.pad(before_T[token_BL], (len(self.symbols_A), 0), value=-1),
         )
 
@@ -90,6 +94,7 @@ class Decoder(nn.Module):
         """Return each candidate's log-probability of coming next, as (B, K, C)."""
         read_BKH = progress.state_BKH + self.read_out(progress.state_BKH).relu()
         tokens_BKL = (self.query(read_BKH) * _KEY_SCALE) @ choices.keys_BLH.mT
+        tokens_BKL = tokens_BKL - self.slope * choices.ages_BL[:, None]
         logits_BKC: Tensor = torch.cat([self.classes(read_BKH), tokens_BKL], dim=2)
         repeat_BK1, follow_BK1 = (self.biases(read_BKH) * _BIAS_SCALE).split(1, dim=2)
         follows_BKC = choices.before_BC[:, None] == progress.last_BK[..., None]

@@ -106,6 +106,8 @@ class Symbols:
 
     def _as_class(self, item: tuple[int, ...]) -> tuple[int, ...]:
         """Words that were copied one by one, and the class of the same phrase, are one answer."""
+        if max(item) > self.separator + len(self._new_words):  # Numbered by other `Symbols`.
+            return item
         whole = self._new_ids.get(" ".join(map(self._word, item)))
         return (whole,) if whole in self._classes else item
 

@@ -116,13 +116,14 @@ class RecurrentModel(Model):
             self.net.choices(*examples.queries.batch(rows_B)),
             examples.answers[rows_B],
         )
+        # Greedily, since this is done after every epoch.
+        given_BKY, _ = search(self.net.decoder, choices, width=1, max_symbols=self.max_symbols)
         symbols = self._symbols()
-        correct = [
-            _key(ranked[0][0], examples.unordered) == _key(symbols.items(ids), examples.unordered)
-            for ranked, ids in zip(
-                self._rank(choices, symbols, examples.unordered), wanted_BY.tolist(), strict=True
-            )
-        ]
+        given, wanted = (
+            [_key(symbols.items(ids), examples.unordered) for ids in answers_BY.tolist()]
+            for answers_BY in (given_BKY[:, 0], wanted_BY)
+        )
+        correct = [one == other for one, other in zip(given, wanted, strict=True)]
         return self._loss(choices, wanted_BY), torch.tensor(correct, device=rows_B.device)
 
     def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:

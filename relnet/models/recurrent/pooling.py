@@ -14,14 +14,14 @@ _GATE = 0.5
 
 
 def pool_pairs(
-    links_BIJG: Tensor, receivers_BIG: Tensor, senders_BJG: Tensor, w_KG: Tensor, bias_BKJ: Tensor
+    links_BIJG: Tensor, receivers_BIG: Tensor, senders_BJG: Tensor, w_KG: Tensor, bias_KBIJ: Tensor
 ) -> Tensor:
     """Return K weighted sums over j of `ReLU(links[i, j] + receivers[i] + senders[j])`.
 
     The weights come from the logits `w @ pair + bias`: a softmax over j for each pool but the
     last, which has a sigmoid gate. The result is (B, I, K, G).
     """
-    inputs = links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ
+    inputs = links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ
     pooled_BIKG: Tensor = _Pool.apply(*inputs)  # type: ignore[no-untyped-call]
     return pooled_BIKG
 
@@ -29,10 +29,10 @@ def pool_pairs(
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_BKJ = inputs
+        links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ = inputs
         pairs_BIJG = (links_BIJG + receivers_BIG[:, :, None]).add_(senders_BJG[:, None]).relu_()
         logits_KBIJ = (w_KG @ pairs_BIJG.flatten(0, 2).T).view(-1, *pairs_BIJG.shape[:3])
-        logits_KBIJ += bias_BKJ.transpose(0, 1)[:, :, None]
+        logits_KBIJ += bias_KBIJ
         heads, gate = logits_KBIJ[:-1].softmax(dim=3), logits_KBIJ[-1:].sigmoid() * _GATE
         weights_BIKJ = torch.cat([heads, gate]).permute(1, 2, 0, 3).contiguous()
         ctx.save_for_backward(pairs_BIJG, weights_BIKJ, w_KG)
@@ -55,5 +55,5 @@ class _Pool(torch.autograd.Function):
             d_pairs_BIJG.sum(dim=2),
             d_pairs_BIJG.sum(dim=1),
             d_logits_KP @ pairs_BIJG.flatten(0, 2),
-            d_logits_BIKJ.sum(dim=1),
+            d_logits_KP.view(-1, *pairs_BIJG.shape[:3]),
         )

@@ -8,7 +8,12 @@ from torch import Tensor, nn
 
 from relnet.models.recurrent.pooling import pool_pairs
 
-_SLOPES = (0.0, 0.1, 0.3, 0.6)  # One attention head each, from no liking for the recent to much.
+_SLOPES = (
+    0.0,
+    0.1,
+    0.3,
+    0.6,
+)  # One attention head each, from no liking for near sentences to much.
 _POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
 _REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
 _TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
@@ -36,7 +41,7 @@ class Relations(nn.Module):
     def forward(self, inputs_BNH: Tensor, matches_BIJG: Tensor, is_real_BN: Tensor) -> Tensor:
         """Return the nodes after the last step."""
         links_BIJG = self.match(matches_BIJG).add_(self.order(_order_buckets(is_real_BN)))
-        bias_BKJ = self._pool_bias(is_real_BN)
+        bias_KBIJ = self._pool_bias(is_real_BN)
         given_BNH = self.f_input(inputs_BNH)
         nodes_BNH = inputs_BNH
         for _ in range(self.steps):
@@ -45,17 +50,20 @@ class Relations(nn.Module):
                 self.receiver(nodes_BNH),
                 self.sender(nodes_BNH),
                 self.attend.weight,
-                bias_BKJ,
+                bias_KBIJ,
             )
             both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
             nodes_BNH = self.norm(nodes_BNH + self.f_out((self.f_state(both) + given_BNH).relu()))
         return nodes_BNH
 
     def _pool_bias(self, is_real_BN: Tensor) -> Tensor:
-        age_J = (torch.arange(is_real_BN.shape[1], device=is_real_BN.device) - 1).clamp(min=0)
+        """Favour the senders nearest to a receiver. For the question, those are the newest."""
+        index_N = torch.arange(is_real_BN.shape[1], device=is_real_BN.device)
+        # As a sender, the question is never far away.
+        distance_IJ = (index_N - index_N[:, None]).abs() * (index_N > 0)
         slopes_K = nn.functional.pad(self.slopes, (0, 1))
-        bias_KJ = self.attend.bias[:, None] - slopes_K[:, None] * age_J
-        return torch.where(is_real_BN[:, None], bias_KJ, _NEVER)
+        bias_KIJ = self.attend.bias[:, None, None] - slopes_K[:, None, None] * distance_IJ
+        return torch.where(is_real_BN[:, None], bias_KIJ[:, None], _NEVER)
 
 
 def _order_buckets(is_real_BN: Tensor) -> Tensor:
