@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from relnet.config import DeviceName, Precision
+from relnet.config import DeviceName, ModelName, Precision
 from relnet.errors import InputError
 
 
@@ -20,13 +20,16 @@ class Hardware:
         return f"{self.device.type}, {str(self.dtype).removeprefix('torch.')}"
 
 
-def choose_hardware(device: DeviceName, precision: Precision) -> Hardware:
+def choose_hardware(
+    device: DeviceName, precision: Precision, model: ModelName = ModelName.PAPER
+) -> Hardware:
     use_cuda = device != DeviceName.CPU and torch.cuda.is_available()
     if device == DeviceName.CUDA and not use_cuda:
         raise InputError(f"--device cuda: {_why_no_cuda()}, or use --device cpu")
     if precision == Precision.AUTO:
         # Emulated bfloat16 is many times slower than float32. On a GPU its gain is unmeasured.
-        use_bfloat16 = not use_cuda and _cpu_has_bfloat16()
+        # Only the paper's model has products that are large enough to gain.
+        use_bfloat16 = model == ModelName.PAPER and not use_cuda and _cpu_has_bfloat16()
     else:
         use_bfloat16 = precision == Precision.BFLOAT16
     return Hardware(

@@ -19,6 +19,7 @@ RELNET = [sys.executable, "-m", "trainer"]
 # Written by the first release, and never to be rewritten: later ones must still open it. It holds
 # the demo's two tasks, with weights rounded to 1/32 so that the archives are small.
 FORMAT_1_STORE = ROOT / "tests" / "stores" / "format-1"
+RECURRENT_STORE = FORMAT_1_STORE.with_name("format-1-recurrent")  # Likewise, with demo-where.
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

@@ -12,7 +12,7 @@ from relnet.examples import make_query
 from relnet.model_card import model_card
 from relnet.predictor import Predictor
 from relnet.store import open_store
-from tests.support import FORMAT_1_STORE, STORY
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY
 
 STORE = open_store(str(FORMAT_1_STORE))
 
@@ -46,13 +46,14 @@ def with_fields(archive, **fields):
     return zipped(members)
 
 
-def test_a_format_1_store_opens_whole_and_answers_as_it_did():
-    expected = json.loads(FORMAT_1_STORE.with_suffix(".json").read_text())
+@pytest.mark.parametrize("folder", [FORMAT_1_STORE, RECURRENT_STORE], ids=lambda path: path.name)
+def test_a_format_1_store_opens_whole_and_answers_as_it_did(folder):
+    store, expected = open_store(str(folder)), json.loads(folder.with_suffix(".json").read_text())
 
-    assert [record.task for record in STORE.records()] == STORE.tasks() == list(expected)
+    assert [record.task for record in store.records()] == store.tasks() == list(expected)
     for task, case in expected.items():
         query = make_query(case["context"], case["question"])
-        (prediction,) = Predictor(STORE.load(task)).predict([query], top_k=3)
+        (prediction,) = Predictor(store.load(task)).predict([query], top_k=3)
         reply = prediction.reply(top_k=3)
         assert reply["version"] == case["version"]
         assert {r["answer"]: r["score"] for r in reply["top_k"]} == pytest.approx(
@@ -84,6 +85,8 @@ def test_unknown_fields_are_ignored(archive):
         ({"model": "future"}, "'future' model.* upgrade relnet"),
         ({"spec": None}, "'spec' is missing"),
         ({"spec": {}}, "damaged"),
+        ({"model": "recurrent"}, "damaged"),
+        ({"calibration": {"temperature": "warm"}}, "damaged"),
     ],
 )
 def test_an_archive_that_cannot_be_understood_says_why(archive, fields, cause):

@@ -9,17 +9,23 @@ import pytest
 
 from relnet.errors import InputError, StoreError
 from relnet.store import open_store
-from tests.support import FORMAT_1_STORE, RELNET, STORY, json_lines, relnet
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, RELNET, STORY, json_lines, relnet
 from trainer.output import Results
 
 ASK = ["--task", "demo-where", "--context", STORY, "--question", "Where is Ada?"]
 
 
+@pytest.fixture(scope="module", params=["recurrent", "paper"])
+def model(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def trained(small_data, tmp_path_factory):
+def trained(model, small_data, tmp_path_factory):
     """A store, the run that trained all tasks into it, and the run that retrained qa1."""
     store = tmp_path_factory.mktemp("store")
-    options = ["--data", small_data, "--store", store, "--epochs", 2, "--model", "paper"]
+    options = ["--data", small_data, "--store", store, "--epochs", 2]
+    options += ["--model", "paper"] if model == "paper" else []
     first = relnet("train", *options, "--task", "all", "--json")
     return store, first, relnet("train", *options, "--task", 1, "--seed", 5)
 
@@ -62,7 +68,7 @@ def test_train_shows_a_bar_on_a_terminal(small_data, tmp_path):
     assert (tmp_path / "relnet-store/tasks/qa1/current.json").exists()
 
 
-def test_list_marks_the_current_versions(trained):
+def test_list_marks_the_current_versions(trained, model):
     store, first, _ = trained
 
     rows = json_lines(relnet("list", "--json", env={"RELNET_STORE": str(store)}))
@@ -72,6 +78,7 @@ def test_list_marks_the_current_versions(trained):
         ("qa1", True),
         ("qa2", True),
     ]
+    assert {row["model"] for row in rows} == {model}
     assert rows[0]["version"] == json_lines(first)[0]["version"]
 
 
@@ -95,9 +102,10 @@ def test_evaluate_repeats_the_score_that_train_reported(trained, small_data):
 
 
 def test_the_same_seed_gives_the_same_weights_alone_or_after_another_task(
-    trained, small_data, tmp_path
+    trained, model, small_data, tmp_path
 ):
-    relnet("train", "--data", small_data, "--task", 2, "--store", tmp_path, "--epochs", 2)
+    options = ["--data", small_data, "--store", tmp_path, "--epochs", 2, "--model", model]
+    relnet("train", *options, "--task", 2)
 
     first, second = (open_store(str(store)).load("qa2") for store in (trained[0], tmp_path))
     assert first.weights == second.weights
@@ -113,12 +121,25 @@ def test_predict_answers_as_text_or_as_the_http_reply():
     assert reply["top_k"] == [{"answer": "library", "score": reply["score"]}]
 
 
+def test_predict_marks_the_evidence_in_the_story():
+    context = f"Noor drove to the museum. {STORY} Chen walked to the station."
+    options = ["--task", "demo-where", "--context", context, "--question", "Where is Noor?"]
+
+    done = relnet("predict", "--store", RECURRENT_STORE, *options, "--explain")
+
+    answer, _, *story = done.stdout.splitlines()
+    assert answer.startswith("museum")
+    assert " ".join(line[8:] for line in story) == context
+    shares = [int(line[1:5]) if line.startswith(">") else 0 for line in story]
+    assert shares[0] == max(shares) > 0
+
+
 def test_an_answer_outside_the_locales_encoding_is_escaped(tmp_path):
     for split in ("train", "valid"):
         (tmp_path / f"qa1_{split}.txt").write_bytes("1 Zoë left.\n2 Who?\tZoë\n".encode())
     options = {"cwd": tmp_path, "env": {"PYTHONIOENCODING": "ascii"}}
 
-    relnet("train", "--data", ".", "--epochs", 1, **options)
+    relnet("train", "--data", ".", "--epochs", 1, "--model", "paper", **options)
     done = relnet("predict", "--task", 1, "--context", "Zoë left.", "--question", "Who?", **options)
 
     assert done.stdout == "Zo\\xeb (1.00)\n"

@@ -69,7 +69,13 @@ def test_the_demo_runs_from_the_wheel_and_its_advice_works(tmp_path):
     packages = {path.name for path in (tmp_path / "site").iterdir() if "." not in path.name}
     assert packages == {"relnet", "serving", "trainer"}
     assert "not bAbI scores" in shown
-    assert re.findall(r"\? +(\w+) \(", shown) == ["library", "harbour", "Ada", "Bruno"]
+    assert re.findall(r"\? +(\w+) \(", shown) == [
+        "library",
+        "harbour",
+        "Ada",
+        "Bruno",
+        "planetarium",
+    ]
     assert 'relnet_requests_total{status="200",task="demo-who"} 2.0' in shown
     assert not (tmp_path / "production").exists()
     advice = re.search(r"relnet (predict .*)", shown.replace("\\\n", ""))[1]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ts.context import Context, RequestProcessor
 
 from relnet import RelationNet
+from relnet.models.paper import PaperModel
 from relnet.store import open_store
 from serving.handler import Handler
 from serving.handover import PLAN_FILE, Plan
@@ -74,6 +75,22 @@ def test_a_model_that_fails_takes_no_other_task_with_it(handle, monkeypatch):
     assert [status for status, _ in handle(WHERE, WHO, WHERE)] == [500, 200, 500]
 
 
+def test_evidence_is_computed_only_for_the_requests_that_ask(handle, monkeypatch):
+    weigh, weighed = PaperModel.weigh_sentences, []
+
+    def counting(model, queries):
+        weighed.extend(queries)
+        return weigh(model, queries)
+
+    monkeypatch.setattr(PaperModel, "weigh_sentences", counting)
+
+    results = handle(WHERE, WHERE | {"explain": True}, WHERE | {"explain": False})
+
+    assert len(weighed) == 1
+    assert ["evidence" in reply for _, reply in results] == [False, True, False]
+    assert sorted(evidence["index"] for evidence in results[1][1]["evidence"]) == [0, 1, 2]
+
+
 TEXT = st.text(st.characters(exclude_categories=()), max_size=30)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
@@ -82,7 +99,7 @@ VALUES = st.recursive(
 )
 
 
-@given(st.sampled_from(["task", "context", "question", "top_k"]), VALUES)
+@given(st.sampled_from(["task", "context", "question", "top_k", "explain"]), VALUES)
 def test_no_field_value_disturbs_a_batch_mate(handle, field, value):
     (status, reply), (_, mate) = handle(WHERE | {field: value}, WHERE)
 

@@ -107,6 +107,7 @@ def test_a_story_at_the_limits_is_answered(server):
         (WHERE | {"context": ""}, 422, "InvalidField", "context has no words"),
         (WHERE | {"question": float("nan")}, 422, "InvalidField", "'question' must be"),
         (WHERE | {"top_k": 0}, 422, "InvalidField", "'top_k' must be"),
+        (WHERE | {"explain": "yes"}, 422, "InvalidField", "'explain' must be"),
         (WHERE | {"top_k": True}, 422, "InvalidField", "'top_k' must be"),
         (WHERE | {"context": "a. " * (MAX_SENTENCES + 1)}, 413, "TooLarge", "2001 sentences"),
         (WHERE | {"question": "a " * (MAX_WORDS + 1)}, 413, "TooLarge", "201 words"),

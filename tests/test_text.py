@@ -3,7 +3,7 @@ import pytest
 from relnet.errors import InputError, LimitError
 from relnet.examples import MAX_SENTENCES, MAX_WORDS, answer_key, make_query
 from relnet.tasks import task_list, task_name, task_order
-from relnet.text import split_sentences, split_words
+from relnet.text import find_phrase, split_sentences, split_words
 
 
 @pytest.mark.parametrize(
@@ -13,6 +13,8 @@ from relnet.text import split_sentences, split_words
         ("3.5 kg, 1,000 crates, bay 7.", ["3.5", "kg", "1,000", "crates", "bay", "7"]),
         ("Cafe\u0301 CAF\u00c9 Stra\u00dfe", ["caf\u00e9", "caf\u00e9", "strasse"]),
         ("सीता रसोई में गयी।", ["सीता", "रसोई", "में", "गयी"]),
+        ("می\u200cرود \u200cx\u200c", ["می\u200cرود", "x"]),
+        ("அவள் வீட்டுக்குச் சென்றாள்.", ["அவள்", "வீட்டுக்குச்", "சென்றாள்"]),
         ("\ufeff... \ud800 _", []),
     ],
 )
@@ -27,11 +29,21 @@ def test_words_are_folded_and_kept_whole(text, words):
         ("Ada left.Chen came", ["Ada left.", "Chen came"]),
         ("Ada left\r\n\r\nChen came\n", ["Ada left", "Chen came"]),
         ("It weighs 3.5 kg... 2 fell.", ["It weighs 3.5 kg.", "2 fell."]),
+        ("सीता गयी। राम आया॥ कौन", ["सीता गयी।", "राम आया॥", "कौन"]),
+        ("a\u06d4 b\u061f c\u1362 d", ["a\u06d4", "b\u061f", "c\u1362", "d"]),
         ("她走了。他来了。", ["她走了。", "他来了。"]),
     ],
 )
 def test_sentences_end_at_punctuation_and_line_ends(text, sentences):
     assert split_sentences(text) == sentences
+
+
+@pytest.mark.parametrize(
+    ("words", "spelt"),
+    [(["strasse"], "Straße"), (["o", "neil"], "O'Neil"), (["neil", "o"], None), (["ran"], None)],
+)
+def test_a_phrase_is_found_as_it_was_spelt(words, spelt):
+    assert find_phrase(words, "Frank O'Neil took the Straße.") == spelt
 
 
 def test_an_endless_run_of_marks_is_never_sorted_as_a_whole():

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from relnet import hardware
-from relnet.config import DeviceName, Precision, TrainConfig
+from relnet.config import DeviceName, ModelName, Precision, TrainConfig
 from relnet.data.generator import generate
 from relnet.errors import InputError, RelnetError
 from relnet.examples import Dataset, Example, Query
@@ -13,10 +13,12 @@ from relnet.muon import Muon, orthogonalise
 from relnet.packing import make_archive
 from relnet.predictor import Predictor
 from relnet.schedule import Schedule
-from relnet.training import train
+from relnet.training import Epoch, _is_as_good, train
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 SMALL = generate("demo-where", train=128, held_out=32)
+PAPER = ModelName.PAPER
+both_models = pytest.mark.parametrize("model", list(ModelName))
 
 
 def weights(dataset=SMALL, **settings):
@@ -32,12 +34,15 @@ def one_sentence(pairs, **fields):
     return Dataset(source="test", train=examples, valid=examples, **fields)
 
 
-def test_the_seed_alone_decides_the_weights():
-    first = weights(seed=1)
+@both_models
+def test_the_seed_alone_decides_the_weights(model):
+    first = weights(model=model, seed=1)
     torch.rand(5)
+    state = torch.get_rng_state()
 
-    assert same(first, weights(seed=1))
-    assert not same(first, weights(seed=2))
+    assert same(first, weights(model=model, seed=1))
+    assert not same(first, weights(model=model, seed=2))
+    assert torch.equal(torch.get_rng_state(), state)
 
 
 def test_the_test_split_has_no_effect_on_the_weights():
@@ -51,7 +56,9 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
     opposite = one_sentence([("red", ("b",)), ("blue", ("a",))]).valid
     dataset = dataclasses.replace(one_sentence([("red", ("a",)), ("blue", ("b",))]), valid=opposite)
 
-    trained = train(dataset, TrainConfig(epochs=100, patience_updates=12, cooldown_updates=3), CPU)
+    config = TrainConfig(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=3)
+
+    trained = train(dataset, config, CPU)
 
     assert len(trained.epochs) == trained.best.number + 12 + 3
     assert trained.best.merit == max(epoch.merit for epoch in trained.epochs)
@@ -62,30 +69,46 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
     assert trained.epochs[-1].valid_loss > 1.5 * trained.best.valid_loss
 
 
-def test_it_stops_once_validation_is_solved():
-    trained = train(one_sentence([("red", ("a",)), ("blue", ("b",))]), TrainConfig(), CPU)
+@both_models
+def test_once_validation_is_solved_it_cools_down_and_keeps_the_last_weights(model):
+    dataset = one_sentence([("red", ("a",)), ("blue", ("b",))])
 
+    trained = train(dataset, TrainConfig(model=model, cooldown_updates=40), CPU)
+
+    solved = next(epoch.number for epoch in trained.epochs if epoch.valid_accuracy == 1)
     assert trained.best is trained.epochs[-1]
-    assert trained.best.valid_accuracy == 1
-    assert len(trained.epochs) < 100
+    assert len(trained.epochs) == solved + 40
 
 
-def scales(schedule, cool_after=None):
+@pytest.mark.parametrize(
+    ("best", "last", "questions", "kept"),
+    [(1, 0.98, 100, True), (1, 0.97, 100, False), (1, 0.995, 1000, False), (0.9, 0.9, 100, False)],
+)
+def test_the_last_epoch_is_kept_over_a_solved_one_only_within_luck(best, last, questions, kept):
+    best, last = (
+        Epoch(number=1, train_loss=0, valid_loss=0, valid_accuracy=value) for value in (best, last)
+    )
+
+    assert _is_as_good(last, best, questions) == kept
+
+
+def scales(schedule, cool_after=None, still_learning=False):
     result = []
-    while not schedule.finished:
+    while schedule.remaining:
         result.append(schedule.next_scale())
         if cool_after and len(result) >= cool_after:
-            schedule.cool_down()
+            schedule.cool_down(still_learning=still_learning)
     return result
 
 
 def test_the_rate_rises_holds_and_falls_and_cooling_down_never_lengthens_a_run():
-    config = TrainConfig(epochs=5, warmup_updates=2, cooldown_updates=1)
+    config = TrainConfig(epochs=5, warmup_updates=2, cooldown_updates=2)
     whole = pytest.approx([0.5, 1, 1, 1, 1, 1, 0.8, 0.6, 0.4, 0.2])
 
     assert scales(Schedule(config, 2)) == whole
     assert scales(Schedule(config, 2), cool_after=2) == [0.5, 1, 1, 0.5]
     assert scales(Schedule(config, 2), cool_after=9) == whole
+    assert scales(Schedule(config, 2), 4, still_learning=True)[4:] == [1, 0.75, 0.5, 0.25]
 
 
 def test_small_data_gets_more_epochs_by_default():
@@ -93,20 +116,24 @@ def test_small_data_gets_more_epochs_by_default():
     assert len(scales(Schedule(TrainConfig(), 10))) == 200 * 10
 
 
-def test_an_answer_never_seen_in_training_counts_as_wrong():
+@both_models
+def test_an_answer_that_the_model_cannot_give_counts_as_wrong(model):
     dataset = one_sentence([("red", ("a",))])
     unseen = one_sentence([("red", ("a",)), ("red", ("z",))]).valid
 
-    trained = train(dataclasses.replace(dataset, valid=unseen), TrainConfig(epochs=1), CPU)
+    trained = train(
+        dataclasses.replace(dataset, valid=unseen), TrainConfig(model=model, epochs=20), CPU
+    )
 
     assert trained.best.valid_accuracy == 0.5
 
 
+@both_models
 @pytest.mark.parametrize(("unordered", "accuracy"), [(True, 1.0), (False, 0.0)])
-def test_list_answers_are_scored_in_order_unless_they_are_sets(unordered, accuracy):
+def test_list_answers_are_scored_in_order_unless_they_are_sets(model, unordered, accuracy):
     swapped = one_sentence([("red", ("Key", "map"))]).valid
     dataset = one_sentence([("red", ("map", "key"))], test=swapped, unordered_answers=unordered)
-    config = TrainConfig(epochs=1)
+    config = TrainConfig(model=model, epochs=30)
 
     archive = make_archive("lists", train(dataset, config, CPU), dataset, config, CPU)
 
@@ -115,15 +142,21 @@ def test_list_answers_are_scored_in_order_unless_they_are_sets(unordered, accura
     assert (reply["answer"], reply["items"]) == ("map,key", ["map", "key"])
 
 
-def test_a_diverged_run_gives_no_model():
+@both_models
+def test_a_diverged_run_gives_no_model(model):
     with pytest.raises(RelnetError, match="diverged"):
-        weights(muon_rate=1e30)
+        weights(model=model, muon_rate=1e30)
 
 
-def test_bfloat16_training_learns_and_keeps_float32_weights():
+@both_models
+def test_bfloat16_training_learns_and_keeps_float32_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",)), ("green", ("c",))])
 
-    trained = train(dataset, TrainConfig(epochs=12), Hardware(CPU.device, torch.bfloat16))
+    trained = train(
+        dataset,
+        TrainConfig(model=model, epochs=24 if model != PAPER else 12),
+        Hardware(CPU.device, torch.bfloat16),
+    )
 
     assert trained.best.valid_accuracy == 1
     assert {p.dtype for p in trained.model.net.parameters()} == {torch.float32}
@@ -151,6 +184,8 @@ def test_hardware_is_chosen_by_what_is_there(monkeypatch, gpu, bfloat16, device,
     monkeypatch.setattr(hardware, "_cpu_has_bfloat16", lambda: bfloat16)
 
     assert str(choose_hardware(DeviceName(device), Precision(precision))) == chosen
+    recurrent = choose_hardware(DeviceName(device), Precision.AUTO, ModelName.RECURRENT)
+    assert recurrent.dtype == torch.float32
 
 
 @pytest.mark.parametrize("shape", [(2, 16, 48), (2, 48, 16)])

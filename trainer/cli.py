@@ -78,7 +78,10 @@ def train(
     ] = DeviceName.AUTO,
     precision: Annotated[
         Precision,
-        typer.Option(envvar="RELNET_PRECISION", help="auto takes bfloat16 on a CPU that has it."),
+        typer.Option(
+            envvar="RELNET_PRECISION",
+            help="auto is bfloat16 for the paper model on a CPU that has it.",
+        ),
     ] = Precision.AUTO,
     seed: Annotated[
         int, typer.Option(envvar="RELNET_SEED", help="Sets the first weights and the data's order.")
@@ -98,7 +101,7 @@ def train(
     from relnet.hardware import choose_hardware
     from trainer.train import train_tasks
 
-    hardware = choose_hardware(device, precision)
+    hardware = choose_hardware(device, precision, model)
     loaders = {files.task: files.load for files in find_tasks(data, tasks, "train")}
     results = Results(as_json=as_json)
     train_tasks(loaders, target, config, hardware, results)

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import sys
+import textwrap
 from functools import partial
 from pathlib import Path
 
@@ -19,12 +20,17 @@ from serving.supervisor import running_server
 from trainer.output import Results
 from trainer.train import train_tasks
 
-_STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
+# Training never meets Zainab or the planetarium.
+_STORY = (
+    "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library. "
+    "Zainab hurried to the planetarium."
+)
 _QUESTIONS = (
     ("demo-where", "Where is Ada?"),
     ("demo-where", "Where is Bruno?"),
     ("demo-who", "Who last went to the market?"),
     ("demo-who", "Who last went to the harbour?"),
+    ("demo-where", "Where is Zainab?"),
 )
 _SHOWN_METRICS = ("relnet_requests_total", "relnet_batch_size_count", "relnet_model_info")
 
@@ -39,15 +45,16 @@ def run_demo(location: str) -> None:
         for task in generator.TASKS
     }
     results = Results(as_json=False)
-    hardware = choose_hardware(DeviceName.CPU, Precision.AUTO)
-    train_tasks(loaders, store, TrainConfig(epochs=3), hardware, results)
+    hardware = choose_hardware(DeviceName.CPU, Precision.FLOAT32)
+    train_tasks(loaders, store, TrainConfig(epochs=2), hardware, results)
     if results.finish() != 0:
         raise RelnetError("the demo's training failed; its cause is above")
 
     _say("\n2. Serve with TorchServe, and ask over HTTP.\n")
     port, ops_port = free_ports(2)
     with running_server(store, ServeConfig(tasks=list(loaders), port=port, ops_port=ops_port)):
-        _say(f"   {_STORY}\n")
+        _say(textwrap.fill(_STORY, 90, initial_indent="   ", subsequent_indent="   "))
+        _say(f"\n   {'Question':32}{'Answer (score)':22}Evidence")
         for task, question in _QUESTIONS:
             _say(f"   {question:32}{_ask(port, task, question)}")
         _say("\n3. Read /metrics.\n")
@@ -60,23 +67,24 @@ def run_demo(location: str) -> None:
 
 
 def _ask(port: int, task: str, question: str) -> str:
-    body = {"task": task, "context": _STORY, "question": question}
+    body = {"task": task, "context": _STORY, "question": question, "explain": True}
     status, text = call(LOOPBACK, port, PREDICTION_PATH, body)
     if status != 200:
         raise RelnetError(f"the server answered {status}: {text.decode(errors='replace')}")
     reply = json.loads(text)
-    return f"{reply['answer']} ({reply['score']:.2f})"
+    answer = f"{reply['answer']} ({reply['score']:.2f})"
+    return f"{answer:22}{reply['evidence'][0]['sentence']}"
 
 
 def _next_steps(store: str) -> str:
     # `make demo` runs from a virtual environment that is not on the user's PATH.
     on_path = shutil.which("relnet") == str(Path(sys.argv[0]).absolute())
     relnet = "relnet" if on_path or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
-    story, question = "Chen drove to the museum.", "Where is Chen?"
+    story, question = "Noor drove to the museum. Chen walked to the station.", "Where is Noor?"
     body = json.dumps({"task": "demo-where", "context": story, "question": question})
     return f"""\
-   # Ask your own question.
-   {relnet} predict --store {store} --task demo-where \\
+   # Ask your own question, with any names.
+   {relnet} predict --store {store} --task demo-where --explain \\
      --context "{story}" --question "{question}"
 
    # Serve, and ask from a second terminal.

@@ -78,6 +78,12 @@ class Symbols:
         self._new_ids: dict[str, int] = {}
         self._classes = {self._id(fold(item)): item for item in classes}
         self.class_ids = [self.end, self.separator, *self._classes]
+        # Words that are copied one by one, and the class of the same phrase, are one answer.
+        self._phrases: dict[tuple[int, ...], tuple[int, ...]] = {
+            tuple(map(self._id, fold(item).split(" "))): (symbol,)
+            for symbol, item in self._classes.items()
+            if " " in item
+        }
 
     def of_text(self, text: str) -> list[int]:
         return [self._id(word) for word in self._vocabulary.split(text)]
@@ -93,7 +99,7 @@ class Symbols:
     def items(self, ids: Iterable[int]) -> Items:
         breaks = (self.separator, self.end, PADDING)
         runs = (tuple(run) for is_break, run in groupby(ids, breaks.__contains__) if not is_break)
-        return tuple(map(self._as_class, runs))
+        return tuple(self._phrases.get(run, run) for run in runs)
 
     def spell(self, item: Sequence[int], story: Sequence[str]) -> str:
         """Return a class as training spelt it, and copied words as the story spelt them."""
@@ -103,13 +109,6 @@ class Symbols:
         if found := _as_spelt(split_words(folded), story):
             return found
         return " ".join(self.spell([one], story) for one in item) if len(item) > 1 else folded
-
-    def _as_class(self, item: tuple[int, ...]) -> tuple[int, ...]:
-        """Words that were copied one by one, and the class of the same phrase, are one answer."""
-        if max(item) > self.separator + len(self._new_words):  # Numbered by other `Symbols`.
-            return item
-        whole = self._new_ids.get(" ".join(map(self._word, item)))
-        return (whole,) if whole in self._classes else item
 
     def _id(self, word: str) -> int:
         if word in self._vocabulary:

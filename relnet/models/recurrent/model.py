@@ -1,22 +1,22 @@
 """`--model recurrent`: a `RecurrentRelationNet` together with its words and its classes.
 
-Shapes: Q queries, B batch, S sentence slots, N nodes, T tokens, H width, K answers side by side,
-Y symbols of an answer.
+Shapes: B batch, S sentence slots, N nodes, W words, K answers side by side, Y symbols of an answer.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from relnet.examples import Answer, Dataset, Example, Query
-from relnet.models.encoding import PADDING, EncodedExamples, EncodedQueries, encode, pad
+from relnet.models.encoding import EncodedExamples, EncodedQueries, encode, pad
 from relnet.models.model import Model, Ranking
 from relnet.models.recurrent import lexicon
-from relnet.models.recurrent.batching import like_sized
+from relnet.models.recurrent.attribution import weigh_nodes
+from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.lexicon import Items, OpenVocabulary, Symbols
 from relnet.models.recurrent.net import RecurrentRelationNet
@@ -26,12 +26,7 @@ from relnet.models.recurrent.tokens import Tokens
 # Written into each archive, so that a change of the network's defaults leaves old ones whole.
 _SIZES = {"width": 64, "pair_width": 32, "steps": 4, "question_slots": 24}
 _WINDOW = 40
-_BEAM = 10
-# A training batch of long stories has fewer examples: 11 at the full window. They learn in
-# about as many updates, at a fraction of the cost.
-_TRAINING_PAIRS = 20_000
-# Nodes times tokens in one pass, which bounds its matches and so its memory.
-_PASS_COST = 300_000
+_BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
 
 
 class RecurrentModel(Model):
@@ -59,8 +54,10 @@ class RecurrentModel(Model):
         classes = lexicon.find_classes(dataset.train, _WINDOW)
         symbols = Symbols(vocabulary, classes)
         longest = max(map(len, map(symbols.of_answer, {e.answer for e in dataset.train})))
-        # Room for a longer list than any in training.
-        model = cls(vocabulary, classes, sizes=_SIZES, window=_WINDOW, max_symbols=2 * longest)
+        # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
+        # leave room for a longer list than any in training.
+        most = 1 if longest == 2 else 2 * longest
+        model = cls(vocabulary, classes, sizes=_SIZES, window=_WINDOW, max_symbols=most)
         weights = lexicon.match_weights(vocabulary, holding, texts)
         model.net.match_weights_V.copy_(torch.tensor(weights))
         return model
@@ -99,23 +96,17 @@ class RecurrentModel(Model):
     def batches(
         self, examples: EncodedExamples, size: int, shuffler: torch.Generator
     ) -> Sequence[Tensor]:
-        nodes_Q = examples.queries.stories_QS.count_nonzero(dim=1) + 1
-        order_Q = torch.randperm(len(examples), generator=shuffler).to(nodes_Q.device)
-        batches = like_sized(nodes_Q**2, order_Q, budget=_TRAINING_PAIRS, most=size)
-        return [batches[index] for index in torch.randperm(len(batches), generator=shuffler)]
+        return training_batches(examples.queries, size, shuffler)
 
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
-        # The products are too small to gain from bfloat16.
+        # Always in float32: the products are too small to gain from less.
         with torch.autocast(rows_B.device.type, enabled=False):
-            return self._loss(
-                self.net.choices(*examples.queries.batch(rows_B)), examples.answers[rows_B]
-            )
+            choices = self.net.choices(*examples.queries.batch(rows_B))
+            return self._loss(choices, examples.answers[rows_B])
 
     def grade(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
-        choices, wanted_BY = (
-            self.net.choices(*examples.queries.batch(rows_B)),
-            examples.answers[rows_B],
-        )
+        choices = self.net.choices(*examples.queries.batch(rows_B))
+        wanted_BY = examples.answers[rows_B]
         # Greedily, since this is done after every epoch.
         given_BKY, _ = search(self.net.decoder, choices, width=1, max_symbols=self.max_symbols)
         symbols = self._symbols()
@@ -129,67 +120,31 @@ class RecurrentModel(Model):
     def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:
         symbols = self._symbols()
         encoded = self._encode(queries, symbols)
-        found: dict[int, list[tuple[Items, float]]] = {}
-        for rows_B in _passes(encoded):
-            ranked = self._rank(self.net.choices(*encoded.batch(rows_B)), symbols, unordered)
-            found.update(zip(rows_B.tolist(), ranked, strict=True))
-        answers: list[list[Answer]] = []
-        shares = []
-        for row, query in enumerate(queries):
-            story = query.story[-self.window :]
-            answers.append(
-                [tuple(symbols.spell(i, story) for i in items) for items, _ in found[row][:count]]
-            )
-            listed = [share for _, share in found[row]]
-            shares.append([*listed, max(0.0, 1 - sum(listed))] + [0.0] * (_BEAM - len(listed)))
+        answers: list[list[Answer]] = [[] for _ in queries]
+        shares: list[list[float]] = [[] for _ in queries]
+        for rows_B in answering_passes(encoded):
+            beams, log_probs = (part.tolist() for part in self._search(*encoded.batch(rows_B)))
+            for row, beam, of_beam in zip(rows_B.tolist(), beams, log_probs, strict=True):
+                ranked = _merge(map(symbols.items, beam), of_beam, unordered)
+                story = queries[row].story[-self.window :]
+                for items in list(ranked)[:count]:
+                    answers[row].append(tuple(symbols.spell(item, story) for item in items))
+                unlisted = max(0.0, 1 - sum(ranked.values()))
+                shares[row] = [*ranked.values(), unlisted] + [0.0] * (_BEAM - len(ranked))
         return Ranking(answers, torch.tensor(shares, dtype=torch.float64).log())
 
     def weigh_sentences(self, queries: Sequence[Query]) -> list[list[float]]:
-        symbols = self._symbols()
-        encoded = self._encode(queries, symbols)
-        found: dict[int, list[float]] = {}
-        for rows_B in _passes(encoded):
-            weights_BN = self._weigh_nodes(Tokens.of(*encoded.batch(rows_B)), symbols)
-            found.update(zip(rows_B.tolist(), weights_BN[:, 1:].tolist(), strict=True))
-        return [found[row][: len(query.story)] for row, query in enumerate(queries)]
+        encoded = self._encode(queries, self._symbols())
+        weights: list[list[float]] = [[] for _ in queries]
+        for rows_B in answering_passes(encoded):
+            texts = encoded.batch(rows_B)
+            weights_BN = weigh_nodes(self.net, Tokens.of(*texts), self._search(*texts)[0][:, 0])
+            for row, of_nodes in zip(rows_B.tolist(), weights_BN.tolist(), strict=True):
+                weights[row] = of_nodes[1 : 1 + len(queries[row].story)]
+        return weights
 
-    def _weigh_nodes(self, tokens: Tokens, symbols: Symbols) -> Tensor:
-        """Return the size of the answer's gradient with respect to each node's word states."""
-        known_U = self.net.known_words(tokens)
-        states_TH = self.net.reader(tokens, known_U)
-        answers_BY = self._search(self.net.reason(tokens, known_U, states_TH))[0][:, 0]
-        # Where the model is sure, its gradient is flat for the very facts that made it so. With
-        # the story half faded, both facts of bAbI's task 2 are in the top three 98% of the time,
-        # against 82%.
-        states_TH = states_TH.where(tokens.node_T[:, None] == 0, states_TH / 2).requires_grad_()
-        choices = self.net.reason(tokens, known_U, states_TH)
-        # Whether the answer has ended says little about the story.
-        counted_BY = (answers_BY != PADDING) & (answers_BY != symbols.end)
-        log_odds_BY = self.net.decoder.log_odds(choices, answers_BY) * counted_BY
-        (gradient_TH,) = torch.autograd.grad(log_odds_BY.sum(), states_TH)
-        squares: Tensor = gradient_TH.new_zeros(tokens.lengths_BN.numel())
-        squares.index_add_(0, tokens.row_T, gradient_TH.square().sum(dim=1))
-        return squares.sqrt().view_as(tokens.lengths_BN)
-
-    def _rank(
-        self, choices: Choices, symbols: Symbols, unordered: bool
-    ) -> list[list[tuple[Items, float]]]:
-        """Return each example's answers and their probabilities. A set's orders are one answer."""
-        answers_BKY, log_probs_BK = self._search(choices)
-        ranked = []
-        for beam, log_probs in zip(answers_BKY.tolist(), log_probs_BK.tolist(), strict=True):
-            likeliest: dict[Items, Items] = {}
-            shares: defaultdict[Items, float] = defaultdict(float)
-            for ids, log_prob in zip(beam, log_probs, strict=True):
-                if log_prob > -math.inf:
-                    items = symbols.items(ids)
-                    items = likeliest.setdefault(_key(items, unordered), items)
-                    shares[items] += math.exp(log_prob)
-            ranked.append(sorted(shares.items(), key=lambda pair: -pair[1]))
-        return ranked
-
-    def _search(self, choices: Choices) -> tuple[Tensor, Tensor]:
-        return search(self.net.decoder, choices, width=_BEAM, max_symbols=self.max_symbols)
+    def _search(self, story_BSW: Tensor, question_BW: Tensor) -> tuple[Tensor, Tensor]:
+        return self.net.search(story_BSW, question_BW, beam=_BEAM, max_symbols=self.max_symbols)
 
     def _loss(self, choices: Choices, answers_BY: Tensor) -> Tensor:
         longest = int(answers_BY.count_nonzero(dim=1).max())
@@ -206,8 +161,11 @@ def _key(items: Items, unordered: bool) -> Items:
     return tuple(sorted(items)) if unordered else items
 
 
-def _passes(queries: EncodedQueries) -> list[Tensor]:
-    lengths_QS = queries.texts_DW.count_nonzero(dim=1)[queries.stories_QS]
-    cost_Q = (lengths_QS.count_nonzero(dim=1) + 1) * lengths_QS.sum(dim=1)
-    rows_Q = torch.arange(len(cost_Q), device=cost_Q.device)
-    return like_sized(cost_Q, rows_Q, budget=_PASS_COST, most=len(rows_Q))
+def _merge(beam: Iterable[Items], log_probs: list[float], unordered: bool) -> dict[Items, float]:
+    """Return each answer's probability, likeliest first. The orders of a set are one answer."""
+    likeliest: dict[Items, Items] = {}
+    shares: dict[Items, float] = defaultdict(float)
+    for items, log_prob in zip(beam, log_probs, strict=True):
+        if log_prob > -math.inf:
+            shares[likeliest.setdefault(_key(items, unordered), items)] += math.exp(log_prob)
+    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))

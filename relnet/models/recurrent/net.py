@@ -42,7 +42,7 @@ class RecurrentRelationNet(nn.Module):
     ) -> None:
         super().__init__()
         self.max_hiding = max_hiding
-        self.match_weights_V: Tensor
+        self.match_weights_V: Tensor  # By word id, with 0 for a word that is not known.
         self.register_buffer("match_weights_V", torch.ones(word_size))
         self.reader = Reader(word_size, width, question_slots)
         self.match_left = nn.Linear(width, pair_width)
@@ -60,6 +60,7 @@ class RecurrentRelationNet(nn.Module):
         """Return the log-probability (B,) of `answer` (B, Y), for (B, S, W) and (B, W) texts."""
         return self.decoder.log_likelihood(self.choices(story, question), answer)
 
+    @torch.no_grad()
     def search(
         self, story: Tensor, question: Tensor, *, beam: int = 10, max_symbols: int = 16
     ) -> tuple[Tensor, Tensor]:
@@ -68,6 +69,7 @@ class RecurrentRelationNet(nn.Module):
         return search(self.decoder, choices, width=beam, max_symbols=max_symbols)
 
     def choices(self, story: Tensor, question: Tensor) -> Choices:
+        """Do everything up to the decoder."""
         tokens = Tokens.of(story, question)
         known_U = self.known_words(tokens)
         return self.reason(tokens, known_U, self.reader(tokens, known_U))
@@ -82,6 +84,7 @@ class RecurrentRelationNet(nn.Module):
         return tokens.word_U * is_known_U
 
     def reason(self, tokens: Tokens, known_U: Tensor, states_TH: Tensor) -> Choices:
+        """From the reader's word states, make the nodes and run the pair steps."""
         lengths_BN = tokens.lengths_BN
         matches_BIJG = self._match(tokens, self.match_weights_V[known_U], states_TH)
         sums = states_TH.new_zeros(lengths_BN.numel(), states_TH.shape[1])

@@ -1,0 +1,68 @@
+import pytest
+
+from relnet.examples import Example, Query
+from relnet.models.recurrent.lexicon import (
+    OpenVocabulary,
+    Symbols,
+    count_words,
+    find_classes,
+    match_weights,
+)
+
+VOCABULARY = OpenVocabulary(["ada", "room", "s", "the"])
+
+
+def examples(*cases):
+    return [Example(Query(tuple(story.split(". ")), "the?"), answer) for story, answer in cases]
+
+
+def test_only_items_that_cannot_always_be_copied_get_a_class():
+    train = examples(
+        ("Ada is in the Living Room", ("living room", "Ada")),
+        ("The cat sat", ("cat", "Yes")),
+        ("The cats sat", ("cat",)),
+        ("She got an A+", ("A+",)),
+        ("Far away. One. Two", ("far",)),
+    )
+
+    assert find_classes(train, window=2) == ["A+", "cat", "far", "Yes"]
+
+
+def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():
+    holding, texts = count_words(examples(("the ada room. the room s. the room", ("x",))), 40)
+
+    unseen, _, ada, room, _, the = match_weights(VOCABULARY, holding, texts)
+
+    assert ada > unseen > room > the == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Jean-Luc O'Brien", ["jean-luc", "o'brien"]),
+        ("Zoe's room-mate", ["zoe", "s", "room", "mate"]),
+    ],
+)
+def test_a_compound_stays_whole_unless_part_of_it_is_known(text, words):
+    assert VOCABULARY.split(text) == words
+
+
+@pytest.mark.parametrize(
+    "answer", [("Ada",), ("A+",), ("O'Brien", "Yes"), ("İzmir, Türkiye", "3.5 kg", "Living Room")]
+)
+def test_an_answer_comes_back_from_its_ids_as_it_was_spelt(answer):
+    story = ["Ada and O'Brien left İzmir, Türkiye.", "The Living Room got 3.5 kg."]
+    symbols = Symbols(VOCABULARY, ["A+", "Yes"])
+
+    items = symbols.items(symbols.of_answer(tuple(item.casefold() for item in answer)))
+
+    assert tuple(symbols.spell(item, story) for item in items) == answer
+
+
+def test_a_copied_phrase_and_its_class_are_one_answer():
+    symbols = Symbols(VOCABULARY, ["living room"])
+
+    as_class = symbols.of_answer(("living room",))
+
+    assert len(as_class) == 2
+    assert symbols.items(symbols.of_text("Living room")) == symbols.items(as_class)

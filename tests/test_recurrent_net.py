@@ -1,0 +1,156 @@
+"""The recurrent network on word ids, and each of its fast paths against a plain one."""
+
+import itertools
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn import functional as F
+
+from relnet import RecurrentRelationNet
+from relnet.models.recurrent.pooling import pool_pairs
+from relnet.models.recurrent.reader import run_gru
+from relnet.models.recurrent.tokens import Matches, Tokens
+
+WORDS = 8
+END, SEPARATOR, YES = 8, 9, 10
+UNSEEN = 11
+
+
+def make_net():
+    torch.manual_seed(0)
+    net = RecurrentRelationNet(WORDS, [END, SEPARATOR, YES, 3], width=8, pair_width=4, steps=2)
+    return net.double().eval()
+
+
+def make_batch(lengths):
+    """Stories of these many sentences, in known and unseen words."""
+    generator = torch.Generator().manual_seed(1)
+    texts = torch.randint(1, WORDS + 2, (len(lengths), 1 + max(lengths), 5), generator=generator)
+    texts[texts >= WORDS] += UNSEEN - WORDS
+    words = torch.randint(1, 6, (*texts.shape[:2], 1), generator=generator)
+    is_real = torch.arange(texts.shape[1]) <= torch.tensor(lengths)[:, None]
+    texts *= (torch.arange(5) < words) & is_real[..., None]
+    return texts[:, 1:], texts[:, 0]
+
+
+def answers(count):
+    return torch.tensor([[YES, SEPARATOR, 3, END]] * count)
+
+
+def with_gradients(output, inputs):
+    direction = torch.linspace(-1, 1, output.numel(), dtype=output.dtype).view(output.shape)
+    return output, torch.autograd.grad((output * direction).sum(), inputs)
+
+
+def test_pooling_equals_the_plain_formula_in_outputs_and_gradients():
+    torch.manual_seed(0)
+    shapes = [(2, 3, 3, 4), (2, 3, 4), (2, 3, 4), (5, 4), (5, 2, 3, 3)]
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    links, receivers, senders, w, bias = inputs
+
+    pairs = (links + receivers[:, :, None] + senders[:, None]).relu()
+    logits = torch.einsum("kg,bijg->kbij", w, pairs) + bias
+    weights = torch.cat([logits[:-1].softmax(dim=3), 0.5 * logits[-1:].sigmoid()])
+    plain = torch.einsum("kbij,bijg->bikg", weights, pairs)
+
+    torch.testing.assert_close(
+        with_gradients(pool_pairs(*inputs), inputs), with_gradients(plain, inputs)
+    )
+
+
+def test_the_readers_gru_equals_torchs_in_outputs_and_gradients():
+    torch.manual_seed(0)
+    rnn = nn.GRU(6, 3, bidirectional=True).double()
+    terms = torch.randn(4, 6, dtype=torch.float64, requires_grad=True)
+    lengths, tokens = torch.tensor([2, 5, 1, 5, 3]), torch.randint(4, (16,))
+    inputs = [terms, *rnn.parameters()]
+
+    plain = torch.cat([rnn(text)[0] for text in terms[tokens].split(lengths.tolist())])
+
+    torch.testing.assert_close(
+        with_gradients(run_gru(rnn, terms, tokens, lengths), inputs), with_gradients(plain, inputs)
+    )
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=3))
+def test_two_nodes_match_once_for_each_wanted_word_that_they_share(lengths):
+    story, question = make_batch(lengths)
+    tokens = Tokens.of(story, question)
+
+    matches = Matches.of(tokens, tokens.word_U != 2)
+
+    texts, nodes = torch.cat([question[:, None], story], dim=1).tolist(), 1 + max(lengths)
+    expected = [
+        ((example * nodes + i) * nodes + j, word)
+        for example, text in enumerate(texts)
+        for i, j in itertools.permutations(range(nodes), 2)
+        for word in set(text[i]) & set(text[j]) - {0, 2}
+    ]
+    for side in (matches.left_P, matches.right_P):
+        words = tokens.word_U[matches.term_M[side]]
+        assert sorted(zip(matches.pair_P.tolist(), words.tolist(), strict=True)) == sorted(expected)
+
+
+def test_a_words_slot_is_its_first_place_in_the_question():
+    tokens = Tokens.of(torch.tensor([[[4, 7, 6]]]), torch.tensor([[5, 4, 5, 3, 6]]))
+
+    slots = dict(zip(tokens.word_U.tolist(), tokens.question_slots(4).tolist(), strict=True))
+
+    assert slots == {5: 1, 4: 2, 3: 3, 6: 3, 7: 0}
+
+
+def test_padding_and_batch_mates_change_nothing():
+    net, (story, question) = make_net(), make_batch([3, 9, 1])
+
+    together = net(F.pad(story, (0, 2, 0, 3)), question, F.pad(answers(3), (0, 1)))
+
+    alone = [net(story[[row]], question[[row]], answers(1)) for row in range(3)]
+    torch.testing.assert_close(together, torch.cat(alone))
+
+
+def test_unseen_words_are_told_apart_but_their_ids_mean_nothing():
+    net, question = make_net(), torch.tensor([[1, 11]])
+
+    def score(first, second, asked):
+        story = torch.tensor([[[first, 2, 4], [second, 2, 5]]])
+        return net(story, question.where(question == 1, asked), torch.tensor([[4, END]])).item()
+
+    assert score(11, 12, asked=11) == pytest.approx(score(99, 40, asked=99))
+    assert score(11, 12, asked=11) != pytest.approx(score(11, 12, asked=12))
+
+
+def test_words_are_hidden_only_in_training():
+    net, tokens = make_net(), Tokens.of(*make_batch([9] * 200))
+    is_known = tokens.word_U < WORDS
+
+    assert torch.equal(net.known_words(tokens), tokens.word_U * is_known)
+    hidden = (net.train().known_words(tokens)[is_known] == 0).double().mean().item()
+    assert hidden == pytest.approx(net.max_hiding / 2, abs=0.04)
+
+
+def test_the_search_gives_distinct_answers_with_their_true_probabilities():
+    net, (story, question) = make_net(), make_batch([3, 9, 1])
+
+    found, log_probs = net.search(story, question, beam=6, max_symbols=4)
+
+    assert (log_probs.diff(dim=1) <= 0).all()
+    for place in range(6):
+        torch.testing.assert_close(log_probs[:, place], net(story, question, found[:, place]))
+    assert all(len(set(map(tuple, beam))) == 6 for beam in found.tolist())
+
+
+def test_all_answers_together_have_probability_one_and_none_has_an_empty_item():
+    found, log_probs = make_net().search(*make_batch([1]), beam=10_000, max_symbols=3)
+
+    assert log_probs.exp().sum().item() == pytest.approx(1)
+    for ids in found[log_probs.isfinite()].tolist():
+        for before, symbol in itertools.pairwise([SEPARATOR, *ids]):
+            assert before != SEPARATOR or symbol not in (END, SEPARATOR)
+
+
+def test_an_empty_story_is_refused():
+    with pytest.raises(ValueError, match="at least one word"):
+        make_net()(torch.tensor([[[1]], [[0]]]), torch.tensor([[1], [1]]), answers(2))
