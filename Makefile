@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 BABI ?= data/babi/10k
+BABI_1K ?= data/babi/1k
 
-.PHONY: demo test test-cuda lint install minio bench
+.PHONY: demo test test-cuda lint install minio bench accuracy
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -24,6 +25,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.step_speed --data $(BABI)
+
+accuracy: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.accuracy --data-10k $(BABI) --data-1k $(BABI_1K)
 
 # If this fails, the S3 tests say so: they are skipped, or in CI they fail.
 minio:
