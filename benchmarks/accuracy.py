@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data-10k data/babi/10k --data-1k data/babi/1k
 
 Each run takes one core. Its model and its figures are saved as it ends, and are not made again,
-so the command can be stopped and repeated.
+so the command can be stopped and repeated. After a change to relnet, remove the --out folder.
 """
 
 import argparse
@@ -104,8 +104,11 @@ def main() -> None:
         waiting = [
             pool.submit(execute, run, args.device) for run in runs if not run.result.exists()
         ]
-        for done in as_completed(waiting):
-            print(json.dumps(done.result()), file=sys.stderr, flush=True)
+        try:
+            for done in as_completed(waiting):
+                print(json.dumps(done.result()), file=sys.stderr, flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
     print(tables([json.loads(run.result.read_text()) for run in runs]))
 
 

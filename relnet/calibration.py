@@ -3,6 +3,8 @@
 Shapes: Q questions, A outcomes.
 """
 
+import dataclasses
+from collections import Counter
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,12 +22,15 @@ _TEMPERATURES = [2 ** (step / 8) for step in range(-8, 17)]  # From 0.5 to 4.
 # questions, so this cannot be fitted: it is chosen to fall below any useful threshold.
 _UNFOUNDED = 0.25
 _NEARLY_ALL = 0.99
+_COMMON = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
     temperature: float = 1.0
-    questions_quote_story: bool = False  # Nearly all that it was validated on share a word with it.
+    # In nearly every question or sentence, so that sharing one with the story shows nothing.
+    common_words: tuple[str, ...] = ()
+    questions_quote_story: bool = False  # Nearly all in validation shared some other word with it.
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
@@ -33,6 +38,7 @@ class Calibration:
             return cls()
         return cls(
             temperature=float(record["temperature"]),
+            common_words=tuple(record["common_words"]),
             questions_quote_story=bool(record["questions_quote_story"]),
         )
 
@@ -44,19 +50,29 @@ class Calibration:
     ) -> float:
         """Return the factor for a query's scores, given its words."""
         is_foreign = not any(word in known for word in question)
-        is_unrelated = self.questions_quote_story and set(question).isdisjoint(story)
+        is_unrelated = self.questions_quote_story and not self.quotes(story, question)
         return _UNFOUNDED if is_foreign or is_unrelated else 1.0
+
+    def quotes(self, story: Collection[str], question: Collection[str]) -> bool:
+        return not set(question).difference(self.common_words).isdisjoint(story)
 
 
 def calibrate(model: Model, dataset: Dataset) -> Calibration:
     """Fit to the validation split."""
-    words = (model.words_read(example.query) for example in dataset.valid)
-    quoting = sum(not set(question).isdisjoint(story) for story, question in words)
+    queries = [example.query for example in dataset.valid]
+    sentences = [sentence for query in queries for sentence in query.story[-model.window :]]
+    common = _common_words(model, sentences) | _common_words(model, [q.question for q in queries])
     logits_QA, correct = mark(model, dataset.valid, unordered=dataset.unordered_answers)
-    return Calibration(
-        temperature=fit_temperature(logits_QA, correct),
-        questions_quote_story=quoting >= _NEARLY_ALL * len(dataset.valid),
+    fitted = Calibration(
+        temperature=fit_temperature(logits_QA, correct), common_words=tuple(sorted(common))
     )
+    quoting = sum(fitted.quotes(*model.words_read(query)) for query in queries)
+    return dataclasses.replace(fitted, questions_quote_story=quoting >= _NEARLY_ALL * len(queries))
+
+
+def _common_words(model: Model, texts: Sequence[str]) -> set[str]:
+    holding = Counter(word for text in texts for word in set(model.vocabulary.split(text)))
+    return {word for word, count in holding.items() if count >= _COMMON * len(texts)}
 
 
 def fit_temperature(logits_QA: Tensor, correct: Sequence[bool]) -> float:

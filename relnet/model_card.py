@@ -49,6 +49,7 @@ def _limits(description: Description) -> list[str]:
             f"It knows {words} words. It can match and copy others, but not tell what they mean.",
             f"An answer's items are copied from the story, or are among {len(spec['classes'])} "
             "seen in training.",
+            "It can be sure and wrong about sentences or names shaped unlike those of training.",
         ]
     if not description.calibration:
         return [*limits, "Its score is a softmax probability, and is not calibrated."]

@@ -55,8 +55,9 @@ def fold(text: str) -> str:
 @functools.cache
 def _word_pattern() -> re.Pattern[str]:
     # `\w` leaves out combining marks, so alone it would cut most Indic words apart.
-    first_two_planes = map(chr, range(0x20000))
-    marks = "".join(char for char in first_two_planes if unicodedata.category(char)[0] == "M")
+    kinds = "".join(unicodedata.category(chr(code))[0] for code in range(0x20000))
+    # As ranges, because past U+FFFF a character class is searched one entry at a time.
+    marks = "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in re.finditer("M+", kinds))
     joiner = r"[\u200c\u200d](?=\w)"  # Part of a word's spelling in Persian and in Indic scripts.
     inside = rf"(?![\x00-\x7f])(?:[{marks}]|{joiner})|(?<=\d)[.,](?=\d)"
     return re.compile(rf"[^\W_]+(?:(?:{inside})[^\W_]*)*")

@@ -40,10 +40,11 @@ def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():
     ("text", "words"),
     [
         ("Jean-Luc O'Brien", ["jean-luc", "o'brien"]),
-        ("Zoe's room-mate", ["zoe", "s", "room", "mate"]),
+        ("Ada-Mae, the-room", ["ada-mae", "the", "room"]),
+        ("Zoe's", ["zoe", "s"]),
     ],
 )
-def test_a_compound_stays_whole_unless_part_of_it_is_known(text, words):
+def test_a_new_compound_stays_whole_unless_it_is_made_of_known_words(text, words):
     assert VOCABULARY.split(text) == words
 
 

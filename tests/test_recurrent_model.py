@@ -52,7 +52,9 @@ def bags():
     return Archive.unpack(archive.pack(model_card(archive.description)))
 
 
-@pytest.mark.parametrize("place", ["Planetarium", "Großmarkt", "Saint-Malo", "रसोई", "B12"])
+@pytest.mark.parametrize(
+    "place", ["Planetarium", "Großmarkt", "Saint-Malo", "night-market", "रसोई", "B12"]
+)
 def test_unseen_people_are_told_apart_and_an_unseen_answer_keeps_its_spelling(where, place):
     story = f"O'Hara walked to the {place}. Zoë drove to the quay. Noor cycled to the market."
 
@@ -90,6 +92,7 @@ def test_a_new_archive_is_calibrated_and_its_card_says_what_the_model_can_do(bag
     card = model_card(bags.description)
 
     assert bags.description.calibration["questions_quote_story"]
+    assert bags.description.calibration["common_words"] == ["has", "the", "today", "took", "what"]
     assert "latest 40 sentences" in card
     assert "is calibrated" in card
 
@@ -132,9 +135,11 @@ def test_a_question_in_unknown_words_scores_below_a_half(store):
     assert ask(predictor, STORY, "Xyzzy plugh?").ranked[0][1] < 0.5
 
 
-@pytest.mark.parametrize("name", ["Chen", "Zoe"])
-def test_a_question_about_someone_who_is_not_in_the_story_scores_below_a_half(where, name):
-    assert ask(where, "Ada walked to the market.", f"Where is {name}?").ranked[0][1] < 0.5
+@pytest.mark.parametrize("question", ["Where is Chen?", "Where is Zoe?", "Where is the violin?"])
+def test_a_question_about_someone_who_is_not_in_the_story_scores_below_a_half(where, question):
+    story = "Ada walked to the market. Noor is in the park."
+
+    assert ask(where, story, question).ranked[0][1] < 0.5
 
 
 def test_the_largest_stories_are_answered_one_at_a_time(where, monkeypatch):

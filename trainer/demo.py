@@ -83,7 +83,7 @@ def _next_steps(store: str) -> str:
     story, question = "Noor drove to the museum. Chen walked to the station.", "Where is Noor?"
     body = json.dumps({"task": "demo-where", "context": story, "question": question})
     return f"""\
-   # Ask your own question, with any names.
+   # Ask your own question, with any one-word names and places.
    {relnet} predict --store {store} --task demo-where --explain \\
      --context "{story}" --question "{question}"
 

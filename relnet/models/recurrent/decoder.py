@@ -16,7 +16,8 @@ from relnet.models.recurrent.tokens import Tokens
 
 _NEVER = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
 _KEY_SCALE, _BIAS_SCALE = 0.25, 3.0
-_SLOPE = 0.3  # What a token loses for each sentence of age, at first. The later of two equals wins.
+# What a token's logit loses for each sentence of age, at first: the later of two equals wins.
+_SLOPE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)

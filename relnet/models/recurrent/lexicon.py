@@ -25,11 +25,14 @@ Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
 
 class OpenVocabulary(Vocabulary):
     def split(self, text: str) -> list[str]:
-        """Keep a name such as O'Brien or Jean-Luc in one piece, if training knew no part of it."""
+        """Keep a new name such as O'Brien or Mary-Jane in one piece, to be matched and copied."""
         words = []
         for compound in split_compounds(text):
             parts = [compound] if compound in self else split_words(compound)
-            words += parts if any(part in self for part in parts) else [compound]
+            known = [part in self for part in parts]
+            # An apostrophe often joins a word of grammar to a name: Zoe's, d'Artagnan.
+            has_apostrophe = "'" in compound or "\u2019" in compound
+            words += parts if all(known) or (has_apostrophe and any(known)) else [compound]
         return words
 
 

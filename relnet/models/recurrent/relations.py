@@ -8,12 +8,8 @@ from torch import Tensor, nn
 
 from relnet.models.recurrent.pooling import pool_pairs
 
-_SLOPES = (
-    0.0,
-    0.1,
-    0.3,
-    0.6,
-)  # One attention head each, from no liking for near sentences to much.
+# One attention head each, from no liking for near sentences to much.
+_SLOPES = (0.0, 0.1, 0.3, 0.6)
 _POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
 _REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
 _TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
