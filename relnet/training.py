@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from relnet.config import TrainConfig
+from relnet.drill import Drill
 from relnet.errors import RelnetError
 from relnet.examples import Dataset
 from relnet.hardware import Hardware
@@ -76,12 +77,16 @@ def _fit(
     schedule = Schedule(config, per_epoch)
     optimiser = _Optimiser(model, config, hardware)
     shuffler = torch.Generator().manual_seed(config.seed)
+    drill, drilled_until = Drill(config.patience_updates), 0
     epochs: list[Epoch] = []
     while schedule.remaining:
         number = len(epochs) + 1
-        batches = model.batches(train_set, config.batch_size, shuffler)[: schedule.remaining]
+        if drill.active:
+            drilled_until = number
+        model.start_training(varied=not drill.active)
+        batches = model.batches(train_set, config.batch_size, shuffler)
+        batches = drill.batches(batches)[: schedule.remaining]
         loss_sum = torch.zeros((), device=hardware.device)
-        model.net.train()
         for done, rows_B in enumerate(batches, start=1):
             with hardware.autocast():
                 loss_B = model.loss(train_set, rows_B)
@@ -97,8 +102,10 @@ def _fit(
             best_weights = copy.deepcopy(model.net.state_dict())
         if best.valid_accuracy >= _NEARLY_SOLVED:
             schedule.cool_down(still_learning=True)
-        elif (number - best.number) * per_epoch >= config.patience_updates:
+        elif (number - max(best.number, drilled_until)) * per_epoch >= config.patience_updates:
             schedule.cool_down(still_learning=False)
+        losses, accuracies = [e.train_loss for e in epochs], [e.valid_accuracy for e in epochs]
+        drill.observe(losses, accuracies, per_epoch=per_epoch, remaining=schedule.remaining)
 
     if _is_as_good(epochs[-1], best, len(valid_set)):
         best = epochs[-1]

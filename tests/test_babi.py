@@ -11,7 +11,9 @@ from tests.support import json_lines, relnet, write_babi
 
 
 def train(data, task, store):
-    (row,) = json_lines(relnet("train", "--data", data, "--task", task, "--store", store, "--json"))
+    # With this seed, task 19 stays at chance unless it is drilled.
+    options = ["--data", data, "--task", task, "--store", store, "--seed", 1, "--json"]
+    (row,) = json_lines(relnet("train", *options, env={"OMP_NUM_THREADS": "1"}))
     return row["test_accuracy"], Predictor(open_store(str(store)).load(task))
 
 

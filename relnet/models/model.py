@@ -68,6 +68,10 @@ class Model(ABC):
     def weigh_sentences(self, queries: Sequence[Query]) -> list[list[float]]:
         """Return how much each sentence read bears on the likeliest answer, newest first."""
 
+    def start_training(self, *, varied: bool) -> None:
+        """Without `varied`, an example must look the same each time that it is met."""
+        self.net.train()
+
     def words_read(self, query: Query) -> tuple[list[str], list[str]]:
         """Return the words of the sentences within the window, and those of the question."""
         split = self.vocabulary.split

@@ -98,6 +98,9 @@ class RecurrentModel(Model):
     ) -> Sequence[Tensor]:
         return training_batches(examples.queries, size, shuffler)
 
+    def start_training(self, *, varied: bool) -> None:
+        self.net.train(varied)  # All that the mode changes is whether words are hidden.
+
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
         # Always in float32: the products are too small to gain from less.
         with torch.autocast(rows_B.device.type, enabled=False):
