@@ -1,7 +1,7 @@
 """The results of `benchmarks.accuracy` as Markdown tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 TASKS = [f"qa{number}" for number in range(1, 21)]
@@ -42,9 +42,9 @@ def _summary(figures: Figures) -> str:
             row += [f"{100 * max(drops):.2f}", f"{fmean(figures.means(kind, 'ece')):.4f}"]
         else:
             row += ["", ""]
-        rows.append([*row, f"{sum(figures.means(kind, 'seconds')):.0f}"])
+        rows.append(row)
     header = ["Runs", "Passed", "Mean error", "Worst task", "Worst run"]
-    return _table([*header, "Most points lost to renaming", "Calibration error", "Seconds"], rows)
+    return _table([*header, "Most points lost to renaming", "Calibration error"], rows)
 
 
 def _per_task(figures: Figures) -> str:
@@ -54,7 +54,7 @@ def _per_task(figures: Figures) -> str:
         for kind in _SIZES:
             renamed = fmean(figures.of(kind, task, "renamed"))
             row += [_percents(figures.of(kind, task)), _percents([renamed])]
-        seconds = fmean(figures.of("10k", task, "seconds"))
+        seconds = median(figures.of("10k", task, "seconds"))
         rows.append([*row, _percents(figures.of("paper", task)), f"{seconds:.0f}"])
     header = ["Task", "10k", "10k, renamed", "1k", "1k, renamed", "Paper model, 10k"]
     return _table([*header, "Seconds, 10k"], rows)
