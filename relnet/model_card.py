@@ -37,19 +37,19 @@ def model_card(description: Description) -> str:
 
 def _limits(description: Description) -> list[str]:
     spec, words = description.spec, len(description.spec["vocabulary"])
-    if description.model == ModelName.PAPER:
-        limits = [
-            f"It reads a story's latest {spec['sizes']['story_len']} sentences.",
-            f"It knows {words} words, and cannot tell any others apart.",
-            f"It gives one of the {len(spec['answers'])} answers seen in training.",
-        ]
-    else:
+    if description.model == ModelName.RECURRENT:
         limits = [
             f"It reads a story's latest {spec['window']} sentences.",
             f"It knows {words} words. It can match and copy others, but not tell what they mean.",
             f"An answer's items are copied from the story, or are among {len(spec['classes'])} "
             "seen in training.",
             "It can be sure and wrong about sentences or names shaped unlike those of training.",
+        ]
+    else:
+        limits = [
+            f"It reads a story's latest {spec['sizes']['story_len']} sentences.",
+            f"It knows {words} words, and cannot tell any others apart.",
+            f"It gives one of the {len(spec['answers'])} answers seen in training.",
         ]
     if not description.calibration:
         return [*limits, "Its score is a softmax probability, and is not calibrated."]
