@@ -38,4 +38,4 @@ class Schedule:
             self._end = self._done + span
 
     def _falling(self) -> float:
-        return min(1.0, (self._end - self._done) * self._fall_per_update)
+        return min(1.0, self.remaining * self._fall_per_update)

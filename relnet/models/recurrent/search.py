@@ -29,7 +29,7 @@ def search(
     ended_BK = totals_BK.bool()
     stay_C = totals_BK.new_full((candidates,), -math.inf)  # An ended answer has one way on.
     stay_C[0] = 0
-    for _ in range(max_symbols):
+    for length in range(1, max_symbols + 1):
         log_probs_BKC = decoder.next_log_probs(choices, progress)
         probs_BKC = log_probs_BKC.double().softmax(dim=2)
         merged_BKC = torch.zeros_like(probs_BKC).scatter_add(
@@ -43,7 +43,7 @@ def search(
         kept_BKY = answers_BKY.take_along_dim(source_BK[..., None], dim=1)
         answers_BKY = torch.cat([kept_BKY, symbol_BK[..., None]], dim=2)
         ended_BK = was_ended_BK | (symbol_BK == end) | totals_BK.isinf()
-        if ended_BK.all():
+        if length == max_symbols or ended_BK.all():
             break
         log_probs_BKC = log_probs_BKC.take_along_dim(source_BK[..., None], dim=1)
         progress = decoder.advance(choices, progress.take(source_BK), log_probs_BKC, symbol_BK)
