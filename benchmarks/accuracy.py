@@ -20,7 +20,7 @@ from typing import Any
 import torch
 
 from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
-from benchmarks.measures import calibration_error, evidence_recall, supporting_facts
+from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
 from relnet.config import DeviceName, ModelName, Precision, TrainConfig
 from relnet.data.files import find_tasks
@@ -29,6 +29,7 @@ from relnet.packing import make_archive
 from relnet.predictor import Predictor
 from relnet.store import open_store
 from relnet.training import train
+from trainer.report.assessment import assess
 
 _PAPER_EPOCHS = 4
 
@@ -81,7 +82,7 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     if run.kind in ("1k", "10k"):
         predictor, test = Predictor(archive), dataset.test
         row["renamed"] = predictor.accuracy(renamed(run.task, test))
-        row["ece"] = calibration_error(predictor, test, unordered=dataset.unordered_answers)
+        row["ece"] = assess(run.task, predictor, test, files.paths["test"].name).calibration_error
         if run.task in EVIDENCE_TOP:
             facts = supporting_facts(files.paths["test"])
             row["evidence"] = evidence_recall(predictor, test, facts, EVIDENCE_TOP[run.task])

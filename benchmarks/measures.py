@@ -1,26 +1,10 @@
 """Measures of a trained model besides its accuracy."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from relnet.examples import Example, answer_key
+from relnet.examples import Example
 from relnet.predictor import Predictor
-
-_BINS = 10
-
-
-def calibration_error(
-    predictor: Predictor, examples: Sequence[Example], *, unordered: bool
-) -> float:
-    """The expected gap between score and accuracy, over ten bins of equal width."""
-    gaps: dict[int, float] = defaultdict(float)
-    predictions = predictor.predict([example.query for example in examples])
-    for example, prediction in zip(examples, predictions, strict=True):
-        items, score = prediction.ranked[0]
-        given, wanted = (answer_key(a, unordered=unordered) for a in (items, example.answer))
-        gaps[min(int(score * _BINS), _BINS - 1)] += score - (given == wanted)
-    return sum(map(abs, gaps.values())) / len(examples)
 
 
 def evidence_recall(

@@ -19,7 +19,7 @@ import typer
 from torch import Tensor
 
 from benchmarks.literal_loop import literal_loop
-from relnet.config import DeviceName, Precision
+from relnet.config import DeviceName, ModelName, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
 from relnet.hardware import Hardware, choose_hardware
@@ -34,7 +34,7 @@ TARGET = 8
 def time_task(dataset: Dataset, hardware: Hardware, batches: int) -> tuple[float, float]:
     """Return the mean seconds that a step takes: the literal loop's, and ours."""
     torch.manual_seed(0)
-    model = PaperModel.for_dataset(dataset)
+    model = PaperModel.for_dataset(dataset, TrainConfig(model=ModelName.PAPER))
     net = model.net.to(hardware.device)
     examples = model.encode(dataset.train, unordered=dataset.unordered_answers)
 
@@ -50,7 +50,7 @@ def time_task(dataset: Dataset, hardware: Hardware, batches: int) -> tuple[float
         net.zero_grad()
         started = _now(hardware)
         logits_BA = forward(story, question)
-        torch.nn.functional.cross_entropy(logits_BA, examples.answers[rows_B]).backward()
+        torch.nn.functional.cross_entropy(logits_BA, examples.answers[rows_B][:, 0]).backward()
         return _now(hardware) - started
 
     draws = [torch.randperm(len(examples))[:BATCH] for _ in range(WARM_UP + batches)]

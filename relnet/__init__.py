@@ -3,16 +3,41 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from relnet.errors import InputError, RelnetError
+
 if TYPE_CHECKING:
+    from relnet.api import load, load_archive, train
+    from relnet.evidence import Evidence
     from relnet.models.recurrent.net import RecurrentRelationNet
+    from relnet.models.relation_layer import RelationLayer
     from relnet.models.relation_net import RelationNet
+    from relnet.predictor import Prediction, Predictor
 
 __version__ = "0.1.0"
-__all__ = ["RecurrentRelationNet", "RelationNet"]
+__all__ = [
+    "Evidence",
+    "InputError",
+    "Prediction",
+    "Predictor",
+    "RecurrentRelationNet",
+    "RelationLayer",
+    "RelationNet",
+    "RelnetError",
+    "load",
+    "load_archive",
+    "train",
+]
 
 _MODULES = {
+    "Evidence": "relnet.evidence",
+    "Prediction": "relnet.predictor",
+    "Predictor": "relnet.predictor",
     "RecurrentRelationNet": "relnet.models.recurrent.net",
+    "RelationLayer": "relnet.models.relation_layer",
     "RelationNet": "relnet.models.relation_net",
+    "load": "relnet.api",
+    "load_archive": "relnet.api",
+    "train": "relnet.api",
 }
 
 

@@ -24,6 +24,9 @@ class Precision(StrEnum):
 
 
 _RATES = {ModelName.RECURRENT: (0.005, 0.002), ModelName.PAPER: (0.003, 0.001)}  # Muon, AdamW.
+_WINDOWS = {ModelName.RECURRENT: 40, ModelName.PAPER: 20}
+DEFAULT_STEPS = 4
+_MAX_STEPS, _MAX_WINDOW = 32, 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,8 @@ class TrainConfig:
     model: ModelName = ModelName.RECURRENT
     seed: int = 0
     epochs: int | None = None  # The most to run. None sizes it to the data.
+    steps: int | None = None  # Rounds of the recurrent model's pair step.
+    window: int | None = None  # Latest sentences read; cost grows with the square.
     batch_size: int = 64  # At most: the recurrent model takes fewer long stories.
     muon_rate: float | None = None  # For hidden matrices. None takes the model's own.
     adam_rate: float | None = None  # For word vectors, biases and output layers. Likewise.
@@ -46,12 +51,24 @@ class TrainConfig:
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed must be from 0 to 2**63 - 1, got {self.seed}")
         spans = ("warmup_updates", "patience_updates", "cooldown_updates")
-        for name in ("epochs", "batch_size", *spans):
+        for name in ("epochs", "steps", "window", "batch_size", *spans):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, got {value}")
+        for name, most in (("steps", _MAX_STEPS), ("window", _MAX_WINDOW)):
+            if (value := getattr(self, name)) is not None and value > most:
+                raise InputError(f"{name} must be at most {most}, got {value}")
+        if self.steps is not None and self.model == ModelName.PAPER:
+            raise InputError("the paper model relates its sentences once; leave out steps")
+
+    @property
+    def sentences_read(self) -> int:
+        return self.window or _WINDOWS[self.model]
 
     @property
     def rates(self) -> tuple[float, float]:
         """The full learning rates of Muon and AdamW."""
         muon, adam = _RATES[self.model]
-        return self.muon_rate or muon, self.adam_rate or adam
+        return (
+            muon if self.muon_rate is None else self.muon_rate,
+            adam if self.adam_rate is None else self.adam_rate,
+        )

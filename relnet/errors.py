@@ -4,6 +4,8 @@ import reprlib
 
 
 class RelnetError(Exception):
+    """The base of every expected failure."""
+
     exit_status = 1
 
 

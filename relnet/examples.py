@@ -7,7 +7,7 @@ from relnet.errors import InputError, LimitError, quote
 from relnet.text import fold, has_words, split_sentences, split_words
 
 MAX_SENTENCES = 2_000  # In a story. bAbI's longest test story has 228.
-MAX_WORDS = 200  # In a sentence or a question.
+MAX_WORDS = 200  # In a sentence, a question or an answer.
 
 Answer = tuple[str, ...]  # One item, or the items of a list answer.
 
@@ -23,7 +23,8 @@ class Query:
 @dataclass(frozen=True, slots=True)
 class Example:
     query: Query
-    answer: Answer
+    answer: Answer  # Empty where only the question was wanted.
+    line: int = field(default=0, compare=False)  # In its file, from 1.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,10 @@ class Dataset:
     valid: Sequence[Example]
     test: Sequence[Example] = ()
     unordered_answers: bool = False  # List answers are sets.
+    keep_case: bool = False  # `A` and `a` are different words, and different answers.
+
+    def answer_key(self, answer: Answer) -> Answer:
+        return answer_key(answer, unordered=self.unordered_answers, keep_case=self.keep_case)
 
 
 def make_query(context: str | Sequence[str], question: str) -> Query:
@@ -51,20 +56,30 @@ def make_query(context: str | Sequence[str], question: str) -> Query:
     return Query(story, question, places if len(story) < len(given) else None)
 
 
+def make_answer(items: Sequence[str]) -> Answer:
+    answer = tuple(" ".join(item.split()) for item in items)
+    if not answer or not all(answer):
+        raise InputError("the answer is empty" + (" in part" if any(answer) else ""))
+    # An item such as "+" has no words, but still takes a step to write.
+    if (words := sum(len(split_words(item)) or 1 for item in answer)) > MAX_WORDS:
+        raise LimitError(f"the answer has {words} words; the limit is {MAX_WORDS}")
+    return answer
+
+
 def check_story_length(sentences: int) -> None:
     if sentences > MAX_SENTENCES:
         raise LimitError(f"the story has {sentences} sentences; the limit is {MAX_SENTENCES}")
 
 
 def check_words(text: str, role: str) -> None:
-    words = len(split_words(text))
-    if words == 0:
+    if not has_words(text):
         raise InputError(f"the {role} has no words")
-    if words > MAX_WORDS:
+    # A word and its gap take two characters, so most texts need no counting.
+    if len(text) > 2 * MAX_WORDS and (words := len(split_words(text))) > MAX_WORDS:
         raise LimitError(f"the {role} {quote(text)} has {words} words; the limit is {MAX_WORDS}")
 
 
-def answer_key(answer: Answer, *, unordered: bool) -> Answer:
+def answer_key(answer: Answer, *, unordered: bool, keep_case: bool = False) -> Answer:
     """Two answers count as the same when their keys are equal."""
-    items = tuple(fold(item) for item in answer)
+    items = tuple(fold(item, keep_case) for item in answer)
     return tuple(sorted(items)) if unordered else items

@@ -15,6 +15,7 @@ def model_card(description: Description) -> str:
         "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
         "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
         "List answers": "scored as sets" if description.unordered_answers else "scored in order",
+        "Letter case": "kept" if description.spec.get("keep_case") else "ignored",
         "Seed": training["settings"]["seed"],
         "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
         "Trained on": training["hardware"],

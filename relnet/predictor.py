@@ -1,8 +1,10 @@
 """Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import safetensors.torch
@@ -11,11 +13,13 @@ from safetensors import SafetensorError
 
 from relnet.archive import Archive
 from relnet.calibration import Calibration
-from relnet.errors import ArchiveError, quote
+from relnet.data.fields import parse_query, parse_records
+from relnet.errors import ArchiveError, InputError, quote
 from relnet.evidence import Evidence, select_evidence
-from relnet.examples import Answer, Example, Query
+from relnet.examples import Answer, Example, Query, answer_key
+from relnet.model_card import model_card
 from relnet.models.catalogue import MODELS
-from relnet.scoring import mark
+from relnet.scoring import BATCH, mark
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +35,21 @@ class Prediction:
     def items(self) -> Answer:
         return self.ranked[0][0]
 
-    def reply(self, top_k: int = 1) -> dict[str, Any]:
+    @property
+    def answer(self) -> str:
+        return ",".join(self.items)
+
+    @property
+    def score(self) -> float:
+        return self.ranked[0][1]
+
+    def reply(self, top_k: int | None = None) -> dict[str, Any]:
         """The JSON object that the server and `predict --json` give."""
         best = [{"answer": ",".join(items), "score": score} for items, score in self.ranked[:top_k]]
         reply = {
-            "answer": best[0]["answer"],
+            "answer": self.answer,
             "items": list(self.items),
-            "score": best[0]["score"],
+            "score": self.score,
             "top_k": best,
             "task": self.task,
             "version": self.version,
@@ -53,7 +65,7 @@ class Predictor:
     """One archive's model, in float32 on the CPU, wherever it was trained."""
 
     def __init__(self, archive: Archive) -> None:
-        description = archive.description
+        self.archive, description = archive, archive.description
         self.task, self.version = description.task, description.version
         self._unordered = description.unordered_answers
         if description.model not in MODELS:
@@ -69,22 +81,53 @@ class Predictor:
             raise ArchiveError(f"{self.task} {self.version} is damaged: {error!r}") from None
         self._model.net.eval().requires_grad_(False)
 
+    def ask(
+        self, context: str | Sequence[str], question: str, *, top_k: int = 1, explain: bool = False
+    ) -> Prediction:
+        """Answer one question. The context is running text, or a list of sentences."""
+        return self.predict([parse_query(context, question)], top_k, explain=explain)[0]
+
+    def ask_many(
+        self, records: Iterable[Mapping[str, Any]], *, top_k: int = 1, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer records that each have a `context` and a `question`, in order."""
+        examples = parse_records(records, "records", answered=False)
+        return self.predict([example.query for example in examples], top_k, explain=explain)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as a `.mar` archive."""
+        Path(path).write_bytes(self.archive.pack(model_card(self.archive.description)))
+
+    @property
+    def window(self) -> int:
+        """How many of a story's latest sentences it reads."""
+        return self._model.window
+
     def predict(
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
     ) -> list[Prediction]:
-        """Answer the queries as one batch. Explaining them takes another pass, and its gradient."""
-        if not queries:
-            return []
+        """Answer checked queries. Explaining them takes another pass, and its gradient."""
+        if top_k < 1:
+            raise InputError(f"top_k must be at least 1, got {top_k}")
+        batches = (queries[start : start + BATCH] for start in range(0, len(queries), BATCH))
+        return [one for batch in batches for one in self._predict(batch, top_k, explain)]
+
+    def answer_key(self, answer: Answer) -> Answer:
+        """Two answers count as the same, for this model, when their keys are equal."""
+        keep_case = self._model.vocabulary.keep_case
+        return answer_key(answer, unordered=self._unordered, keep_case=keep_case)
+
+    def accuracy(self, examples: Sequence[Example]) -> float:
+        _, correct = mark(self._model, examples, unordered=self._unordered)
+        return sum(correct) / len(examples)
+
+    def _predict(self, queries: Sequence[Query], top_k: int, explain: bool) -> list[Prediction]:
         with torch.inference_mode():
             ranking = self._model.rank(queries, top_k, unordered=self._unordered)
             scores = self._calibration.scores(ranking.logits_QA)[:, :top_k].tolist()
         evidence = self._explain(queries) if explain else [None] * len(queries)
         rows = zip(queries, ranking.answers, scores, evidence, strict=True)
         return [self._prediction(*row) for row in rows]
-
-    def accuracy(self, examples: Sequence[Example]) -> float:
-        _, correct = mark(self._model, examples, unordered=self._unordered)
-        return sum(correct) / len(examples)
 
     def _explain(self, queries: Sequence[Query]) -> list[list[Evidence]]:
         with torch.inference_mode(False), torch.enable_grad():

@@ -4,6 +4,7 @@ Shapes: Q examples, A outcomes.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch import Tensor
 from relnet.examples import Example, answer_key
 from relnet.models.model import Model
 
-_BATCH = 256
+BATCH = 256
 
 
 @torch.inference_mode()
@@ -19,13 +20,13 @@ def mark(
     model: Model, examples: Sequence[Example], *, unordered: bool
 ) -> tuple[Tensor, list[bool]]:
     """Return the logits (Q, A) of each example's ranking, and whether its first answer is right."""
+    key = partial(answer_key, unordered=unordered, keep_case=model.vocabulary.keep_case)
     logits, correct = [], []
-    for start in range(0, len(examples), _BATCH):
-        batch = examples[start : start + _BATCH]
+    for start in range(0, len(examples), BATCH):
+        batch = examples[start : start + BATCH]
         ranking = model.rank([example.query for example in batch], 1, unordered=unordered)
         logits.append(ranking.logits_QA)
         correct += [
-            answer_key(given, unordered=unordered) == answer_key(e.answer, unordered=unordered)
-            for (given,), e in zip(ranking.answers, batch, strict=True)
+            key(given) == key(e.answer) for (given,), e in zip(ranking.answers, batch, strict=True)
         ]
     return torch.cat(logits), correct

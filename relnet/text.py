@@ -1,4 +1,4 @@
-"""The one tokeniser: text into sentences, sentences into words. It knows no language."""
+"""The one tokeniser: text into sentences, sentences into words. It has no word lists."""
 
 import functools
 import re
@@ -8,36 +8,46 @@ from collections.abc import Sequence
 # The stops and question marks of Chinese and Japanese, Devanagari, Arabic and Urdu, Armenian,
 # Ethiopic, Myanmar and Khmer.
 _OTHER_ENDS = "。\uff61\uff01\uff1f।॥\u061f\u06d4\u0589\u1362\u1367\u104b\u17d4"
-# A stop before a digit is a decimal point.
-_SENTENCE_END = re.compile(rf"(?<=[!?{_OTHER_ENDS}])|(?<=[.\uff0e])(?!\d)|[\r\n]")
+_CONSONANT = "[b-df-hj-np-tv-xz]"
+# Abbreviations are told by their shape, and never by their letter case, which users do not keep.
+_INNER_STOP = (
+    r"[.\uff0e](?=\d)"  # 3.5
+    r"|\b[^\W\d_]\.(?=[^\W\d_]\.)"  # The first stop of p.m.
+    # A contraction keeps its word's last letter: Dr, Mrs, Sgt, Hr. Units and acronyms, such as kg
+    # and TV, seldom end so, but for those that follow a number: 3 ft, 5 lbs.
+    rf"|\b{_CONSONANT}{{1,2}}r\.|(?<!\d )\b{_CONSONANT}{{1,2}}[st]\."
+)
+_ENDS = rf".\uff0e!?{_OTHER_ENDS}"
+_SENTENCE = re.compile(rf"(?:{_INNER_STOP}|[^{_ENDS}\r\n])++[{_ENDS}]?", re.IGNORECASE)
 _THIRTY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
 _WORD_START = re.compile(r"[^\W_]")
 
 
 def split_sentences(text: str) -> list[str]:
-    """Split at sentence-ending punctuation and at line ends."""
-    return [part.strip() for part in _SENTENCE_END.split(text) if has_words(part)]
+    """Split at line ends and sentence-ending punctuation, but not within "Dr. Lee" or "3.5"."""
+    return [part.strip() for part in _SENTENCE.findall(text) if has_words(part)]
 
 
-def split_words(sentence: str) -> list[str]:
-    """Return the case-folded words and numbers, without punctuation."""
-    return _word_pattern().findall(fold(sentence))
+def split_words(sentence: str, keep_case: bool = False) -> list[str]:
+    """Return the folded words and numbers, without punctuation."""
+    return _word_pattern().findall(fold(sentence, keep_case))
 
 
-def split_compounds(sentence: str) -> list[str]:
+def split_compounds(sentence: str, keep_case: bool = False) -> list[str]:
     """As `split_words`, but words joined by a hyphen or an apostrophe stay together."""
-    return _compound_pattern().findall(fold(sentence))
+    return _compound_pattern().findall(fold(sentence, keep_case))
 
 
-def find_phrase(words: Sequence[str], sentence: str) -> str | None:
+def find_phrase(words: Sequence[str], sentence: str, keep_case: bool = False) -> str | None:
     """Return a run of folded words as the sentence spells it, if it is there."""
-    if not words or words[0] not in fold(sentence):
+    if not words or words[0] not in fold(sentence, keep_case):
         return None
     found = list(_word_pattern().finditer(sentence))
-    folded = [fold(match[0]) for match in found]
+    folded = [fold(match[0], keep_case) for match in found]
     for start in range(len(found)):
         if folded[start : start + len(words)] == list(words):
-            return sentence[found[start].start() : found[start + len(words) - 1].end()]
+            phrase = sentence[found[start].start() : found[start + len(words) - 1].end()]
+            return " ".join(phrase.split())
     return None
 
 
@@ -45,11 +55,12 @@ def has_words(text: str) -> bool:
     return _WORD_START.search(text) is not None
 
 
-def fold(text: str) -> str:
-    """Remove differences of letter case and of how accents are encoded."""
+def fold(text: str, keep_case: bool = False) -> str:
+    """Remove differences of how accents are encoded and, unless it is kept, of letter case."""
+    cased = text if keep_case else text.casefold()
     # Normalising is quadratic in a run of combining marks. Unicode's stream-safe form breaks
     # such runs up with a joiner, and no real word has one that long.
-    return unicodedata.normalize("NFC", _THIRTY_MARKS.sub("\\g<0>\u034f", text.casefold()))
+    return unicodedata.normalize("NFC", _THIRTY_MARKS.sub("\\g<0>\u034f", cased))
 
 
 @functools.cache

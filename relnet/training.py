@@ -57,7 +57,7 @@ def train(
     """Train one model. The test split is not looked at."""
     with torch.random.fork_rng(devices=[hardware.device] if hardware.device.type == "cuda" else []):
         torch.manual_seed(config.seed)
-        model = MODELS[config.model].for_dataset(dataset)
+        model = MODELS[config.model].for_dataset(dataset, config)
         return _fit(model, dataset, config, hardware, on_update, on_epoch)
 
 

@@ -32,10 +32,11 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
-def relnet(*args, status=0, env=None, cwd=None):
+def relnet(*args, status=0, env=None, cwd=None, stdin=""):
     """Run a command, and check its exit status and that it shows no traceback."""
     done = subprocess.run(
         [*RELNET, *map(str, args)],
+        input=stdin,
         capture_output=True,
         text=True,
         env=os.environ | (env or {}),

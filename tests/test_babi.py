@@ -2,12 +2,13 @@
 
 import pytest
 
-from benchmarks.measures import calibration_error, evidence_recall, supporting_facts
+from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
 from relnet.data.files import find_tasks
 from relnet.predictor import Predictor
 from relnet.store import open_store
 from tests.support import json_lines, relnet, write_babi
+from trainer.report.assessment import assess
 
 
 def train(data, task, store):
@@ -26,7 +27,7 @@ def test_a_hard_task_is_solved_with_any_names_and_honest_scores(babi, task, tmp_
 
     assert accuracy >= 0.985
     assert predictor.accuracy(renamed(task, test)) >= accuracy - 0.01
-    assert calibration_error(predictor, test, unordered=False) <= 0.02
+    assert assess(task, predictor, test, "test").calibration_error <= 0.02
     if task == "qa2":
         assert renamed(task, test)[0].answer != test[0].answer
         assert evidence_recall(predictor, test, supporting_facts(files.paths["test"]), 3) >= 0.9

@@ -2,9 +2,11 @@ import re
 
 import pytest
 
-from relnet.data.babi import read_stories, split_answer
-from relnet.data.files import find_tasks, hold_out
+from relnet.data.fields import split_answer
+from relnet.data.files import find_tasks
+from relnet.data.formats import read_stories
 from relnet.data.generator import TASKS, generate
+from relnet.data.holding_out import hold_out
 from relnet.errors import InputError
 from relnet.examples import MAX_SENTENCES, Example, Query
 from tests.support import write_babi
@@ -137,6 +139,8 @@ def test_only_task_8_has_unordered_answers(tmp_path):
     found = find_tasks(tmp_path, None, "train")
 
     assert {f.task: f.load().unordered_answers for f in found} == {"qa8": True, "qa19": False}
+    assert find_tasks(tmp_path / "qa8_train.txt", ["bags"], "train")[0].has_set_answers
+    assert found[1].load(unordered=True).unordered_answers
 
 
 def test_a_single_file_is_one_task(tmp_path, small_data):
@@ -147,8 +151,47 @@ def test_a_single_file_is_one_task(tmp_path, small_data):
     assert find_tasks(path, ["mine"], "train")[0].load().test == ()
     with pytest.raises(InputError, match="never trained on"):
         find_tasks(small_data / "qa1_test.txt", ["mine"], "train")
+    with pytest.raises(InputError, match="holds one task, but --task names 2"):
+        find_tasks(path, ["one", "two"], "train")
     with pytest.raises(InputError, match="name its one task"):
-        find_tasks(path, None, "train")
+        find_tasks(path.rename(tmp_path / "my stories.txt"), None, "train")
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("Parcels.CSV", "parcels"),
+        ("parcels_train.jsonl", "parcels"),
+        ("depots/train.csv", "depots"),
+    ],
+)
+def test_a_single_file_gives_its_task_a_name(tmp_path, name, task):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+
+    assert [(f.task, f.paths) for f in find_tasks(path, None, "train")] == [(task, {"train": path})]
+
+
+def test_a_folder_of_splits_is_one_task_and_a_folder_of_those_is_several(tmp_path):
+    names = ["a/train.csv", "a/Validation.JSONL", "a/notes.txt", "B/train.txt", "B/test.tsv"]
+    for name in [*names, ".old/train.csv", "pictures/train.png", "a/old/train.csv"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+
+    def splits(path, tasks, split):
+        return {files.task: set(files.paths) for files in find_tasks(path, tasks, split)}
+
+    assert splits(tmp_path, None, "train") == {"a": {"train", "valid"}, "b": {"train", "test"}}
+    assert splits(tmp_path, None, "test") == {"b": {"train", "test"}}
+    assert splits(tmp_path / "a", None, "train") == {"a": {"train", "valid"}}
+    assert splits(tmp_path / "a", ["mine"], "train") == {"mine": {"train", "valid"}}
+    (tmp_path / "a/train.jsonl").touch()
+    with pytest.raises(InputError, match="are both a's train file"):
+        find_tasks(tmp_path, None, "train")
+    (tmp_path / "a").rename(tmp_path / "my data")
+    with pytest.raises(InputError, match="my data: rename the folder"):
+        find_tasks(tmp_path, None, "train")
 
 
 def test_missing_or_ambiguous_data_is_explained(tmp_path, file):

@@ -1,4 +1,8 @@
+import re
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from relnet.errors import InputError, LimitError
 from relnet.examples import MAX_SENTENCES, MAX_WORDS, answer_key, make_query
@@ -36,6 +40,34 @@ def test_words_are_folded_and_kept_whole(text, words):
 )
 def test_sentences_end_at_punctuation_and_line_ends(text, sentences):
     assert split_sentences(text) == sentences
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper, str.title])
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Lee took 3.5 kg.", "Ada gave Mrs. Osei the key.", "It went to Mr. Ito."],
+        ["Ada left at 3 p.m.", "On day 2 Dr. Lee came home.", "Sgt. Ito is in St. Ives."],
+        ["It fell 3 ft.", "Ada sold the TV.", "Chen ran to the gym.", "It went to HQ.", "Bo left."],
+        ["X is left of K.", "K is above B.", "It weighs 2 kg.", "Ada left."],
+        ["It is the first.", "Ada's is Ben's.", "Chen didn't.", "It is 1st.", "Bo left."],
+    ],
+)
+def test_abbreviations_end_no_sentence_in_any_letter_case(sentences, case):
+    wanted = [case(sentence) for sentence in sentences]
+
+    assert split_sentences(" ".join(wanted)) == wanted
+
+
+@given(st.text("Dr. \n3a!?"))
+def test_splitting_into_sentences_loses_no_letter_or_digit(text):
+    assert re.sub(r"\W", "", "".join(split_sentences(text))) == re.sub(r"\W", "", text)
+
+
+def test_letter_case_can_be_kept():
+    assert split_words("A is a Cafe\u0301", keep_case=True) == ["A", "is", "a", "Caf\u00e9"]
+    assert find_phrase(["A"], "a box", keep_case=True) is None
+    assert answer_key(("A",), unordered=False, keep_case=True) == ("A",)
 
 
 @pytest.mark.parametrize(

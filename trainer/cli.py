@@ -4,31 +4,34 @@ Whatever needs torch is imported inside its command, so that `--help`, `list` an
 """
 
 import io
-import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import relnet
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import DEFAULT_STEPS, DeviceName, ModelName, Precision, TrainConfig
 from relnet.data.download import LINKS, MIRRORS, Mirror, fetch_babi
 from relnet.data.files import find_tasks
 from relnet.errors import InputError, RelnetError
-from relnet.examples import make_query
 from relnet.options import StoreOption
 from relnet.store import DEFAULT_STORE, open_store
-from relnet.tasks import task_list, task_name
+from relnet.tasks import task_list
 from serving.command import serve
+from trainer.check import check_tasks
 from trainer.output import Results, log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-data_app = typer.Typer(no_args_is_help=True, help="Get data to train on.")
+data_app = typer.Typer(no_args_is_help=True, help="Get data to train on, and look it over.")
 
 DataOption = Annotated[
-    Path, typer.Option(envvar="RELNET_DATA", help="A folder of bAbI files, or one file.")
+    Path,
+    typer.Option(
+        envvar="RELNET_DATA", help="A file, a folder of splits, or a folder of such folders."
+    ),
 ]
 TasksOption = Annotated[
     str, typer.Option(envvar="RELNET_TASK", help="One task, a list such as 1,4,6, or all.")
@@ -36,6 +39,25 @@ TasksOption = Annotated[
 VersionOption = Annotated[str | None, typer.Option(help="A version other than the current one.")]
 JsonOption = Annotated[
     bool, typer.Option("--json", envvar="RELNET_JSON", help="Print one JSON object a line.")
+]
+ModelOption = Annotated[
+    ModelName, typer.Option(envvar="RELNET_MODEL", help="The network to train.")
+]
+WindowOption = Annotated[
+    int | None,
+    typer.Option(
+        envvar="RELNET_WINDOW",
+        help="How many of a story's latest sentences to read: 40, or 20 for the paper model.",
+    ),
+]
+KeepCaseOption = Annotated[
+    bool, typer.Option("--keep-case", envvar="RELNET_KEEP_CASE", help="Tell 'A' from 'a'.")
+]
+UnorderedOption = Annotated[
+    bool,
+    typer.Option(
+        "--unordered-answers", envvar="RELNET_UNORDERED_ANSWERS", help="Score lists as sets."
+    ),
 ]
 
 
@@ -70,9 +92,7 @@ def train(
     data: DataOption,
     task: TasksOption = "all",
     store: StoreOption = DEFAULT_STORE,
-    model: Annotated[
-        ModelName, typer.Option(envvar="RELNET_MODEL", help="The network to train.")
-    ] = TrainConfig.model,
+    model: ModelOption = TrainConfig.model,
     device: Annotated[
         DeviceName, typer.Option(envvar="RELNET_DEVICE", help="auto takes CUDA when it is there.")
     ] = DeviceName.AUTO,
@@ -92,17 +112,30 @@ def train(
             envvar="RELNET_EPOCHS", help="The most to run; by default, sized to the data."
         ),
     ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            envvar="RELNET_STEPS",
+            help=f"Rounds of relating sentences: {DEFAULT_STEPS}, or more for long chains.",
+        ),
+    ] = None,
+    window: WindowOption = None,
+    keep_case: KeepCaseOption = False,
+    unordered_answers: UnorderedOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train one model per task, store it, and make it the current version."""
-    config = TrainConfig(model=model, seed=seed, epochs=epochs)
+    config = TrainConfig(model=model, seed=seed, epochs=epochs, steps=steps, window=window)
     tasks, target = task_list(task), open_store(store)
 
     from relnet.hardware import choose_hardware
     from trainer.train import train_tasks
 
     hardware = choose_hardware(device, precision, model)
-    loaders = {files.task: files.load for files in find_tasks(data, tasks, "train")}
+    loaders = {
+        files.task: partial(files.load, unordered=unordered_answers, keep_case=keep_case)
+        for files in find_tasks(data, tasks, "train")
+    }
     results = Results(as_json=as_json)
     train_tasks(loaders, target, config, hardware, results)
     raise typer.Exit(results.finish())
@@ -114,21 +147,29 @@ def evaluate(
     task: TasksOption = "all",
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(envvar="RELNET_REPORT", help="Also write a report to this HTML file."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score stored models on the test split, or on one file."""
     from trainer.evaluate import evaluate_tasks
 
     results = Results(as_json=as_json)
-    evaluate_tasks(data, task_list(task), version, open_store(store), results)
+    evaluate_tasks(data, task_list(task), version, open_store(store), results, report)
     raise typer.Exit(results.finish())
 
 
 @app.command()
 def predict(
     task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
-    context: Annotated[str, typer.Option(help="The story.")],
-    question: Annotated[str, typer.Option(help="A question about it.")],
+    context: Annotated[str | None, typer.Option(help="The story.")] = None,
+    question: Annotated[str | None, typer.Option(help="A question about it.")] = None,
+    # Not RELNET_DATA, which names training data.
+    data: Annotated[
+        Path | None, typer.Option(help="A file of questions instead, or - for standard input.")
+    ] = None,
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
     top_k: Annotated[int, typer.Option(min=1, help="How many answers to rank.")] = 1,
@@ -137,18 +178,21 @@ def predict(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer one question, without a server."""
-    query = make_query(context, question)
-    archive = open_store(store).load(task_name(task), version)
+    """Answer one question, or each record of a file or of standard input, without a server."""
+    from trainer.predict import read_queries, show_answers, show_json, show_prediction
 
-    from relnet.predictor import Predictor
-    from trainer.predict import show_prediction
-
-    (prediction,) = Predictor(archive).predict([query], top_k, explain=explain)
+    is_single = context is not None
+    if not is_single and not as_json and (explain or top_k > 1):
+        raise InputError("for a file of questions, --explain and --top-k need --json")
+    predictor = relnet.load(store, task, version)
+    queries = read_queries(context, question, data)
+    predictions = predictor.predict(queries, top_k, explain=explain)
     if as_json:
-        print(json.dumps(prediction.reply(top_k)))
+        show_json(predictions)
+    elif is_single:
+        show_prediction(queries[0], predictions[0])
     else:
-        show_prediction(query, prediction, top_k)
+        show_answers(predictions)
 
 
 @app.command("list")
@@ -196,6 +240,26 @@ def fetch(
     print(*folders, sep="\n")
     log("bAbI is by Weston et al., 2015, under CC BY 3.0.")
     log(f"next: relnet train --data {shlex.quote(str(folders[0]))} --task 1")
+
+
+@data_app.command()
+def check(
+    path: Annotated[Path, typer.Argument(envvar="RELNET_DATA", help="As for train's --data.")],
+    task: TasksOption = "all",
+    model: ModelOption = TrainConfig.model,
+    window: WindowOption = None,
+    keep_case: KeepCaseOption = False,
+    unordered_answers: UnorderedOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Describe a data set, and what could make its scores mislead."""
+    sentences = TrainConfig(model=model, window=window).sentences_read
+    found = find_tasks(path, task_list(task), None)
+    raise typer.Exit(
+        check_tasks(
+            found, sentences, unordered=unordered_answers, keep_case=keep_case, as_json=as_json
+        )
+    )
 
 
 def main() -> None:

@@ -3,21 +3,31 @@
 from pathlib import Path
 
 from relnet.data.files import TaskFiles, find_tasks
+from relnet.data.formats import SUFFIXES
 from relnet.errors import InputError, RelnetError
 from relnet.predictor import Predictor
 from relnet.store import Store
 from trainer.output import Results, log
+from trainer.report.assessment import assess
 
 
 def evaluate_tasks(
-    data: Path, tasks: list[str] | None, version: str | None, store: Store, results: Results
+    data: Path,
+    tasks: list[str] | None,
+    version: str | None,
+    store: Store,
+    results: Results,
+    report: Path | None = None,
 ) -> None:
     """With no tasks named, score those that have both test data and a model."""
+    if report is not None:
+        _check_report_path(report)
     found = find_tasks(data, tasks, "test")
     if tasks is None:
         found = _with_models(found, store)
     if version is not None and len(found) > 1:
         raise InputError("a version belongs to one task; name that task with --task")
+    assessments = []
     for files in found:
         try:
             predictor = Predictor(store.load(files.task, version))
@@ -25,14 +35,31 @@ def evaluate_tasks(
         except RelnetError as error:
             results.fail(files.task, error)
             continue
+        if report is None:
+            accuracy = predictor.accuracy(examples)
+        else:
+            assessments.append(assess(files.task, predictor, examples, files.paths["test"].name))
+            accuracy = assessments[-1].overall.accuracy
         results.add(
             {
                 "task": files.task,
                 "version": predictor.version,
-                "accuracy": predictor.accuracy(examples),
+                "accuracy": accuracy,
                 "questions": len(examples),
             }
         )
+    if report is not None and assessments:
+        from trainer.report.page import render_page  # matplotlib takes a second to import.
+
+        page = render_page(assessments, results.failed)
+        report.write_text(page, encoding="utf-8", errors="replace")
+        log(f"wrote {report}")
+
+
+def _check_report_path(report: Path) -> None:
+    if report.is_dir() or report.suffix.lower() in SUFFIXES:  # A slip must not overwrite the data.
+        raise InputError(f"--report needs a file for a web page, such as report.html, not {report}")
+    report.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _with_models(found: list[TaskFiles], store: Store) -> list[TaskFiles]:
@@ -41,7 +68,7 @@ def _with_models(found: list[TaskFiles], store: Store) -> list[TaskFiles]:
     if len(missing) == len(found):
         raise InputError(
             f"the store {store.location} has no model for {', '.join(missing)}; "
-            "check --store, or run `relnet train`"
+            "check --store and --task, or run `relnet train`"
         )
     if missing:
         log(f"skipped, with no model in the store: {', '.join(missing)}")

@@ -34,6 +34,10 @@ class Results:
         log(f"error: {task}: {error}")
         self._failures[task] = error.exit_status
 
+    @property
+    def failed(self) -> list[str]:
+        return list(self._failures)
+
     def finish(self) -> int:
         """Print the table, and return the exit status: the lowest failure outranks the others."""
         if self._rows and not self._as_json:

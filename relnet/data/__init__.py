@@ -1,1 +1,1 @@
-"""Where stories come from: bAbI files, their download, and a built-in generator."""
+"""Where stories come from: files in three formats, bAbI's download, and a generator."""

@@ -1,24 +1,22 @@
 """The bAbI text format (Weston et al., 2015): numbered statements and questions, one a line."""
 
 import re
-from pathlib import Path
 
+from relnet.data.fields import split_answer
 from relnet.errors import InputError, quote
-from relnet.examples import Answer, Example, Query, check_story_length, check_words
+from relnet.examples import Answer, Example, Query, check_story_length, check_words, make_answer
 
 _NUMBERED_LINE = re.compile(r"([0-9]{1,9})\s+(.*)")
 _SUPPORTING_FACTS = re.compile(r"[0-9,\s]*")
-# Not the comma of "Paris, France", nor that of "1,000".
-_ITEM_SEPARATOR = re.compile(r"(?<!\d),(?!\s)|,(?![\s\d])")
 _QUESTION_FORMAT = "a question's line is 'NUMBER question<TAB>answer<TAB>supporting facts'"
 
 
-def read_stories(path: Path) -> list[list[Example]]:
+def parse_babi(lines: list[str], name: str, *, answered: bool) -> list[list[Example]]:
     """Return each story's questions. A question sees only the statements before it."""
     stories: list[list[Example]] = []
     statements: list[str] = []
     previous = 0
-    for line_number, line in enumerate(_read_lines(path), start=1):
+    for line_number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         try:
@@ -26,30 +24,21 @@ def read_stories(path: Path) -> list[list[Example]]:
             if previous == 1:
                 stories.append([])
                 statements = []
-            if "\t" in text:
-                stories[-1].append(_parse_question(text, statements))
+            if "\t" in text or (not answered and "?" in text):
+                question, *columns = (column.strip() for column in text.split("\t"))
+                check_words(question, "question")
+                answer = _parse_answer(*columns) if answered else ()
+                if not statements:
+                    raise InputError("the question comes before any statement of its story")
+                stories[-1].append(Example(Query(tuple(statements), question), answer, line_number))
             else:
                 statements.append(_parse_statement(text))
                 check_story_length(len(statements))
         except InputError as error:
-            raise InputError(f"{path}:{line_number}: {error}") from None
+            raise InputError(f"{name}:{line_number}: {error}") from None
     if not any(stories):
-        raise InputError(f"{path} holds no questions; {_QUESTION_FORMAT}")
+        raise InputError(f"{name} holds no questions; {_QUESTION_FORMAT}")
     return [story for story in stories if story]
-
-
-def split_answer(text: str) -> Answer:
-    return tuple(item.strip() for item in _ITEM_SEPARATOR.split(text) if item.strip())
-
-
-def _read_lines(path: Path) -> list[str]:
-    try:
-        return path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        line_number = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line_number}: not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _split_number(line: str, previous: int) -> tuple[int, str]:
@@ -71,15 +60,10 @@ def _parse_statement(text: str) -> str:
     return text
 
 
-def _parse_question(text: str, statements: list[str]) -> Example:
-    question, answer_text, *rest = (column.strip() for column in text.split("\t"))
-    check_words(question, "question")
-    answer = split_answer(answer_text)
-    if not answer:
+def _parse_answer(text: str, *rest: str) -> Answer:
+    if not (items := split_answer(text)):
         raise InputError(f"the answer is empty; {_QUESTION_FORMAT}")
     # The supporting facts are never kept, but text in their place means that columns have slipped.
     if not _SUPPORTING_FACTS.fullmatch(facts := " ".join(rest)):
         raise InputError(f"expected line numbers, but found {quote(facts)}; {_QUESTION_FORMAT}")
-    if not statements:
-        raise InputError("the question comes before any statement of its story")
-    return Example(Query(tuple(statements), question), answer)
+    return make_answer(items)

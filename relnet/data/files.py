@@ -1,24 +1,29 @@
 """Finding the tasks under a `--data` path, and loading their splits."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from relnet.data.babi import read_stories
+from relnet.data.formats import SUFFIXES, read_stories
+from relnet.data.holding_out import hold_out
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
 from relnet.tasks import task_name, task_order
-from relnet.text import split_words
 
 Split = Literal["train", "valid", "test"]
+SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 
 # Both published layouts: qa1_train.txt and qa1_single-supporting-fact_train.txt.
 BABI_FILE = re.compile(r"(qa[0-9]{1,2})_(?:.+_)?(train|valid|test)\.txt", re.IGNORECASE)
 _SET_TASK = "qa8"  # bAbI defines its answers as sets. Task 19's lists are paths, in order.
-_HELD_OUT_ONE_IN = 10
+_SPLIT_NAMES: dict[str, Split] = {
+    "train": "train",
+    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
+    "test": "test",
+}
+_STEM = re.compile(rf"(?:(.+)[_.-])?({'|'.join(_SPLIT_NAMES)})")  # train, or parcels_train.
 
 
 @dataclass(frozen=True)
@@ -26,48 +31,54 @@ class TaskFiles:
     task: str
     paths: dict[str, Path] = field(default_factory=dict)  # By split.
 
-    def read(self, split: Split) -> list[Example]:
-        return _flatten(read_stories(self.paths[split]))
+    @property
+    def has_set_answers(self) -> bool:
+        named = filter(None, (BABI_FILE.fullmatch(path.name) for path in self.paths.values()))
+        return _SET_TASK in (self.task, *(task_name(match[1]) for match in named))
 
-    def load(self) -> Dataset:
+    def read(self, split: Split) -> list[Example]:
+        return [example for story in read_stories(self.paths[split]) for example in story]
+
+    def load(self, *, unordered: bool = False, keep_case: bool = False) -> Dataset:
         """Read every split. Without a validation file, a tenth of the stories are set aside."""
         path = self.paths["train"]
         if "valid" in self.paths:
             train, valid = self.read("train"), self.read("valid")
         else:
-            train, valid = hold_out(read_stories(path))
-        if not train or not valid:
-            raise InputError(
-                f"{path} has too few different stories to set a tenth aside for validation; "
-                "add stories, or a validation file"
-            )
+            train, valid = hold_out(read_stories(path), str(path))
         return Dataset(
             source=f"{path.absolute().parent.name}/{path.name}",
             train=train,
             valid=valid,
             test=self.read("test") if "test" in self.paths else (),
-            unordered_answers=self.task == _SET_TASK,
+            unordered_answers=unordered or self.has_set_answers,
+            keep_case=keep_case,
         )
 
 
-def find_tasks(data: Path, tasks: list[str] | None, split: Split) -> list[TaskFiles]:
-    """Return the named tasks, or all that have `split`. A single file is taken as that split."""
+def find_tasks(data: Path, tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
+    """Return the named tasks, or all that have `split`. A single file is taken as that split.
+
+    With no `split`, any will do, and a single file is the split that its name says, or `train`.
+    """
     if not data.exists():
-        raise InputError(f"{data} does not exist; `relnet data fetch` downloads bAbI")
+        raise InputError(f"{data} does not exist; check the path. `relnet data fetch` gets bAbI")
     if not data.is_dir():
         return [_single_file(data, tasks, split)]
-    found = {files.task: files for files in _scan(data) if split in files.paths}
+    found = {files.task: files for files in _scan(data, tasks) if split in (None, *files.paths)}
+    kind = split or "train"
     if not found:
         nested = babi_subfolders(data)
         raise InputError(
-            f"{data} has no file named like qa1_{split}.txt or qa1_NAME_{split}.txt"
-            + (f"; try {' or '.join(nested)}" if nested else "")
+            f"{data} has no {kind}.jsonl, {kind}.csv or {kind}.txt, no folder with one, and no "
+            f"file named like qa1_{kind}.txt; "
+            + (f"try {' or '.join(nested)}" if nested else "rename a file, or give its own path")
         )
     if missing := [task for task in tasks or () if task not in found]:
         raise InputError(
-            f"{data} has no {split} file for {', '.join(missing)}; it has {', '.join(found)}"
+            f"{data} has no {kind} file for {', '.join(missing)}; it has {', '.join(found)}"
         )
-    return [found[task] for task in tasks or found]
+    return [found[task] for task in tasks or sorted(found, key=task_order)]
 
 
 def babi_subfolders(folder: Path) -> list[str]:
@@ -75,39 +86,61 @@ def babi_subfolders(folder: Path) -> list[str]:
     return sorted({str(p.parent) for p in folder.glob("*/*") if BABI_FILE.fullmatch(p.name)})
 
 
-def hold_out(stories: Iterable[list[Example]]) -> tuple[list[Example], list[Example]]:
-    """Split whole stories by a hash of their words, so that none changes side as data grows."""
-    train: list[Example] = []
-    valid: list[Example] = []
-    for story in stories:
-        text = "\n".join(" ".join(split_words(sentence)) for sentence in story[-1].query.story)
-        digest = int.from_bytes(hashlib.sha256(text.encode()).digest())
-        (valid if digest % _HELD_OUT_ONE_IN == 0 else train).extend(story)
-    return train, valid
+def _scan(folder: Path, tasks: list[str] | None) -> list[TaskFiles]:
+    """Take bAbI's files, or else the folder's own splits, or else each subfolder's."""
+    matches = ((BABI_FILE.fullmatch(path.name), path) for path in sorted(folder.iterdir()))
+    found = [(task_name(match[1]), match[2].lower(), path) for match, path in matches if match]
+    if not found and (own := _splits_in(folder)):
+        task = _only_task(folder, tasks, folder.resolve().name)
+        found = [(task, split, path) for split, path in own]
+    if not found:
+        inside = (path for path in sorted(folder.glob("[!.]*")) if path.is_dir())
+        found = [
+            (_folder_task(path.parent), split, path)
+            for subfolder in inside
+            for split, path in _splits_in(subfolder)
+        ]
+    return _group(found)
 
 
-def _flatten(stories: Iterable[list[Example]]) -> list[Example]:
-    return [example for story in stories for example in story]
+def _splits_in(folder: Path) -> list[tuple[str, Path]]:
+    return [
+        (_SPLIT_NAMES[path.stem.lower()], path)
+        for path in sorted(folder.glob("*"))
+        if path.stem.lower() in _SPLIT_NAMES and path.suffix.lower() in SUFFIXES
+    ]
 
 
-def _scan(folder: Path) -> list[TaskFiles]:
-    found: dict[str, TaskFiles] = {}
-    for path in sorted(folder.iterdir()):
-        if match := BABI_FILE.fullmatch(path.name):
-            task, split = task_name(match[1]), match[2].lower()
-            paths = found.setdefault(task, TaskFiles(task)).paths
-            if split in paths:
-                raise InputError(f"{paths[split]} and {path} are both {task}'s {split} file")
-            paths[split] = path
-    return [found[task] for task in sorted(found, key=task_order)]
+def _group(found: Iterable[tuple[str, str, Path]]) -> list[TaskFiles]:
+    tasks: dict[str, TaskFiles] = {}
+    for task, split, path in found:
+        paths = tasks.setdefault(task, TaskFiles(task)).paths
+        if split in paths:
+            raise InputError(f"{paths[split]} and {path} are both {task}'s {split} file")
+        paths[split] = path
+    return list(tasks.values())
 
 
-def _single_file(path: Path, tasks: list[str] | None, split: Split) -> TaskFiles:
-    named = BABI_FILE.fullmatch(path.name)
-    if split == "train" and named and named[2].lower() == "test":
+def _single_file(path: Path, tasks: list[str] | None, split: Split | None) -> TaskFiles:
+    name, named_split = path.stem, None
+    if parts := BABI_FILE.fullmatch(path.name) or _STEM.fullmatch(path.stem.lower()):
+        name, named_split = parts[1] or path.absolute().parent.name, _SPLIT_NAMES[parts[2].lower()]
+    if split == "train" and named_split == "test":
         raise InputError(f"{path} is a test split, which is never trained on; name its folder")
-    if tasks and len(tasks) == 1:
-        return TaskFiles(tasks[0], {split: path})
-    if not tasks and named:
-        return TaskFiles(task_name(named[1]), {split: path})
-    raise InputError(f"{path} is a single file, so name its one task with --task")
+    return TaskFiles(_only_task(path, tasks, name), {split or named_split or "train": path})
+
+
+def _only_task(path: Path, tasks: list[str] | None, own_name: str) -> str:
+    if tasks and len(tasks) > 1:
+        raise InputError(f"{path} holds one task, but --task names {len(tasks)}")
+    try:
+        return tasks[0] if tasks else task_name(own_name)
+    except InputError as error:
+        raise InputError(f"{path}: name its one task with --task, since {error}") from None
+
+
+def _folder_task(folder: Path) -> str:
+    try:
+        return task_name(folder.name)
+    except InputError as error:
+        raise InputError(f"{folder}: rename the folder, since {error}") from None

@@ -1,10 +1,11 @@
 """Text into the word ids that the networks take.
 
-Shapes: Q queries, B batch, S sentence slots, D distinct texts, W words.
+Shapes: Q queries, B batch, S sentence slots, R rows, W words, or the widest row.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -16,9 +17,16 @@ PADDING, UNKNOWN = 0, 1
 
 
 class Vocabulary:
-    def __init__(self, words: Iterable[str]) -> None:
-        self.words = list(words)
+    def __init__(self, words: Iterable[str], keep_case: bool = False) -> None:
+        self.words, self.keep_case = list(words), keep_case
         self._ids = {word: index for index, word in enumerate(self.words, start=UNKNOWN + 1)}
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any]) -> Self:
+        return cls(spec["vocabulary"], spec.get("keep_case", False))
+
+    def spec(self) -> dict[str, Any]:
+        return {"vocabulary": self.words, "keep_case": self.keep_case}
 
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
@@ -30,29 +38,57 @@ class Vocabulary:
         return self._ids.get(word, UNKNOWN)
 
     def split(self, text: str) -> list[str]:
-        return split_words(text)
+        return split_words(text, self.keep_case)
 
     def ids(self, text: str) -> list[int]:
         return [self.id(word) for word in self.split(text)]
 
 
+class Ragged:
+    """Rows of ids, end to end. Only a batch is padded, so one long row costs the others nothing."""
+
+    def __init__(self, rows: Iterable[Iterable[int]], device: torch.device) -> None:
+        ids, ends = [PADDING], [1]
+        for row in rows:
+            ids += row
+            ends.append(len(ids))
+        self.ids = torch.tensor(ids, device=device)
+        self._starts_R = torch.tensor(ends, device=device)
+        self.lengths_R = self._starts_R.diff()
+
+    def __len__(self) -> int:
+        return len(self.lengths_R)
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        """Return these rows along a new last dimension, padded to the longest of them."""
+        lengths = self.lengths_R[rows][..., None]
+        places_W = torch.arange(int(lengths.max()), device=rows.device)
+        return self.ids[(self._starts_R[rows][..., None] + places_W) * (places_W < lengths)]
+
+    def sums(self, values: Tensor) -> Tensor:
+        """Return each row's sum of `values[id]`."""
+        return values[self.ids].cumsum(0)[self._starts_R - 1].diff()
+
+
 @dataclass(frozen=True)
 class EncodedQueries:
-    """Each distinct text is held once, and queries point at its row. Row 0 is all padding."""
+    """Each distinct text is held once, and queries point at its row. Row 0 is empty."""
 
-    texts_DW: Tensor
-    stories_QS: Tensor
+    texts: Ragged
+    stories: Ragged
     questions_Q: Tensor
 
     def batch(self, rows_B: Tensor | slice) -> tuple[Tensor, Tensor]:
         """Return the word ids of these queries' stories (B, S, W) and questions (B, W)."""
-        return self.texts_DW[self.stories_QS[rows_B]], self.texts_DW[self.questions_Q[rows_B]]
+        if isinstance(rows_B, slice):
+            rows_B = torch.arange(len(self.stories), device=self.questions_Q.device)[rows_B]
+        return self.texts[self.stories[rows_B]], self.texts[self.questions_Q[rows_B]]
 
 
 @dataclass(frozen=True)
 class EncodedExamples:
     queries: EncodedQueries
-    answers: Tensor  # One row for each query, in the model's own terms.
+    answers: Ragged  # One row for each query, in the model's own terms.
     unordered: bool
 
     def __len__(self) -> int:
@@ -64,19 +100,10 @@ def encode(
 ) -> EncodedQueries:
     """Keep each story's latest `story_len` sentences, newest in slot 0."""
     rows = {"": PADDING}
-    stories = [
-        [rows.setdefault(sentence, len(rows)) for sentence in reversed(query.story[-story_len:])]
-        for query in queries
-    ]
-    questions = [rows.setdefault(query.question, len(rows)) for query in queries]
-    return EncodedQueries(
-        texts_DW=pad([ids(text) for text in rows], device),
-        stories_QS=pad(stories, device),
-        questions_Q=torch.tensor(questions, device=device),
-    )
 
+    def row(text: str) -> int:
+        return rows.setdefault(text, len(rows))
 
-def pad(rows: list[list[int]], device: torch.device) -> Tensor:
-    width = max(map(len, rows))
-    padded = [row + [PADDING] * (width - len(row)) for row in rows]
-    return torch.tensor(padded, dtype=torch.int64, device=device)
+    stories = Ragged((map(row, reversed(query.story[-story_len:])) for query in queries), device)
+    questions_Q = torch.tensor([row(query.question) for query in queries], device=device)
+    return EncodedQueries(Ragged(map(ids, rows), device), stories, questions_Q)

@@ -11,6 +11,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from relnet.config import TrainConfig
 from relnet.examples import Answer, Dataset, Example, Query
 from relnet.models.encoding import EncodedExamples, Vocabulary
 
@@ -28,7 +29,7 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def for_dataset(cls, dataset: Dataset) -> Self:
+    def for_dataset(cls, dataset: Dataset, config: TrainConfig) -> Self:
         """An untrained model that knows the words and answers of the training split."""
 
     @classmethod

@@ -4,21 +4,22 @@ Shapes: Q queries, B batch, S sentence slots, N real sentences, V text vector, A
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from relnet.config import TrainConfig
 from relnet.examples import Answer, Dataset, Example, Query, answer_key
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Vocabulary, encode
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
 from relnet.models.model import Model, Ranking
 from relnet.models.relation_net import RelationNet
 from relnet.text import split_words
 
 # Written into each archive, so that a change of the network's defaults leaves old ones whole.
 _SIZES = {
-    "story_len": 20,
     "emb_dim": 32,
     "story_hsz": 32,
     "story_layers": 1,
@@ -43,48 +44,49 @@ class PaperModel(Model):
         self.net = RelationNet(len(vocabulary), len(answers), **sizes)
 
     @classmethod
-    def for_dataset(cls, dataset: Dataset) -> Self:
+    def for_dataset(cls, dataset: Dataset, config: TrainConfig) -> Self:
+        window, keep_case = config.sentences_read, dataset.keep_case
         texts: set[str] = set()
         answers: dict[Answer, Answer] = {}
         for example in dataset.train:
-            texts.update(example.query.story[-_SIZES["story_len"] :], [example.query.question])
-            key = answer_key(example.answer, unordered=dataset.unordered_answers)
-            answers.setdefault(key, example.answer)
-        words = sorted({word for text in texts for word in split_words(text)})
-        return cls(Vocabulary(words), [answers[key] for key in sorted(answers)], _SIZES)
+            texts.update(example.query.story[-window:], [example.query.question])
+            answers.setdefault(dataset.answer_key(example.answer), example.answer)
+        words = sorted({word for text in texts for word in split_words(text, keep_case)})
+        in_order = [answers[key] for key in sorted(answers)]
+        return cls(Vocabulary(words, keep_case), in_order, {"story_len": window, **_SIZES})
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any]) -> Self:
         answers = [tuple(answer) for answer in spec["answers"]]
-        return cls(Vocabulary(spec["vocabulary"]), answers, spec["sizes"])
+        return cls(Vocabulary.from_spec(spec), answers, spec["sizes"])
 
     def spec(self) -> dict[str, Any]:
         answers = [list(answer) for answer in self.answers]
-        return {"sizes": self.sizes, "vocabulary": self.vocabulary.words, "answers": answers}
+        return {"sizes": self.sizes, **self.vocabulary.spec(), "answers": answers}
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         ends = ("emb.weight", "f3.weight")
         return [p for name, p in self.net.named_parameters() if p.dim() == 2 and name not in ends]
 
     def encode(self, examples: Sequence[Example], *, unordered: bool) -> EncodedExamples:
-        classes = {answer_key(a, unordered=unordered): i for i, a in enumerate(self.answers)}
-        keys = (answer_key(example.answer, unordered=unordered) for example in examples)
+        key = partial(answer_key, unordered=unordered, keep_case=self.vocabulary.keep_case)
+        classes = {key(answer): index for index, answer in enumerate(self.answers)}
         queries = self._encode([example.query for example in examples])
-        answers = [classes.get(key, _UNSEEN_ANSWER) for key in keys]
-        return EncodedExamples(queries, queries.questions_Q.new_tensor(answers), unordered)
+        answers = ([classes.get(key(example.answer), _UNSEEN_ANSWER)] for example in examples)
+        return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), unordered)
 
     def batches(
         self, examples: EncodedExamples, size: int, shuffler: torch.Generator
     ) -> Sequence[Tensor]:
         order_Q = torch.randperm(len(examples), generator=shuffler)
-        return torch.split(order_Q.to(examples.answers.device), size)
+        return torch.split(order_Q.to(examples.queries.questions_Q.device), size)
 
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
         return self.grade(examples, rows_B)[0]
 
     def grade(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         logits_BA = self.net(*examples.queries.batch(rows_B))
-        answers_B = examples.answers[rows_B]
+        answers_B = examples.answers[rows_B][:, 0]
         loss_B = F.cross_entropy(
             logits_BA, answers_B, ignore_index=_UNSEEN_ANSWER, reduction="none"
         )

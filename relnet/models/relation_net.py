@@ -1,18 +1,19 @@
 """The Relation Network of Santoro et al., 2017: f(sum of g(object i, object j, question)).
 
 Shapes: B batch, S sentence slots, W words, N real sentences in the batch, D distinct texts,
-P pairs, V text vector, O object, H hidden width, A answers.
+V text vector, O object, H hidden width, A answers.
 """
+
+import re
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from relnet.models.relation_layer import RelationLayer
+
 HIDDEN = 256
 _INIT_STD = 0.1
-# On a CPU, g runs on this many pairs at a time, so that each layer's output is still in the
-# cache when the next one reads it.
-_CPU_PAIRS = 2048
 
 
 class RelationNet(nn.Module):
@@ -21,6 +22,12 @@ class RelationNet(nn.Module):
     Under `torch.autocast`, only `g2` to `g4` run in the lower precision: they are nearly all
     of the arithmetic.
     """
+
+    # The layers of g belong to `relations`, but go by the paper's names here and in state dicts.
+    g1 = property(lambda self: self.relations.g1)
+    g2 = property(lambda self: self.relations.g2)
+    g3 = property(lambda self: self.relations.g3)
+    g4 = property(lambda self: self.relations.g4)
 
     def __init__(
         self,
@@ -39,10 +46,7 @@ class RelationNet(nn.Module):
         self.emb = nn.Embedding(word_size, emb_dim)
         self.story_rnn = nn.LSTM(emb_dim, story_hsz, story_layers, batch_first=True)
         self.question_rnn = nn.LSTM(emb_dim, question_hsz, question_layers, batch_first=True)
-        self.g1 = nn.Linear(2 * (story_hsz + story_len) + question_hsz, HIDDEN)
-        self.g2 = nn.Linear(HIDDEN, HIDDEN)
-        self.g3 = nn.Linear(HIDDEN, HIDDEN)
-        self.g4 = nn.Linear(HIDDEN, HIDDEN)
+        self.relations = RelationLayer(story_hsz + story_len, question_hsz, widths=[HIDDEN] * 4)
         self.f1 = nn.Linear(HIDDEN, HIDDEN)
         self.f2 = nn.Linear(HIDDEN, 2 * HIDDEN)
         self.f3 = nn.Linear(2 * HIDDEN, answer_size)
@@ -52,6 +56,8 @@ class RelationNet(nn.Module):
             nn.init.zeros_(layer.bias)
         for rnn in (self.story_rnn, self.question_rnn):
             _start_attentive(rnn)
+        self.register_state_dict_post_hook(_shorten_names)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(_restore_names)  # type: ignore[no-untyped-call]
 
     def forward(self, story: Tensor, question: Tensor) -> Tensor:
         """Return answer logits (B, A) for word ids `story` (B, S, W) and `question` (B, W).
@@ -70,9 +76,11 @@ class RelationNet(nn.Module):
 
     def relate(self, sentences_NV: Tensor, questions_BV: Tensor, is_real_BS: Tensor) -> Tensor:
         """Return answer logits (B, A) from what `read` gave."""
-        with torch.autocast(is_real_BS.device.type, enabled=False):
-            left_NH, right_NH = self._g1_per_sentence(sentences_NV, questions_BV, is_real_BS)
-        relations_BH = self._sum_g(left_NH, right_NH, is_real_BS)
+        _, slot_N = is_real_BS.nonzero(as_tuple=True)
+        objects_NO = torch.cat([sentences_NV, F.one_hot(slot_N, self.story_len)], dim=1)
+        objects_BSO = objects_NO.new_zeros(*is_real_BS.shape, objects_NO.shape[1])
+        objects_BSO[is_real_BS] = objects_NO
+        relations_BH = self.relations(objects_BSO, is_real_BS, questions_BV)
         with torch.autocast(is_real_BS.device.type, enabled=False):
             logits_BA: Tensor = self.f3(self.f2(self.f1(relations_BH).relu()).relu())
         return logits_BA
@@ -89,36 +97,6 @@ class RelationNet(nn.Module):
                 "pass the latest ones, newest first"
             )
 
-    def _g1_per_sentence(
-        self, sentences_NV: Tensor, questions_BV: Tensor, is_real_BS: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Return two parts such that g1(object i, object j, question) = left[i] + right[j]."""
-        owner_N, slot_N = is_real_BS.nonzero(as_tuple=True)
-        objects_NO = torch.cat([sentences_NV, F.one_hot(slot_N, self.story_len)], dim=1)
-
-        width = objects_NO.shape[1]
-        left_HO, right_HO, asked_HV = self.g1.weight.tensor_split([width, 2 * width], dim=1)
-        asked_BH = F.linear(questions_BV, asked_HV, self.g1.bias)
-        left_NH = F.linear(objects_NO, left_HO) + asked_BH.index_select(0, owner_N)
-        return left_NH, F.linear(objects_NO, right_HO)
-
-    def _sum_g(self, left_NH: Tensor, right_NH: Tensor, is_real_BS: Tensor) -> Tensor:
-        """Run the rest of g on every ordered pair of real sentences, and sum per story."""
-        row_BS = is_real_BS.flatten().cumsum(0).view_as(is_real_BS) - 1
-        is_pair_BSS = is_real_BS[:, :, None] & is_real_BS[:, None, :]
-        owner_P, i_P, j_P = is_pair_BSS.nonzero(as_tuple=True)
-        pairs_3P = torch.stack([owner_P, row_BS[owner_P, i_P], row_BS[owner_P, j_P]])
-
-        total_BH = left_NH.new_zeros(len(is_real_BS), HIDDEN)
-        chunks = pairs_3P.split(_CPU_PAIRS, dim=1) if left_NH.is_cpu else [pairs_3P]
-        for owners, lefts, rights in chunks:
-            # index_select, because the gradient of `left_NH[lefts]` is summed in a random order.
-            hidden_PH = left_NH.index_select(0, lefts).add_(right_NH.index_select(0, rights))
-            for layer in (self.g2, self.g3, self.g4):
-                hidden_PH = layer(hidden_PH.relu_())
-            total_BH = total_BH.index_add(0, owners, hidden_PH.relu_().to(total_BH.dtype))
-        return total_BH
-
     def _read(self, rnn: nn.LSTM, texts_NW: Tensor) -> Tensor:
         """Return the LSTM's state after each text's last word, or zeros for an empty text."""
         if not texts_NW.any():
@@ -130,6 +108,16 @@ class RelationNet(nn.Module):
         states_DWV = F.pad(states_DWV, (0, 0, 1, 0))  # Index n is now the state after n words.
         last_DV = states_DWV.take_along_dim(lengths_D[:, None, None], dim=1).squeeze(1)
         return last_DV.index_select(0, distinct_N)
+
+
+def _shorten_names(_: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:
+    for name in list(state):
+        state[re.sub(rf"^({re.escape(prefix)})relations\.", r"\1", name)] = state.pop(name)
+
+
+def _restore_names(_: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:
+    for name in list(state):
+        state[re.sub(rf"^({re.escape(prefix)})(?=g\d\.)", r"\1relations.", name)] = state.pop(name)
 
 
 @torch.no_grad()

@@ -162,6 +162,7 @@ def _fingerprint(description: Description) -> str:
     inputs = [
         description.data["sha256"],
         description.unordered_answers,
+        description.spec.get("keep_case", False),
         description.training["settings"],
         description.relnet_version,
     ]

@@ -27,8 +27,8 @@ class OpenVocabulary(Vocabulary):
     def split(self, text: str) -> list[str]:
         """Keep a new name such as O'Brien or Mary-Jane in one piece, to be matched and copied."""
         words = []
-        for compound in split_compounds(text):
-            parts = [compound] if compound in self else split_words(compound)
+        for compound in split_compounds(text, self.keep_case):
+            parts = [compound] if compound in self else split_words(compound, self.keep_case)
             known = [part in self for part in parts]
             # An apostrophe often joins a word of grammar to a name: Zoe's, d'Artagnan.
             has_apostrophe = "'" in compound or "\u2019" in compound
@@ -36,14 +36,16 @@ class OpenVocabulary(Vocabulary):
         return words
 
 
-def count_words(examples: Iterable[Example], window: int) -> tuple[Counter[str], int]:
+def count_words(
+    examples: Iterable[Example], window: int, keep_case: bool = False
+) -> tuple[Counter[str], int]:
     """Return how many sentences and questions hold each word, and how many there are."""
     texts: Counter[str] = Counter()
     for example in examples:
         texts.update((*example.query.story[-window:], example.query.question))
     holding: Counter[str] = Counter()
     for text, times in texts.items():
-        holding.update(dict.fromkeys(split_words(text), times))
+        holding.update(dict.fromkeys(split_words(text, keep_case), times))
     return holding, texts.total()
 
 
@@ -56,18 +58,18 @@ def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> 
     return [statistics.median(weights) or 1.0] * (UNKNOWN + 1) + weights
 
 
-def find_classes(examples: Iterable[Example], window: int) -> list[str]:
+def find_classes(examples: Iterable[Example], window: int, keep_case: bool = False) -> list[str]:
     """Return the answers' items that cannot be left to copying, as training first spelt them."""
     spellings: dict[str, str] = {}
     cases: Counter[str] = Counter()
     copies: Counter[str] = Counter()
     for example in examples:
         for item in example.answer:
-            key = fold(item)
+            key = fold(item, keep_case)
             spellings.setdefault(key, item)
             cases[key] += 1
-            found = _as_spelt(split_words(item), example.query.story[-window:])
-            copies[key] += found is not None and fold(found) == key
+            found = _as_spelt(item, example.query.story[-window:], keep_case)
+            copies[key] += found is not None and fold(found, keep_case) == key
     return [spellings[key] for key in sorted(cases) if copies[key] < _COPIED * cases[key]]
 
 
@@ -79,11 +81,11 @@ class Symbols:
         self.end, self.separator = len(vocabulary), len(vocabulary) + 1
         self._new_words: list[str] = []
         self._new_ids: dict[str, int] = {}
-        self._classes = {self._id(fold(item)): item for item in classes}
+        self._classes = {self._id(self._fold(item)): item for item in classes}
         self.class_ids = [self.end, self.separator, *self._classes]
         # Words that are copied one by one, and the class of the same phrase, are one answer.
         self._phrases: dict[tuple[int, ...], tuple[int, ...]] = {
-            tuple(map(self._id, fold(item).split(" "))): (symbol,)
+            tuple(map(self._id, self._fold(item).split(" "))): (symbol,)
             for symbol, item in self._classes.items()
             if " " in item
         }
@@ -94,7 +96,7 @@ class Symbols:
     def of_answer(self, answer: Answer) -> list[int]:
         ids = []
         for item in answer:
-            whole = self._id(fold(item))
+            whole = self._id(self._fold(item))
             words = [] if whole in self._classes else self.of_text(item)
             ids += [*(words or [whole]), self.separator]
         return [*ids[:-1], self.end]
@@ -109,9 +111,12 @@ class Symbols:
         if len(item) == 1 and item[0] in self._classes:
             return self._classes[item[0]]
         folded = " ".join(map(self._word, item))
-        if found := _as_spelt(split_words(folded), story):
+        if found := _as_spelt(folded, story, self._vocabulary.keep_case):
             return found
         return " ".join(self.spell([one], story) for one in item) if len(item) > 1 else folded
+
+    def _fold(self, item: str) -> str:
+        return fold(item, self._vocabulary.keep_case)
 
     def _id(self, word: str) -> int:
         if word in self._vocabulary:
@@ -127,5 +132,7 @@ class Symbols:
         return self._vocabulary.words[symbol - UNKNOWN - 1]
 
 
-def _as_spelt(words: Sequence[str], story: Sequence[str]) -> str | None:
-    return next(filter(None, (find_phrase(words, sentence) for sentence in reversed(story))), None)
+def _as_spelt(phrase: str, story: Sequence[str], keep_case: bool) -> str | None:
+    words = split_words(phrase, keep_case)
+    spellings = (find_phrase(words, sentence, keep_case) for sentence in reversed(story))
+    return next(filter(None, spellings), None)

@@ -11,21 +11,20 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from relnet.config import DEFAULT_STEPS, TrainConfig
 from relnet.examples import Answer, Dataset, Example, Query
-from relnet.models.encoding import EncodedExamples, EncodedQueries, encode, pad
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
 from relnet.models.model import Model, Ranking
 from relnet.models.recurrent import lexicon
 from relnet.models.recurrent.attribution import weigh_nodes
 from relnet.models.recurrent.batching import answering_passes, training_batches
-from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.lexicon import Items, OpenVocabulary, Symbols
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.search import search
 from relnet.models.recurrent.tokens import Tokens
 
 # Written into each archive, so that a change of the network's defaults leaves old ones whole.
-_SIZES = {"width": 64, "pair_width": 32, "steps": 4, "question_slots": 24}
-_WINDOW = 40
+_SIZES = {"width": 64, "pair_width": 32, "question_slots": 24}
 _BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
 
 
@@ -48,16 +47,18 @@ class RecurrentModel(Model):
         self.net = RecurrentRelationNet(len(vocabulary), self._symbols().class_ids, **sizes)
 
     @classmethod
-    def for_dataset(cls, dataset: Dataset) -> Self:
-        holding, texts = lexicon.count_words(dataset.train, _WINDOW)
-        vocabulary = OpenVocabulary(sorted(holding))
-        classes = lexicon.find_classes(dataset.train, _WINDOW)
+    def for_dataset(cls, dataset: Dataset, config: TrainConfig) -> Self:
+        window, keep_case = config.sentences_read, dataset.keep_case
+        holding, texts = lexicon.count_words(dataset.train, window, keep_case)
+        vocabulary = OpenVocabulary(sorted(holding), keep_case)
+        classes = lexicon.find_classes(dataset.train, window, keep_case)
         symbols = Symbols(vocabulary, classes)
         longest = max(map(len, map(symbols.of_answer, {e.answer for e in dataset.train})))
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
         # leave room for a longer list than any in training.
         most = 1 if longest == 2 else 2 * longest
-        model = cls(vocabulary, classes, sizes=_SIZES, window=_WINDOW, max_symbols=most)
+        sizes = {**_SIZES, "steps": config.steps or DEFAULT_STEPS}
+        model = cls(vocabulary, classes, sizes=sizes, window=window, max_symbols=most)
         weights = lexicon.match_weights(vocabulary, holding, texts)
         model.net.match_weights_V.copy_(torch.tensor(weights))
         return model
@@ -65,14 +66,14 @@ class RecurrentModel(Model):
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any]) -> Self:
         limits = {name: spec[name] for name in ("sizes", "window", "max_symbols")}
-        return cls(OpenVocabulary(spec["vocabulary"]), spec["classes"], **limits)
+        return cls(OpenVocabulary.from_spec(spec), spec["classes"], **limits)
 
     def spec(self) -> dict[str, Any]:
         return {
             "sizes": self.sizes,
             "window": self.window,
             "max_symbols": self.max_symbols,
-            "vocabulary": self.vocabulary.words,
+            **self.vocabulary.spec(),
             "classes": self.classes,
         }
 
@@ -90,8 +91,8 @@ class RecurrentModel(Model):
     def encode(self, examples: Sequence[Example], *, unordered: bool) -> EncodedExamples:
         symbols = self._symbols()
         queries = self._encode([example.query for example in examples], symbols)
-        answers = [symbols.of_answer(example.answer) for example in examples]
-        return EncodedExamples(queries, pad(answers, queries.texts_DW.device), unordered)
+        answers = (symbols.of_answer(example.answer) for example in examples)
+        return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), unordered)
 
     def batches(
         self, examples: EncodedExamples, size: int, shuffler: torch.Generator
@@ -104,8 +105,10 @@ class RecurrentModel(Model):
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
         # Always in float32: the products are too small to gain from less.
         with torch.autocast(rows_B.device.type, enabled=False):
-            choices = self.net.choices(*examples.queries.batch(rows_B))
-            return self._loss(choices, examples.answers[rows_B])
+            log_probs_B: Tensor = self.net(
+                *examples.queries.batch(rows_B), examples.answers[rows_B]
+            )
+        return -log_probs_B
 
     def grade(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         choices = self.net.choices(*examples.queries.batch(rows_B))
@@ -118,7 +121,8 @@ class RecurrentModel(Model):
             for answers_BY in (given_BKY[:, 0], wanted_BY)
         )
         correct = [one == other for one, other in zip(given, wanted, strict=True)]
-        return self._loss(choices, wanted_BY), torch.tensor(correct, device=rows_B.device)
+        loss_B = -self.net.decoder.log_likelihood(choices, wanted_BY)
+        return loss_B, torch.tensor(correct, device=rows_B.device)
 
     def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:
         symbols = self._symbols()
@@ -148,10 +152,6 @@ class RecurrentModel(Model):
 
     def _search(self, story_BSW: Tensor, question_BW: Tensor) -> tuple[Tensor, Tensor]:
         return self.net.search(story_BSW, question_BW, beam=_BEAM, max_symbols=self.max_symbols)
-
-    def _loss(self, choices: Choices, answers_BY: Tensor) -> Tensor:
-        longest = int(answers_BY.count_nonzero(dim=1).max())
-        return -self.net.decoder.log_likelihood(choices, answers_BY[:, :longest])
 
     def _symbols(self) -> Symbols:
         return Symbols(self.vocabulary, self.classes)

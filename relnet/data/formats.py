@@ -1,0 +1,51 @@
+"""Reading one file, or standard input, in any of the three formats."""
+
+import io
+from pathlib import Path
+
+from relnet.data.babi import parse_babi
+from relnet.data.json_lines import parse_json_lines
+from relnet.data.table import find_header, parse_table
+from relnet.errors import InputError
+from relnet.examples import Example
+
+_JSON_LINES, _TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
+SUFFIXES = (*_JSON_LINES, *_TABLES, ".txt")
+
+
+def read_stories(path: Path, *, answered: bool = True) -> list[list[Example]]:
+    """Return each story's questions. Outside bAbI's format, every record is a story."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    return parse_stories(data, str(path), answered=answered)
+
+
+def parse_stories(data: bytes, name: str, *, answered: bool = True) -> list[list[Example]]:
+    """The suffix of `name` gives the format. For `.txt`, or with none, the first lines do."""
+    lines, suffix = _lines(data, name), Path(name).suffix.lower()
+    first = next(filter(None, map(str.strip, lines)), "")
+    if not first:
+        examples = []
+    elif suffix in _JSON_LINES or (suffix not in _TABLES and first[0] in "{["):
+        examples = parse_json_lines(lines, name, answered=answered)
+    elif suffix in _TABLES or find_header(lines) or not _has_numbered_line(lines):
+        examples = parse_table(lines, name, answered=answered)
+    else:
+        return parse_babi(lines, name, answered=answered)
+    if not examples:
+        raise InputError(f"{name} holds no questions")
+    return [[example] for example in examples]
+
+
+def _lines(data: bytes, name: str) -> list[str]:
+    try:
+        return io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def _has_numbered_line(lines: list[str]) -> bool:
+    return any(line.lstrip()[:1].isdigit() for line in lines)

@@ -1,0 +1,1 @@
+"""`evaluate --report`: one HTML page that says how far to trust each model."""
