@@ -1,58 +1,58 @@
 """Getting a run off a plateau, by going over a small part of the data again and again.
 
 Until a model finds a rule, whatever it takes from the story is noise, and on fresh batches it
-learns to ignore the story. On bAbI's task 19, with 9,000 questions, that can leave it at chance for
-good. A few batches can be learnt by heart, but only by reading them, and that leads to the rule.
+learns to ignore it. That can leave it at chance for good, or knowing that two things lie side by
+side but never which is on the left. A few batches can be learnt by heart, but only by reading them
+closely, and that leads to the rule.
 """
 
-from collections.abc import Sequence
-from itertools import cycle, islice
+import math
+from collections import deque
 
+import torch
 from torch import Tensor
 
-_BATCHES = 4
+_BATCHES = 12  # Four were learnt by heart without the rule, and eight only just found it.
 _LARGE_EPOCH = 30  # In batches. Smaller data is met often enough without a drill.
-_FLAT = 0.97  # An epoch's training loss, as a share of that of the one before.
-_UNLEARNT_GAIN, _UNLEARNT_BELOW = 0.05, 0.9  # Validation accuracy: since the first epoch, and now.
-_ESCAPED = 0.5  # The drill's training loss, as a share of the plateau's.
+_SPAN = 100  # Updates over which the loss is averaged. An epoch may be any number of them.
+_FLAT = 0.9  # A span's loss, as a share of that of the one before.
+_UNLEARNT = 0.6  # In nats. Guessing between two answers gives 0.69.
+_ESCAPED = 0.2  # The drill's loss, as a share of the plateau's.
 
 
 class Drill:
     """Happens at most once in a run, and keeps the weights and the schedule that it finds."""
 
-    def __init__(self, max_updates: int) -> None:
-        self._updates_left = max_updates
+    def __init__(self, max_updates: int, updates_per_epoch: int) -> None:
+        self._updates_left = max_updates if updates_per_epoch >= _LARGE_EPOCH else 0
+        self._batches: deque[Tensor] = deque(maxlen=_BATCHES)
+        self._losses: list[Tensor] = []
+        self._last_span = math.inf
         self._plateau: float | None = None
-        self._batches: Sequence[Tensor] = ()
 
     @property
     def active(self) -> bool:
         return self._plateau is not None and self._updates_left > 0
 
-    def batches(self, fresh: Sequence[Tensor]) -> Sequence[Tensor]:
-        """Return an epoch's batches: the fresh ones, or as many repeats of the drill's."""
-        if not self.active:
-            return fresh
-        self._batches = self._batches or fresh[:_BATCHES]
-        self._updates_left -= len(fresh)
-        return list(islice(cycle(self._batches), len(fresh)))
+    def choose(self, fresh: Tensor) -> Tensor:
+        """Return the next batch: the fresh one, or during the drill one of the last few."""
+        self._batches.append(self._batches[0] if self.active else fresh)
+        return self._batches[-1]
 
-    def observe(
-        self,
-        losses: Sequence[float],
-        accuracies: Sequence[float],
-        *,
-        per_epoch: int,
-        remaining: int,
-    ) -> None:
-        """Start or end, given every epoch's training loss and validation accuracy so far."""
-        if self._plateau is not None:
-            if losses[-1] < _ESCAPED * self._plateau:
-                self._updates_left = 0
+    def observe(self, loss: Tensor, remaining: int) -> None:
+        """Start or end, given an update's mean loss and how many updates the run has left."""
+        if not self._updates_left:
             return
+        self._updates_left -= self.active
+        self._losses.append(loss)
+        if len(self._losses) < _SPAN:
+            return
+        span = torch.stack(self._losses).mean().item()
+        if self._plateau is not None:
+            if span < _ESCAPED * self._plateau:
+                self._updates_left = 0
         # A short budget would leave no time to return to the rest of the data.
-        has_room = per_epoch >= _LARGE_EPOCH and remaining > self._updates_left
-        is_flat = len(losses) > 1 and losses[-1] > _FLAT * losses[-2]
-        is_unlearnt = max(accuracies) < min(accuracies[0] + _UNLEARNT_GAIN, _UNLEARNT_BELOW)
-        if has_room and is_flat and is_unlearnt:
-            self._plateau = losses[-1]
+        elif span > max(_FLAT * self._last_span, _UNLEARNT) and remaining > self._updates_left:
+            self._plateau = span
+        self._last_span = span
+        self._losses.clear()

@@ -30,9 +30,9 @@ class Schedule:
         """End early, after a fall from the present rate to zero.
 
         What was slow to learn is slow to perfect, so a run that is still learning gets as long
-        again.
+        again. One that has stalled still gains from the fall, and gets a quarter as long.
         """
-        span = max(self._config.cooldown_updates, self._done if still_learning else 0)
+        span = max(self._config.cooldown_updates, self._done if still_learning else self._done // 4)
         if self._done + span < self._end:
             self._fall_per_update = self._falling() / span
             self._end = self._done + span

@@ -25,6 +25,7 @@ from relnet.schedule import Schedule
 _VALID_BATCH = 256
 # From here, most mistakes are the noise of a high rate, and cooling down removes them fastest.
 _NEARLY_SOLVED = 0.99
+_LEAST_PATIENCE = 4  # In epochs, since at a high rate one or two can be worse by chance.
 _MOST_LUCK = 0.025  # As a share of the validation questions.
 
 
@@ -77,24 +78,25 @@ def _fit(
     schedule = Schedule(config, per_epoch)
     optimiser = _Optimiser(model, config, hardware)
     shuffler = torch.Generator().manual_seed(config.seed)
-    drill, drilled_until = Drill(config.patience_updates), 0
+    drill, drilled_until = Drill(config.patience_updates, per_epoch), 0
+    patience = max(_LEAST_PATIENCE, config.patience_updates / per_epoch)
     epochs: list[Epoch] = []
     while schedule.remaining:
         number = len(epochs) + 1
-        if drill.active:
-            drilled_until = number
-        model.start_training(varied=not drill.active)
-        batches = model.batches(train_set, config.batch_size, shuffler)
-        batches = drill.batches(batches)[: schedule.remaining]
-        loss_sum = torch.zeros((), device=hardware.device)
-        for done, rows_B in enumerate(batches, start=1):
+        batches = model.batches(train_set, config.batch_size, shuffler)[: schedule.remaining]
+        loss_sum, seen = torch.zeros((), device=hardware.device), 0
+        for done, fresh_B in enumerate(batches, start=1):
+            if drill.active:
+                drilled_until = number
+            model.start_training(varied=not drill.active)
             with hardware.autocast():
-                loss_B = model.loss(train_set, rows_B)
+                loss_B = model.loss(train_set, drill.choose(fresh_B))
             optimiser.step(loss_B.mean(), schedule.next_scale())
-            loss_sum += loss_B.detach().sum()
+            drill.observe(loss_B.detach().mean(), schedule.remaining)
+            loss_sum, seen = loss_sum + loss_B.detach().sum(), seen + len(loss_B)
             on_update(done, len(batches))
 
-        epoch = _validate(model, valid_set, number, loss_sum.item() / sum(map(len, batches)))
+        epoch = _validate(model, valid_set, number, loss_sum.item() / seen)
         epochs.append(epoch)
         on_epoch(epoch)
         best = max(epochs, key=lambda candidate: candidate.merit)
@@ -102,10 +104,8 @@ def _fit(
             best_weights = copy.deepcopy(model.net.state_dict())
         if best.valid_accuracy >= _NEARLY_SOLVED:
             schedule.cool_down(still_learning=True)
-        elif (number - max(best.number, drilled_until)) * per_epoch >= config.patience_updates:
+        elif number - max(best.number, drilled_until) >= patience:
             schedule.cool_down(still_learning=False)
-        losses, accuracies = [e.train_loss for e in epochs], [e.valid_accuracy for e in epochs]
-        drill.observe(losses, accuracies, per_epoch=per_epoch, remaining=schedule.remaining)
 
     if _is_as_good(epochs[-1], best, len(valid_set)):
         best = epochs[-1]

@@ -21,8 +21,8 @@ UNSEEN = 11
 
 def make_net():
     torch.manual_seed(0)
-    net = RecurrentRelationNet(WORDS, [END, SEPARATOR, YES, 3], width=8, pair_width=4, steps=2)
-    return net.double().eval()
+    sizes = {"width": 8, "pair_width": 4, "steps": 2, "follow_matches": True}
+    return RecurrentRelationNet(WORDS, [END, SEPARATOR, YES, 3], **sizes).double().eval()
 
 
 def make_batch(lengths):
@@ -45,13 +45,14 @@ def with_gradients(output, inputs):
     return output, torch.autograd.grad((output * direction).sum(), inputs)
 
 
-def test_pooling_equals_the_plain_formula_in_outputs_and_gradients():
+@pytest.mark.parametrize("has_gains", [False, True])
+def test_pooling_equals_the_plain_formula_in_outputs_and_gradients(has_gains):
     torch.manual_seed(0)
-    shapes = [(2, 3, 3, 4), (2, 3, 4), (2, 3, 4), (5, 4), (5, 2, 3, 3)]
+    shapes = [(2, 3, 3, 4), (2, 3, 4), (2, 3, 4), (5, 4), (5, 2, 3, 3)] + [(2, 3, 3, 4)] * has_gains
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    links, receivers, senders, w, bias = inputs
+    links, receivers, senders, w, bias, gains = (*inputs, 1)[:6]
 
-    pairs = (links + receivers[:, :, None] + senders[:, None]).relu()
+    pairs = (links + receivers[:, :, None] + gains * senders[:, None]).relu()
     logits = torch.einsum("kg,bijg->kbij", w, pairs) + bias
     weights = torch.cat([logits[:-1].softmax(dim=3), 0.5 * logits[-1:].sigmoid()])
     plain = torch.einsum("kbij,bijg->bikg", weights, pairs)

@@ -214,3 +214,9 @@ def test_muon_follows_torchs_own():
 
     for first, mine, other in zip(start, ours, theirs, strict=True):
         assert (mine - other).norm() < 0.03 * (first - other).norm()  # Theirs rounds to bfloat16.
+
+
+def test_a_long_run_that_stalls_cools_down_for_a_quarter_as_long():
+    config = TrainConfig(epochs=100, warmup_updates=1, cooldown_updates=2)
+
+    assert scales(Schedule(config, 1), cool_after=16)[16:] == [1, 0.75, 0.5, 0.25]

@@ -24,7 +24,7 @@ from relnet.models.recurrent.search import search
 from relnet.models.recurrent.tokens import Tokens
 
 # Written into each archive, so that a change of the network's defaults leaves old ones whole.
-_SIZES = {"width": 64, "pair_width": 32, "question_slots": 24}
+_SIZES = {"width": 64, "pair_width": 32, "question_slots": 24, "follow_matches": True}
 _BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
 
 
@@ -38,7 +38,7 @@ class RecurrentModel(Model):
         vocabulary: OpenVocabulary,
         classes: Sequence[str],
         *,
-        sizes: Mapping[str, int],
+        sizes: Mapping[str, Any],
         window: int,
         max_symbols: int,
     ) -> None:

@@ -27,6 +27,7 @@ class RecurrentRelationNet(nn.Module):
     Texts are word ids, with 0 as padding on the right, and a story's sentences run newest first.
     An id from `word_size` up is an unseen word: it has no vector of its own, but it is matched
     and copied like any other. `classes[0]` ends an answer, and `classes[1]` separates its items.
+    With `follow_matches`, as `relnet train` sets it, shared words steer what sentences exchange.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class RecurrentRelationNet(nn.Module):
         steps: int = 4,
         question_slots: int = 24,
         max_hiding: float = 0.3,
+        follow_matches: bool = False,
     ) -> None:
         super().__init__()
         self.max_hiding = max_hiding
@@ -53,7 +55,7 @@ class RecurrentRelationNet(nn.Module):
         self.node_match = nn.Linear(pair_width, width, bias=False)
         self.node_kind = nn.Embedding(2, width)
         self.node_norm = nn.LayerNorm(width)
-        self.relations = Relations(width, pair_width, steps)
+        self.relations = Relations(width, pair_width, steps, follow_matches)
         self.decoder = Decoder(torch.tensor(classes), width)
 
     def forward(self, story: Tensor, question: Tensor, answer: Tensor) -> Tensor:

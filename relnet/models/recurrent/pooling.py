@@ -14,33 +14,42 @@ _GATE = 0.5
 
 
 def pool_pairs(
-    links_BIJG: Tensor, receivers_BIG: Tensor, senders_BJG: Tensor, w_KG: Tensor, bias_KBIJ: Tensor
+    links_BIJG: Tensor,
+    receivers_BIG: Tensor,
+    senders_BJG: Tensor,
+    w_KG: Tensor,
+    bias_KBIJ: Tensor,
+    gains_BIJG: Tensor | None = None,
 ) -> Tensor:
-    """Return K weighted sums over j of `ReLU(links[i, j] + receivers[i] + senders[j])`.
+    """Return K weighted sums over j of `ReLU(links[i, j] + receivers[i] + gains[i, j] senders[j])`.
 
     The weights come from the logits `w @ pair + bias`: a softmax over j for each pool but the
     last, which has a sigmoid gate. The result is (B, I, K, G).
     """
-    inputs = links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ
+    inputs = links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ, gains_BIJG
     pooled_BIKG: Tensor = _Pool.apply(*inputs)  # type: ignore[no-untyped-call]
     return pooled_BIKG
 
 
 class _Pool(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ = inputs
-        pairs_BIJG = (links_BIJG + receivers_BIG[:, :, None]).add_(senders_BJG[:, None]).relu_()
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        links_BIJG, receivers_BIG, senders_BJG, w_KG, bias_KBIJ, gains_BIJG = inputs
+        pairs_BIJG: Tensor = links_BIJG + receivers_BIG[:, :, None]
+        if gains_BIJG is None:
+            pairs_BIJG.add_(senders_BJG[:, None]).relu_()
+        else:
+            pairs_BIJG.addcmul_(gains_BIJG, senders_BJG[:, None]).relu_()
         logits_KBIJ = (w_KG @ pairs_BIJG.flatten(0, 2).T).view(-1, *pairs_BIJG.shape[:3])
         logits_KBIJ += bias_KBIJ
         heads, gate = logits_KBIJ[:-1].softmax(dim=3), logits_KBIJ[-1:].sigmoid() * _GATE
         weights_BIKJ = torch.cat([heads, gate]).permute(1, 2, 0, 3).contiguous()
-        ctx.save_for_backward(pairs_BIJG, weights_BIKJ, w_KG)
+        ctx.save_for_backward(pairs_BIJG, weights_BIKJ, w_KG, senders_BJG, gains_BIJG)
         return weights_BIKJ @ pairs_BIJG
 
     @staticmethod
-    def backward(ctx: Any, d_pooled_BIKG: Tensor) -> tuple[Tensor, ...]:
-        pairs_BIJG, weights_BIKJ, w_KG = ctx.saved_tensors
+    def backward(ctx: Any, d_pooled_BIKG: Tensor) -> tuple[Tensor | None, ...]:
+        pairs_BIJG, weights_BIKJ, w_KG, senders_BJG, gains_BIJG = ctx.saved_tensors
         d_logits_BIKJ = weights_BIKJ * (pairs_BIJG @ d_pooled_BIKG.mT).mT
         heads, gate = d_logits_BIKJ[:, :, :-1], d_logits_BIKJ[:, :, -1]
         heads.addcmul_(weights_BIKJ[:, :, :-1], heads.sum(dim=3, keepdim=True), value=-1)
@@ -53,7 +62,8 @@ class _Pool(torch.autograd.Function):
         return (
             d_pairs_BIJG,
             d_pairs_BIJG.sum(dim=2),
-            d_pairs_BIJG.sum(dim=1),
+            (d_pairs_BIJG if gains_BIJG is None else d_pairs_BIJG * gains_BIJG).sum(dim=1),
             d_logits_KP @ pairs_BIJG.flatten(0, 2),
             d_logits_KP.view(-1, *pairs_BIJG.shape[:3]),
+            None if gains_BIJG is None else d_pairs_BIJG * senders_BJG[:, None],
         )

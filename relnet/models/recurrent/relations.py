@@ -14,10 +14,11 @@ _POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
 _REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
 _TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
 _NEVER = -1e4  # A padding node's logit.
+_UNLINKED = 0.003  # The strength of a pair without matches. With some, it starts near 0.3.
 
 
 class Relations(nn.Module):
-    def __init__(self, width: int, pair_width: int, steps: int) -> None:
+    def __init__(self, width: int, pair_width: int, steps: int, follow_matches: bool) -> None:
         super().__init__()
         self.steps = steps
         self.receiver = nn.Linear(width, pair_width)
@@ -33,11 +34,22 @@ class Relations(nn.Module):
         self.f_state = nn.Linear(2 * width, 2 * width, bias=False)
         self.f_out = nn.Linear(2 * width, width)
         self.norm = nn.LayerNorm(width)
+        self.gain = nn.Linear(pair_width, pair_width, bias=False) if follow_matches else None
+        if self.gain is not None:
+            nn.init.normal_(self.gain.weight, std=(3 / pair_width) ** 0.5)
 
     def forward(self, inputs_BNH: Tensor, matches_BIJG: Tensor, is_real_BN: Tensor) -> Tensor:
         """Return the nodes after the last step."""
         links_BIJG = self.match(matches_BIJG).add_(self.order(_order_buckets(is_real_BN)))
         bias_KBIJ = self._pool_bias(is_real_BN)
+        gains_BIJG = None
+        if self.gain is not None:
+            # What a sender should pass on depends on which of its words the two share. A sum is
+            # slow to learn that choice, and a product is quick.
+            gains_BIJG = self.gain(matches_BIJG).add_(1)
+            # Short stories give no reason to ignore an unrelated sentence, and a long story then
+            # drowns in them. So a pair's weight starts from the strength of its matches.
+            bias_KBIJ = bias_KBIJ + (matches_BIJG.square().mean(dim=3) + _UNLINKED).log()
         given_BNH = self.f_input(inputs_BNH)
         nodes_BNH = inputs_BNH
         for _ in range(self.steps):
@@ -47,6 +59,7 @@ class Relations(nn.Module):
                 self.sender(nodes_BNH),
                 self.attend.weight,
                 bias_KBIJ,
+                gains_BIJG,
             )
             both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
             nodes_BNH = self.norm(nodes_BNH + self.f_out((self.f_state(both) + given_BNH).relu()))
