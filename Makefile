@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BABI ?= data/babi/10k
 BABI_1K ?= data/babi/1k
+STEPGAME ?= data/stepgame
 
-.PHONY: demo test test-cuda lint install minio bench accuracy
+.PHONY: demo test test-cuda lint install minio bench accuracy stepgame
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -28,6 +29,9 @@ bench: $(VENV)/.installed
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.accuracy --data-10k $(BABI) --data-1k $(BABI_1K)
+
+stepgame: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.stepgame --data $(STEPGAME)
 
 # If this fails, the S3 tests say so: they are skipped, or in CI they fail.
 minio:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from relnet.errors import InputError, LimitError, quote
-from relnet.text import fold, has_words, split_sentences, split_words
+from relnet.text import fold, has_words, single_spaced, split_sentences, split_words
 
 MAX_SENTENCES = 2_000  # In a story. bAbI's longest test story has 228.
 MAX_WORDS = 200  # In a sentence, a question or an answer.
@@ -57,7 +57,7 @@ def make_query(context: str | Sequence[str], question: str) -> Query:
 
 
 def make_answer(items: Sequence[str]) -> Answer:
-    answer = tuple(" ".join(item.split()) for item in items)
+    answer = tuple(map(single_spaced, items))
     if not answer or not all(answer):
         raise InputError("the answer is empty" + (" in part" if any(answer) else ""))
     # An item such as "+" has no words, but still takes a step to write.

@@ -15,7 +15,7 @@ _INNER_STOP = (
     r"|\b[^\W\d_]\.(?=[^\W\d_]\.)"  # The first stop of p.m.
     # A contraction keeps its word's last letter: Dr, Mrs, Sgt, Hr. Units and acronyms, such as kg
     # and TV, seldom end so, but for those that follow a number: 3 ft, 5 lbs.
-    rf"|\b{_CONSONANT}{{1,2}}r\.|(?<!\d )\b{_CONSONANT}{{1,2}}[st]\."
+    rf"|\b{_CONSONANT}{{1,2}}r\.|(?<!\d\s)\b{_CONSONANT}{{1,2}}[st]\."
 )
 _ENDS = rf".\uff0e!?{_OTHER_ENDS}"
 _SENTENCE = re.compile(rf"(?:{_INNER_STOP}|[^{_ENDS}\r\n])++[{_ENDS}]?", re.IGNORECASE)
@@ -46,9 +46,14 @@ def find_phrase(words: Sequence[str], sentence: str, keep_case: bool = False) ->
     folded = [fold(match[0], keep_case) for match in found]
     for start in range(len(found)):
         if folded[start : start + len(words)] == list(words):
-            phrase = sentence[found[start].start() : found[start + len(words) - 1].end()]
-            return " ".join(phrase.split())
+            return single_spaced(
+                sentence[found[start].start() : found[start + len(words) - 1].end()]
+            )
     return None
+
+
+def single_spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def has_words(text: str) -> bool:

@@ -12,7 +12,6 @@ from trainer.report.assessment import assess
 
 
 def train(data, task, store):
-    # With this seed, task 19 stays at chance unless it is drilled.
     options = ["--data", data, "--task", task, "--store", store, "--seed", 1, "--json"]
     (row,) = json_lines(relnet("train", *options, env={"OMP_NUM_THREADS": "1"}))
     return row["test_accuracy"], Predictor(open_store(str(store)).load(task))

@@ -70,6 +70,7 @@ SAMPLES = {"a.csv": table(), "a.jsonl": json_lines(), "a.txt": babi()}
         pytest.param(lambda text: text.replace("\n", "\r\n"), id="CRLF"),
         pytest.param(lambda text: text.replace("\n", "\r"), id="CR"),
         pytest.param(lambda text: "\n" + text.replace("\n", "\n \n\n"), id="blank lines"),
+        pytest.param(lambda text: re.sub(r"\b \b", "\xa0 ", text), id="odd spaces"),
         pytest.param(str.rstrip, id="no last line end"),
     ],
 )
@@ -148,8 +149,8 @@ GOOD = '{"context": "a", "question": "b", "answer": "c"}\n'
         ("a.csv", "\na,b,c\n", 2, "expected a header"),
         ("a.csv", "Title\ncontext,question\n", 2, "no 'answer' or 'label'"),
         ("a.csv", "context,question,answer,Answer\n", 1, "'answer' is there twice"),
-        ("a.csv", 'context,question,answer\n"a\nb",c,d\na,b,c,d\n', 4, "4 cells.*in quotes"),
-        ("a.csv", "context,question,answer,note\nFirst, Ada left.,Who?,Ada,\n", 2, "5 cells"),
+        ("a.csv", 'context,question,answer\n"a\nb",c,d\na,b,c,d\n', 4, "row has 4.*in quotes"),
+        ("a.csv", "context,question,answer,note\nFirst, Ada left.,Who?,Ada,\n", 2, "row has 5"),
         ("a.csv", "context,question,answer\nTotal\n", 2, "header names 3"),
         ("a.csv", 'context,question,answer\na,b,c\n"a,b,c\na,b,c\n', 3, "never closed"),
         ("a.csv", "context,question,answer\na,b, \n", 2, "answer is empty"),

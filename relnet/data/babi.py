@@ -5,6 +5,7 @@ import re
 from relnet.data.fields import split_answer
 from relnet.errors import InputError, quote
 from relnet.examples import Answer, Example, Query, check_story_length, check_words, make_answer
+from relnet.text import single_spaced
 
 _NUMBERED_LINE = re.compile(r"([0-9]{1,9})\s+(.*)")
 _SUPPORTING_FACTS = re.compile(r"[0-9,\s]*")
@@ -25,14 +26,14 @@ def parse_babi(lines: list[str], name: str, *, answered: bool) -> list[list[Exam
                 stories.append([])
                 statements = []
             if "\t" in text or (not answered and "?" in text):
-                question, *columns = (column.strip() for column in text.split("\t"))
+                question, *columns = map(single_spaced, text.split("\t"))
                 check_words(question, "question")
                 answer = _parse_answer(*columns) if answered else ()
                 if not statements:
                     raise InputError("the question comes before any statement of its story")
                 stories[-1].append(Example(Query(tuple(statements), question), answer, line_number))
             else:
-                statements.append(_parse_statement(text))
+                statements.append(_parse_statement(single_spaced(text)))
                 check_story_length(len(statements))
         except InputError as error:
             raise InputError(f"{name}:{line_number}: {error}") from None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from relnet.errors import InputError, quote
 from relnet.examples import Answer, Example, Query, make_answer, make_query
+from relnet.text import single_spaced
 
 # The first name wins where a record has both.
 _NAMES = {"context": ("context", "story"), "question": ("question",), "answer": ("answer", "label")}
@@ -64,8 +65,8 @@ def parse_query(context: Any, question: Any) -> Query:
         raise InputError(f"the question must be text, got {quote(question)}")
     query = make_query(context, question)
     # A story is repeated for each of its questions, and is then held only once.
-    story = tuple(sys.intern(str(sentence).strip()) for sentence in query.story)
-    return Query(story, sys.intern(str(question).strip()), query.places)
+    story = tuple(sys.intern(single_spaced(sentence)) for sentence in query.story)
+    return Query(story, sys.intern(single_spaced(question)), query.places)
 
 
 def split_answer(text: str) -> Answer:

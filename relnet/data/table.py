@@ -84,7 +84,7 @@ def _check_width(cells: list[str], header: Header, last_read: int) -> None:
     if is_long or len(cells) <= last_read:
         named = sum(1 for cell in header.cells if cell.strip())
         advice = _QUOTING.format(header.separator) if is_long else "fill in the row, or remove it"
-        raise InputError(f"the row has {len(cells)} cells, but the header names {named}; {advice}")
+        raise InputError(f"the header names {named} cells, but this row has {len(cells)}; {advice}")
 
 
 def _reader(lines: list[str], separator: str, *, strict: bool) -> "_csv.Reader":

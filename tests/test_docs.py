@@ -1,0 +1,80 @@
+"""The docs' examples, run as they are written."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from examples.nearest_colour import Flat, Relational, train_and_test
+from relnet.data.formats import parse_stories
+from serving.network import free_ports
+from tests.support import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = "\n".join(blocks(page, "python"))
+
+    assert "assert " in code
+    exec(compile(code, page.name, "exec"), {})
+
+
+def test_the_three_formats_show_the_same_records():
+    texts = [blocks(ROOT / "docs/data.md", language)[0] for language in ("jsonl", "csv", "babi")]
+
+    first, second, third = (parse_stories(text.encode(), "example") for text in texts)
+
+    assert first == second == third
+
+
+def test_the_relation_layer_beats_an_mlp_of_its_size():
+    (weights, accuracy), (mlp_weights, mlp_accuracy) = map(train_and_test, (Relational, Flat))
+
+    assert weights <= mlp_weights < 1.05 * weights
+    assert accuracy > max(0.9, mlp_accuracy + 0.2)
+
+
+def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    port, ops_port = map(str, free_ports(2))
+    script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
+    script = script.replace(":8080", f":{port}").replace(":9090", f":{ops_port}")
+    env = os.environ | {"RELNET_LISTEN_PORT": port, "RELNET_OPS_LISTEN_PORT": ops_port}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+
+    command = ["bash", "-euc", f"{script}wait"]
+    with (
+        (tmp_path / "shown").open("w") as output,
+        subprocess.Popen(
+            command, stdout=output, cwd=tmp_path, env=env, start_new_session=True
+        ) as shell,
+    ):
+        try:
+            assert shell.wait(600) == 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGTERM)
+
+    shown = (tmp_path / "shown").read_text()
+    assert json.loads(shown[shown.index('{"answer"') :])["answer"] == "loading dock"
+    assert re.search(r"^12\.5 kg \(", shown, re.MULTILINE)
+    assert re.search(r"^[> ].{7}Dr\. Lee signed for X17\.$", shown, re.MULTILINE)
+    assert "Majority baseline: valid 12.0%, test 10.3%" in shown
+    assert "Most confident mistakes" in (tmp_path / "data/parcels.html").read_text()
+    rows = (tmp_path / "data/parcels/test.csv").read_text().splitlines()[1:]
+    answers = (tmp_path / "data/answers.txt").read_text().splitlines()
+    assert sum(row.endswith(f",{one}") for row, one in zip(rows, answers, strict=True)) >= 297
