@@ -62,7 +62,7 @@ def train_and_test(kind: type[Relational | Flat]) -> tuple[int, float]:
     for _ in range(UPDATES):
         objects, query, answer = scenes(128)
         optimiser.zero_grad()
-        F.cross_entropy(net(objects, query), answer).backward()  # type: ignore[no-untyped-call]
+        F.cross_entropy(net(objects, query), answer).backward()
         optimiser.step()
         schedule.step()
     objects, query, answer = scenes(5_000)

@@ -76,7 +76,8 @@ def _word_pattern() -> re.Pattern[str]:
     marks = "".join(f"{chr(run.start())}-{chr(run.end() - 1)}" for run in re.finditer("M+", kinds))
     joiner = r"[\u200c\u200d](?=\w)"  # Part of a word's spelling in Persian and in Indic scripts.
     inside = rf"(?![\x00-\x7f])(?:[{marks}]|{joiner})|(?<=\d)[.,](?=\d)"
-    return re.compile(rf"[^\W_]+(?:(?:{inside})[^\W_]*)*")
+    sign = r"(?:(?<![\w.])[-\u2212]?\.?(?=\d))?"  # -5 and .5 are not 5, but bay-5 is in bay 5.
+    return re.compile(rf"{sign}[^\W_]+(?:(?:{inside})[^\W_]*)*")
 
 
 @functools.cache

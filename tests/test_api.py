@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy
 import pytest
 
 import relnet
@@ -40,6 +41,8 @@ def test_many_questions_are_answered_in_order_as_each_is_alone(predictor):
     assert len(last.reply()["top_k"]) == 2
     assert many[-1].evidence
     assert predictor.ask_many([]) == []
+    as_array = WHERE | {"context": numpy.array(["Ada drove to the market."])}
+    assert predictor.ask_many([as_array])[0].answer == "market"
 
 
 def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
@@ -58,6 +61,8 @@ def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
         (lambda p: p.ask_many([WHERE, {"context": STORY}]), r"records\[1\]: .*'question'"),
         (lambda p: relnet.load(RECURRENT_STORE, 1), "no model for qa1"),
         (lambda p: relnet.load_archive("nowhere.mar"), "cannot read nowhere.mar"),
+        (lambda p: relnet.train("train.csv"), "must be a list of mappings"),
+        (lambda p: p.ask_many(WHERE), "must be a list of mappings"),
         (lambda p: relnet.train([]), "records is empty"),
         (lambda p: relnet.train([WHERE | {"answer": float("nan")}]), "answer must be"),
         (lambda p: relnet.train([WHERE | {"answer": 1}]), "too few different stories"),

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from relnet.data.fields import split_answer
-from relnet.data.files import find_tasks
+from relnet.data.files import find_tasks, unread_files
 from relnet.data.formats import read_stories
 from relnet.data.generator import TASKS, generate
 from relnet.data.holding_out import hold_out
@@ -153,14 +153,14 @@ def test_a_single_file_is_one_task(tmp_path, small_data):
         find_tasks(small_data / "qa1_test.txt", ["mine"], "train")
     with pytest.raises(InputError, match="holds one task, but --task names 2"):
         find_tasks(path, ["one", "two"], "train")
-    with pytest.raises(InputError, match="name its one task"):
-        find_tasks(path.rename(tmp_path / "my stories.txt"), None, "train")
+    with pytest.raises(InputError, match="give it alone with --task"):
+        find_tasks(path.rename(tmp_path / "2024 stories.txt"), None, "train")
 
 
 @pytest.mark.parametrize(
     ("name", "task"),
     [
-        ("Parcels.CSV", "parcels"),
+        ("My Parcels (1).CSV", "my-parcels-1"),
         ("parcels_train.jsonl", "parcels"),
         ("depots/train.csv", "depots"),
     ],
@@ -175,7 +175,7 @@ def test_a_single_file_gives_its_task_a_name(tmp_path, name, task):
 
 def test_a_folder_of_splits_is_one_task_and_a_folder_of_those_is_several(tmp_path):
     names = ["a/train.csv", "a/Validation.JSONL", "a/notes.txt", "B/train.txt", "B/test.tsv"]
-    for name in [*names, ".old/train.csv", "pictures/train.png", "a/old/train.csv"]:
+    for name in [*names, ".old/train.csv", "test.txt", "pictures/train.png", "a/old/train.csv"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
 
@@ -189,9 +189,18 @@ def test_a_folder_of_splits_is_one_task_and_a_folder_of_those_is_several(tmp_pat
     (tmp_path / "a/train.jsonl").touch()
     with pytest.raises(InputError, match="are both a's train file"):
         find_tasks(tmp_path, None, "train")
-    (tmp_path / "a").rename(tmp_path / "my data")
-    with pytest.raises(InputError, match="my data: rename the folder"):
-        find_tasks(tmp_path, None, "train")
+
+
+def test_files_may_carry_their_tasks_name_and_those_left_out_are_listed(tmp_path):
+    for name in ("a_train.csv", "a-test.csv", "b_train.jsonl", "b_valid.xlsx", "latest.txt"):
+        (tmp_path / name).touch()
+
+    found = find_tasks(tmp_path, None, None)
+    (tmp_path / "train.csv").touch()
+
+    assert {f.task: set(f.paths) for f in found} == {"a": {"train", "test"}, "b": {"train"}}
+    assert [path.name for path in unread_files(found)] == ["b_valid.xlsx", "train.csv"]
+    assert find_tasks(tmp_path, ["mine"], None)[0].paths == {"train": tmp_path / "train.csv"}
 
 
 def test_missing_or_ambiguous_data_is_explained(tmp_path, file):

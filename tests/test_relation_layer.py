@@ -49,6 +49,15 @@ def test_masked_objects_reach_neither_the_result_nor_a_gradient(inputs):
     assert layer.g1.weight.grad.isfinite().all()
 
 
+def test_a_submodule_that_a_user_adds_is_no_part_of_g(inputs):
+    layer, objects = RelationLayer(4).double(), inputs[0]
+    before = layer(objects)
+
+    layer.f = nn.Linear(256, 256).double()
+
+    assert torch.equal(layer(objects), before)
+
+
 def test_without_a_mask_every_object_counts(inputs):
     layer, objects = RelationLayer(4).double(), inputs[0]
 

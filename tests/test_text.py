@@ -15,6 +15,7 @@ from relnet.text import find_phrase, split_sentences, split_words
     [
         ("Where is  MARY? ", ["where", "is", "mary"]),
         ("3.5 kg, 1,000 crates, bay 7.", ["3.5", "kg", "1,000", "crates", "bay", "7"]),
+        ("-4.5 or (.5), bay-5, 3-4...5", ["-4.5", "or", ".5", "bay", "5", "3", "4", "5"]),
         ("Cafe\u0301 CAF\u00c9 Stra\u00dfe", ["caf\u00e9", "caf\u00e9", "strasse"]),
         ("सीता रसोई में गयी।", ["सीता", "रसोई", "में", "गयी"]),
         ("می\u200cرود \u200cx\u200c", ["می\u200cرود", "x"]),

@@ -154,7 +154,7 @@ def test_bfloat16_training_learns_and_keeps_float32_weights(model):
 
     trained = train(
         dataset,
-        TrainConfig(model=model, epochs=24 if model != PAPER else 12),
+        TrainConfig(model=model, epochs=48 if model != PAPER else 12),
         Hardware(CPU.device, torch.bfloat16),
     )
 

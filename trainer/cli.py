@@ -15,7 +15,7 @@ import typer
 import relnet
 from relnet.config import DEFAULT_STEPS, DeviceName, ModelName, Precision, TrainConfig
 from relnet.data.download import LINKS, MIRRORS, Mirror, fetch_babi
-from relnet.data.files import find_tasks
+from relnet.data.files import find_tasks, unread_files
 from relnet.errors import InputError, RelnetError
 from relnet.options import StoreOption
 from relnet.store import DEFAULT_STORE, open_store
@@ -255,6 +255,9 @@ def check(
     """Describe a data set, and what could make its scores mislead."""
     sentences = TrainConfig(model=model, window=window).sentences_read
     found = find_tasks(path, task_list(task), None)
+    if path.is_dir() and task_list(task) is None:
+        for unread in unread_files(found):
+            log(f"warning: {unread} is not read; splits are named like train.csv and test.jsonl")
     raise typer.Exit(
         check_tasks(
             found, sentences, unordered=unordered_answers, keep_case=keep_case, as_json=as_json

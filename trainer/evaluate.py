@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from relnet.data.files import TaskFiles, find_tasks
-from relnet.data.formats import SUFFIXES
 from relnet.errors import InputError, RelnetError
 from relnet.predictor import Predictor
 from relnet.store import Store
@@ -57,8 +56,9 @@ def evaluate_tasks(
 
 
 def _check_report_path(report: Path) -> None:
-    if report.is_dir() or report.suffix.lower() in SUFFIXES:  # A slip must not overwrite the data.
-        raise InputError(f"--report needs a file for a web page, such as report.html, not {report}")
+    is_page = report.suffix.lower() in (".html", ".htm")
+    if report.is_dir() or (report.is_file() and not is_page):  # A slip must not overwrite data.
+        raise InputError(f"--report would overwrite {report}; name a file such as report.html")
     report.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -1,6 +1,7 @@
 """The bAbI text format (Weston et al., 2015): numbered statements and questions, one a line."""
 
 import re
+import sys
 
 from relnet.data.fields import split_answer
 from relnet.errors import InputError, quote
@@ -58,7 +59,7 @@ def _parse_statement(text: str) -> str:
     if "?" in text:
         raise InputError(f"the question has no tab and answer after it; {_QUESTION_FORMAT}")
     check_words(text, "statement")
-    return text
+    return sys.intern(text)
 
 
 def _parse_answer(text: str, *rest: str) -> Answer:

@@ -1,7 +1,6 @@
 """A record's three fields, by whichever names and in whichever types a user gave them."""
 
 import math
-import numbers
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +12,7 @@ from relnet.text import single_spaced
 
 # The first name wins where a record has both.
 _NAMES = {"context": ("context", "story"), "question": ("question",), "answer": ("answer", "label")}
+_FIELDS = {name: field for field, names in _NAMES.items() for name in names}
 # Not the comma of "Paris, France", nor that of "1,000".
 _ITEM_SEPARATOR = re.compile(r"(?<!\d),(?!\s)|,(?![\s\d])")
 _MOST_FAULTS = 10
@@ -22,7 +22,7 @@ Raw = TypeVar("Raw")
 
 def field_of(name: object) -> str | None:
     """Return the field that a key or a column's heading stands for, if any."""
-    return next((field for field, names in _NAMES.items() if _plain(name) in names), None)
+    return _FIELDS.get(_plain(name))
 
 
 def find_fields(names: Sequence[object], *, answered: bool) -> list[int]:
@@ -43,13 +43,16 @@ def find_fields(names: Sequence[object], *, answered: bool) -> list[int]:
 def parse_record(record: object, line: int, *, answered: bool) -> Example:
     if not isinstance(record, Mapping):
         raise InputError(f"expected an object with named fields, but found {quote(record)}")
-    values = list(record.values())
+    # pandas gives a column of lists as numpy arrays.
+    values = [value.tolist() if hasattr(value, "tolist") else value for value in record.values()]
     context, question, *answer = (values[at] for at in find_fields(list(record), answered=answered))
     return Example(parse_query(context, question), _answer(*answer) if answered else (), line)
 
 
-def parse_records(records: Iterable[Any], name: str, *, answered: bool) -> list[Example]:
+def parse_records(records: object, name: str, *, answered: bool) -> list[Example]:
     """Check records that were given in Python. Errors count them from 0."""
+    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
+        raise InputError(f"{name} must be a list of mappings, got {quote(records)}")
     return gather(
         enumerate(records),
         lambda record, index: parse_record(record, index, answered=answered),
@@ -106,8 +109,6 @@ def _answer(value: object) -> Answer:
 def _item(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str | numbers.Integral):
-        return str(value)
-    if isinstance(value, numbers.Real) and math.isfinite(value):
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return str(value)
     raise InputError(f"the answer must be text, a number or a list of them, got {quote(value)}")

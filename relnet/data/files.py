@@ -86,29 +86,38 @@ def babi_subfolders(folder: Path) -> list[str]:
     return sorted({str(p.parent) for p in folder.glob("*/*") if BABI_FILE.fullmatch(p.name)})
 
 
+def unread_files(found: Iterable[TaskFiles]) -> list[Path]:
+    """Return the files that lie beside these tasks' splits and look like splits, but are not."""
+    folders = {path.parent for files in found for path in files.paths.values()}
+    read = {path for files in found for path in files.paths.values()}
+    named = re.compile(rf"(?<![a-z])(?:{'|'.join(_SPLIT_NAMES)})", re.IGNORECASE)
+    beside = (path for folder in sorted(folders) for path in sorted(folder.glob("[!.]*")))
+    return [path for path in beside if path not in read and named.search(path.name)]
+
+
 def _scan(folder: Path, tasks: list[str] | None) -> list[TaskFiles]:
     """Take bAbI's files, or else the folder's own splits, or else each subfolder's."""
     matches = ((BABI_FILE.fullmatch(path.name), path) for path in sorted(folder.iterdir()))
-    found = [(task_name(match[1]), match[2].lower(), path) for match, path in matches if match]
-    if not found and (own := _splits_in(folder)):
-        task = _only_task(folder, tasks, folder.resolve().name)
-        found = [(task, split, path) for split, path in own]
-    if not found:
-        inside = (path for path in sorted(folder.glob("[!.]*")) if path.is_dir())
-        found = [
-            (_folder_task(path.parent), split, path)
-            for subfolder in inside
-            for split, path in _splits_in(subfolder)
-        ]
-    return _group(found)
+    if babi := [(task_name(match[1]), match[2].lower(), path) for match, path in matches if match]:
+        return _group(babi)
+    own = _splits_in(folder)
+    inside = [one for path in sorted(folder.glob("[!.]*")) for one in _splits_in(path)]
+    if inside and not any(split == "train" for _, split, _ in own):
+        return _group((_task(path.parent.name, path), split, path) for _, split, path in inside)
+    if len({prefix for prefix, _, _ in own}) == 1:
+        task = _only_task(folder, tasks, own[0][0] or folder.resolve().name)
+        return _group((task, split, path) for _, split, path in own)
+    return _group((_task(prefix, path), split, path) for prefix, split, path in own)
 
 
-def _splits_in(folder: Path) -> list[tuple[str, Path]]:
-    return [
-        (_SPLIT_NAMES[path.stem.lower()], path)
-        for path in sorted(folder.glob("*"))
-        if path.stem.lower() in _SPLIT_NAMES and path.suffix.lower() in SUFFIXES
+def _splits_in(folder: Path) -> list[tuple[str, Split, Path]]:
+    """Return each file's prefix and split. Beside a plain train.csv, old_train.csv is none."""
+    found = [
+        (match[1] or "", _SPLIT_NAMES[match[2]], path)
+        for path in sorted(folder.glob("[!.~]*"))
+        if path.suffix.lower() in SUFFIXES and (match := _STEM.fullmatch(path.stem.lower()))
     ]
+    return [one for one in found if not one[0]] or found
 
 
 def _group(found: Iterable[tuple[str, str, Path]]) -> list[TaskFiles]:
@@ -133,14 +142,12 @@ def _single_file(path: Path, tasks: list[str] | None, split: Split | None) -> Ta
 def _only_task(path: Path, tasks: list[str] | None, own_name: str) -> str:
     if tasks and len(tasks) > 1:
         raise InputError(f"{path} holds one task, but --task names {len(tasks)}")
-    try:
-        return tasks[0] if tasks else task_name(own_name)
-    except InputError as error:
-        raise InputError(f"{path}: name its one task with --task, since {error}") from None
+    return tasks[0] if tasks else _task(own_name, path)
 
 
-def _folder_task(folder: Path) -> str:
+def _task(name: str, path: Path) -> str:
+    """Make a task's name of a file's or a folder's: "My Data" gives my-data."""
     try:
-        return task_name(folder.name)
+        return task_name(re.sub(r"[^\w-]+", "-", name).strip("-"))
     except InputError as error:
-        raise InputError(f"{folder}: rename the folder, since {error}") from None
+        raise InputError(f"{path}: {error}. Rename it, or give it alone with --task") from None

@@ -1,6 +1,7 @@
 """Reading one file, or standard input, in any of the three formats."""
 
 import io
+import re
 from pathlib import Path
 
 from relnet.data.babi import parse_babi
@@ -11,6 +12,7 @@ from relnet.examples import Example
 
 _JSON_LINES, _TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
 SUFFIXES = (*_JSON_LINES, *_TABLES, ".txt")
+_SAVING = "save it as UTF-8, and not compressed; in a spreadsheet, choose CSV UTF-8"
 
 
 def read_stories(path: Path, *, answered: bool = True) -> list[list[Example]]:
@@ -41,11 +43,12 @@ def parse_stories(data: bytes, name: str, *, answered: bool = True) -> list[list
 
 def _lines(data: bytes, name: str) -> list[str]:
     try:
-        return io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
+        # Files that were joined end to end have a byte-order mark at each join.
+        return io.StringIO(data.decode().replace("\ufeff", ""), newline=None).readlines()
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}:{line}: not UTF-8 text; save it as UTF-8") from None
+        line = len(data[: error.start + 1].splitlines())
+        raise InputError(f"{name}:{line}: not UTF-8 text; {_SAVING}") from None
 
 
 def _has_numbered_line(lines: list[str]) -> bool:
-    return any(line.lstrip()[:1].isdigit() for line in lines)
+    return any(re.match(r"\s*\d+\s", line) for line in lines)

@@ -2,6 +2,7 @@
 
 import _csv
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,26 +13,28 @@ from relnet.examples import Example, make_answer
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
-_HEADER_LENGTH = 10_000
+_HEADER_LINES, _HEADER_LENGTH = 5, 10_000  # A heading may be wrapped inside its cell.
+_PRINTED_LIST = re.compile(r"""\s*\[['"].*['"]\]\s*""", re.DOTALL)
 _QUOTING = 'put a cell that holds {!r}, a line end or " in quotes, and double each " inside it'
 
 
 @dataclass(frozen=True)
 class Header:
-    line: int  # From 1.
+    line: int  # Its last, from 1.
     separator: str
     cells: list[str]
 
 
 def find_header(lines: list[str]) -> Header | None:
-    """Return the first line near the top that names the most fields, and at least two."""
-    candidates = [
-        Header(number, separator, next(_reader([line[:_HEADER_LENGTH]], separator, strict=False)))
-        for number, line in islice(_filled(lines), _TITLE_LINES)
-        for separator in _SEPARATORS
-    ]
-    best = max(candidates, key=_fields_named, default=None)
-    return best if best and _fields_named(best) >= 2 else None
+    """Return the first row near the top that names the most fields, and at least two."""
+    top = [number for number, _ in islice(_filled(lines), _TITLE_LINES)]
+    rows = [max((_row_at(lines, n, one) for one in _SEPARATORS), key=_named) for n in top]
+    counts = list(map(_named, rows))
+    if max(counts, default=0) < 2:
+        return None
+    place = counts.index(max(counts))
+    # A title can list the columns too. The header is then the row below it.
+    return rows[place + 1] if counts[place + 1 : place + 2] == [max(counts)] else rows[place]
 
 
 def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]:
@@ -48,8 +51,10 @@ def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]
         raise InputError(f"{name}:{header.line}: {error}") from None
 
     def parse(cells: list[str], line: int) -> Example:
-        _check_width(cells, header, max(places))
-        context, question, *answer = (cells[place] for place in places)
+        if _named(Header(line, header.separator, cells)) >= 2:
+            raise InputError("this is a second header, unlike the first; give all rows one layout")
+        _check_columns(cells, header, places)
+        context, question, *answer = (_text(cells[place]) for place in places)
         query = parse_query(context, question)
         return Example(query, make_answer(split_answer(*answer)) if answered else (), line)
 
@@ -61,11 +66,11 @@ def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]
 def _rows(lines: list[str], header: Header, name: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that holds data, with the line on which it starts."""
     reader = _reader(lines[header.line :], header.separator, strict=True)
-    start = header.line + 1
+    start, fields = header.line + 1, list(map(field_of, header.cells))
     try:
         for cells in reader:
             # Files that were joined end to end repeat their header.
-            if any(map(str.strip, cells)) and cells != header.cells:
+            if any(map(str.strip, cells)) and list(map(field_of, cells)) != fields:
                 yield start, cells
             start = header.line + reader.line_num + 1
     except csv.Error:
@@ -75,16 +80,32 @@ def _rows(lines: list[str], header: Header, name: str) -> Iterator[tuple[int, li
         ) from None
 
 
-def _check_width(cells: list[str], header: Header, last_read: int) -> None:
+def _check_columns(cells: list[str], header: Header, places: list[int]) -> None:
     """Refuse a row whose cells may have slipped into the wrong columns."""
+    width, quoting = len(header.cells), _QUOTING.format(header.separator)
+    counts = f"the header has {width} cells, but this row has {len(cells)}"
+    if len(cells) <= max(places):
+        raise InputError(f"{counts}; fill in the row, or remove it")
     # Empty cells at the end are harmless, unless one could be an unused column pushed aside.
-    has_unused = any(map(str.strip, header.cells[last_read + 1 :]))
-    surplus = cells[len(header.cells) if has_unused else last_read + 1 :]
-    is_long = bool(surplus) if has_unused else any(map(str.strip, surplus))
-    if is_long or len(cells) <= last_read:
-        named = sum(1 for cell in header.cells if cell.strip())
-        advice = _QUOTING.format(header.separator) if is_long else "fill in the row, or remove it"
-        raise InputError(f"the header names {named} cells, but this row has {len(cells)}; {advice}")
+    if len(cells) > width and (max(places) < width - 1 or any(map(str.strip, cells[width:]))):
+        raise InputError(f"{counts}; {quoting}")
+    context, question = places[:2]
+    following = "".join(cells[question + 1 : question + 2]).strip()
+    if context < question and "?" not in cells[question] and following.endswith("?"):
+        raise InputError(f"the question {quote(following)} is a column too far right; {quoting}")
+
+
+def _text(cell: str) -> str:
+    if _PRINTED_LIST.fullmatch(cell):
+        raise InputError(f"{quote(cell)} is a printed list, which CSV cannot hold; use JSON Lines")
+    return cell
+
+
+def _row_at(lines: list[str], number: int, separator: str) -> Header:
+    following = [line[:_HEADER_LENGTH] for line in lines[number - 1 : number - 1 + _HEADER_LINES]]
+    reader = _reader(following, separator, strict=False)
+    cells = next(reader)
+    return Header(number - 1 + reader.line_num, separator, cells)
 
 
 def _reader(lines: list[str], separator: str, *, strict: bool) -> "_csv.Reader":
@@ -95,5 +116,5 @@ def _filled(lines: list[str]) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
 
 
-def _fields_named(header: Header) -> int:
-    return len(set(map(field_of, header.cells)) - {None})
+def _named(row: Header) -> int:
+    return len(set(map(field_of, row.cells)) - {None})

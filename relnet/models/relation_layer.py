@@ -48,6 +48,8 @@ class RelationLayer(nn.Module):
         return self._sum_g(left_NH, right_NH, is_real_BS)
 
     def _check_shapes(self, objects: Tensor, mask: Tensor, query: Tensor | None) -> None:
+        if objects.dim() != 3:
+            raise ValueError(f"expected objects (batch, set, vector), got {tuple(objects.shape)}")
         wanted = {
             "objects": (*objects.shape[:2], self.object_size),
             "mask": tuple(objects.shape[:2]),
@@ -77,7 +79,7 @@ class RelationLayer(nn.Module):
         owner_P, i_P, j_P = is_pair_BSS.nonzero(as_tuple=True)
         pairs_3P = torch.stack([owner_P, row_BS[owner_P, i_P], row_BS[owner_P, j_P]])
 
-        _, *layers = self.children()
+        layers = [self.get_submodule(f"g{n}") for n in range(2, len(self.widths) + 1)]
         total_BH = left_NH.new_zeros(len(is_real_BS), self.widths[-1])
         chunks = pairs_3P.split(_CPU_PAIRS, dim=1) if left_NH.is_cpu else [pairs_3P]
         for owners, lefts, rights in chunks:
