@@ -106,7 +106,7 @@ class Predictor:
     def predict(
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
     ) -> list[Prediction]:
-        """Answer checked queries. Explaining them takes another pass, and its gradient."""
+        """Answer checked queries. Explaining them takes several more passes."""
         if top_k < 1:
             raise InputError(f"top_k must be at least 1, got {top_k}")
         batches = (queries[start : start + BATCH] for start in range(0, len(queries), BATCH))

@@ -1,30 +1,57 @@
 """How much each sentence bears on an answer.
 
-Shapes: B batch, N nodes, T tokens, H width, Y symbols of an answer.
+A gradient finds every sentence that is in play, rivals too. Leaving a sentence out finds those that
+the answer needs, but misses a fact that another repeats. So the two are added.
+Shapes: B batch, S sentence slots, W words, T tokens, H width, Y symbols of an answer.
 """
 
 import torch
 from torch import Tensor
 
 from relnet.models.encoding import PADDING
+from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.tokens import Tokens
 
-# Where the model is sure, its gradient is flat for the very facts that made it so. With the story
-# half faded, both facts of bAbI's task 2 were in the top three for 98% of validation questions,
-# against 82%.
-_FADE = 0.5
+_FADE = 0.5  # Where the model is sure, its gradient is flat for the very facts that made it so.
+_LEFT_OUT = 8  # Those with the largest gradients. Each costs a forward pass.
+# In log-odds. An answer that can no longer be copied counts as merely very unlikely, and falls
+# that add up to less than the second figure are mostly noise.
+_LOWEST, _SLIGHT = -10.0, 2.0
 
 
-def weigh_nodes(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) -> Tensor:
-    """Return the size of each answer's gradient with respect to each node's word states (B, N)."""
+def weigh_sentences(
+    net: RecurrentRelationNet, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor
+) -> Tensor:
+    """Return each sentence's share of the gradient, plus its share of the falls, as (B, S)."""
+    gradients_BS = _gradients(net, Tokens.of(story_BSW, question_BW), answers_BY)
+    falls_BS = torch.zeros_like(gradients_BS)
+    has_others_B = story_BSW.any(dim=2).sum(dim=1) > 1
+    rows_B = torch.arange(len(story_BSW), device=story_BSW.device)
+    with torch.no_grad():
+        whole_B = _log_odds(net, net.choices(story_BSW, question_BW), answers_BY)
+        for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:_LEFT_OUT]:
+            rest_BSW = story_BSW.clone()
+            rest_BSW[rows_B[has_others_B], slot_B[has_others_B]] = PADDING
+            without_B = _log_odds(net, net.choices(rest_BSW, question_BW), answers_BY)
+            falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=_LOWEST)).relu()
+    shares_BS = gradients_BS / gradients_BS.sum(dim=1, keepdim=True).clamp(min=1e-30)
+    return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + _SLIGHT)
+
+
+def _gradients(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) -> Tensor:
+    """Return the size of each answer's gradient with respect to each sentence's word states."""
     known_U = net.known_words(tokens)
     states_TH = net.reader(tokens, known_U)
     faded_TH = states_TH.where(tokens.node_T[:, None] == 0, states_TH * _FADE).requires_grad_()
-    log_odds_BY = net.decoder.log_odds(net.reason(tokens, known_U, faded_TH), answers_BY)
-    # That an answer has ended says little about the story.
-    counted_BY = (answers_BY != PADDING) & (answers_BY != net.decoder.symbols_A[0])
-    (gradient_TH,) = torch.autograd.grad((log_odds_BY * counted_BY).sum(), faded_TH)
+    log_odds_B = _log_odds(net, net.reason(tokens, known_U, faded_TH), answers_BY)
+    (gradient_TH,) = torch.autograd.grad(log_odds_B.sum(), faded_TH)
     squares: Tensor = gradient_TH.new_zeros(tokens.lengths_BN.numel())
     squares.index_add_(0, tokens.row_T, gradient_TH.square().sum(dim=1))
-    return squares.sqrt().view_as(tokens.lengths_BN)
+    return squares.sqrt().view_as(tokens.lengths_BN)[:, 1:]
+
+
+def _log_odds(net: RecurrentRelationNet, choices: Choices, answers_BY: Tensor) -> Tensor:
+    # That an answer has ended says little about the story.
+    counted_BY = (answers_BY != PADDING) & (answers_BY != net.decoder.symbols_A[0])
+    return (net.decoder.log_odds(choices, answers_BY) * counted_BY).sum(dim=1)

@@ -1,6 +1,6 @@
 """`--model recurrent`: a `RecurrentRelationNet` together with its words and its classes.
 
-Shapes: B batch, S sentence slots, N nodes, W words, K answers side by side, Y symbols of an answer.
+Shapes: B batch, S sentence slots, W words, K answers side by side, Y symbols of an answer.
 """
 
 import math
@@ -16,12 +16,11 @@ from relnet.examples import Answer, Dataset, Example, Query
 from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
 from relnet.models.model import Model, Ranking
 from relnet.models.recurrent import lexicon
-from relnet.models.recurrent.attribution import weigh_nodes
+from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.lexicon import Items, OpenVocabulary, Symbols
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.search import search
-from relnet.models.recurrent.tokens import Tokens
 
 # Written into each archive, so that a change of the network's defaults leaves old ones whole.
 _SIZES = {"width": 64, "pair_width": 32, "question_slots": 24, "follow_matches": True}
@@ -145,9 +144,9 @@ class RecurrentModel(Model):
         weights: list[list[float]] = [[] for _ in queries]
         for rows_B in answering_passes(encoded):
             texts = encoded.batch(rows_B)
-            weights_BN = weigh_nodes(self.net, Tokens.of(*texts), self._search(*texts)[0][:, 0])
-            for row, of_nodes in zip(rows_B.tolist(), weights_BN.tolist(), strict=True):
-                weights[row] = of_nodes[1 : 1 + len(queries[row].story)]
+            weights_BS = weigh_sentences(self.net, *texts, self._search(*texts)[0][:, 0])
+            for row, of_slots in zip(rows_B.tolist(), weights_BS.tolist(), strict=True):
+                weights[row] = of_slots[: len(queries[row].story)]
         return weights
 
     def _search(self, story_BSW: Tensor, question_BW: Tensor) -> tuple[Tensor, Tensor]:
