@@ -18,7 +18,7 @@ from typing import Annotated, Any
 
 import typer
 
-FLAGS = ("--keep-case", "--steps", 6, "--epochs", 12)
+FLAGS = ("--keep-case", "--steps", 6, "--attention-noise", 1, "--batch-size", 128, "--epochs", 14)
 TRAINED_HOPS, TESTED_HOPS = range(1, 6), range(1, 11)
 
 

@@ -50,6 +50,8 @@ def train(
     epochs: int | None = None,
     steps: int | None = None,
     window: int | None = None,
+    batch_size: int = TrainConfig.batch_size,
+    attention_noise: float = TrainConfig.attention_noise,
     keep_case: bool = False,
     unordered_answers: bool = False,
 ) -> Predictor:
@@ -60,7 +62,13 @@ def train(
     """
     task = task_name(task)
     config = TrainConfig(
-        model=_choose(ModelName, model), seed=seed, epochs=epochs, steps=steps, window=window
+        model=_choose(ModelName, model),
+        seed=seed,
+        epochs=epochs,
+        steps=steps,
+        window=window,
+        batch_size=batch_size,
+        attention_noise=attention_noise,
     )
     hardware = choose_hardware(_choose(DeviceName, device), Precision.AUTO, config.model)
     examples = _examples(records, "records")

@@ -26,7 +26,7 @@ class Precision(StrEnum):
 _RATES = {ModelName.RECURRENT: (0.005, 0.002), ModelName.PAPER: (0.003, 0.001)}  # Muon, AdamW.
 _WINDOWS = {ModelName.RECURRENT: 40, ModelName.PAPER: 20}
 DEFAULT_STEPS = 4
-_MAX_STEPS, _MAX_WINDOW = 32, 200
+_MAX_STEPS, _MAX_WINDOW, _MAX_NOISE = 32, 200, 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,7 @@ class TrainConfig:
     steps: int | None = None  # Rounds of the recurrent model's pair step.
     window: int | None = None  # Latest sentences read; cost grows with the square.
     batch_size: int = 64  # At most: the recurrent model takes fewer long stories.
+    attention_noise: float = 0.0  # Off by default, because it blurs counting.
     muon_rate: float | None = None  # For hidden matrices. None takes the model's own.
     adam_rate: float | None = None  # For word vectors, biases and output layers. Likewise.
     weight_decay: float = 0.3
@@ -57,8 +58,11 @@ class TrainConfig:
         for name, most in (("steps", _MAX_STEPS), ("window", _MAX_WINDOW)):
             if (value := getattr(self, name)) is not None and value > most:
                 raise InputError(f"{name} must be at most {most}, got {value}")
-        if self.steps is not None and self.model == ModelName.PAPER:
-            raise InputError("the paper model relates its sentences once; leave out steps")
+        if not 0 <= self.attention_noise <= _MAX_NOISE:
+            got = self.attention_noise
+            raise InputError(f"attention noise must be from 0 to {_MAX_NOISE}, got {got}")
+        if self.model == ModelName.PAPER and (self.steps or self.attention_noise):
+            raise InputError("the paper model has one plain sum; leave out steps and noise")
 
     @property
     def sentences_read(self) -> int:

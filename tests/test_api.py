@@ -68,6 +68,7 @@ def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
         (lambda p: relnet.train([WHERE | {"answer": 1}]), "too few different stories"),
         (lambda p: relnet.train([], model="large"), "not one of recurrent, paper"),
         (lambda p: relnet.train([], window=0), "window must be at least 1"),
+        (lambda p: relnet.train([], attention_noise=float("nan")), "noise must be from 0"),
         (lambda p: relnet.train([], steps=33), "steps must be at most 32"),
         (lambda p: relnet.train([], steps=2, model="paper"), "leave out steps"),
     ],
@@ -81,16 +82,21 @@ def test_records_train_the_same_model_as_a_file_of_them_and_it_is_published(tmp_
     given = records(generate("demo-who", train=100, held_out=0).train)
     (tmp_path / "who.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in given))
     options = ["--epochs", 1, "--steps", 2, "--window", 3, "--keep-case", "--unordered-answers"]
+    options += ["--batch-size", 32, "--attention-noise", 1]
     command("train", "--data", tmp_path / "who.jsonl", "--store", tmp_path, *options)
     from_file = open_store(str(tmp_path)).load("who")
 
     settings = {"epochs": 1, "steps": 2, "window": 3, "keep_case": True, "unordered_answers": True}
+    settings["batch_size"] = 32
+    quiet = relnet.train(given, **settings)
+    settings["attention_noise"] = 1
     trained = relnet.train(given, test=given[:5], task="Who", store=tmp_path, **settings)
 
     spec = from_file.description.spec
     assert (spec["sizes"]["steps"], spec["window"], spec["keep_case"]) == (2, 3, True)
     assert from_file.description.unordered_answers
-    assert trained.archive.weights == from_file.weights
+    assert trained.archive.weights == from_file.weights != quiet.archive.weights
+    assert from_file.description.training["settings"]["batch_size"] == 32
     assert trained.archive.description.data["test"] == 5
     assert relnet.load(tmp_path, "who").version == trained.version
 

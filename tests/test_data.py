@@ -191,6 +191,14 @@ def test_a_folder_of_splits_is_one_task_and_a_folder_of_those_is_several(tmp_pat
         find_tasks(tmp_path, None, "train")
 
 
+def test_a_folder_of_babi_folders_is_not_taken_for_a_folder_of_tasks(tmp_path):
+    (tmp_path / "en").mkdir()
+    (tmp_path / "en/qa1_train.txt").touch()
+
+    with pytest.raises(InputError, match=f"try {re.escape(str(tmp_path))}/en$"):
+        find_tasks(tmp_path, None, "train")
+
+
 def test_files_may_carry_their_tasks_name_and_those_left_out_are_listed(tmp_path):
     for name in ("a_train.csv", "a-test.csv", "b_train.jsonl", "b_valid.xlsx", "latest.txt"):
         (tmp_path / name).touch()

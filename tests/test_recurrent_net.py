@@ -62,6 +62,15 @@ def test_pooling_equals_the_plain_formula_in_outputs_and_gradients(has_gains):
     )
 
 
+def test_attention_noise_acts_only_in_training():
+    net, batch = make_net(), (*make_batch([3, 5]), answers(2))
+    quiet = net(*batch)
+    net.max_hiding, net.relations.noise = 0, 1
+
+    assert torch.equal(net(*batch), quiet)
+    assert not torch.allclose(net.train()(*batch), quiet)
+
+
 def test_the_readers_gru_equals_torchs_in_outputs_and_gradients():
     torch.manual_seed(0)
     rnn = nn.GRU(6, 3, bidirectional=True).double()

@@ -119,13 +119,31 @@ def train(
             help=f"Rounds of relating sentences: {DEFAULT_STEPS}, or more for long chains.",
         ),
     ] = None,
+    batch_size: Annotated[
+        int, typer.Option(envvar="RELNET_BATCH_SIZE", help="The most stories in an update.")
+    ] = TrainConfig.batch_size,
+    attention_noise: Annotated[
+        float,
+        typer.Option(
+            envvar="RELNET_ATTENTION_NOISE",
+            help="Try 1 if real stories will be more cluttered than these. It blurs counting.",
+        ),
+    ] = TrainConfig.attention_noise,
     window: WindowOption = None,
     keep_case: KeepCaseOption = False,
     unordered_answers: UnorderedOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train one model per task, store it, and make it the current version."""
-    config = TrainConfig(model=model, seed=seed, epochs=epochs, steps=steps, window=window)
+    config = TrainConfig(
+        model=model,
+        seed=seed,
+        epochs=epochs,
+        steps=steps,
+        window=window,
+        batch_size=batch_size,
+        attention_noise=attention_noise,
+    )
     tasks, target = task_list(task), open_store(store)
 
     from relnet.hardware import choose_hardware

@@ -115,7 +115,8 @@ def _splits_in(folder: Path) -> list[tuple[str, Split, Path]]:
     found = [
         (match[1] or "", _SPLIT_NAMES[match[2]], path)
         for path in sorted(folder.glob("[!.~]*"))
-        if path.suffix.lower() in SUFFIXES and (match := _STEM.fullmatch(path.stem.lower()))
+        if path.suffix.lower() in SUFFIXES and not BABI_FILE.fullmatch(path.name)
+        if (match := _STEM.fullmatch(path.stem.lower()))
     ]
     return [one for one in found if not one[0]] or found
 

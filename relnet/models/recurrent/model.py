@@ -60,6 +60,7 @@ class RecurrentModel(Model):
         model = cls(vocabulary, classes, sizes=sizes, window=window, max_symbols=most)
         weights = lexicon.match_weights(vocabulary, holding, texts)
         model.net.match_weights_V.copy_(torch.tensor(weights))
+        model.net.relations.noise = config.attention_noise
         return model
 
     @classmethod
@@ -99,7 +100,7 @@ class RecurrentModel(Model):
         return training_batches(examples.queries, size, shuffler)
 
     def start_training(self, *, varied: bool) -> None:
-        self.net.train(varied)  # All that the mode changes is whether words are hidden.
+        self.net.train(varied)  # All that the mode changes is hiding and noise.
 
     def loss(self, examples: EncodedExamples, rows_B: Tensor) -> Tensor:
         # Always in float32: the products are too small to gain from less.

@@ -21,6 +21,9 @@ class Relations(nn.Module):
     def __init__(self, width: int, pair_width: int, steps: int, follow_matches: bool) -> None:
         super().__init__()
         self.steps = steps
+        # In training, the spread of the log of how often a sender counts. Where a word is only ever
+        # in two sentences, a model can rely on that, and fails once there is a third.
+        self.noise = 0.0
         self.receiver = nn.Linear(width, pair_width)
         self.sender = nn.Linear(width, pair_width, bias=False)
         self.match = nn.Linear(pair_width, pair_width, bias=False)
@@ -50,6 +53,9 @@ class Relations(nn.Module):
             # Short stories give no reason to ignore an unrelated sentence, and a long story then
             # drowns in them. So a pair's weight starts from the strength of its matches.
             bias_KBIJ = bias_KBIJ + (matches_BIJG.square().mean(dim=3) + _UNLINKED).log()
+        noise = self.noise * self.training
+        if noise:
+            bias_KBIJ = bias_KBIJ + noise * torch.randn_like(bias_KBIJ[0])
         given_BNH = self.f_input(inputs_BNH)
         nodes_BNH = inputs_BNH
         for _ in range(self.steps):
@@ -61,6 +67,10 @@ class Relations(nn.Module):
                 bias_KBIJ,
                 gains_BIJG,
             )
+            if noise:  # An open gate is deaf to noise in its logit, so its sum is scaled too.
+                heads, gated = pooled.tensor_split([_POOLS - 1], dim=2)
+                scale = (noise / 2 * torch.randn_like(gated[..., :1])).exp()
+                pooled = torch.cat([heads, gated * scale], dim=2)
             both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
             nodes_BNH = self.norm(nodes_BNH + self.f_out((self.f_state(both) + given_BNH).relu()))
         return nodes_BNH
