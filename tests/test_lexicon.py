@@ -22,10 +22,10 @@ def test_only_items_that_cannot_always_be_copied_get_a_class():
         ("The cat sat", ("cat", "Yes")),
         ("The cats sat", ("cat",)),
         ("She got an A+", ("A+",)),
-        ("Far away. One. Two", ("far",)),
+        ("Far away" + ". Then more" * 50, ("far",)),
     )
 
-    assert find_classes(train, window=2) == ["A+", "cat", "far", "Yes"]
+    assert find_classes(train) == ["A+", "cat", "Yes"]
 
 
 def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():

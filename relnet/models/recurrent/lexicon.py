@@ -58,7 +58,7 @@ def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> 
     return [statistics.median(weights) or 1.0] * (UNKNOWN + 1) + weights
 
 
-def find_classes(examples: Iterable[Example], window: int, keep_case: bool = False) -> list[str]:
+def find_classes(examples: Iterable[Example], keep_case: bool = False) -> list[str]:
     """Return the answers' items that cannot be left to copying, as training first spelt them."""
     spellings: dict[str, str] = {}
     cases: Counter[str] = Counter()
@@ -68,7 +68,9 @@ def find_classes(examples: Iterable[Example], window: int, keep_case: bool = Fal
             key = fold(item, keep_case)
             spellings.setdefault(key, item)
             cases[key] += 1
-            found = _as_spelt(item, example.query.story[-window:], keep_case)
+            # Past the window too: a class would not find what the model cannot read, and would
+            # stop it copying what it can.
+            found = _as_spelt(item, example.query.story, keep_case)
             copies[key] += found is not None and fold(found, keep_case) == key
     return [spellings[key] for key in sorted(cases) if copies[key] < _COPIED * cases[key]]
 

@@ -50,7 +50,7 @@ class RecurrentModel(Model):
         window, keep_case = config.sentences_read, dataset.keep_case
         holding, texts = lexicon.count_words(dataset.train, window, keep_case)
         vocabulary = OpenVocabulary(sorted(holding), keep_case)
-        classes = lexicon.find_classes(dataset.train, window, keep_case)
+        classes = lexicon.find_classes(dataset.train, keep_case)
         symbols = Symbols(vocabulary, classes)
         longest = max(map(len, map(symbols.of_answer, {e.answer for e in dataset.train})))
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
