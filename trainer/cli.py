@@ -202,9 +202,8 @@ def predict(
     is_single = context is not None
     if not is_single and not as_json and (explain or top_k > 1):
         raise InputError("for a file of questions, --explain and --top-k need --json")
-    predictor = relnet.load(store, task, version)
     queries = read_queries(context, question, data)
-    predictions = predictor.predict(queries, top_k, explain=explain)
+    predictions = relnet.load(store, task, version).predict(queries, top_k, explain=explain)
     if as_json:
         show_json(predictions)
     elif is_single:
