@@ -271,8 +271,9 @@ def check(
 ) -> None:
     """Describe a data set, and what could make its scores mislead."""
     sentences = TrainConfig(model=model, window=window).sentences_read
-    found = find_tasks(path, task_list(task), None)
-    if path.is_dir() and task_list(task) is None:
+    tasks = task_list(task)
+    found = find_tasks(path, tasks, None)
+    if path.is_dir() and tasks is None:
         for unread in unread_files(found):
             log(f"warning: {unread} is not read; splits are named like train.csv and test.jsonl")
     raise typer.Exit(

@@ -88,8 +88,8 @@ def babi_subfolders(folder: Path) -> list[str]:
 
 def unread_files(found: Iterable[TaskFiles]) -> list[Path]:
     """Return the files that lie beside these tasks' splits and look like splits, but are not."""
-    folders = {path.parent for files in found for path in files.paths.values()}
     read = {path for files in found for path in files.paths.values()}
+    folders = {path.parent for path in read}
     named = re.compile(rf"(?<![a-z])(?:{'|'.join(_SPLIT_NAMES)})", re.IGNORECASE)
     beside = (path for folder in sorted(folders) for path in sorted(folder.glob("[!.]*")))
     return [path for path in beside if path not in read and named.search(path.name)]

@@ -28,8 +28,9 @@ class Header:
 def find_header(lines: list[str]) -> Header | None:
     """Return the first row near the top that names the most fields, and at least two."""
     top = [number for number, _ in islice(_filled(lines), _TITLE_LINES)]
-    rows = [max((_row_at(lines, n, one) for one in _SEPARATORS), key=_named) for n in top]
-    counts = list(map(_named, rows))
+    readings = ([_row_at(lines, number, one) for one in _SEPARATORS] for number in top)
+    rows = [max(of_line, key=lambda row: _named(row.cells)) for of_line in readings]
+    counts = [_named(row.cells) for row in rows]
     if max(counts, default=0) < 2:
         return None
     place = counts.index(max(counts))
@@ -51,7 +52,7 @@ def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]
         raise InputError(f"{name}:{header.line}: {error}") from None
 
     def parse(cells: list[str], line: int) -> Example:
-        if _named(Header(line, header.separator, cells)) >= 2:
+        if _named(cells) >= 2:
             raise InputError("this is a second header, unlike the first; give all rows one layout")
         _check_columns(cells, header, places)
         context, question, *answer = (_text(cells[place]) for place in places)
@@ -116,5 +117,5 @@ def _filled(lines: list[str]) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
 
 
-def _named(row: Header) -> int:
-    return len(set(map(field_of, row.cells)) - {None})
+def _named(cells: list[str]) -> int:
+    return len(set(map(field_of, cells)) - {None})
