@@ -19,15 +19,15 @@ from typing import Any
 from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
 from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
-from relnet.allowance import allowed_cores
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
-from relnet.hardware import choose_hardware
-from relnet.packing import make_archive
-from relnet.predictor import Predictor
-from relnet.process import tune_process
+from relnet.inference.predictor import Predictor
+from relnet.release.packing import make_archive
+from relnet.runtime.hardware import choose_hardware
+from relnet.runtime.process import tune_process
+from relnet.runtime.resource_limits import allowed_cores
 from relnet.store import open_store
-from relnet.training import train
+from relnet.training.loop import train
 from trainer.report.assessment import assess
 
 _PAPER_EPOCHS = 4
@@ -69,8 +69,10 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     dataset = in_other_letters(files.load()) if run.kind == "letters" else files.load()
     config = TrainConfig(seed=run.seed)
     if run.kind == "paper":
-        config = TrainConfig(model=ModelName.PAPER, seed=run.seed, epochs=_PAPER_EPOCHS)
-    hardware = choose_hardware(device, Precision.FLOAT32)
+        config = TrainConfig(model=PaperConfig(), seed=run.seed, epochs=_PAPER_EPOCHS)
+    hardware = choose_hardware(
+        HardwareConfig(device=device, precision=Precision.FLOAT32), config.model
+    )
     archive = make_archive(run.task, train(dataset, config, hardware), dataset, config, hardware)
     store = open_store(str(run.folder))
     store.promote(store.add(archive))

@@ -11,13 +11,13 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from serving.config import LOOPBACK
-from serving.network import PREDICTION_PATH
+from serving.supervisor.network import PREDICTION_PATH
 
 _JSON = {"Content-Type": "application/json"}
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
-class Exchange(NamedTuple):
+class SharedFolder(NamedTuple):
     sent: float  # By `time.monotonic`.
     answered: float
     question: int | None  # Its place among the bodies, or None for a bad request.
@@ -46,9 +46,9 @@ def bad_requests(good: Mapping[str, Any]) -> list[tuple[bytes, dict[str, str]]]:
 @contextmanager
 def asking(
     port: int, bodies: Sequence[Mapping[str, Any]], clients: int, bad_share: float = 0
-) -> Iterator[list[Exchange]]:
+) -> Iterator[list[SharedFolder]]:
     """Yield the list that they add to. The block's end waits for their last replies."""
-    exchanges: list[Exchange] = []
+    exchanges: list[SharedFolder] = []
     stop, bad = threading.Event(), bad_requests(bodies[0])
     good = [(json.dumps(body).encode(), _JSON) for body in bodies]
 
@@ -61,7 +61,7 @@ def asking(
                 sent = time.monotonic()
                 status, reply = _post(connection, body, headers)
                 fields = (reply.get("version"), reply.get("answer"), reply.get("score"))
-                exchanges.append(Exchange(sent, time.monotonic(), question, status, *fields))
+                exchanges.append(SharedFolder(sent, time.monotonic(), question, status, *fields))
 
     threads = [threading.Thread(target=client, args=(number,)) for number in range(clients)]
     for thread in threads:

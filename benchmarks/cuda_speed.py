@@ -8,7 +8,6 @@ itself, without graphs.
 
 import statistics
 import tempfile
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Annotated
@@ -20,31 +19,31 @@ from benchmarks.markdown import Target, conclude, table
 from benchmarks.step_speed import BATCH, PaperSteps
 from benchmarks.timing import machine, seconds
 from benchmarks.training_speed import train_all
-from relnet.allowance import allowed_cores
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import DeviceName, HardwareConfig, ModelName, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
-from relnet.hardware import Hardware, choose_hardware
-from relnet.models.catalogue import MODELS
+from relnet.models.catalogue import new_model
+from relnet.runtime.hardware import Hardware, choose_hardware
+from relnet.runtime.resource_limits import allowed_cores
 from relnet.tasks import task_list
-from relnet.updates import make_updates
+from relnet.training.updates import make_updates
 
-_MOST_JOBS = 8
+_MAX_JOBS = 8
 
 
 def time_update(dataset: Dataset, name: ModelName, hardware: Hardware, batches: int) -> float:
     """Return the seconds of whole updates for 64 examples, once every shape is captured."""
     torch.manual_seed(0)
-    config = TrainConfig(model=name)
-    model = MODELS[name].for_dataset(dataset, config)
+    config = TrainConfig.from_options({"model": name})
+    model = new_model(dataset, config)
     model.net.to(hardware.device)
-    examples = model.encode(dataset.train, unordered=dataset.unordered_answers)
+    examples = model.encode(dataset.train, dataset.metric)
     updates = make_updates(model, examples, config, hardware)
     drawn = model.batches(examples, config.batch_size, torch.Generator())[:batches]
 
     def run() -> None:
         for rows in drawn:
-            updates.run(rows, 0.1, varied=True)
+            updates.run(rows, 0.1, stochastic=True)
 
     return [seconds(run) for _ in range(3)][-1] * BATCH / sum(map(len, drawn))
 
@@ -56,13 +55,17 @@ def main(
     batches: Annotated[int, typer.Option(min=1)] = 20,
     device: DeviceName = DeviceName.CUDA,
 ) -> None:
-    choose = partial(choose_hardware, device)
+
+    def choose(precision: Precision, **flags: bool) -> Hardware:
+        wanted = HardwareConfig(device=device, precision=precision, **flags)
+        return choose_hardware(wanted, PaperConfig())
+
     plain = choose(Precision.FLOAT32)
     ways = [plain, choose(Precision.FLOAT32, fixed_shapes=True)]
     runs = [[], ["--fixed-shapes"]]
     if plain.device.type == "cuda":
         ways += [choose(p, cuda_graphs=True) for p in (Precision.FLOAT32, Precision.BFLOAT16)]
-        jobs = str(min(_MOST_JOBS, allowed_cores()))
+        jobs = str(min(_MAX_JOBS, allowed_cores()))
         runs[1:] = [["--cuda-graphs"], ["--cuda-graphs", "--precision", "bfloat16", "--jobs", jobs]]
     print(f"## Training on a GPU\n\n{machine(plain.device.type)}\n", flush=True)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from relnet.data.places import Place
+from relnet.data.paths import DataPath
 from relnet.examples import Example
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
 
 
 def evidence_recall(
@@ -16,7 +16,7 @@ def evidence_recall(
     return sum(wanted <= got for wanted, got in zip(facts, found, strict=True)) / len(examples)
 
 
-def supporting_facts(path: Place) -> list[set[int]]:
+def supporting_facts(path: DataPath) -> list[set[int]]:
     """Each question's supporting facts, as places in its story. The product never reads these."""
     facts = []
     statements: list[str] = []

@@ -8,7 +8,7 @@ from typing import Self
 
 from benchmarks.waiting import status_of, wait_for
 from serving.config import LOOPBACK
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 
 KEYS = {"AWS_ACCESS_KEY_ID": "dummy-key", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
 _TOOLS = Path(__file__).parents[1] / ".tools" / "bin"

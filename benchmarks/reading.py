@@ -21,9 +21,9 @@ import psutil
 
 from relnet.config import TrainConfig
 from relnet.data.files import find_tasks
-from relnet.examples import MAX_SENTENCES, MAX_WORDS
-from relnet.models.recurrent.model import RecurrentModel
-from relnet.text import split_compounds
+from relnet.models.catalogue import new_model
+from relnet.text.query import MAX_SENTENCES, MAX_WORDS
+from relnet.text.tokeniser import Tokeniser
 
 SIZES = (10_000, 100_000)
 RUNS = 3
@@ -60,11 +60,11 @@ def write(path: Path, count: int) -> None:
 
 def measure(path: Path) -> tuple[float, float]:
     """Return the seconds of processor time, and the megabytes by which the peak memory rose."""
-    split_compounds("Compile the tokeniser first, so that no fixed cost flatters the ratio.")
+    Tokeniser().tokenise("Compile the tokeniser first, so that no fixed cost flatters the ratio.")
     before, started = psutil.Process().memory_info().rss, time.process_time()
     dataset = find_tasks(path, None, "train")[0].load()
-    model = RecurrentModel.for_dataset(dataset, TrainConfig())
-    encoded = [model.encode(split, unordered=False) for split in (dataset.train, dataset.valid)]
+    model = new_model(dataset, TrainConfig())
+    encoded = [model.encode(split, dataset.metric) for split in (dataset.train, dataset.valid)]
     assert sum(map(len, encoded)) in SIZES
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return time.process_time() - started, (peak - before) / 1e6

@@ -24,7 +24,7 @@ from benchmarks.timing import machine
 from benchmarks.training_speed import STORE
 from benchmarks.wrk import check_installed, wrk
 from serving.config import LOOPBACK, MAX_BODY_BYTES, QUEUE_SIZE
-from serving.network import PREDICTION_PATH
+from serving.supervisor.network import PREDICTION_PATH
 
 _CONNECTIONS = (1, 16, 64, 256)
 

@@ -4,7 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 
-from relnet.examples import Dataset, Example, Query
+from relnet.examples import Dataset, Example
+from relnet.records import RecordParser
 
 _PEOPLE = {
     "antoine": "Thandiwe",
@@ -61,9 +62,13 @@ def in_other_letters(dataset: Dataset) -> Dataset:
 
 
 def _rewrite(examples: Sequence[Example], change: Callable[[str], str]) -> list[Example]:
+    parser = RecordParser()
     return [
         Example(
-            Query(tuple(map(change, example.query.story)), change(example.query.question)),
+            parser.query(
+                [change(sentence.text) for sentence in example.query.story],
+                change(example.query.question.text),
+            ),
             tuple(map(change, example.answer)),
         )
         for example in examples

@@ -21,17 +21,17 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from relnet.data.files import find_tasks
 from relnet.examples import Example
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list
 from serving.config import LOOPBACK, ServeConfig
-from serving.network import PREDICTION_PATH, call
+from serving.supervisor.network import PREDICTION_PATH, call
 
 
 def request_body(task: str, example: Example) -> dict[str, Any]:
     """As running text, so that the server has to find the sentences itself."""
     query = example.query
-    return {"task": task, "context": " ".join(query.story), "question": query.question}
+    return {"task": task, "context": " ".join(query.context), "question": query.question.text}
 
 
 def ask_all(port: int, bodies: Sequence[Mapping[str, Any]], clients: int) -> list[dict[str, Any]]:

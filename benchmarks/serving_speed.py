@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
 import relnet
@@ -27,12 +28,13 @@ from benchmarks.servers import Server, our_server, stock_server
 from benchmarks.timing import machine, seconds
 from benchmarks.training_speed import STORE
 from benchmarks.wrk import Load, check_installed, wrk
-from relnet.config import ModelName, TrainConfig
+from relnet.config import PaperConfig
 from relnet.data.files import find_tasks
-from relnet.examples import Dataset, Example, Query
-from relnet.models.paper import PaperModel
-from relnet.predictor import Predictor
-from relnet.process import tune_process
+from relnet.examples import Dataset, Example
+from relnet.inference.predictor import Predictor
+from relnet.models.paper.model import PaperModel
+from relnet.runtime.process import tune_process
+from relnet.text.query import Query
 
 _CONNECTIONS = 64
 _PAUSE_SECONDS = 0.0015  # About as long as a worker idles between one client's requests.
@@ -128,7 +130,7 @@ def main(
     queries = [example.query for task, example in tests if task == "qa1"]
     local = partial(loads.in_process, predictor=relnet.load(store, "qa1"), queries=queries)
     everything = Dataset(source="tests", train=[example for _, example in tests], valid=())
-    spec = PaperModel.for_dataset(everything, TrainConfig(model=ModelName.PAPER)).spec()
+    spec = msgspec.to_builtins(PaperModel.for_dataset(everything, PaperConfig()).spec)
 
     with ExitStack() as stack:
         one = stack.enter_context(our_server(store, "--workers", "1"))

@@ -17,16 +17,17 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.clients import Exchange, asking
+from benchmarks.clients import SharedFolder, asking
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.minio import Minio
 from benchmarks.served_answers import metric, request_body
 from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
+from relnet.archive.json_records import dump_record
 from relnet.data.generator import generate
-from relnet.predictor import Prediction, Predictor
-from relnet.process import tune_process
-from relnet.records import dump_record
+from relnet.inference.prediction import Prediction
+from relnet.inference.predictor import Predictor
+from relnet.runtime.process import tune_process
 from relnet.store import Store, layout, open_store
 from relnet.store.pointer import promoted
 from relnet.versions import new_version
@@ -75,7 +76,7 @@ class Releases:
         begun, pointer = time.monotonic(), self._store.rollback(_TASK)
         self.moves.append((begun, time.monotonic(), pointer.version))
 
-    def is_right(self, reply: Exchange) -> bool:
+    def is_right(self, reply: SharedFolder) -> bool:
         """Say whether its version was due, and gives that answer with that score."""
         ends = [done + _POLL_SECONDS + _GRACE_SECONDS for _, done, _ in self.moves[1:]]
         spans = zip(self.moves, [*ends, math.inf], strict=True)
@@ -85,7 +86,7 @@ class Releases:
         expected = self.expected[str(reply.version)][reply.question]
         return reply.answer == expected.answer and abs(reply.score - expected.score) < 1e-4
 
-    def slowest_swap(self, replies: Sequence[Exchange]) -> float:
+    def slowest_swap(self, replies: Sequence[SharedFolder]) -> float:
         """Return the most seconds from a move to the last request that the old version took."""
         ends = [begun for begun, _, _ in self.moves[2:]] + [math.inf]
         return max(

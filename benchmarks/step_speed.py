@@ -19,13 +19,13 @@ from torch import Tensor
 from benchmarks.literal_loop import literal_loop
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.timing import machine, seconds
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
-from relnet.hardware import Hardware, choose_hardware
-from relnet.models.paper import PaperModel
-from relnet.models.relation_net import HIDDEN
-from relnet.process import tune_process
+from relnet.models.paper.model import PaperModel
+from relnet.models.paper.net import HIDDEN
+from relnet.runtime.hardware import Hardware, choose_hardware
+from relnet.runtime.process import tune_process
 from relnet.tasks import task_list
 
 BATCH = 64
@@ -39,9 +39,9 @@ class PaperSteps:
 
     def __init__(self, dataset: Dataset, hardware: Hardware) -> None:
         torch.manual_seed(0)
-        self._model = PaperModel.for_dataset(dataset, TrainConfig(model=ModelName.PAPER))
+        self._model = PaperModel.for_dataset(dataset, PaperConfig())
         self._net, self._hardware = self._model.net.to(hardware.device), hardware
-        self._examples = self._model.encode(dataset.train, unordered=dataset.unordered_answers)
+        self._examples = self._model.encode(dataset.train, dataset.metric)
 
     def draw(self) -> Tensor:
         return torch.randperm(len(self._examples))[:BATCH].to(self._hardware.device)
@@ -96,7 +96,7 @@ def main(
     precision: Precision = Precision.AUTO,
 ) -> None:
     tune_process()
-    hardware = choose_hardware(device, precision)
+    hardware = choose_hardware(HardwareConfig(device=device, precision=precision), PaperConfig())
     print(f"## The paper's model\n\n{machine(hardware.device.type)} ({hardware})\n", flush=True)
     timings, targets = {}, []
     for files in find_tasks(data, task_list(task), "train"):

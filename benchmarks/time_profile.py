@@ -22,22 +22,22 @@ import relnet
 from benchmarks.markdown import table
 from benchmarks.timing import machine, seconds
 from benchmarks.training_speed import STORE
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import DeviceName, HardwareConfig, ModelName, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
-from relnet.hardware import choose_hardware
-from relnet.models.catalogue import MODELS
+from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import new_model
+from relnet.models.paper.net import RelationNet
 from relnet.models.recurrent.model import RecurrentModel
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.reader import Reader
 from relnet.models.recurrent.relations import Relations
 from relnet.models.relation_layer import RelationLayer
-from relnet.models.relation_net import RelationNet
-from relnet.muon import Muon
-from relnet.optimiser import Optimiser
-from relnet.predictor import Predictor
-from relnet.process import tune_process
-from relnet.updates import Updates
+from relnet.runtime.hardware import choose_hardware
+from relnet.runtime.process import tune_process
+from relnet.training.muon import Muon
+from relnet.training.optimiser import Optimiser
+from relnet.training.updates import Updates
 
 # A part's time leaves out that of the other parts that it calls.
 Parts = Mapping[str, Sequence[tuple[Any, str]]]
@@ -88,13 +88,13 @@ def profile(parts: Parts, run: Callable[[Any], object], batches: Sequence[Any]) 
 
 def profile_updates(dataset: Dataset, name: ModelName, batches: int) -> list[str]:
     torch.manual_seed(0)
-    config = TrainConfig(model=name)
-    model = MODELS[name].for_dataset(dataset, config)
-    examples = model.encode(dataset.train, unordered=dataset.unordered_answers)
-    hardware = choose_hardware(DeviceName.CPU, Precision.AUTO, name)
+    config = TrainConfig.from_options({"model": name})
+    model = new_model(dataset, config)
+    examples = model.encode(dataset.train, dataset.metric)
+    hardware = choose_hardware(HardwareConfig(device=DeviceName.CPU), config.model)
     updates = Updates(model, examples, config, hardware)
     drawn = model.batches(examples, config.batch_size, torch.Generator())[:batches]
-    return profile(_UPDATE, lambda rows: updates.run(rows, 0.1, varied=True), drawn)
+    return profile(_UPDATE, lambda rows: updates.run(rows, 0.1, stochastic=True), drawn)
 
 
 def profile_answers(predictor: Predictor, dataset: Dataset, size: int) -> list[str]:

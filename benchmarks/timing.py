@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from relnet.allowance import allowed_cores
+from relnet.runtime.resource_limits import allowed_cores
 
 
 def seconds(call: Callable[[], object]) -> float:

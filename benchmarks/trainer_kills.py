@@ -26,7 +26,7 @@ from benchmarks.markdown import table
 from benchmarks.minio import Minio
 from benchmarks.relay import relay
 from relnet.data.generator import TASKS, generate
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
 from relnet.store import Store, open_store
 from relnet.store.pruning import prune
 
@@ -48,7 +48,7 @@ def write_data(folder: Path) -> Path:
         (folder / task).mkdir(parents=True)
         for split, examples in (("train", dataset.train), ("valid", dataset.valid)):
             records = (
-                {"context": e.query.story, "question": e.query.question, "answer": e.answer}
+                {"context": e.query.context, "question": e.query.question.text, "answer": e.answer}
                 for e in examples
             )
             (folder / task / f"{split}.jsonl").write_text("\n".join(map(json.dumps, records)))
@@ -97,7 +97,7 @@ class Trainer:
         before = self._versions()
         status, _, sent = self.run(seed, kill_if, seconds)
         new = dict(self._versions() - before)
-        current = {task: Predictor.proven(self.store.load(task)).version for task in TASKS}
+        current = {task: Predictor.load_and_check(self.store.load(task)).version for task in TASKS}
 
         rerun, rows, _ = self.run(seed)
         _require(rerun == 0 and len(rows) == len(TASKS), f"the next run ended with {rerun}")

@@ -16,15 +16,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+import torch
 import typer
 
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.step_speed import PaperSteps
 from benchmarks.timing import machine
-from relnet.config import DeviceName, Precision
 from relnet.data.files import find_tasks
-from relnet.hardware import choose_hardware
-from relnet.process import tune_process
+from relnet.runtime.hardware import Hardware
+from relnet.runtime.process import tune_process
 
 STORE = Path("data/bench-store")
 _LOOP_STEPS = 10
@@ -60,7 +60,7 @@ def train_all(data: Path, task: str, store: Path, *flags: str) -> TrainingRun:
 def main(data: Annotated[Path, typer.Option()], task: str = "all", store: Path = STORE) -> None:
     tune_process()
     print(f"## Training on a CPU\n\n{machine()}\n", flush=True)
-    hardware = choose_hardware(DeviceName.CPU, Precision.FLOAT32)
+    hardware = Hardware(torch.device("cpu"), torch.float32)
     steps = PaperSteps(find_tasks(data, None, "train")[0].load(), hardware)
     before = steps.time_loop(_LOOP_STEPS)
     run = train_all(data, task, store, "--device", "cpu")

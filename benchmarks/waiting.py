@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from serving.config import LOOPBACK
-from serving.network import call
+from serving.supervisor.network import call
 
 Result = TypeVar("Result")
 

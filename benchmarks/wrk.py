@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from serving.config import LOOPBACK
-from serving.network import PREDICTION_PATH, call
+from serving.supervisor.network import PREDICTION_PATH, call
 
 _SCRIPT = """
 local requests, sent = {}, 0

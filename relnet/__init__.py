@@ -7,13 +7,23 @@ from relnet.errors import InputError, ModelRefused, RelnetError
 
 if TYPE_CHECKING:
     from relnet.api import load, load_archive, train
-    from relnet.evidence import Evidence
+    from relnet.inference.evidence import Evidence
+    from relnet.inference.prediction import Prediction
+    from relnet.inference.predictor import Predictor
+    from relnet.models.paper.net import RelationNet
     from relnet.models.recurrent.net import RecurrentRelationNet
     from relnet.models.relation_layer import RelationLayer
-    from relnet.models.relation_net import RelationNet
-    from relnet.predictor import Prediction, Predictor
 
 __version__ = "0.1.0"
+_MODULES = {
+    "Evidence": "relnet.inference.evidence",
+    "Prediction": "relnet.inference.prediction",
+    "Predictor": "relnet.inference.predictor",
+    "RecurrentRelationNet": "relnet.models.recurrent.net",
+    "RelationLayer": "relnet.models.relation_layer",
+    "RelationNet": "relnet.models.paper.net",
+    **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
+}
 __all__ = [
     "Evidence",
     "InputError",
@@ -28,18 +38,6 @@ __all__ = [
     "load_archive",
     "train",
 ]
-
-_MODULES = {
-    "Evidence": "relnet.evidence",
-    "Prediction": "relnet.predictor",
-    "Predictor": "relnet.predictor",
-    "RecurrentRelationNet": "relnet.models.recurrent.net",
-    "RelationLayer": "relnet.models.relation_layer",
-    "RelationNet": "relnet.models.relation_net",
-    "load": "relnet.api",
-    "load_archive": "relnet.api",
-    "train": "relnet.api",
-}
 
 
 def __getattr__(name: str) -> object:

@@ -1,9 +1,17 @@
-"""What a training run can be told. Kept free of torch, so that `--help` is quick."""
+"""The training options. Each is declared here once, and the commands make their flags from that.
 
+Nothing here imports torch, so that `--help` is quick.
+"""
+
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, ClassVar, Self
 
 from relnet.errors import InputError
+from relnet.options import Flag, Options, check_choice, option
+from relnet.text.tokeniser import Tokeniser
 
 
 class ModelName(StrEnum):
@@ -23,56 +31,111 @@ class Precision(StrEnum):
     BFLOAT16 = "bfloat16"
 
 
-_RATES = {ModelName.RECURRENT: (0.005, 0.002), ModelName.PAPER: (0.003, 0.001)}  # Muon, AdamW.
-_WINDOWS = {ModelName.RECURRENT: 40, ModelName.PAPER: 20}
-DEFAULT_STEPS = 4
-_MAX_STEPS, _MAX_WINDOW, _MAX_NOISE = 32, 200, 4
+@dataclass(frozen=True, kw_only=True)
+class HardwareConfig(Options):
+    device: DeviceName = option(DeviceName.AUTO, "auto takes CUDA when it is there.")
+    precision: Precision = option(Precision.AUTO, "auto takes bfloat16 where it is known to pay.")
+    fixed_shapes: bool = option(False, "Pad batches, so that an update never waits for the GPU.")
+    cuda_graphs: bool = option(False, "Replay fixed shapes as CUDA graphs. Not yet run on a GPU.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainConfig:
+class DataConfig(Options):
+    keep_case: bool = option(False, "Tell 'A' from 'a'.")
+    unordered_answers: bool = option(False, "Score lists as sets.")
+
+    @property
+    def tokeniser(self) -> Tokeniser:
+        return Tokeniser(keep_case=self.keep_case)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig(Options):
+    name: ClassVar[ModelName]
+    # Its time goes into large matrix products, so that threads and bfloat16 speed it up.
+    is_compute_bound: ClassVar[bool]
+
+    window: int
+    muon_rate: float  # For hidden matrices.
+    adam_rate: float  # For word vectors, biases and output layers.
+
+    @classmethod
+    def flags(cls) -> dict[str, Flag]:
+        defaults = ", ".join(
+            f"{vars(kind)['window']} for {name}" for name, kind in MODEL_CONFIGS.items()
+        )
+        return {
+            "model": Flag(ModelName, ModelName.RECURRENT, "The network to train."),
+            "window": Flag(int | None, None, f"The most sentences of a story to read: {defaults}."),
+            **super().flags(),
+        }
+
+    @classmethod
+    def from_options(cls, values: Mapping[str, Any]) -> Any:
+        """Make the config of the model that `values` names."""
+        check_choice(model := values.get("model", ModelName.RECURRENT), ModelName)
+        kind = MODEL_CONFIGS[model]
+        for name in sorted(TrainConfig.model_flags().keys() - kind.flags().keys()):
+            if values.get(name):
+                raise InputError(f"the {kind.name} model has no such option; leave out {name}")
+        return super(ModelConfig, kind).from_options(values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurrentConfig(ModelConfig):
+    name, is_compute_bound = ModelName.RECURRENT, False
+
+    window: int = option(40, least=1, most=200)  # Cost grows with the square.
+    steps: int = option(4, "Rounds of relating sentences: 4, or more for chains.", least=1, most=32)
+    attention_noise: float = option(
+        0.0, "Try 1 if real stories will be more cluttered than these. It blurs counting.", most=4
+    )
+    muon_rate: float = 0.005
+    adam_rate: float = 0.002
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperConfig(ModelConfig):
+    name, is_compute_bound = ModelName.PAPER, True
+
+    window: int = option(20, least=1, most=200)
+    muon_rate: float = 0.003
+    adam_rate: float = 0.001
+
+
+MODEL_CONFIGS: dict[str, type[ModelConfig]] = {c.name: c for c in (RecurrentConfig, PaperConfig)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig(Options):
     """The same settings serve every task."""
 
-    model: ModelName = ModelName.RECURRENT
-    seed: int = 0
-    epochs: int | None = None  # The most to run. None sizes it to the data.
-    steps: int | None = None  # Rounds of the recurrent model's pair step.
-    window: int | None = None  # Latest sentences read; cost grows with the square.
-    batch_size: int = 64  # At most: the recurrent model takes fewer long stories.
-    attention_noise: float = 0.0  # Off by default, because it blurs counting.
-    muon_rate: float | None = None  # For hidden matrices. None takes the model's own.
-    adam_rate: float | None = None  # For word vectors, biases and output layers. Likewise.
+    model: ModelConfig = dataclasses.field(default_factory=RecurrentConfig)
+    seed: int = option(0, "Sets the first weights and the data's order.", most=2**63 - 1)
+    epochs: int | None = option(None, "The most to run; by default, sized to the data.", least=1)
+    batch_size: int = option(64, "The most stories in an update.", least=1)
     weight_decay: float = 0.3
-    # Spans are counted in updates, because small data has very short epochs.
-    warmup_updates: int = 30
-    patience_updates: int = 1_000  # Without a better validation score.
-    cooldown_updates: int = 300  # The fewest with which to end a run early.
+    # These are counted in updates, because small data has very short epochs.
+    warmup_updates: int = option(30, least=1)
+    patience_updates: int = option(1_000, least=1)  # Without a better validation score.
+    cooldown_updates: int = option(300, least=1)  # The fewest with which to end a run early.
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"seed must be from 0 to 2**63 - 1, got {self.seed}")
-        spans = ("warmup_updates", "patience_updates", "cooldown_updates")
-        for name in ("epochs", "steps", "window", "batch_size", *spans):
-            if (value := getattr(self, name)) is not None and value < 1:
-                raise InputError(f"{name} must be at least 1, got {value}")
-        for name, most in (("steps", _MAX_STEPS), ("window", _MAX_WINDOW)):
-            if (value := getattr(self, name)) is not None and value > most:
-                raise InputError(f"{name} must be at most {most}, got {value}")
-        if not 0 <= self.attention_noise <= _MAX_NOISE:
-            got = self.attention_noise
-            raise InputError(f"attention noise must be from 0 to {_MAX_NOISE}, got {got}")
-        if self.model == ModelName.PAPER and (self.steps or self.attention_noise):
-            raise InputError("the paper model has one plain sum; leave out steps and noise")
+    @staticmethod
+    def model_flags() -> dict[str, Flag]:
+        """Every model's own flags. Each is None unless given, so that another can refuse it."""
+        flags = {name: one for c in MODEL_CONFIGS.values() for name, one in c.flags().items()}
+        unset = {name: Flag(one.type | None, None, one.help) for name, one in flags.items()}
+        return unset | ModelConfig.flags()
 
-    @property
-    def sentences_read(self) -> int:
-        return self.window or _WINDOWS[self.model]
+    @classmethod
+    def flags(cls) -> dict[str, Flag]:
+        return cls.model_flags() | super().flags()
 
-    @property
-    def rates(self) -> tuple[float, float]:
-        """The full learning rates of Muon and AdamW."""
-        muon, adam = _RATES[self.model]
-        return (
-            muon if self.muon_rate is None else self.muon_rate,
-            adam if self.adam_rate is None else self.adam_rate,
-        )
+    @classmethod
+    def from_options(cls, values: Mapping[str, Any]) -> Self:
+        return super().from_options({**values, "model": ModelConfig.from_options(values)})
+
+    def settings(self) -> dict[str, Any]:
+        """Return every value, as an archive records them."""
+        values = dataclasses.asdict(self)
+        return {**values.pop("model"), **values, "model": self.model.name}

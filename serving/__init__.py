@@ -1,1 +1,1 @@
-"""The TorchServe handler, its supervisor and their metrics."""
+"""The server's two processes, `worker` and `supervisor`, and the `protocol` between them."""

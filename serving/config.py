@@ -1,50 +1,57 @@
 """What a server can be told, and its fixed limits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
-from relnet.allowance import allowed_cores, allowed_memory
+from relnet.archive.mar import Batching
 from relnet.config import DeviceName
 from relnet.errors import InputError
-from relnet.mar import Batching
+from relnet.options import Options, option
+from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 256 * 1024  # bAbI's longest test story makes a request of about 7 KiB.
 QUEUE_SIZE = 512  # TorchServe's 100 refuses most requests from 256 connections.
 FINISH_SECONDS = 15  # After the drain, the most time that waiting requests get.
 
-_MOST_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds another copy of torch.
+_MAX_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds another copy of torch.
 _WORKER_BYTES = 2**29  # Java and the supervisor are given as much.
 
 
 def default_workers() -> int:
     room = allowed_memory() // _WORKER_BYTES - 1
-    return max(1, min(allowed_cores(), room, _MOST_DEFAULT_WORKERS))
+    return max(1, min(allowed_cores(), room, _MAX_DEFAULT_WORKERS))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServeConfig:
+class ServeConfig(Options):
     tasks: list[str] | None = None  # None serves every task in the store.
-    default_task: str | None = None
-    host: str = LOOPBACK
-    port: int = 8080
-    ops_port: int = 9090
-    batching: Batching = field(default_factory=Batching)
-    device: DeviceName = DeviceName.CPU
-    queue_size: int = QUEUE_SIZE
-    poll_seconds: float = 10
-    drain_seconds: float = 5
+    default_task: str | None = option(None, "The task of a request that names none.")
+    host: str = option(LOOPBACK, "Use 0.0.0.0 inside a container.")
+    # Not RELNET_PORT, which Kubernetes sets for a Service named relnet. TorchServe refuses 65535.
+    port: int = option(8080, "For predictions.", least=1, most=65534, envvar="RELNET_LISTEN_PORT")
+    ops_port: int = option(
+        9090, "For probes and metrics.", least=1, most=65534, envvar="RELNET_OPS_LISTEN_PORT"
+    )
+    # Not RELNET_BATCH_SIZE or RELNET_DEVICE: the trainer may be given the same environment.
+    batch_size: int = option(
+        64, "The most requests in a batch.", least=1, most=256, envvar="RELNET_SERVE_BATCH_SIZE"
+    )
+    device: DeviceName = option(DeviceName.CPU, "Where models run.", envvar="RELNET_SERVE_DEVICE")
+    # Not a delay of 0: TorchServe silently reads that as 100 ms.
+    batch_delay_ms: int = option(1, "How long a batch waits to fill.", least=1, most=1_000)
+    workers: int | None = option(None, "Processes: one a core, up to 4.", least=1, most=64)
+    queue_size: int = option(QUEUE_SIZE, "Requests that may wait for a worker.", least=1, most=8192)
+    poll_seconds: float = option(10, "How often to look at the store.", least=0.1, most=86_400)
+    drain_seconds: float = option(5, "How long to serve after SIGTERM.", most=3_600)
+
+    @cached_property
+    def batching(self) -> Batching:
+        workers = self.workers or default_workers()
+        return Batching(batch_size=self.batch_size, delay_ms=self.batch_delay_ms, workers=workers)
 
     def __post_init__(self) -> None:
-        limits = (
-            ("--port", self.port, 1, 65534),  # TorchServe refuses 65535.
-            ("--ops-port", self.ops_port, 1, 65534),
-            ("--queue-size", self.queue_size, 1, 8192),
-            ("--poll-seconds", self.poll_seconds, 0.1, 86_400),
-            ("--drain-seconds", self.drain_seconds, 0, 3_600),
-        )
-        for option, value, least, most in limits:
-            if not least <= value <= most:
-                raise InputError(f"{option} must be from {least} to {most}, got {value}")
+        super().__post_init__()
         if self.tasks and self.default_task not in (None, *self.tasks):
             served = ", ".join(self.tasks)
             raise InputError(f"--default-task {self.default_task} is not served; choose {served}")

@@ -17,20 +17,27 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import torch
 
-from relnet.archive import Archive
+from relnet.archive.archive import Archive
 from relnet.config import DeviceName
 from relnet.errors import InputError
-from relnet.hardware import choose_device
-from relnet.predictor import Predictor
-from relnet.process import tune_process
-from serving import worker_metrics
+from relnet.inference.predictor import Predictor
+from relnet.runtime.hardware import choose_device
+from relnet.runtime.process import tune_process
 from serving.errors import NotReady, PredictionFailed, RequestError
-from serving.handover import PLAN_FILE, PROBE_HEADER, Exchange, Plan, Report
-from serving.request import Question, parse_body, parse_question, parse_task
-from serving.shelf import Models, Shelf
-from serving.worker_socket import buffer_reads
+from serving.protocol import (
+    PROBE_HEADER,
+    WORKER_CONFIG_FILE,
+    SharedFolder,
+    WorkerConfig,
+    WorkerStatus,
+)
+from serving.worker import metrics
+from serving.worker.model_cache import ModelCache, Models
+from serving.worker.request import Question, parse_body, parse_question, parse_task
+from serving.worker.socket_reads import buffer_reads
 
 if TYPE_CHECKING:
     from ts.context import Context
@@ -51,8 +58,8 @@ class Handler:
         tune_process(threads=1)  # More would fight TorchServe's own threads for the cores.
         gc.freeze()  # Or a batch now and then waits while all of torch's objects are searched.
         folder = Path(context.system_properties["model_dir"])
-        if (folder / PLAN_FILE).exists():
-            self._follow(Plan.read(folder / PLAN_FILE))
+        if (path := folder / WORKER_CONFIG_FILE).exists():
+            self._follow(msgspec.json.decode(path.read_bytes(), type=WorkerConfig))
         else:  # A stock TorchServe was given one archive, and has unpacked it here.
             predictor = Predictor(Archive.read(folder))
             self._models = lambda: Models({predictor.task: predictor}, [predictor.task])
@@ -65,30 +72,33 @@ class Handler:
         replies = [_respond(outcome, index, context) for index, outcome in enumerate(outcomes)]
         seconds = time.perf_counter() - started
         counted = [index for index in range(len(batch)) if not self._is_probe(index, context)]
-        worker_metrics.count_batch([(tasks[i], _status(outcomes[i])) for i in counted], seconds)
-        worker_metrics.count_drift(r for i in counted if isinstance(r := outcomes[i], dict))
+        metrics.count_batch([(tasks[i], _status(outcomes[i])) for i in counted], seconds)
+        metrics.count_drift(r for i in counted if isinstance(r := outcomes[i], dict))
         return replies
 
-    def _follow(self, plan: Plan) -> None:
-        self._default_task, self._probe_token = plan.default_task, plan.probe_token
+    def _follow(self, worker_config: WorkerConfig) -> None:
+        self._default_task, self._probe_token = (
+            worker_config.default_task,
+            worker_config.probe_token,
+        )
         logging.disable(logging.INFO)  # TorchServe's lines for each batch, which Java would drop.
         buffer_reads()
-        exchange = Exchange(Path(plan.folder))
+        shared = SharedFolder(Path(worker_config.folder))
         try:
-            shelf = Shelf(exchange, choose_device(DeviceName(plan.device)))
+            cache = ModelCache(shared, choose_device(DeviceName(worker_config.device)))
         except InputError as error:
-            exchange.write_report(Report(pid=os.getpid(), error=str(error)))
+            shared.write_status(WorkerStatus(pid=os.getpid(), error=str(error)))
             raise SystemExit(1) from None  # The supervisor prints the cause.
-        shelf.update()  # Now, so that a worker that restarts gets no request before its models.
-        threading.Thread(target=shelf.follow, daemon=True).start()
-        self._models, self._answering = lambda: shelf.models, exchange.answering
+        cache.update()  # Now, so that a worker that restarts gets no request before its models.
+        threading.Thread(target=cache.follow, daemon=True).start()
+        self._models, self._answering = lambda: cache.models, shared.answering
 
     def _decide(
         self, batch: list[Mapping[str, Any]], models: Models
     ) -> tuple[list[str], list[Outcome]]:
         """Return each request's task and outcome."""
         default = next(iter(models.tasks)) if len(models.tasks) == 1 else self._default_task
-        tasks = [worker_metrics.NO_TASK] * len(batch)
+        tasks = [metrics.NO_TASK] * len(batch)
         outcomes: dict[int, Outcome] = {}
         # Those that ask for evidence go apart, so that it is computed for no others.
         groups: dict[tuple[str, bool], dict[int, Question]] = defaultdict(dict)
@@ -96,9 +106,9 @@ class Handler:
             try:
                 body = parse_body(item)
                 task = tasks[index] = parse_task(body, models.tasks, default)
-                question = parse_question(body)
                 if task not in models.predictors:
                     raise NotReady(f"this server has no model for {task} yet; its log says why")
+                question = parse_question(body, models.predictors[task].parser())
                 groups[task, question.explain][index] = question
             except RequestError as error:
                 outcomes[index] = error

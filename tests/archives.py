@@ -6,8 +6,7 @@ import io
 import json
 import zipfile
 
-from relnet.model_card import model_card
-from relnet.records import dump_record
+from relnet.archive.json_records import dump_record
 from relnet.store import layout, open_store
 from relnet.store.pointer import promoted
 from relnet.versions import new_version
@@ -37,7 +36,7 @@ def plant(store, task, version, mar, stored=None):
 
 
 def members_of(archive):
-    with zipfile.ZipFile(io.BytesIO(archive.pack(model_card(archive.description)))) as mar:
+    with zipfile.ZipFile(io.BytesIO(archive.pack())) as mar:
         return {name: mar.read(name) for name in mar.namelist()}
 
 

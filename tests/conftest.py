@@ -12,7 +12,7 @@ from hypothesis import settings
 from benchmarks.minio import Minio, isolated_settings
 from relnet.data.generator import generate
 from relnet.store import open_store
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.support import FORMAT_1_STORE, ROOT, program, unavailable, write_babi
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -20,7 +20,16 @@ settings.load_profile("seeded")
 
 
 # Java binds its ports seconds after they were found free, so only one process may start servers.
-SERVING = {"docs", "end_to_end", "http", "live_models", "load", "supervisor", "recurrent_model"}
+SERVING = {
+    "docs",
+    "end_to_end",
+    "http",
+    "live_models",
+    "load",
+    "supervisor",
+    "recurrent_model",
+    "released_interface",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

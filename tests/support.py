@@ -12,8 +12,10 @@ import pytest
 
 from benchmarks.minio import find_program
 from benchmarks.waiting import status_of, wait_for
+from relnet.config import TrainConfig
+from relnet.records import RecordParser
 from serving.config import LOOPBACK
-from serving.network import PREDICTION_PATH, call, free_ports
+from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 
 ROOT = Path(__file__).parent.parent
 RELNET = [sys.executable, "-m", "trainer"]
@@ -25,6 +27,14 @@ RECURRENT_STORE = FORMAT_1_STORE.with_name("format-1-recurrent")  # Likewise, wi
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}
 WHO = {"task": "demo-who", "context": STORY, "question": "Who last went to the harbour?"}
+
+
+def make_query(context, question):
+    return RecordParser().query(context, question)
+
+
+def configured(**options):
+    return TrainConfig.from_options(options)
 
 
 def unavailable(reason):
@@ -60,8 +70,9 @@ def json_lines(done):
 def write_babi(path, examples):
     lines = []
     for example in examples:
-        question = f"{example.query.question}\t{','.join(example.answer)}\t1"
-        lines += [f"{n} {text}" for n, text in enumerate([*example.query.story, question], 1)]
+        story = [sentence.text for sentence in example.query.story]
+        question = f"{example.query.question.text}\t{','.join(example.answer)}\t1"
+        lines += [f"{n} {text}" for n, text in enumerate([*story, question], 1)]
     path.write_text("\n".join(lines) + "\n")
 
 

@@ -15,7 +15,8 @@ from tests.support import relnet as command
 
 def records(examples):
     return [
-        {"story": e.query.story, "question": e.query.question, "label": e.answer} for e in examples
+        {"story": e.query.context, "question": e.query.question.text, "label": e.answer}
+        for e in examples
     ]
 
 
@@ -35,7 +36,7 @@ def test_many_questions_are_answered_in_order_as_each_is_alone(predictor):
     examples = generate("demo-where", train=300, held_out=0, seed=3).train
 
     many = predictor.ask_many(iter(records(examples)), top_k=2, explain=True)
-    last = predictor.ask(examples[-1].query.story, examples[-1].query.question, top_k=2)
+    last = predictor.ask(examples[-1].query.context, examples[-1].query.question.text, top_k=2)
 
     assert [prediction.items for prediction in many] == [e.answer for e in examples]
     assert (many[-1].answer, many[-1].score) == (last.answer, pytest.approx(last.score))
@@ -57,7 +58,7 @@ def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda p: p.ask(None, "Who?"), "context must be text"),
+        (lambda p: p.ask(None, "Who?"), "'context' must be text"),
         (lambda p: p.ask(STORY, "Who?", top_k=0), "top_k must be at least 1"),
         (lambda p: p.ask_many([WHERE, {"context": STORY}]), r"records\[1\]: .*'question'"),
         (lambda p: relnet.load(RECURRENT_STORE, 1), "no model for qa1"),
@@ -68,9 +69,9 @@ def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
         (lambda p: relnet.train([WHERE | {"answer": float("nan")}]), "answer must be"),
         (lambda p: relnet.train([WHERE | {"answer": 1}]), "too few different stories"),
         (lambda p: relnet.train([], model="large"), "not one of recurrent, paper"),
-        (lambda p: relnet.train([], window=0), "window must be at least 1"),
+        (lambda p: relnet.train([], window=0), "window must be from 1 to 200"),
         (lambda p: relnet.train([], attention_noise=float("nan")), "noise must be from 0"),
-        (lambda p: relnet.train([], steps=33), "steps must be at most 32"),
+        (lambda p: relnet.train([], steps=33), "steps must be from 1 to 32"),
         (lambda p: relnet.train([], steps=2, model="paper"), "leave out steps"),
     ],
 )
@@ -94,10 +95,13 @@ def test_records_train_the_same_model_as_a_file_of_them_and_it_is_published(tmp_
     settings["batch_size"] = 32
     quiet = relnet.train(given, **settings)
     settings["attention_noise"] = 1
-    trained = relnet.train(given, test=given[:5], task="Who", store=tmp_path, **settings)
+    trained = relnet.train(
+        given, test=given[:5], task="Who", store=tmp_path, force=True, **settings
+    )
 
-    spec = from_file.description.spec
-    assert (spec["sizes"]["steps"], spec["window"], spec["keep_case"]) == (2, 3, True)
+    described = from_file.description
+    assert described.spec["sizes"]["steps"] == 2
+    assert (described.selector.window, described.tokeniser.keep_case) == (3, True)
     assert from_file.description.unordered_answers
     assert trained.archive.weights == from_file.weights != quiet.archive.weights
     assert from_file.description.training["settings"]["batch_size"] == 32

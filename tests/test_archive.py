@@ -1,20 +1,22 @@
 import contextlib
 import dataclasses
+import io
 import json
+import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relnet.archive import Archive
+import relnet
+from relnet.archive.archive import Archive
+from relnet.archive.model_card import model_card
 from relnet.data.generator import generate
 from relnet.errors import ArchiveError
-from relnet.examples import make_query
-from relnet.model_card import model_card
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from tests.archives import members_of, with_fields, zipped
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, make_query
 
 STORE = open_store(str(FORMAT_1_STORE))
 
@@ -64,10 +66,10 @@ def test_unknown_fields_are_ignored(archive):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"format": 2}, "has format 2 .* upgrade relnet"),
+        ({"format": 99}, "has format 99 .* upgrade relnet"),
         ({"model": "future"}, "'future' model.* upgrade relnet"),
-        ({"spec": None}, "'spec' is missing"),
-        ({"spec": {}}, "damaged"),
+        ({"spec": None}, "Expected `object`"),
+        ({"spec": {}}, "Expected `object`"),
         ({"model": "recurrent"}, "damaged"),
         ({"calibration": {"temperature": "warm"}}, "damaged"),
     ],
@@ -75,6 +77,37 @@ def test_unknown_fields_are_ignored(archive):
 def test_an_archive_that_cannot_be_understood_says_why(archive, fields, cause):
     with pytest.raises(ArchiveError, match=cause):
         Predictor(Archive.unpack(with_fields(archive, **fields)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d["spec"]["sizes"].update(heads=8),
+        lambda d: d["spec"].update(encoder="some"),
+        lambda d: d["tokeniser"].update(version=99),
+        lambda d: d["selector"].update(method="oracle"),
+        lambda d: d["selector"].update(hops=3),
+        lambda d: d.update(model="future"),
+    ],
+)
+def test_what_a_later_release_adds_to_a_model_is_refused_as_newer_and_not_as_damaged(change):
+    records = [{"context": f"Take {word}.", "question": "Which?", "answer": word} for word in "ab"]
+    members = members_of(relnet.train(records, valid=records, epochs=1).archive)
+    change(described := json.loads(members["relnet.json"]))
+
+    with pytest.raises(ArchiveError, match="upgrade relnet") as raised:
+        Predictor(Archive.unpack(zipped(members | {"relnet.json": json.dumps(described)})))
+
+    assert raised.value.reason == "newer_format"
+
+
+def test_an_old_archive_that_is_packed_again_keeps_all_that_its_own_release_reads():
+    with zipfile.ZipFile(io.BytesIO(STORE.download("demo-where"))) as mar:
+        original = json.loads(mar.read("relnet.json"))
+
+    again = json.loads(members_of(STORE.load("demo-where"))["relnet.json"])
+
+    assert {name: again[name] for name in original} == original
 
 
 def test_a_damaged_archive_says_so(archive):
@@ -116,7 +149,7 @@ def test_the_model_card_gives_the_recorded_results_and_keeps_file_names_as_text(
         metrics={"valid_accuracy": 0.925, "test_accuracy": None},
     )
 
-    card = model_card(description)
+    card = model_card(description, [])
 
     assert "| Validation accuracy | 92.5% of 40 questions |" in card
     assert "| Test accuracy | not measured |" in card

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
 from relnet.data.files import find_tasks
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from tests.support import json_lines, relnet, write_babi
 from trainer.report.assessment import assess

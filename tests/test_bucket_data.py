@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relnet.data.files import TaskFiles, find_tasks
-from relnet.data.places import data_place
+from relnet.data.paths import data_path
 from relnet.errors import InputError
 from relnet.store import open_store
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.support import json_lines, relnet
-from trainer.shards import Shard
+from trainer.job_config import JobConfig
 
 CSV = "context,question,answer\nAda left.,Who left?,Ada\n"
 JSON = '{"context": "Bo left.", "question": "Who left?", "answer": "Bo"}\n'
@@ -49,7 +49,7 @@ def test_a_bucket_gives_the_tasks_that_a_folder_would(names, given_path, bucket,
     upload(bucket, files)
 
     def found(root):
-        tasks = find_tasks(data_place(f"{root}/{given_path}"), None, "train")
+        tasks = find_tasks(data_path(f"{root}/{given_path}"), None, "train")
         return [
             (task.task, split, str(path).removeprefix(str(root)), task.read(split))
             for task in tasks
@@ -118,7 +118,10 @@ def test_bad_data_is_not_worth_a_retry_but_an_outage_is(bucket):
 def test_shards_cover_the_tasks_once_and_evenly_whatever_their_order(names, count):
     orders = [names if index % 2 else sorted(names) for index in range(count)]
 
-    shares = [Shard(i, count).share(list(map(TaskFiles, order))) for i, order in enumerate(orders)]
+    shares = [
+        JobConfig(shard_index=i, shard_count=count).share(list(map(TaskFiles, order)))
+        for i, order in enumerate(orders)
+    ]
 
     assert sorted(files.task for share in shares for files in share) == sorted(names)
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
@@ -127,4 +130,4 @@ def test_shards_cover_the_tasks_once_and_evenly_whatever_their_order(names, coun
 @pytest.mark.parametrize(("index", "count"), [(None, 2), (1, 1), (2, 2), (-1, 2), (0, 0)])
 def test_a_shard_that_cannot_exist_is_refused(index, count):
     with pytest.raises(InputError, match="--shard-"):
-        Shard(index, count)
+        JobConfig(shard_index=index, shard_count=count)

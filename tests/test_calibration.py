@@ -3,9 +3,9 @@ import dataclasses
 import pytest
 import torch
 
-from relnet.calibration import Calibration, fit_temperature
 from relnet.data.generator import generate
-from relnet.predictor import Predictor
+from relnet.inference.calibration import Calibration, fit_temperature
+from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from tests.support import RECURRENT_STORE
 
@@ -56,7 +56,9 @@ def test_a_sure_mistake_does_not_break_the_fit():
 def test_a_question_needs_a_known_word_and_if_all_others_did_one_of_the_storys(
     quotes, question, trusted
 ):
-    trust = Calibration(questions_quote_story=quotes).trust(["zoe"], question, {"where", "ada"})
+    trust = Calibration(questions_quote_story=quotes).score_factor(
+        ["zoe"], question, {"where", "ada"}
+    )
 
     assert trust == 1 if trusted else trust < 0.5
 

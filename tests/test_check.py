@@ -61,7 +61,7 @@ def test_it_points_to_contradictions_and_goes_on_past_a_task_that_cannot_be_read
     done = relnet("data", "check", folder, status=2)
 
     assert "'Who left?': 'Ada' at train.csv:2, 'Bo' at train.csv:6" in done.stdout
-    assert "train.jsonl:1: there is no 'context'" in done.stderr
+    assert "train.jsonl:1: 'context' is missing" in done.stderr
 
 
 @pytest.mark.parametrize("split", ["valid", "test", "train"])

@@ -3,15 +3,15 @@ import dataclasses
 import pytest
 import torch
 
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import HardwareConfig, ModelName, Precision
 from relnet.data.generator import generate
-from relnet.hardware import Hardware, choose_hardware
-from relnet.packing import make_archive
-from relnet.predictor import Predictor
+from relnet.inference.predictor import Predictor
+from relnet.release.packing import make_archive
+from relnet.runtime.hardware import Hardware, choose_hardware
 from relnet.store import open_store
-from relnet.training import train
+from relnet.training.loop import train
 from tests import test_recurrent_net as recurrent
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, relnet
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, configured, json_lines, relnet
 from tests.test_relation_net import make_batch, make_net, outputs_and_gradients
 from tests.test_training import both_models
 from tests.test_updates import learn, prepare
@@ -47,7 +47,7 @@ def test_the_recurrent_nets_outputs_and_gradients_equal_the_cpus():
 @both_models
 @pytest.mark.parametrize("hardware", [FIXED, GRAPHS], ids=str)
 def test_fixed_shapes_and_their_graphs_give_the_losses_of_plain_batches(model, hardware):
-    plain, fast = (learn(model, way, varied=False)[0] for way in (PLAIN, hardware))
+    plain, fast = (learn(model, way, stochastic=False)[0] for way in (PLAIN, hardware))
 
     torch.testing.assert_close(fast, plain, atol=0.02, rtol=0.02)  # Additions come in any order.
 
@@ -57,11 +57,11 @@ def test_fixed_shapes_and_their_graphs_give_the_losses_of_plain_batches(model, h
 def test_a_warm_update_never_waits_and_draws_fresh_noise(model, hardware):
     _, steps, (rows, *_) = prepare(model, hardware)
     for _ in range(2):
-        steps.run(rows, 0, varied=True)
+        steps.run(rows, 0, stochastic=True)
 
     torch.cuda.set_sync_debug_mode("error")
     try:
-        first, second = (steps.run(rows, 0, varied=True) for _ in range(2))
+        first, second = (steps.run(rows, 0, stochastic=True) for _ in range(2))
     finally:
         torch.cuda.set_sync_debug_mode("default")
 
@@ -94,9 +94,11 @@ def test_answers_on_a_gpu_equal_the_cpus(store):
 @pytest.mark.parametrize("graphs", [False, True])
 @pytest.mark.parametrize("precision", [Precision.FLOAT32, Precision.BFLOAT16])
 def test_a_model_trained_on_a_gpu_answers_without_one(tmp_path, precision, graphs, model):
-    hardware = choose_hardware(DeviceName.AUTO, precision, cuda_graphs=graphs)
     dataset = generate("demo-where", train=3_200, held_out=300)
-    config = TrainConfig(model=model, epochs=10)
+    config = configured(model=model, epochs=10)
+    hardware = choose_hardware(
+        HardwareConfig(precision=precision, cuda_graphs=graphs), config.model
+    )
     store = open_store(str(tmp_path))
 
     trained = train(dataset, config, hardware)

@@ -2,14 +2,16 @@ import re
 
 import pytest
 
-from relnet.data.fields import split_answer
+from relnet.config import DataConfig
 from relnet.data.files import find_tasks, unread_files
 from relnet.data.formats import read_stories
 from relnet.data.generator import TASKS, generate
-from relnet.data.holding_out import hold_out
+from relnet.data.holdout import hold_out
 from relnet.errors import InputError
-from relnet.examples import MAX_SENTENCES, Example, Query
-from tests.support import write_babi
+from relnet.examples import Example
+from relnet.records import RecordParser, split_answer
+from relnet.text.query import MAX_SENTENCES
+from tests.support import make_query, write_babi
 
 SAMPLE = """\
 1 Ada walked home.
@@ -22,13 +24,13 @@ SAMPLE = """\
 """
 STORIES = [
     [
-        Example(Query(("Ada walked home.",), "Where is Ada?"), ("home",)),
+        Example(make_query(("Ada walked home.",), "Where is Ada?"), ("home",)),
         Example(
-            Query(("Ada walked home.", "Ada took the map and the key."), "What has Ada?"),
+            make_query(("Ada walked home.", "Ada took the map and the key."), "What has Ada?"),
             ("map", "key"),
         ),
     ],
-    [Example(Query(("Chen is out.",), "Is Chen in?"), ("no",))],
+    [Example(make_query(("Chen is out.",), "Is Chen in?"), ("no",))],
 ]
 
 
@@ -40,7 +42,7 @@ def file(tmp_path):
 def test_a_question_sees_only_the_statements_before_it_in_its_story(file):
     file.write_text(SAMPLE)
 
-    assert read_stories(file) == STORIES
+    assert read_stories(file, RecordParser()) == STORIES
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_a_question_sees_only_the_statements_before_it_in_its_story(file):
 def test_files_as_people_save_them_read_the_same(file, text):
     file.write_bytes(text.encode())
 
-    assert read_stories(file) == STORIES
+    assert read_stories(file, RecordParser()) == STORIES
 
 
 @pytest.mark.parametrize(
@@ -81,14 +83,14 @@ def test_a_malformed_line_is_reported_with_its_file_and_line(file, content, line
     file.write_bytes(content)
 
     with pytest.raises(InputError, match=f"^{re.escape(str(file))}:{line}: .*{cause}"):
-        read_stories(file)
+        read_stories(file, RecordParser())
 
 
 def test_an_endless_story_is_refused_at_the_limit(file):
     file.write_text("".join(f"{n} Ada left.\n" for n in range(1, 2 * MAX_SENTENCES)))
 
     with pytest.raises(InputError, match=f":{MAX_SENTENCES + 1}: .*the limit is"):
-        read_stories(file)
+        read_stories(file, RecordParser())
 
 
 @pytest.mark.parametrize("text", ["", "1 Ada left.\n"])
@@ -96,7 +98,7 @@ def test_a_file_needs_a_question(file, text):
     file.write_text(text)
 
     with pytest.raises(InputError, match="holds no questions"):
-        read_stories(file)
+        read_stories(file, RecordParser())
 
 
 @pytest.mark.parametrize(
@@ -122,13 +124,13 @@ def test_both_layouts_are_found(small_data):
 
 def test_held_out_stories_stay_whole_and_keep_their_side_as_data_grows():
     examples = generate("demo-where", train=2_000, held_out=0).train
-    stories = [[Example(Query(e.query.story[:1], "First?"), ("x",)), e] for e in examples]
+    stories = [[Example(make_query(e.query.context[:1], "First?"), ("x",)), e] for e in examples]
 
     _, early = hold_out(stories[:500])
     train, valid = hold_out(stories)
 
     assert valid[: len(early)] == early
-    assert all(example.query.question == "First?" for example in valid[::2] + train[::2])
+    assert all(example.query.question.text == "First?" for example in valid[::2] + train[::2])
     assert len(valid) / 4_000 == pytest.approx(0.1, abs=0.02)
 
 
@@ -140,7 +142,23 @@ def test_only_task_8_has_unordered_answers(tmp_path):
 
     assert {f.task: f.load().unordered_answers for f in found} == {"qa8": True, "qa19": False}
     assert find_tasks(tmp_path / "qa8_train.txt", ["bags"], "train")[0].has_set_answers
-    assert found[1].load(unordered=True).unordered_answers
+    assert found[1].load(DataConfig(unordered_answers=True)).unordered_answers
+
+
+@pytest.mark.parametrize(
+    ("name", "as_sets"),
+    [
+        ("mine.txt", False),
+        ("8/train.txt", False),
+        ("qa8/train.csv", False),
+        ("qa8/train.txt", True),
+    ],
+)
+def test_a_task_that_is_only_named_8_keeps_its_order(tmp_path, name, as_sets):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+
+    assert find_tasks(tmp_path / name, ["qa8"], "train")[0].has_set_answers == as_sets
 
 
 def test_a_single_file_is_one_task(tmp_path, small_data):
@@ -239,8 +257,8 @@ def test_generated_answers_follow_the_latest_mention(task):
     assert dataset == generate(task, train=300, held_out=50)
     assert len({example.query.story for example in examples}) == 400
     for example in examples:
-        subject = example.query.question.removesuffix("?").split()[-1]
-        latest = [sentence for sentence in example.query.story if subject in sentence][-1]
+        subject = example.query.question.text.removesuffix("?").split()[-1]
+        latest = [sentence for sentence in example.query.context if subject in sentence][-1]
         assert example.answer[0] in latest
 
 

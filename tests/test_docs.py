@@ -13,7 +13,8 @@ import pytest
 
 from examples.nearest_colour import Flat, Relational, train_and_test
 from relnet.data.formats import parse_stories
-from serving.network import free_ports
+from relnet.records import RecordParser
+from serving.supervisor.network import free_ports
 from tests.support import ROOT
 
 
@@ -36,7 +37,9 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 def test_the_three_formats_show_the_same_records():
     texts = [blocks(ROOT / "docs/data.md", language)[0] for language in ("jsonl", "csv", "babi")]
 
-    first, second, third = (parse_stories(text.encode(), "example") for text in texts)
+    first, second, third = (
+        parse_stories(text.encode(), "example", RecordParser()) for text in texts
+    )
 
     assert first == second == third
 

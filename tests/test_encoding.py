@@ -2,15 +2,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relnet.examples import Query
 from relnet.models.encoding import Ragged, Vocabulary, encode
 from relnet.models.recurrent.batching import training_batches
+from relnet.text.selection import Selector
+from tests.support import make_query
 
 CPU = torch.device("cpu")
 
 
 def encoded(queries):
-    return encode(queries, Vocabulary(["a"]).ids, 40, CPU)
+    return encode(list(map(Selector(window=40).select, queries)), Vocabulary(["a"]).ids, CPU)
 
 
 @given(st.lists(st.lists(st.integers(1, 9), max_size=5), min_size=1), st.data())
@@ -24,8 +25,8 @@ def test_ragged_rows_come_back_padded_to_the_longest_of_those_taken(rows, data):
 
 
 def test_one_long_story_costs_the_others_nothing():
-    short = [Query((f"a {number}",), "a") for number in range(1_000)]
-    long = Query(tuple(f"{number}" + " a" * 199 for number in range(40)), "a")
+    short = [make_query((f"a {number}",), "a") for number in range(1_000)]
+    long = make_query(tuple(f"{number}" + " a" * 199 for number in range(40)), "a")
 
     without, together = encoded(short), encoded([long, *short])
 
@@ -36,7 +37,7 @@ def test_one_long_story_costs_the_others_nothing():
 
 def test_a_training_batch_takes_fewer_stories_when_their_sentences_are_long():
     def largest(words):
-        queries = encoded([Query(("a " * words,) * 15, "a")] * 128)
+        queries = encoded([make_query(("a " * words,) * 15, "a")] * 128)
         return max(map(len, training_batches(queries, 64, torch.Generator())))
 
     assert (largest(10), largest(200)) == (64, 8)

@@ -9,9 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relnet.archive.fingerprint import data_hash
 from relnet.data.formats import parse_stories
 from relnet.errors import InputError
-from relnet.examples import Example, Query
+from relnet.examples import Example
+from relnet.records import RecordParser
+from tests.support import make_query
 
 ROWS = [
     [
@@ -25,11 +28,13 @@ ROWS = [
 HEADER = ["context", "question", "answer"]
 EXAMPLES = [
     Example(
-        Query(("Dr. Lee sent 3.5 kg; it was late.", "It is at the loading dock."), "Where is it?"),
+        make_query(
+            ("Dr. Lee sent 3.5 kg; it was late.", "It is at the loading dock."), "Where is it?"
+        ),
         ("loading dock",),
     ),
-    Example(Query((ROWS[1][0],), "What is packed?"), ("ruler", "tape")),
-    Example(Query((ROWS[2][0],), "Which bay is full?"), ("7",)),
+    Example(make_query((ROWS[1][0],), "What is packed?"), ("ruler", "tape")),
+    Example(make_query((ROWS[2][0],), "Which bay is full?"), ("7",)),
 ]
 
 
@@ -39,23 +44,25 @@ def table(rows=(HEADER, *ROWS), **dialect):
     return text.getvalue()
 
 
-def json_lines(names=HEADER, context=lambda e: " ".join(e.query.story), **more):
+def json_lines(names=HEADER, context=lambda e: " ".join(e.query.context), **more):
     answers = ["loading dock", ["ruler", "tape"], 7]
     records = (
-        dict(zip(names, (context(e), e.query.question, answer), strict=True)) | more
+        dict(zip(names, (context(e), e.query.question.text, answer), strict=True)) | more
         for e, answer in zip(EXAMPLES, answers, strict=True)
     )
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
 def babi():
-    texts = ([*e.query.story, f"{e.query.question}\t{','.join(e.answer)}"] for e in EXAMPLES)
+    texts = ([*e.query.context, f"{e.query.question.text}\t{','.join(e.answer)}"] for e in EXAMPLES)
     return "".join(f"{n} {line}\n" for lines in texts for n, line in enumerate(lines, 1))
 
 
 def read(text, name, **options):
     data = text if isinstance(text, bytes) else text.encode()
-    return [example for story in parse_stories(data, name, **options) for example in story]
+    return [
+        example for story in parse_stories(data, name, RecordParser(**options)) for example in story
+    ]
 
 
 SAMPLES = {"a.csv": table(), "a.jsonl": json_lines(), "a.txt": babi()}
@@ -77,7 +84,11 @@ SAMPLES = {"a.csv": table(), "a.jsonl": json_lines(), "a.txt": babi()}
 def test_every_format_gives_the_same_records_however_it_is_saved(name, save):
     text = save(SAMPLES[name])
 
-    assert read(text, name) == read(text, "standard input") == EXAMPLES
+    assert (
+        data_hash(read(text, name))
+        == data_hash(read(text, "standard input"))
+        == data_hash(EXAMPLES)
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,12 +126,12 @@ def test_tables_read_the_same_from_any_spreadsheet(text):
     "text",
     [
         json_lines(["Story", "QUESTION", "label"]),
-        json_lines(context=lambda example: [f" {one}" for one in (*example.query.story, "")]),
+        json_lines(context=lambda example: [f" {one}" for one in (*example.query.context, "")]),
         json_lines(id=3, label={"by": None}),
     ],
 )
 def test_json_fields_may_be_named_and_typed_in_other_ways(text):
-    assert read(text, "a.jsonl") == EXAMPLES
+    assert data_hash(read(text, "a.jsonl")) == data_hash(EXAMPLES)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +155,7 @@ def test_a_json_answer_stays_as_it_was_typed(answer, items):
     ],
 )
 def test_questions_to_be_answered_need_no_answer(text):
-    assert read(text, "-", answered=False) == [Example(e.query, ()) for e in EXAMPLES]
+    assert read(text, "-", labelled=False) == [Example(e.query, ()) for e in EXAMPLES]
 
 
 GOOD = '{"context": "a", "question": "b", "answer": "c"}\n'
@@ -154,7 +165,7 @@ GOOD = '{"context": "a", "question": "b", "answer": "c"}\n'
     ("name", "text", "line", "cause"),
     [
         ("a.csv", "\na,b,c\n", 2, "expected a header"),
-        ("a.csv", "Title\ncontext,question\n", 2, "no 'answer' or 'label'"),
+        ("a.csv", "Title\ncontext,question\n", 2, "'answer' is missing"),
         ("a.csv", "context,question,answer,Answer\n", 1, "'answer' is there twice"),
         ("a.csv", 'context,question,answer\n"a\nb",c,d\na,b,c,d\n', 4, "row has 4.*in quotes"),
         ("a.csv", "context,question,answer,note\nFirst, Ada left.,Who?,Ada,\n", 2, "row has 5"),
@@ -173,10 +184,10 @@ GOOD = '{"context": "a", "question": "b", "answer": "c"}\n'
         ("a.jsonl", f"[\n{GOOD}]", 1, "array or indented"),
         ("a.jsonl", GOOD + "[" * 100_000, 2, "nested too deeply"),
         ("a.jsonl", GOOD + '"text"', 2, "expected an object"),
-        ("a.jsonl", GOOD.replace("question", "query"), 1, "no 'question' among"),
+        ("a.jsonl", GOOD.replace("question", "query"), 1, "'question' is missing"),
         ("a.jsonl", GOOD.replace("}", ', "answer": "d"}'), 1, "same key twice"),
-        ("a.jsonl", GOOD.replace('"a"', '[["a"]]'), 1, "context must be text"),
-        ("a.jsonl", GOOD.replace('"b"', "null"), 1, "question must be text"),
+        ("a.jsonl", GOOD.replace('"a"', '[["a"]]'), 1, "'context' must be text"),
+        ("a.jsonl", GOOD.replace('"b"', "null"), 1, "'question' must be text"),
         *(
             ("a.jsonl", GOOD.replace('"c"', answer), 1, "the answer (must be|is empty)")
             for answer in ("null", "NaN", "[]", '["a", ""]', "{}", "[[1]]")
@@ -239,7 +250,9 @@ _PHRASE = st.builds(str.join, st.sampled_from([" ", ", ", '" ', "; "]), st.lists
 
 @given(st.lists(st.tuples(_PHRASE, _PHRASE, _WORD), min_size=1), st.sampled_from(",;\t"))
 def test_records_come_back_as_they_were_written(rows, delimiter):
-    examples = [Example(Query((story,), question), (answer,)) for story, question, answer in rows]
+    examples = [
+        Example(make_query((story,), question), (answer,)) for story, question, answer in rows
+    ]
     lines = "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in rows)
 
     assert read(table([HEADER, *rows], delimiter=delimiter), "a.csv") == examples

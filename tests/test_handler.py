@@ -3,6 +3,7 @@
 import json
 import logging
 
+import msgspec
 import pytest
 import torch
 from hypothesis import given, settings
@@ -10,22 +11,22 @@ from hypothesis import strategies as st
 from ts.context import Context, RequestProcessor
 
 from relnet import RelationNet
-from relnet.models.paper import PaperModel
+from relnet.models.paper.model import PaperModel
 from relnet.store import open_store
 from serving.config import ServeConfig
 from serving.handler import Handler
-from serving.handover import PLAN_FILE, Exchange, Plan
-from serving.sync import Sync
+from serving.protocol import WORKER_CONFIG_FILE, SharedFolder, WorkerConfig
+from serving.supervisor.sync import Sync
 from tests.support import FORMAT_1_STORE, WHERE, WHO
 
 
 @pytest.fixture(scope="module")
 def handle(tmp_path_factory):
     folder, store = tmp_path_factory.mktemp("model"), open_store(str(FORMAT_1_STORE))
-    exchange = Exchange(folder / "exchange").create()
-    Sync(store, exchange, ServeConfig(), print).poll()
-    plan = Plan(folder=str(exchange.folder), default_task=None, probe_token="secret")
-    (folder / PLAN_FILE).write_text(plan.dumps())
+    shared = SharedFolder(folder / "exchange").create()
+    Sync(store, shared, ServeConfig(), print).poll()
+    plan = WorkerConfig(folder=str(shared.folder), default_task=None, probe_token="secret")
+    (folder / WORKER_CONFIG_FILE).write_bytes(msgspec.json.encode(plan))
     handler, context = Handler(), Context("relnet", str(folder), {}, 32, None, "0.12.0")
     threads = torch.get_num_threads()
     handler.initialize(context)

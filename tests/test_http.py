@@ -11,11 +11,11 @@ import psutil
 import pytest
 
 from benchmarks.served_answers import ask_all, metric
-from relnet.examples import MAX_SENTENCES, MAX_WORDS
 from relnet.store import open_store
+from relnet.text.query import MAX_SENTENCES, MAX_WORDS
 from serving.config import LOOPBACK, MAX_BODY_BYTES
-from serving.handover import PROBE_HEADER
-from serving.network import PREDICTION_PATH, call
+from serving.protocol import PROBE_HEADER
+from serving.supervisor.network import PREDICTION_PATH, call
 from tests.support import FORMAT_1_STORE, STORY, WHERE, WHO, Server, status_of
 
 JSON = {"Content-Type": "application/json"}

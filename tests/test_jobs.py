@@ -11,13 +11,13 @@ from functools import partial
 import pytest
 import torch
 
-from relnet.config import ModelName
+from relnet.config import MODEL_CONFIGS
 from relnet.errors import InputError, RelnetError
-from relnet.hardware import Hardware
+from relnet.runtime.hardware import Hardware
 from relnet.store import open_store
 from relnet.tasks import task_name
 from tests.support import RELNET, is_running, json_lines, relnet, wait_for
-from trainer import train
+from trainer import training_job as train
 from trainer.jobs import run_jobs
 from trainer.output import Results
 
@@ -85,7 +85,7 @@ def test_eight_cores_are_shared_out(monkeypatch, tasks, jobs, model, device, gib
     monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
     hardware = Hardware(torch.device(device), torch.float32)
 
-    assert train.share_cores(tasks, jobs, ModelName(model), hardware) == train.Cores(*shared)
+    assert train.share_cores(tasks, jobs, MODEL_CONFIGS[model](), hardware) == train.Cores(*shared)
 
 
 def test_rows_come_in_the_tasks_order_and_none_is_lost_to_an_interruption(capsys):

@@ -1,6 +1,6 @@
 import pytest
 
-from relnet.examples import Example, Query
+from relnet.examples import Example
 from relnet.models.recurrent.lexicon import (
     OpenVocabulary,
     Symbols,
@@ -8,12 +8,18 @@ from relnet.models.recurrent.lexicon import (
     find_classes,
     match_weights,
 )
+from relnet.text.selection import Selector
+from relnet.text.tokeniser import Tokeniser
+from tests.support import make_query
 
+TOKENISER = Tokeniser()
 VOCABULARY = OpenVocabulary(["ada", "room", "s", "the"])
 
 
 def examples(*cases):
-    return [Example(Query(tuple(story.split(". ")), "the?"), answer) for story, answer in cases]
+    return [
+        Example(make_query(tuple(story.split(". ")), "the?"), answer) for story, answer in cases
+    ]
 
 
 def test_only_items_that_cannot_always_be_copied_get_a_class():
@@ -25,11 +31,13 @@ def test_only_items_that_cannot_always_be_copied_get_a_class():
         ("Far away" + ". Then more" * 50, ("far",)),
     )
 
-    assert find_classes(train) == ["A+", "cat", "Yes"]
+    assert find_classes(train, TOKENISER) == ["A+", "cat", "Yes"]
 
 
 def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():
-    holding, texts = count_words(examples(("the ada room. the room s. the room", ("x",))), 40)
+    holding, texts = count_words(
+        [Selector(window=40).select(make_query("the ada room. the room s. the room", "the?"))]
+    )
 
     unseen, _, ada, room, _, the = match_weights(VOCABULARY, holding, texts)
 
@@ -45,7 +53,7 @@ def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():
     ],
 )
 def test_a_new_compound_stays_whole_unless_it_is_made_of_known_words(text, words):
-    assert VOCABULARY.split(text) == words
+    assert list(VOCABULARY.words_of(TOKENISER.tokenise(text))) == words
 
 
 @pytest.mark.parametrize(
@@ -53,17 +61,21 @@ def test_a_new_compound_stays_whole_unless_it_is_made_of_known_words(text, words
 )
 def test_an_answer_comes_back_from_its_ids_as_it_was_spelt(answer):
     story = ["Ada and O'Brien left İzmir, Türkiye.", "The Living Room got 3.5 kg."]
-    symbols = Symbols(VOCABULARY, ["A+", "Yes"])
+    symbols = Symbols(VOCABULARY, ["A+", "Yes"], TOKENISER)
 
     items = symbols.items(symbols.of_answer(tuple(item.casefold() for item in answer)))
 
-    assert tuple(symbols.spell(item, story) for item in items) == answer
+    assert (
+        tuple(symbols.spell(item, list(map(TOKENISER.tokenise, story))) for item in items) == answer
+    )
 
 
 def test_a_copied_phrase_and_its_class_are_one_answer():
-    symbols = Symbols(VOCABULARY, ["living room"])
+    symbols = Symbols(VOCABULARY, ["living room"], TOKENISER)
 
     as_class = symbols.of_answer(("living room",))
 
     assert len(as_class) == 2
-    assert symbols.items(symbols.of_text("Living room")) == symbols.items(as_class)
+    assert symbols.items(symbols.of_text(TOKENISER.tokenise("Living room"))) == symbols.items(
+        as_class
+    )

@@ -10,12 +10,12 @@ import pytest
 
 from benchmarks.clients import asking
 from benchmarks.minio import Minio
-from relnet.archive import MAX_BYTES
+from relnet.archive.archive import MAX_BYTES
 from relnet.errors import StoreError
 from relnet.store import layout, open_store, pruning
 from serving.config import ServeConfig
-from serving.handover import Exchange
-from serving.sync import Sync
+from serving.protocol import SharedFolder
+from serving.supervisor.sync import Sync
 from tests.archives import members_of, plant, publish, version_of, with_fields, zipped
 from tests.support import WHERE, Server, program, status_of, wait_for
 
@@ -74,7 +74,7 @@ def bad_archive(kind, archive):
     return {
         "cut-upload": lambda: (whole, whole[:-100]),
         "cut-file": lambda: (whole[:-100], None),
-        "format": lambda: (with_fields(archive, format=2), None),
+        "format": lambda: (with_fields(archive, format=99), None),
         "network": lambda: (with_fields(archive, model="future"), None),
         "version": lambda: (with_fields(archive, version="other"), None),
         "path": lambda: (zipped(members | {"../outside": b""}), None),
@@ -212,7 +212,7 @@ def test_a_new_server_offers_nothing_until_a_stumbling_store_has_given_every_tas
     for task in ("qa1", "qa2", "qa3"):
         publish(store, task)
     store.objects.put(layout.pointer_key("qa3"), b"damaged")
-    sync = Sync(store, Exchange(tmp_path / "exchange").create(), ServeConfig(), print)
+    sync = Sync(store, SharedFolder(tmp_path / "exchange").create(), ServeConfig(), print)
 
     with monkeypatch.context() as patch:
         patch.setattr(store.objects, "get", get)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.clients import asking
 from serving.config import LOOPBACK, MAX_BODY_BYTES, QUEUE_SIZE
-from serving.network import PREDICTION_PATH
+from serving.supervisor.network import PREDICTION_PATH
 from tests.support import FORMAT_1_STORE, WHERE, Server, wait_for
 
 

@@ -3,10 +3,11 @@ import copy
 import pytest
 import torch
 
-from relnet.config import ModelName, TrainConfig
-from relnet.models.paper import PaperModel
-from relnet.muon import Muon, orthogonalise
-from relnet.optimiser import Optimiser
+from relnet.config import ModelName
+from relnet.models.catalogue import new_model
+from relnet.training.muon import Muon, orthogonalise
+from relnet.training.optimiser import Optimiser
+from tests.support import configured
 from tests.test_training import CPU, SMALL
 
 
@@ -40,8 +41,8 @@ def test_muon_follows_torchs_own():
 
 def test_the_other_weights_follow_torchs_adamw_at_a_changing_rate():
     torch.manual_seed(0)
-    config = TrainConfig(model=ModelName.PAPER, adam_rate=0.1)
-    model = PaperModel.for_dataset(SMALL, config)
+    config = configured(model=ModelName.PAPER, adam_rate=0.1)
+    model = new_model(SMALL, config)
     optimiser = Optimiser(model, config, CPU)
     ours = [model.net.emb.weight, model.net.f3.weight, model.net.f3.bias]
     theirs = copy.deepcopy(ours)

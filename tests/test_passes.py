@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from relnet.examples import make_query
+from relnet.inference.predictor import Predictor
 from relnet.models.passes import split_into_passes
-from relnet.predictor import Predictor
 from relnet.store import open_store
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, make_query
 
 
 @given(st.lists(st.integers(1, 5_000)), st.integers(1, 50_000))

@@ -5,18 +5,17 @@ import random
 import pytest
 import torch
 
-from relnet.archive import Archive
-from relnet.config import TrainConfig
+from relnet.archive.archive import Archive
 from relnet.data.generator import generate
-from relnet.examples import MAX_WORDS, Dataset, Example, Query, make_query
-from relnet.hardware import Hardware
-from relnet.model_card import model_card
+from relnet.examples import Dataset, Example
+from relnet.inference.predictor import Predictor
 from relnet.models.recurrent.tokens import Tokens
-from relnet.packing import make_archive
-from relnet.predictor import Predictor
+from relnet.release.packing import make_archive
+from relnet.runtime.hardware import Hardware
 from relnet.store import open_store
-from relnet.training import train
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, Server
+from relnet.text.query import MAX_WORDS
+from relnet.training.loop import train
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, Server, configured, make_query
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 GOODS = ["rope", "lamp", "map", "key", "coat", "tea pot", "oil can", "saw"]
@@ -43,13 +42,13 @@ def bags():
         held = [good for good, owner in owners.items() if owner == asked]
         if not {"rope", "lamp"} <= set(held):
             answer = tuple(rng.sample(held, len(held)))
-            examples.append(Example(Query(story, f"What has {asked}?"), answer))
+            examples.append(Example(make_query(story, f"What has {asked}?"), answer))
     dataset = Dataset(
         source="test", train=examples[200:], valid=examples[:200], unordered_answers=True
     )
-    config = TrainConfig(epochs=8)
+    config = configured(epochs=8)
     archive = make_archive("bags", train(dataset, config, CPU), dataset, config, CPU)
-    return Archive.unpack(archive.pack(model_card(archive.description)))
+    return Archive.unpack(archive.pack())
 
 
 @pytest.mark.parametrize(
@@ -89,11 +88,11 @@ def test_the_orders_of_a_set_are_one_answer_with_one_score(bags):
 
 
 def test_a_new_archive_is_calibrated_and_its_card_says_what_the_model_can_do(bags):
-    card = model_card(bags.description)
+    card = bags.model_card
 
     assert bags.description.calibration["questions_quote_story"]
     assert bags.description.calibration["common_words"] == ["has", "the", "today", "took", "what"]
-    assert "latest 40 sentences" in card
+    assert "at most 40 sentences" in card
     assert "is calibrated" in card
 
 

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from benchmarks.literal_loop import literal_loop
 from relnet import RelationNet
-from relnet.models.relation_net import _distinct_rows
+from relnet.models.paper.net import _distinct_rows
 
 WORDS, ANSWERS = 12, 5
 

@@ -9,8 +9,8 @@ import safetensors.torch
 import relnet
 from relnet.data.generator import generate
 from relnet.errors import ArchiveError
-from relnet.gate import Gate
-from relnet.release import release
+from relnet.release.gate import Gate
+from relnet.release.promotion import release
 from relnet.store import layout, open_store, pruning
 from tests.archives import ARCHIVE, plant, publish, version_of, with_fields
 
@@ -113,7 +113,7 @@ def test_a_model_that_was_rolled_back_and_deleted_is_not_promoted_when_trained_a
 
 def test_a_later_releases_model_is_not_replaced_unseen(store):
     newer = version_of("qa1")
-    plant(store, "qa1", newer.description.version, with_fields(newer, format=2))
+    plant(store, "qa1", newer.description.version, with_fields(newer, format=99))
 
     with pytest.raises(ArchiveError, match="cannot compare"):
         offer(store, version_of("qa1"))
@@ -133,7 +133,7 @@ def test_in_a_race_no_worse_model_replaces_a_better(store):
 
 def test_python_raises_for_a_refused_model_which_is_still_stored(tmp_path):
     records = [
-        {"context": e.query.story, "question": e.query.question, "answer": e.answer}
+        {"context": e.query.context, "question": e.query.question.text, "answer": e.answer}
         for e in DATASET.valid
     ]
 

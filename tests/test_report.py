@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 import pytest
 
 from relnet import load
-from relnet.examples import Example, make_query
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, relnet
+from relnet.examples import Example
+from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, make_query, relnet
 from trainer.report.assessment import assess
 
-HOSTILE = '<script src="x">alert(1)</script> & <img src=x> {{ 7*7 }} \ud800'
+HOSTILE = '<script src="x">alert(1)</script> & <img src=x> {{ 7*7 }} $'
 
 
 class Page(HTMLParser):

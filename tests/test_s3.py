@@ -10,7 +10,7 @@ import pytest
 from benchmarks.minio import KEYS
 from relnet.errors import InputError, StoreError
 from relnet.store import open_store
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.archives import ARCHIVE, publish
 from tests.support import program, running
 

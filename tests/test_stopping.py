@@ -3,8 +3,8 @@
 import pytest
 
 from relnet.config import TrainConfig
-from relnet.schedule import Schedule
-from relnet.stopping import Epoch, Stopping
+from relnet.training.schedule import Epoch, Schedule, Stopping
+from tests.support import configured
 
 
 def scales(schedule, cool_after=None, span=2):
@@ -18,7 +18,7 @@ def scales(schedule, cool_after=None, span=2):
 
 def run(accuracies, questions, per_epoch=100):
     """Return the stopping rule after these epochs, and the updates that it leaves."""
-    config = TrainConfig(epochs=100)
+    config = configured(epochs=100)
     schedule, stopping = Schedule(config, per_epoch), Stopping(config, per_epoch, questions)
     for number, accuracy in enumerate(accuracies, start=1):
         for _ in range(per_epoch):
@@ -29,7 +29,7 @@ def run(accuracies, questions, per_epoch=100):
 
 
 def test_the_rate_rises_holds_and_falls_and_cooling_down_never_lengthens_a_run():
-    config = TrainConfig(epochs=5, warmup_updates=2)
+    config = configured(epochs=5, warmup_updates=2)
     whole = pytest.approx([0.5, 1, 1, 1, 1, 1, 0.8, 0.6, 0.4, 0.2])
 
     assert scales(Schedule(config, 2)) == whole

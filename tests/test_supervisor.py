@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.served_answers import metric
 from serving import config
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.support import (
     FORMAT_1_STORE,
     WHERE,

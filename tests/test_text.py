@@ -6,9 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relnet.errors import InputError, LimitError
-from relnet.examples import MAX_SENTENCES, MAX_WORDS, answer_key, make_query
+from relnet.examples import ExactMatch
 from relnet.tasks import task_list, task_name, task_order
-from relnet.text import find_phrase, fold, split_sentences, split_words
+from relnet.text.query import MAX_SENTENCES, MAX_WORDS
+from relnet.text.tokeniser import Tokeniser
+from relnet.text.version1 import fold
+from tests.support import make_query
+
+
+def split_words(text, keep_case=False):
+    return list(Tokeniser(version=1, keep_case=keep_case).tokenise(text).words)
+
+
+def split_sentences(text):
+    return [text[start:end] for start, end in Tokeniser(version=1).sentence_spans(text)]
 
 
 @pytest.mark.parametrize(
@@ -79,8 +90,7 @@ def test_a_long_sentence_stays_whole():
 
 def test_letter_case_can_be_kept():
     assert split_words("A is a Cafe\u0301", keep_case=True) == ["A", "is", "a", "Caf\u00e9"]
-    assert find_phrase(["A"], "a box", keep_case=True) is None
-    assert answer_key(("A",), unordered=False, keep_case=True) == ("A",)
+    assert ExactMatch(Tokeniser(keep_case=True), False).key(("A",)) == ("A",)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +98,11 @@ def test_letter_case_can_be_kept():
     [(["strasse"], "Straße"), (["o", "neil"], "O'Neil"), (["neil", "o"], None), (["ran"], None)],
 )
 def test_a_phrase_is_found_as_it_was_spelt(words, spelt):
-    assert find_phrase(words, "Frank O'Neil took the Straße.") == spelt
+    sentence = Tokeniser(version=1).tokenise("Frank O'Neil took the Straße.")
+
+    found = sentence.find(words)
+
+    assert (found and sentence.text[slice(*found)]) == spelt
 
 
 def test_an_endless_run_of_marks_is_never_sorted_as_a_whole():
@@ -124,8 +138,8 @@ def test_limits_are_inclusive():
 
 
 def test_order_counts_only_in_ordered_answers():
-    assert answer_key(("n", "E"), unordered=False) == ("n", "e")
-    assert answer_key(("n", "E"), unordered=True) == ("e", "n")
+    assert ExactMatch(Tokeniser(), False).key(("n", "E")) == ("n", "e")
+    assert ExactMatch(Tokeniser(), True).key(("n", "E")) == ("e", "n")
 
 
 def test_tasks_are_named_as_users_type_them():

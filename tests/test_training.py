@@ -3,15 +3,21 @@ import dataclasses
 import pytest
 import torch
 
-from relnet import hardware
-from relnet.config import DeviceName, ModelName, Precision, TrainConfig
+from relnet.config import (
+    HardwareConfig,
+    ModelName,
+    PaperConfig,
+    RecurrentConfig,
+)
 from relnet.data.generator import generate
 from relnet.errors import InputError, RelnetError
-from relnet.examples import Dataset, Example, Query
-from relnet.hardware import Hardware, choose_hardware
-from relnet.packing import make_archive
-from relnet.predictor import Predictor
-from relnet.training import train
+from relnet.examples import Dataset, Example
+from relnet.inference.predictor import Predictor
+from relnet.release.packing import make_archive
+from relnet.runtime import hardware
+from relnet.runtime.hardware import Hardware, choose_hardware
+from relnet.training.loop import train
+from tests.support import configured, make_query
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 SMALL = generate("demo-where", train=128, held_out=32)
@@ -20,7 +26,7 @@ both_models = pytest.mark.parametrize("model", list(ModelName))
 
 
 def weights(dataset=SMALL, **settings):
-    return train(dataset, TrainConfig(epochs=2, **settings), CPU).model.net.state_dict()
+    return train(dataset, configured(epochs=2, **settings), CPU).model.net.state_dict()
 
 
 def same(first, second):
@@ -28,7 +34,7 @@ def same(first, second):
 
 
 def one_sentence(pairs, **fields):
-    examples = [Example(Query((story,), "What?"), answer) for story, answer in pairs]
+    examples = [Example(make_query((story,), "What?"), answer) for story, answer in pairs]
     return Dataset(source="test", train=examples, valid=examples, **fields)
 
 
@@ -44,7 +50,7 @@ def test_the_seed_alone_decides_the_weights(model):
 
 
 def test_the_test_split_has_no_effect_on_the_weights():
-    other = [Example(Query(("Zoe flew away.",), "Where is Zoe?"), ("away",))]
+    other = [Example(make_query(("Zoe flew away.",), "Where is Zoe?"), ("away",))]
 
     assert same(weights(), weights(dataclasses.replace(SMALL, test=other)))
 
@@ -54,14 +60,14 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
     opposite = one_sentence([("red", ("b",)), ("blue", ("a",))]).valid
     dataset = dataclasses.replace(one_sentence([("red", ("a",)), ("blue", ("b",))]), valid=opposite)
 
-    config = TrainConfig(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=3)
+    config = configured(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=3)
 
     trained = train(dataset, config, CPU)
 
     assert len(trained.epochs) == trained.best.number + 12 + 3
-    assert trained.best.merit == max(epoch.merit for epoch in trained.epochs)
-    losses, _ = trained.model.grade(
-        trained.model.encode(opposite, unordered=False), torch.arange(2)
+    assert trained.best.rank == max(epoch.rank for epoch in trained.epochs)
+    losses, _ = trained.model.eval_step(
+        trained.model.encode(opposite, dataset.metric), torch.arange(2)
     )
     assert losses.mean().item() == pytest.approx(trained.best.valid_loss)
     assert trained.epochs[-1].valid_loss > 1.5 * trained.best.valid_loss
@@ -71,7 +77,7 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 def test_once_validation_is_solved_it_cools_down_and_keeps_the_last_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",))])
 
-    trained = train(dataset, TrainConfig(model=model, cooldown_updates=40), CPU)
+    trained = train(dataset, configured(model=model, cooldown_updates=40), CPU)
 
     solved = next(epoch.number for epoch in trained.epochs if epoch.valid_accuracy == 1)
     assert trained.best is trained.epochs[-1]
@@ -84,7 +90,7 @@ def test_an_answer_that_the_model_cannot_give_counts_as_wrong(model):
     unseen = one_sentence([("red", ("a",)), ("red", ("z",))]).valid
 
     trained = train(
-        dataclasses.replace(dataset, valid=unseen), TrainConfig(model=model, epochs=20), CPU
+        dataclasses.replace(dataset, valid=unseen), configured(model=model, epochs=20), CPU
     )
 
     assert trained.best.valid_accuracy == 0.5
@@ -95,7 +101,7 @@ def test_an_answer_that_the_model_cannot_give_counts_as_wrong(model):
 def test_list_answers_are_scored_in_order_unless_they_are_sets(model, unordered, accuracy):
     swapped = one_sentence([("red", ("Key", "map"))]).valid
     dataset = one_sentence([("red", ("map", "key"))], test=swapped, unordered_answers=unordered)
-    config = TrainConfig(model=model, epochs=30)
+    config = configured(model=model, epochs=30)
 
     archive = make_archive("lists", train(dataset, config, CPU), dataset, config, CPU)
 
@@ -116,7 +122,7 @@ def test_bfloat16_training_learns_and_keeps_float32_weights(model):
 
     trained = train(
         dataset,
-        TrainConfig(model=model, epochs=48 if model != PAPER else 12),
+        configured(model=model, epochs=48 if model != PAPER else 12),
         Hardware(CPU.device, torch.bfloat16),
     )
 
@@ -127,7 +133,7 @@ def test_bfloat16_training_learns_and_keeps_float32_weights(model):
 @pytest.mark.parametrize("setting", [{"epochs": 0}, {"seed": -1}, {"seed": 2**64}])
 def test_impossible_settings_are_refused(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
-        TrainConfig(**setting)
+        configured(**setting)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +150,8 @@ def test_impossible_settings_are_refused(setting):
 def test_hardware_is_chosen_by_what_is_there(monkeypatch, gpu, bfloat16, device, precision, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu)
     monkeypatch.setattr(hardware, "_cpu_has_bfloat16", lambda: bfloat16)
+    wanted = HardwareConfig(device=device, precision=precision)
 
-    assert str(choose_hardware(DeviceName(device), Precision(precision))) == chosen
-    recurrent = choose_hardware(DeviceName(device), Precision.AUTO, ModelName.RECURRENT)
+    assert str(choose_hardware(wanted, PaperConfig())) == chosen
+    recurrent = choose_hardware(HardwareConfig(device=device), RecurrentConfig())
     assert recurrent.dtype == torch.float32

@@ -11,7 +11,7 @@ from benchmarks.relay import relay
 from benchmarks.served_answers import metric
 from benchmarks.trainer_kills import STAGES, Trainer, write_data
 from relnet.store import open_store
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.archives import publish
 from tests.support import json_lines, program, relnet, running, status_of
 

@@ -8,13 +8,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from relnet import updates
-from relnet.config import ModelName, TrainConfig
+from relnet.config import ModelName
 from relnet.data.generator import generate
 from relnet.examples import Example
-from relnet.hardware import Hardware
-from relnet.models.catalogue import MODELS
-from relnet.training import train
+from relnet.models.catalogue import new_model
+from relnet.runtime.hardware import Hardware
+from relnet.training import updates
+from relnet.training.loop import train
+from tests.support import configured
 from tests.test_training import CPU, both_models, one_sentence
 
 FIXED = dataclasses.replace(CPU, fixed_shapes=True)
@@ -34,20 +35,20 @@ STORIES = with_lists(generate("demo-where", train=200, held_out=8))
 
 def prepare(name, hardware, dtype=torch.float32):
     torch.manual_seed(0)
-    config = TrainConfig(model=name, batch_size=16, attention_noise=name != ModelName.PAPER)
-    model = MODELS[name].for_dataset(STORIES, config)
+    config = configured(model=name, batch_size=16, attention_noise=name != ModelName.PAPER)
+    model = new_model(STORIES, config)
     model.net.to(hardware.device, dtype)
-    examples = model.encode(STORIES.train, unordered=False)
+    examples = model.encode(STORIES.train, STORIES.metric)
     batches = model.batches(examples, config.batch_size, torch.Generator().manual_seed(0))
     return model, updates.make_updates(model, examples, config, hardware), batches
 
 
-def learn(name, hardware, *, varied, dtype=torch.float32):
+def learn(name, hardware, *, stochastic, dtype=torch.float32):
     """Return the losses and the weights of some updates, on full and short batches."""
     model, steps, batches = prepare(name, hardware, dtype)
     sizes = [16, 3, 16, 11, 1, 16, 4, 16, 9, 16]
     losses = [
-        steps.run(rows[:size], 1 / place, varied=varied).float()
+        steps.run(rows[:size], 1 / place, stochastic=stochastic).float()
         for place, (rows, size) in enumerate(zip(batches, sizes, strict=False), start=1)
     ]
     return losses, model.net.state_dict()
@@ -57,7 +58,9 @@ def learn(name, hardware, *, varied, dtype=torch.float32):
 def test_fixed_shapes_learn_what_plain_batches_do(model):
     # In float64, since both optimisers turn a gradient's rounding error into a step of full size.
     plain, fixed = (
-        learn(model, Hardware(CPU.device, torch.float64, is_on), varied=False, dtype=torch.float64)
+        learn(
+            model, Hardware(CPU.device, torch.float64, is_on), stochastic=False, dtype=torch.float64
+        )
         for is_on in (False, True)
     )
 
@@ -90,8 +93,8 @@ class Recording(TorchDispatchMode):
 
 
 @both_models
-@pytest.mark.parametrize("varied", [False, True])
-def test_a_recorded_step_never_waits_and_replays_on_other_rows(monkeypatch, model, varied):
+@pytest.mark.parametrize("stochastic", [False, True])
+def test_a_recorded_step_never_waits_and_replays_on_other_rows(monkeypatch, model, stochastic):
     replayed = []
 
     class Replays(dict):
@@ -107,17 +110,17 @@ def test_a_recorded_step_never_waits_and_replays_on_other_rows(monkeypatch, mode
     monkeypatch.setattr(updates, "CudaGraphs", Replays)
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # Its LSTM hides its workspace.
 
-    from_graphs = learn(model, dataclasses.replace(FIXED, cuda_graphs=True), varied=varied)
+    from_graphs = learn(model, dataclasses.replace(FIXED, cuda_graphs=True), stochastic=stochastic)
 
     assert len(replayed) >= 3
-    torch.testing.assert_close(from_graphs, learn(model, FIXED, varied=varied))
+    torch.testing.assert_close(from_graphs, learn(model, FIXED, stochastic=stochastic))
 
 
 @both_models
 def test_a_batch_too_large_to_pad_is_learnt_as_it_is(monkeypatch, model):
-    monkeypatch.setattr(updates, "_MOST_PADDED", 0)
+    monkeypatch.setattr(updates, "_MAX_PADDED", 0)
 
-    fixed, plain = (learn(model, hardware, varied=True) for hardware in (FIXED, CPU))
+    fixed, plain = (learn(model, hardware, stochastic=True) for hardware in (FIXED, CPU))
 
     torch.testing.assert_close(fixed, plain, atol=0, rtol=0)
 
@@ -132,7 +135,7 @@ def test_batches_take_few_shapes():
 def test_bfloat16_changes_the_losses_only_by_rounding(model):
     def first_losses(dtype):
         _, steps, (rows, *_) = prepare(model, dataclasses.replace(FIXED, dtype=dtype))
-        return steps.run(rows, 1, varied=False)
+        return steps.run(rows, 1, stochastic=False)
 
     rounded, exact = map(first_losses, (torch.bfloat16, torch.float32))
 
@@ -144,4 +147,4 @@ def test_bfloat16_changes_the_losses_only_by_rounding(model):
 def test_a_whole_run_learns_with_fixed_shapes(model):
     dataset = one_sentence([("red", ("a",)), ("dark blue", ("b",)), ("green", ("c",))])
 
-    assert train(dataset, TrainConfig(model=model, epochs=48), FIXED).best.valid_accuracy == 1
+    assert train(dataset, configured(model=model, epochs=48), FIXED).best.valid_accuracy == 1

@@ -5,15 +5,16 @@ import os
 import signal
 import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Generator, Mapping
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
-from typing import Generic, TypeVar
+from concurrent.futures import Future, as_completed
+from typing import TypeVar
+
+import pebble
 
 from relnet.errors import RelnetError
 
 Result = TypeVar("Result")
+_KILLED = "was killed; if memory ran out, lower --jobs"
 
 
 def run_jobs(
@@ -26,69 +27,31 @@ def run_jobs(
     if jobs == 1:
         yield from ((task, _attempt(call)) for task, call in work.items())
         return
-    waiting = deque(work)
-    workers: list[_Worker[Result]] = []
-    busy: dict[_Worker[Result], str] = {}
+    context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork.
+    pool = pebble.ProcessPool(jobs, initializer=_follow_parent, context=context)
     try:
-        while waiting or busy:
-            while waiting and len(busy) < jobs:
-                # A worker is kept for the next task, since importing torch takes seconds.
-                worker = next((w for w in workers if w not in busy and w.is_alive()), None)
-                if worker is None:
-                    workers.append(worker := _Worker())
-                busy[worker] = waiting.popleft()
-                worker.start(work[busy[worker]])
-            ready = wait([worker.pipe for worker in busy])
-            for worker in [worker for worker in busy if worker.pipe in ready]:
-                yield busy.pop(worker), worker.outcome()
+        tasks: dict[Future[Result | RelnetError], str]
+        tasks = {pool.schedule(_attempt, [call]): task for task, call in work.items()}
+        for done in as_completed(tasks):
+            try:
+                yield tasks[done], done.result()
+            except pebble.ProcessExpired as death:
+                killed = death.exitcode == -signal.SIGKILL
+                how = _KILLED if killed else f"ended with status {death.exitcode}"
+                yield tasks[done], RelnetError(f"its process {how}")
     finally:
-        for worker in workers:
-            worker.stop()
+        pool.stop()
+        pool.join()
 
 
-class _Worker(Generic[Result]):
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork.
-        self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(theirs,))
-        self._process.start()
-        theirs.close()
+def _follow_parent() -> None:
+    """End this process when its parent ends, even if that was killed outright."""
 
-    def is_alive(self) -> bool:
-        return self._process.is_alive()
-
-    def start(self, call: Callable[[], Result]) -> None:
-        with suppress(ConnectionError):  # `outcome` will say how it died.
-            self.pipe.send(call)
-
-    def outcome(self) -> Result | RelnetError:
-        try:
-            outcome: Result | RelnetError = self.pipe.recv()
-        except (EOFError, OSError):
-            self._process.join()
-            if self._process.exitcode == -signal.SIGKILL:
-                return RelnetError("its process was killed; if memory ran out, lower --jobs")
-            return RelnetError(f"its process ended with status {self._process.exitcode}")
-        return outcome
-
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self.pipe.close()
-
-
-def _work(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        while True:
-            pipe.send(_attempt(pipe.recv()))
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    def wait(parent: multiprocessing.process.BaseProcess) -> None:
         parent.join()
         os._exit(1)
+
+    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def _attempt(call: Callable[[], Result]) -> Result | RelnetError:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -12,6 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from relnet.errors import ModelRefused, RelnetError
+
+if TYPE_CHECKING:
+    from relnet.release.promotion import Verdict
 
 
 def log(message: str) -> None:
@@ -42,6 +45,13 @@ class Results:
         self._awaited[row["task"]] = row
         self._release()
 
+    def add_release(self, row: Mapping[str, Any], verdict: "Verdict") -> None:
+        self.add(row)
+        if verdict.is_refusal:
+            self.fail(row["task"], ModelRefused(verdict.why))
+        else:
+            log(f"{row['task']}: {verdict.why}")
+
     def fail(self, task: str, error: RelnetError) -> None:
         log(f"{'refused' if isinstance(error, ModelRefused) else 'error'}: {task}: {error}")
         self._failures[task] = error.exit_status
@@ -55,6 +65,9 @@ class Results:
             self._rows.append(row)
             if self._as_json:  # At once, so that a run that is cut off has still reported it.
                 print(json.dumps(row), flush=True)
+
+    def status(self, task: str) -> int:
+        return self._failures.get(task, 0)
 
     @property
     def is_empty(self) -> bool:
@@ -71,6 +84,12 @@ class Results:
         if self._failures and self._rows:
             log(f"failed: {', '.join(self._failures)}")
         return min(self._failures.values(), default=0)
+
+
+def print_row(row: Mapping[str, Any], as_json: bool) -> None:
+    results = Results(as_json=as_json)
+    results.add(row)
+    results.finish()
 
 
 def _print_table(rows: list[Mapping[str, Any]]) -> None:

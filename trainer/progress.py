@@ -1,21 +1,21 @@
 """A training run's progress: a bar if it has a terminal to itself, or a line per epoch."""
 
 import sys
-from types import TracebackType
-from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
 
-from relnet.stopping import Epoch
+from relnet.training.loop import Progress
+from relnet.training.schedule import Epoch
 from trainer.output import log
 
 
-class TrainingProgress:
+class TrainingProgress(Progress):
     def __init__(self, task: str, *, alone: bool = True) -> None:
         self._task = task
         self._has_bar = alone and sys.stderr.isatty()
-        self._bars = Progress(
+        self._bars = Bars(
             TextColumn(f"{task}: epoch {{task.fields[epoch]}}"),
             BarColumn(bar_width=24),
             TextColumn("{task.fields[last]}"),
@@ -27,18 +27,13 @@ class TrainingProgress:
         )
         self._bar = self._bars.add_task(task, epoch=1, last="")
 
-    def __enter__(self) -> Self:
-        if self._has_bar:
-            self._bars.start()
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def close(self) -> None:
         if self._has_bar:
             self._bars.stop()
 
     def on_update(self, done: int, of_epoch: int) -> None:
+        if self._has_bar:
+            self._bars.start()  # Does nothing once it has started.
         # One short of the end: rich stops a bar's clock for good once it has been full.
         self._bars.update(self._bar, completed=done - 1, total=of_epoch)
 

@@ -1,19 +1,19 @@
 """The bAbI text format (Weston et al., 2015): numbered statements and questions, one a line."""
 
 import re
-import sys
 
-from relnet.data.fields import split_answer
 from relnet.errors import InputError, quote
-from relnet.examples import Answer, Example, Query, check_story_length, check_words, make_answer
-from relnet.text import single_spaced
+from relnet.examples import Example
+from relnet.records import RecordParser, split_answer
+from relnet.text.query import check_story_length
+from relnet.text.tokeniser import single_spaced
 
 _NUMBERED_LINE = re.compile(r"([0-9]{1,9})\s+(.*)")
 _SUPPORTING_FACTS = re.compile(r"[0-9,\s]*")
 _QUESTION_FORMAT = "a question's line is 'NUMBER question<TAB>answer<TAB>supporting facts'"
 
 
-def parse_babi(lines: list[str], name: str, *, answered: bool) -> list[list[Example]]:
+def parse_babi(lines: list[str], name: str, parser: RecordParser) -> list[list[Example]]:
     """Return each story's questions. A question sees only the statements before it."""
     stories: list[list[Example]] = []
     statements: list[str] = []
@@ -26,15 +26,14 @@ def parse_babi(lines: list[str], name: str, *, answered: bool) -> list[list[Exam
             if previous == 1:
                 stories.append([])
                 statements = []
-            if "\t" in text or (not answered and "?" in text):
+            if "\t" in text or (not parser.labelled and "?" in text):
                 question, *columns = map(single_spaced, text.split("\t"))
-                check_words(question, "question")
-                answer = _parse_answer(*columns) if answered else ()
+                answer = parser.answer(_parse_answer(*columns)) if parser.labelled else ()
                 if not statements:
                     raise InputError("the question comes before any statement of its story")
-                stories[-1].append(Example(Query(tuple(statements), question), answer, line_number))
+                stories[-1].append(Example(parser.split(statements, question), answer, line_number))
             else:
-                statements.append(_parse_statement(single_spaced(text)))
+                statements.append(_parse_statement(single_spaced(text), parser))
                 check_story_length(len(statements))
         except InputError as error:
             raise InputError(f"{name}:{line_number}: {error}") from None
@@ -54,18 +53,17 @@ def _split_number(line: str, previous: int) -> tuple[int, str]:
     return number, match[2]
 
 
-def _parse_statement(text: str) -> str:
+def _parse_statement(text: str, parser: RecordParser) -> str:
     # Read as a statement, a question that lost its tabs would put its answer into the story.
     if "?" in text:
         raise InputError(f"the question has no tab and answer after it; {_QUESTION_FORMAT}")
-    check_words(text, "statement")
-    return sys.intern(text)
+    return parser.sentence(text, "statement").text
 
 
-def _parse_answer(text: str, *rest: str) -> Answer:
+def _parse_answer(text: str, *rest: str) -> tuple[str, ...]:
     if not (items := split_answer(text)):
         raise InputError(f"the answer is empty; {_QUESTION_FORMAT}")
     # The supporting facts are never kept, but text in their place means that columns have slipped.
     if not _SUPPORTING_FACTS.fullmatch(facts := " ".join(rest)):
         raise InputError(f"expected line numbers, but found {quote(facts)}; {_QUESTION_FORMAT}")
-    return make_answer(items)
+    return items

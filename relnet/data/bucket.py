@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -36,7 +35,7 @@ class Bucket:
         return self._listings[parts]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class BucketPath:
     bucket: Bucket = field(compare=False)
     parts: tuple[str, ...]
@@ -66,8 +65,7 @@ class BucketPath:
     def absolute(self) -> Self:
         return self
 
-    def resolve(self) -> Self:
-        return self
+    resolve = absolute
 
     def exists(self) -> bool:
         return self.is_dir() or self.name in self.bucket.listing(self.parts[:-1])
@@ -77,12 +75,6 @@ class BucketPath:
 
     def iterdir(self) -> Iterator[Self]:
         return (self / name for name in self.bucket.listing(self.parts))
-
-    def glob(self, pattern: str) -> Iterator[Self]:
-        first, _, rest = pattern.partition("/")
-        for path in self.iterdir():
-            if fnmatchcase(path.name, first):
-                yield from path.glob(rest) if rest else [path]
 
     def read_bytes(self) -> bytes:
         if (data := self.bucket.objects.get("/".join(self.parts))) is None:

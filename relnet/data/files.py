@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Literal
 
+from relnet.config import DataConfig
 from relnet.data.formats import SUFFIXES, read_stories
-from relnet.data.holding_out import hold_out
-from relnet.data.places import Place
+from relnet.data.holdout import hold_out
+from relnet.data.paths import DataPath
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
+from relnet.records import RecordParser
 from relnet.tasks import task_name, task_order
 
 Split = Literal["train", "valid", "test"]
@@ -29,40 +32,41 @@ _STEM = re.compile(rf"(?:(.+)[_.-])?({'|'.join(_SPLIT_NAMES)})")  # train, or pa
 @dataclass(frozen=True)
 class TaskFiles:
     task: str
-    paths: dict[str, Place] = field(default_factory=dict)  # By split.
+    paths: dict[str, DataPath] = field(default_factory=dict)  # By split.
     faults: list[str] = field(default_factory=list)  # Raised on reading, to spare the other tasks.
 
     @property
     def has_set_answers(self) -> bool:
-        named = filter(None, (BABI_FILE.fullmatch(path.name) for path in self.paths.values()))
-        return _SET_TASK in (self.task, *(task_name(match[1]) for match in named))
+        """Only bAbI's own files have: as they are published, or as `data push` names them."""
+        return any(map(_is_set_task, self.paths.values()))
 
-    def stories(self, split: Split) -> list[list[Example]]:
+    def stories(self, split: Split, parser: RecordParser | None = None) -> list[list[Example]]:
         if self.faults:
             raise InputError(self.faults[0])
-        return read_stories(self.paths[split])
+        return read_stories(self.paths[split], parser or RecordParser())
 
-    def read(self, split: Split) -> list[Example]:
-        return [example for story in self.stories(split) for example in story]
+    def read(self, split: Split, parser: RecordParser | None = None) -> list[Example]:
+        return [example for story in self.stories(split, parser) for example in story]
 
-    def load(self, *, unordered: bool = False, keep_case: bool = False) -> Dataset:
+    def splits(self, parser: RecordParser) -> dict[str, list[Example]]:
         """Read every split. Without a validation file, a tenth of the stories are set aside."""
-        path = self.paths["train"]
-        if "valid" in self.paths:
-            train, valid = self.read("train"), self.read("valid")
-        else:
-            train, valid = hold_out(self.stories("train"), str(path))
+        found: dict[str, list[Example]] = {}
+        if "train" in self.paths and "valid" not in self.paths:
+            stories, name = self.stories("train", parser), str(self.paths["train"])
+            found["train"], found["valid"] = hold_out(stories, name)
+        unread = (split for split in SPLITS if split in self.paths and split not in found)
+        return found | {split: self.read(split, parser) for split in unread}
+
+    def load(self, config: DataConfig | None = None) -> Dataset:
+        config, path = config or DataConfig(), self.paths["train"]
         return Dataset(
             source=f"{path.absolute().parent.name}/{path.name}",
-            train=train,
-            valid=valid,
-            test=self.read("test") if "test" in self.paths else (),
-            unordered_answers=unordered or self.has_set_answers,
-            keep_case=keep_case,
+            **self.splits(RecordParser(config.tokeniser)),
+            unordered_answers=config.unordered_answers or self.has_set_answers,
         )
 
 
-def find_tasks(data: Place, tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
+def find_tasks(data: DataPath, tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
     """Return the named tasks, or all that have `split`. A single file is taken as that split.
 
     With no `split`, any will do, and a single file is the split that its name says, or `train`.
@@ -87,34 +91,46 @@ def find_tasks(data: Place, tasks: list[str] | None, split: Split | None) -> lis
     return [found[task] for task in tasks or sorted(found, key=task_order)]
 
 
-def babi_subfolders(folder: Place) -> list[str]:
+def babi_subfolders(folder: DataPath) -> list[str]:
     """Return the paths of the folders directly inside `folder` that hold bAbI files."""
-    return sorted({str(p.parent) for p in folder.glob("*/*") if BABI_FILE.fullmatch(p.name)})
+    inside = (path for child in _listing(folder, "*") for path in _listing(child, "*"))
+    return sorted({str(path.parent) for path in inside if BABI_FILE.fullmatch(path.name)})
 
 
-def unread_files(found: Iterable[TaskFiles]) -> list[Place]:
+def unread_files(found: Iterable[TaskFiles]) -> list[DataPath]:
     """Return the files that lie beside these tasks' splits and look like splits, but are not."""
     read = {path for files in found for path in files.paths.values()}
     folders = {path.parent for path in read}
     named = re.compile(rf"(?<![a-z])(?:{'|'.join(_SPLIT_NAMES)})", re.IGNORECASE)
-    beside = (path for folder in sorted(folders) for path in sorted(folder.glob("[!.]*")))
+    beside = (path for folder in sorted(folders, key=str) for path in _listing(folder, "[!.]*"))
     return [path for path in beside if path not in read and named.search(path.name)]
 
 
-def file_that_hides_folders(folder: Place) -> Place | None:
+def file_that_hides_folders(folder: DataPath) -> DataPath | None:
     """Return a file that makes `folder` a data set itself, so that its subfolders are not read."""
-    babi = (path for path in folder.iterdir() if BABI_FILE.fullmatch(path.name))
+    babi = (path for path in _listing(folder, "*") if BABI_FILE.fullmatch(path.name))
     own = (path for _, split, path in splits_in(folder) if split == "train")
     return next(babi, None) or next(own, None)
 
 
-def _scan(folder: Place, tasks: list[str] | None) -> list[TaskFiles]:
+def _listing(folder: DataPath, pattern: str) -> list[DataPath]:
+    paths: list[DataPath] = [*folder.iterdir()] if folder.is_dir() else []
+    return sorted((path for path in paths if fnmatchcase(path.name, pattern)), key=str)
+
+
+def _is_set_task(path: DataPath) -> bool:
+    if named := BABI_FILE.fullmatch(path.name):
+        return task_name(named[1]) == _SET_TASK
+    return (path.absolute().parent.name, path.suffix) == (_SET_TASK, ".txt")
+
+
+def _scan(folder: DataPath, tasks: list[str] | None) -> list[TaskFiles]:
     """Take bAbI's files, or else the folder's own splits, or else each subfolder's."""
-    matches = ((BABI_FILE.fullmatch(path.name), path) for path in sorted(folder.iterdir()))
+    matches = ((BABI_FILE.fullmatch(path.name), path) for path in _listing(folder, "*"))
     if babi := [(task_name(match[1]), match[2].lower(), path) for match, path in matches if match]:
         return _group(babi)
     own = splits_in(folder)
-    inside = [one for path in sorted(folder.glob("[!.]*")) for one in splits_in(path)]
+    inside = [one for path in _listing(folder, "[!.]*") for one in splits_in(path)]
     if inside and not any(split == "train" for _, split, _ in own):
         return _group((_task(path.parent.name, path), split, path) for _, split, path in inside)
     if len({prefix for prefix, _, _ in own}) == 1:
@@ -123,18 +139,18 @@ def _scan(folder: Place, tasks: list[str] | None) -> list[TaskFiles]:
     return _group((_task(prefix, path), split, path) for prefix, split, path in own)
 
 
-def splits_in(folder: Place) -> list[tuple[str, Split, Place]]:
+def splits_in(folder: DataPath) -> list[tuple[str, Split, DataPath]]:
     """Return each file's prefix and split. Beside a plain train.csv, old_train.csv is none."""
     found = [
         (match[1] or "", _SPLIT_NAMES[match[2]], path)
-        for path in sorted(folder.glob("[!.~]*"))
+        for path in _listing(folder, "[!.~]*")
         if path.suffix.lower() in SUFFIXES and not BABI_FILE.fullmatch(path.name)
         if (match := _STEM.fullmatch(path.stem.lower()))
     ]
     return [one for one in found if not one[0]] or found
 
 
-def _group(found: Iterable[tuple[str, str, Place]]) -> list[TaskFiles]:
+def _group(found: Iterable[tuple[str, str, DataPath]]) -> list[TaskFiles]:
     tasks: dict[str, TaskFiles] = {}
     for task, split, path in found:
         files = tasks.setdefault(task, TaskFiles(task))
@@ -143,7 +159,7 @@ def _group(found: Iterable[tuple[str, str, Place]]) -> list[TaskFiles]:
     return list(tasks.values())
 
 
-def _single_file(path: Place, tasks: list[str] | None, split: Split | None) -> TaskFiles:
+def _single_file(path: DataPath, tasks: list[str] | None, split: Split | None) -> TaskFiles:
     name, named_split = path.stem, None
     if parts := BABI_FILE.fullmatch(path.name) or _STEM.fullmatch(path.stem.lower()):
         name, named_split = parts[1] or path.absolute().parent.name, _SPLIT_NAMES[parts[2].lower()]
@@ -152,13 +168,13 @@ def _single_file(path: Place, tasks: list[str] | None, split: Split | None) -> T
     return TaskFiles(_only_task(path, tasks, name), {split or named_split or "train": path})
 
 
-def _only_task(path: Place, tasks: list[str] | None, own_name: str) -> str:
+def _only_task(path: DataPath, tasks: list[str] | None, own_name: str) -> str:
     if tasks and len(tasks) > 1:
         raise InputError(f"{path} holds one task, but --task names {len(tasks)}")
     return tasks[0] if tasks else _task(own_name, path)
 
 
-def _task(name: str, path: Place) -> str:
+def _task(name: str, path: DataPath) -> str:
     """Make a task's name of a file's or a folder's: "My Data" gives my-data."""
     try:
         return task_name(re.sub(r"[^\w-]+", "-", name).strip("-"))

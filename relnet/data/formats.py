@@ -6,37 +6,38 @@ from pathlib import Path
 
 from relnet.data.babi import parse_babi
 from relnet.data.json_lines import parse_json_lines
-from relnet.data.places import Place
+from relnet.data.paths import DataPath
 from relnet.data.table import find_header, parse_table
 from relnet.errors import InputError
 from relnet.examples import Example
+from relnet.records import RecordParser
 
 _JSON_LINES, _TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
 SUFFIXES = (*_JSON_LINES, *_TABLES, ".txt")
 _SAVING = "save it as UTF-8, and not compressed; in a spreadsheet, choose CSV UTF-8"
 
 
-def read_stories(path: Place, *, answered: bool = True) -> list[list[Example]]:
+def read_stories(path: DataPath, parser: RecordParser) -> list[list[Example]]:
     """Return each story's questions. Outside bAbI's format, every record is a story."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return parse_stories(data, str(path), answered=answered)
+    return parse_stories(data, str(path), parser)
 
 
-def parse_stories(data: bytes, name: str, *, answered: bool = True) -> list[list[Example]]:
+def parse_stories(data: bytes, name: str, parser: RecordParser) -> list[list[Example]]:
     """The suffix of `name` gives the format. For `.txt`, or with none, the first lines do."""
     lines, suffix = _lines(data, name), Path(name).suffix.lower()
     first = next(filter(None, map(str.strip, lines)), "")
     if not first:
         examples = []
     elif suffix in _JSON_LINES or (suffix not in _TABLES and first[0] in "{["):
-        examples = parse_json_lines(lines, name, answered=answered)
+        examples = parse_json_lines(lines, name, parser)
     elif suffix in _TABLES or find_header(lines) or not _has_numbered_line(lines):
-        examples = parse_table(lines, name, answered=answered)
+        examples = parse_table(lines, name, parser)
     else:
-        return parse_babi(lines, name, answered=answered)
+        return parse_babi(lines, name, parser)
     if not examples:
         raise InputError(f"{name} holds no questions")
     return [[example] for example in examples]

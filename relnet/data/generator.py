@@ -2,7 +2,8 @@
 
 import random
 
-from relnet.examples import Dataset, Example, Query
+from relnet.examples import Dataset, Example
+from relnet.records import RecordParser
 
 _COURIERS = ("Ada", "Bruno", "Chen", "Dara")
 _PLACES = ("harbour", "library", "market", "station", "museum")
@@ -29,13 +30,13 @@ def generate(task: str, *, train: int, held_out: int, seed: int = 0) -> Dataset:
 
     No story occurs twice, so the test stories are all new to the model.
     """
-    rng = random.Random(f"{task} {seed}")
+    rng, parser = random.Random(f"{task} {seed}"), RecordParser()
     examples: dict[tuple[str, ...], Example] = {}
     while len(examples) < train + 2 * held_out:
         moves = [(rng.choice(_COURIERS), rng.choice(_PLACES)) for _ in range(rng.randint(1, 4))]
         story = tuple(f"{who} {rng.choice(_VERBS)} to the {where}." for who, where in moves)
         question, answer = TASKS[task](rng, moves)
-        examples.setdefault(story, Example(Query(story, question), (answer,)))
+        examples.setdefault(story, Example(parser.split(story, question), (answer,)))
     shuffled = rng.sample(list(examples.values()), len(examples))
     return Dataset(
         source="built-in generated stories, not bAbI",

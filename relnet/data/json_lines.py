@@ -2,14 +2,14 @@
 
 import json
 
-from relnet.data.fields import gather, parse_record
 from relnet.errors import InputError
 from relnet.examples import Example
+from relnet.records import RecordParser, gather
 
 _FORMAT = "JSON Lines has one whole object a line"
 
 
-def parse_json_lines(lines: list[str], name: str, *, answered: bool) -> list[Example]:
+def parse_json_lines(lines: list[str], name: str, parser: RecordParser) -> list[Example]:
     filled = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
     if filled and (filled[0][1].lstrip().startswith("[") or filled[0][1].strip() == "{"):
         raise InputError(
@@ -18,7 +18,7 @@ def parse_json_lines(lines: list[str], name: str, *, answered: bool) -> list[Exa
         )
     return gather(
         filled,
-        lambda line, number: parse_record(_load(line), number, answered=answered),
+        lambda line, number: parser.record(_load(line), number),
         lambda number: f"{name}:{number}",
     )
 

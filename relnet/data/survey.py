@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from relnet.examples import Answer, Example, answer_key
-from relnet.text import split_words
+from relnet.examples import Answer, ExactMatch, Example
+from relnet.text.selection import Selector
 
 _SHOWN = 5
 
+Words = tuple[tuple[str, ...], ...]  # Of each sentence.
 Splits = Mapping[str, Sequence[Example]]
 
 
@@ -55,23 +56,22 @@ class Survey:
     contradictions: list[Contradiction]  # The first few.
 
 
-def survey(splits: Splits, window: int, *, unordered: bool, keep_case: bool) -> Survey:
+def survey(splits: Splits, selector: Selector, metric: ExactMatch) -> Survey:
     """Texts are compared as a model sees them: without punctuation, and by default without case."""
-    keys = _Keys(unordered, keep_case)
     first = next(iter(splits.values()))
-    answers = Counter(keys.answer(example) for example in first)
-    spelling = {keys.answer(example): ",".join(example.answer) for example in reversed(first)}
+    answers = Counter(metric.key(example.answer) for example in first)
+    spelling = {metric.key(example.answer): ",".join(example.answer) for example in reversed(first)}
     # Validation chooses the model, so for the test split it counts as training too.
-    known: set[tuple[str, ...]] = set()
+    known: set[Words] = set()
     overlaps = {}
     for name, examples in splits.items():
         if "train" in splits and name != "train":
-            overlaps[name] = _overlap(examples, known, answers, keys)
-        known.update(map(keys.query, examples))
-    contradictions = _contradictions(splits, keys)
+            overlaps[name] = _overlap(examples, known, answers, metric)
+        known.update(map(_query_words, examples))
+    contradictions = _contradictions(splits, metric)
     return Survey(
-        window=window,
-        sizes={name: _sizes(examples, window, keys) for name, examples in splits.items()},
+        window=selector.window,
+        sizes={name: _sizes(examples, selector) for name, examples in splits.items()},
         distinct_answers=len(answers),
         commonest_answers={spelling[a]: n / len(first) for a, n in answers.most_common(_SHOWN)},
         overlaps=overlaps,
@@ -80,58 +80,46 @@ def survey(splits: Splits, window: int, *, unordered: bool, keep_case: bool) -> 
     )
 
 
-class _Keys:
-    def __init__(self, unordered: bool, keep_case: bool) -> None:
-        self._unordered, self._keep_case = unordered, keep_case
-        self._plain: dict[str, str] = {}
-
-    def story(self, example: Example) -> tuple[str, ...]:
-        return tuple(map(self._text, example.query.story))
-
-    def query(self, example: Example) -> tuple[str, ...]:
-        return (*self.story(example), self._text(example.query.question))
-
-    def answer(self, example: Example) -> Answer:
-        return answer_key(example.answer, unordered=self._unordered, keep_case=self._keep_case)
-
-    def _text(self, text: str) -> str:
-        if text not in self._plain:
-            self._plain[text] = " ".join(split_words(text, self._keep_case))
-        return self._plain[text]
+def _story_words(example: Example) -> Words:
+    return tuple(sentence.words for sentence in example.query.story)
 
 
-def _sizes(examples: Sequence[Example], window: int, keys: _Keys) -> Sizes:
+def _query_words(example: Example) -> Words:
+    return (*_story_words(example), example.query.question.words)
+
+
+def _sizes(examples: Sequence[Example], selector: Selector) -> Sizes:
     lengths = [len(example.query.story) for example in examples]
     return Sizes(
         questions=len(examples),
-        stories=len(set(map(keys.story, examples))),
+        stories=len(set(map(_story_words, examples))),
         median_sentences=statistics.median(lengths),
         most_sentences=max(lengths),
-        past_window=sum(length > window for length in lengths),
+        past_window=sum(selector.select(example.query).is_truncated for example in examples),
     )
 
 
 def _overlap(
-    examples: Sequence[Example], known: set[tuple[str, ...]], answers: Counter[Answer], keys: _Keys
+    examples: Sequence[Example], known: set[Words], answers: Counter[Answer], metric: ExactMatch
 ) -> Overlap:
     ((commonest, _),) = answers.most_common(1)
-    wanted = [keys.answer(example) for example in examples]
+    wanted = [metric.key(example.answer) for example in examples]
     return Overlap(
-        in_training=statistics.fmean(keys.query(example) in known for example in examples),
+        in_training=statistics.fmean(_query_words(example) in known for example in examples),
         new_answers=statistics.fmean(answer not in answers for answer in wanted),
         majority_baseline=wanted.count(commonest) / len(wanted),
     )
 
 
-def _contradictions(splits: Splits, keys: _Keys) -> list[Contradiction]:
-    firsts: dict[tuple[str, ...], dict[Answer, tuple[str, Example]]] = defaultdict(dict)
+def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
+    firsts: dict[Words, dict[Answer, tuple[str, Example]]] = defaultdict(dict)
     for split, examples in splits.items():
         for example in examples:
-            firsts[keys.query(example)].setdefault(keys.answer(example), (split, example))
+            firsts[_query_words(example)].setdefault(metric.key(example.answer), (split, example))
     clashes = (list(by_answer.values()) for by_answer in firsts.values() if len(by_answer) > 1)
     return [
         Contradiction(
-            question=clash[0][1].query.question,
+            question=clash[0][1].query.question.text,
             labels=[
                 Label(split=s, line=e.line, answer=",".join(e.answer)) for s, e in clash[:_SHOWN]
             ],

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from relnet.data.fields import field_of, find_fields, gather, parse_query, split_answer
 from relnet.errors import InputError, quote
-from relnet.examples import Example, make_answer
+from relnet.examples import Example
+from relnet.records import RecordParser, field_of, gather, split_answer
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
@@ -38,7 +38,7 @@ def find_header(lines: list[str]) -> Header | None:
     return rows[place + 1] if counts[place + 1 : place + 2] == [max(counts)] else rows[place]
 
 
-def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]:
+def parse_table(lines: list[str], name: str, parser: RecordParser) -> list[Example]:
     header = find_header(lines)
     if header is None:
         number, line = next(_filled(lines))
@@ -47,7 +47,7 @@ def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]
             f"answer, with commas, semicolons or tabs between them, but found {quote(line.strip())}"
         )
     try:
-        places = find_fields(header.cells, answered=answered)
+        places = parser.find_fields(header.cells)
     except InputError as error:
         raise InputError(f"{name}:{header.line}: {error}") from None
 
@@ -56,8 +56,8 @@ def parse_table(lines: list[str], name: str, *, answered: bool) -> list[Example]
             raise InputError("this is a second header, unlike the first; give all rows one layout")
         _check_columns(cells, header, places)
         context, question, *answer = (_text(cells[place]) for place in places)
-        query = parse_query(context, question)
-        return Example(query, make_answer(split_answer(*answer)) if answered else (), line)
+        query = parser.query(context, question)
+        return Example(query, parser.answer(split_answer(*answer)) if answer else (), line)
 
     # The module's limit on a cell is below ours on a story. Raising it harms no other reader.
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))

@@ -3,30 +3,24 @@
 Shapes: Q queries, B batch, S sentence slots, R rows, W words, or the widest row.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import chain
 
 import torch
 from torch import Tensor
 
-from relnet.examples import Query
-from relnet.text import split_words
+from relnet.examples import Answer
+from relnet.text.selection import Excerpt
+from relnet.text.tokeniser import Sentence
 
 PADDING, UNKNOWN = 0, 1
 
 
 class Vocabulary:
-    def __init__(self, words: Iterable[str], keep_case: bool = False) -> None:
-        self.words, self.keep_case = list(words), keep_case
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = list(words)
         self._ids = {word: index for index, word in enumerate(self.words, start=UNKNOWN + 1)}
-
-    @classmethod
-    def from_spec(cls, spec: Mapping[str, Any]) -> Self:
-        return cls(spec["vocabulary"], spec.get("keep_case", False))
-
-    def spec(self) -> dict[str, Any]:
-        return {"vocabulary": self.words, "keep_case": self.keep_case}
 
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
@@ -34,17 +28,14 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
-    def knows_all(self, words: Iterable[str]) -> bool:
-        return self._ids.keys() >= set(words)
-
     def id(self, word: str) -> int:
         return self._ids.get(word, UNKNOWN)
 
-    def split(self, text: str) -> list[str]:
-        return split_words(text, self.keep_case)
+    def words_of(self, sentence: Sentence) -> Sequence[str]:
+        return sentence.words
 
-    def ids(self, text: str) -> list[int]:
-        return [self.id(word) for word in self.split(text)]
+    def ids(self, sentence: Sentence) -> list[int]:
+        return [self.id(word) for word in self.words_of(sentence)]
 
 
 class Ragged:
@@ -105,7 +96,7 @@ class EncodedQueries:
 class EncodedExamples:
     queries: EncodedQueries
     answers: Ragged  # One row for each query, in the model's own terms.
-    unordered: bool
+    decode: Callable[[int, list[int]], Answer]  # Spells the ids of an answer to the given row.
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -116,14 +107,18 @@ class EncodedExamples:
 
 
 def encode(
-    queries: Sequence[Query], ids: Callable[[str], list[int]], story_len: int, device: torch.device
+    excerpts: Sequence[Excerpt], ids: Callable[[Sentence], list[int]], device: torch.device
 ) -> EncodedQueries:
-    """Keep each story's latest `story_len` sentences, newest in slot 0."""
-    rows = {"": PADDING}
+    """Put each story's newest sentence in slot 0."""
+    rows: dict[str, int] = {}
+    texts: list[Sentence] = []
 
-    def row(text: str) -> int:
-        return rows.setdefault(text, len(rows))
+    def row(sentence: Sentence) -> int:
+        if sentence.text not in rows:
+            texts.append(sentence)
+            rows[sentence.text] = len(texts)
+        return rows[sentence.text]
 
-    stories = Ragged((map(row, reversed(query.story[-story_len:])) for query in queries), device)
-    questions_Q = torch.tensor([row(query.question) for query in queries], device=device)
-    return EncodedQueries(Ragged(map(ids, rows), device), stories, questions_Q)
+    stories = Ragged((map(row, reversed(excerpt.sentences)) for excerpt in excerpts), device)
+    questions_Q = torch.tensor([row(e.query.question) for e in excerpts], device=device)
+    return EncodedQueries(Ragged(chain([[]], map(ids, texts)), device), stories, questions_Q)

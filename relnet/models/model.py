@@ -4,17 +4,22 @@ Shapes: Q queries, B batch, S sentence slots, W words, Y symbols of an answer, A
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
+import msgspec
 import torch
 from torch import Tensor, nn
 
-from relnet.config import TrainConfig
-from relnet.examples import Answer, Dataset, Example, Query
-from relnet.hardware import Hardware
+from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, Vocabulary
+from relnet.runtime.hardware import Hardware
+from relnet.text.selection import Excerpt, Selector
+from relnet.text.tokeniser import Tokeniser
+
+# Far past what training writes, but a damaged archive must not make a network that fills memory.
+Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
 
 
 @dataclass(frozen=True)
@@ -24,29 +29,29 @@ class Ranking:
 
 
 class Model(ABC):
+    # All that it needs besides weights: a struct that forbids unknown fields.
+    spec_type: ClassVar[type[msgspec.Struct]]
     net: nn.Module
     vocabulary: Vocabulary
-    window: int  # How many of a story's latest sentences it reads.
+
+    def __init__(self, spec: Any, tokeniser: Tokeniser, selector: Selector) -> None:
+        self.spec, self.tokeniser, self.selector = spec, tokeniser, selector
 
     @classmethod
     @abstractmethod
-    def for_dataset(cls, dataset: Dataset, config: TrainConfig) -> Self:
-        """An untrained model that knows the words and answers of the training split."""
-
-    @classmethod
-    @abstractmethod
-    def from_spec(cls, spec: Mapping[str, Any]) -> Self: ...
+    def for_dataset(cls, dataset: Dataset, config: Any) -> Self:
+        """Make an untrained model from the training split and the model's own `ModelConfig`."""
 
     @abstractmethod
-    def spec(self) -> dict[str, Any]:
-        """Everything but the weights, as JSON values."""
+    def limits(self) -> list[str]:
+        """What it cannot do, in sentences for its model card."""
 
     @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights that map one hidden vector to another: not the first or last layer's."""
 
     @abstractmethod
-    def encode(self, examples: Sequence[Example], *, unordered: bool) -> EncodedExamples: ...
+    def encode(self, examples: Sequence[Example], metric: ExactMatch) -> EncodedExamples: ...
 
     @abstractmethod
     def batches(
@@ -65,23 +70,18 @@ class Model(ABC):
         """As `loss`, but the same operations for any ids of these shapes, and no waiting."""
 
     @abstractmethod
-    def grade(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each example's loss, and whether the model's own answer is right."""
+    def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each example's loss, and the ids (B, Y) of the model's own answer."""
 
     @abstractmethod
-    def rank(self, queries: Sequence[Query], count: int, *, unordered: bool) -> Ranking:
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
         """Rank up to `count` answers for each query. Their logits do not depend on `count`."""
 
     @abstractmethod
-    def weigh_sentences(self, queries: Sequence[Query]) -> list[list[float]]:
+    def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         """Return how much each sentence read bears on the likeliest answer, newest first."""
 
-    def start_training(self, *, varied: bool) -> None:
-        """Without `varied`, an example must look the same each time that it is met."""
+    def start_training(self, *, stochastic: bool) -> None:
+        """Without `stochastic`, an example must look the same each time that it is met."""
         if not self.net.training:
             self.net.train()
-
-    def words_read(self, query: Query) -> tuple[list[str], list[str]]:
-        """Return the words of the sentences within the window, and those of the question."""
-        split = self.vocabulary.split
-        return split("\n".join(query.story[-self.window :])), split(query.question)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-# A unit of cost is the time that the recurrent model takes over one pair. This is what a pass
-# takes however little is in it.
+# A unit of cost is the time that the recurrent model takes over one pair. This is the fixed
+# cost of a pass.
 _OVERHEAD = 6_000
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from relnet.archive import check_size
+from relnet.archive.archive import check_size
 from relnet.errors import StoreError
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from relnet.versions import is_version
 
-_REMEMBERED = 100  # Every server reads the pointer at every poll, so it must not grow for ever.
+_MAX_HISTORY = 100  # Every server reads the pointer at every poll, so it must not grow for ever.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +20,8 @@ class Pointer:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not all(isinstance(v, str) and is_version(v) for v in (self.version, *self.previous)):
+        if not all(map(is_version, (self.version, *self.previous))):
             raise ValueError("it names something that is not a version")
-        if not all(isinstance(event, dict) for event in self.history):
-            raise ValueError("its history is not a list of objects")
 
     def has_replaced(self, version: str) -> bool:
         """Say whether this version was current once, and is no longer."""
@@ -60,7 +58,7 @@ def _moved(
     return Pointer(
         version=version,
         sha256=sha256,
-        previous=previous[:_REMEMBERED],
+        previous=previous[:_MAX_HISTORY],
         held=action == "rollback",
-        history=[event, *(old.history if old else [])][:_REMEMBERED],
+        history=[event, *(old.history if old else [])][:_MAX_HISTORY],
     )

@@ -8,7 +8,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from relnet.archive import check_size
+from relnet.archive.archive import check_size
 from relnet.errors import InputError, StoreError, StoreUnavailable, quote
 
 _CONFIG = Config(
@@ -72,28 +72,27 @@ class S3Objects:
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
     def keys(self, folder: str) -> list[str]:
-        paginator = self._client.get_paginator("list_objects_v2")
-        with self._explained("list"):
-            pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + folder)
-            found = (item["Key"] for page in pages for item in page.get("Contents", ()))
-            return [key.removeprefix(self._prefix) for key in found]
+        return self._list(folder)
 
     def folders(self, folder: str) -> list[str]:
         return [name for name, is_folder in self.entries(folder).items() if is_folder]
 
     def entries(self, folder: str) -> dict[str, bool]:
         """Return the names directly in `folder`, and whether each is a folder."""
-        paginator, prefix = self._client.get_paginator("list_objects_v2"), self._prefix + folder
-        with self._explained("list"):
-            pages = list(paginator.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"))
-        found = [item["Key"] for page in pages for item in page.get("Contents", ())]
-        found += [item["Prefix"] for page in pages for item in page.get("CommonPrefixes", ())]
-        entries = {key.removeprefix(prefix).removesuffix("/"): key.endswith("/") for key in found}
+        found = self._list(folder, Delimiter="/")
+        entries = {key.removeprefix(folder).removesuffix("/"): key.endswith("/") for key in found}
         entries.pop("", None)  # Consoles make a folder by storing an object of its name.
         return entries
 
     def check_size(self, key: str, size: int) -> None:
         check_size(f"{self.location}/{key}", size)
+
+    def _list(self, folder: str, **options: str) -> list[str]:
+        paginator = self._client.get_paginator("list_objects_v2")
+        with self._explained("list"):
+            pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + folder, **options)
+            found = pages.search("[Contents[].Key, CommonPrefixes[].Prefix][]")
+            return [key.removeprefix(self._prefix) for key in found]
 
     def _put_if(self, key: str, data: bytes, condition: dict[str, str]) -> bool:
         with self._explained("write to"):

@@ -12,11 +12,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from relnet.archive import Archive, check_size
+from relnet.archive.archive import Archive, check_size
+from relnet.archive.fingerprint import archive_fingerprint
+from relnet.archive.json_records import (
+    STORE_FORMAT,
+    NewerFormat,
+    Record,
+    convert,
+    dump_record,
+    load_fields,
+)
 from relnet.errors import ArchiveError, InputError, StoreError
-from relnet.fingerprint import archive_fingerprint
-from relnet.model_card import model_card
-from relnet.records import NewerFormat, Record, dump_record, load_record
 from relnet.store import layout
 from relnet.store.objects import Objects
 from relnet.store.pointer import Pointer, promoted, rolled_back
@@ -37,7 +43,7 @@ class VersionRecord:
     version: str
     model: str
     sha256: str
-    fingerprint: str  # Equal for runs with the same data, settings and release.
+    fingerprint: str  # Equal for runs with the same data, settings and learner.
     metrics: dict[str, Any]
 
 
@@ -60,24 +66,20 @@ class Store:
         description = archive.description
         task, version = description.task, description.version
         check_size("the model", len(archive.weights) + len(dump_record(description)))
+        identity = archive.weights, archive_fingerprint(description)
         with contextlib.suppress(InputError, ArchiveError, UnreadableRecord):  # Absent or broken.
-            if dump_record(self.load(task, version).description) != dump_record(description):
+            stored = self.load(task, version)
+            if (stored.weights, archive_fingerprint(stored.description)) != identity:
                 raise StoreError(f"{self.location} has another model as {task} {version}")
             return self.record(task, version)
-        try:
-            mar, fingerprint = (
-                archive.pack(model_card(description)),
-                archive_fingerprint(description),
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            raise ArchiveError(f"the archive's description is damaged: {error!r}") from None
+        mar = archive.pack()
         record = VersionRecord(
             task=task,
             version=version,
             model=description.model,
             sha256=hashlib.sha256(mar).hexdigest(),
-            fingerprint=fingerprint,
-            metrics=description.metrics,
+            fingerprint=identity[1],
+            metrics=dict(description.metrics),
         )
         self.objects.put(layout.archive_key(task, version), mar)
         self.objects.put(layout.record_key(task, version), dump_record(record))
@@ -238,7 +240,7 @@ class Store:
 
     def _parse(self, kind: type[Record], key: str, data: bytes | None) -> Record | None:
         try:
-            return None if data is None else load_record(kind, data)
+            return None if data is None else convert(load_fields(data, STORE_FORMAT), kind)
         except NewerFormat as error:
             raise UnreadableRecord(f"cannot read {self.location}/{key}: {error}") from None
         except ValueError as error:

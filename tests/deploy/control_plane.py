@@ -5,7 +5,7 @@ import json
 import secrets
 import subprocess
 
-from serving.network import free_ports
+from serving.supervisor.network import free_ports
 from tests.support import program, running
 
 _CONTROLLERS = "cronjob,job,deployment,replicaset,serviceaccount,disruption"

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from benchmarks.served_answers import metric
 from relnet.store import open_store
 from serving.config import LOOPBACK
-from serving.network import PREDICTION_PATH, call, free_ports
+from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 from tests.deploy.manifests import WITH_COMPONENTS, Rendered
 from tests.deploy.processes import pod_launch
 from tests.support import WHERE, relnet, status_of, wait_for

@@ -8,8 +8,8 @@ from packaging.utils import canonicalize_name
 
 import relnet
 from serving.config import FINISH_SECONDS
-from serving.network import PREDICTION_PATH
-from serving.torchserve import STOP_SECONDS
+from serving.supervisor.network import PREDICTION_PATH
+from serving.supervisor.torchserve import STOP_SECONDS
 from tests.deploy.manifests import INFRA, WITH_COMPONENTS, Rendered
 from tests.deploy.processes import pod_launch
 from tests.support import ROOT

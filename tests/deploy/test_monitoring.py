@@ -14,7 +14,7 @@ import yaml
 from relnet.store import open_store
 from relnet.versions import new_version
 from serving.config import LOOPBACK
-from serving.network import PREDICTION_PATH, call, free_ports
+from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 from tests.archives import plant
 from tests.deploy.manifests import INFRA
 from tests.deploy.processes import Launch, image_launch, moved

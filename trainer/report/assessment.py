@@ -4,11 +4,13 @@ import heapq
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from relnet.archive import Description
+from relnet.archive.description import Description
 from relnet.examples import Example
-from relnet.predictor import Prediction, Predictor
+from relnet.inference.prediction import Prediction
+from relnet.inference.predictor import Predictor
+from relnet.text.selection import Excerpt
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.
@@ -20,6 +22,7 @@ class Outcome:
     example: Example
     prediction: Prediction
     is_right: bool
+    excerpt: Excerpt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,26 +54,26 @@ class Assessment:
 
 
 def assess(task: str, predictor: Predictor, examples: Sequence[Example], file: str) -> Assessment:
-    key = predictor.answer_key
+    metric, select = predictor.metric, predictor.model.selector.select
     predictions = predictor.predict([example.query for example in examples])
     outcomes = [
-        Outcome(example, prediction, key(prediction.items) == key(example.answer))
-        for example, prediction in zip(examples, predictions, strict=True)
+        Outcome(example, given, metric.is_correct(given.items, example), select(example.query))
+        for example, given in zip(examples, predictions, strict=True)
     ]
     wrong = [outcome for outcome in outcomes if not outcome.is_right]
-    worst = [o.example for o in heapq.nlargest(_MISTAKES, wrong, key=lambda o: o.prediction.score)]
-    explained = predictor.predict([example.query for example in worst], explain=True)
+    worst = heapq.nlargest(_MISTAKES, wrong, key=lambda outcome: outcome.prediction.score)
+    explained = predictor.predict([outcome.example.query for outcome in worst], explain=True)
     return Assessment(
         task=task,
         file=file,
         description=predictor.archive.description,
         window=predictor.window,
         overall=_group("all", outcomes),
-        baseline=max(Counter(key(e.answer) for e in examples).values()) / len(examples),
+        baseline=max(Counter(metric.key(e.answer) for e in examples).values()) / len(examples),
         by_length=_by_length(outcomes, predictor.window),
         by_score=_by_score(outcomes),
         mistake_count=len(wrong),
-        mistakes=[Outcome(*pair, is_right=False) for pair in zip(worst, explained, strict=True)],
+        mistakes=[replace(o, prediction=p) for o, p in zip(worst, explained, strict=True)],
     )
 
 

@@ -29,9 +29,10 @@ def render_page(assessments: Sequence[Assessment], failed: Sequence[str]) -> str
     )
 
 
-def _weighed_sentences(mistake: Outcome) -> list[tuple[str, float | None]]:
-    """Return the story's sentences, each with its weight if it is evidence."""
-    query = mistake.example.query
-    weights = {evidence.index: evidence.weight for evidence in mistake.prediction.evidence or ()}
-    places = query.places or range(len(query.story))
-    return [(text, weights.get(place)) for place, text in zip(places, query.story, strict=True)]
+def _weighed_sentences(mistake: Outcome) -> tuple[list[tuple[str, float | None]], list[str]]:
+    """Return the sentences read, each with its weight if it is evidence, and the others."""
+    query, read = mistake.excerpt.query, set(mistake.excerpt.indices)
+    weights = {(e.index, e.sentence): e.weight for e in mistake.prediction.evidence or ()}
+    keys = [(query.places[at], query.story[at].text) for at in sorted(read)]
+    unread = [sentence.text for at, sentence in enumerate(query.story) if at not in read]
+    return [(key[1], weights.get(key)) for key in keys], unread

@@ -1,1 +1,1 @@
-"""`--model recurrent`: the pair step repeated, with an open vocabulary and a pointing decoder."""
+"""`--model recurrent`: the pair step repeated, with an open vocabulary and a pointer network."""

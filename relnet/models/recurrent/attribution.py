@@ -1,6 +1,6 @@
 """How much each sentence bears on an answer.
 
-A gradient finds every sentence that is in play, rivals too. Leaving a sentence out finds those that
+A gradient finds the sentences that support the answer or compete with it. Ablation finds those that
 the answer needs, but misses a fact that another repeats. So the two are added.
 Shapes: B batch, S sentence slots, W words, T tokens, H width, Y symbols of an answer.
 """
@@ -13,11 +13,12 @@ from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.tokens import Tokens
 
-_FADE = 0.5  # Where the model is sure, its gradient is flat for the very facts that made it so.
-_LEFT_OUT = 8  # Those with the largest gradients. Each costs a forward pass.
+# A confident model has almost no gradient for the facts that it uses, so their states are halved.
+_STATE_SCALE = 0.5
+_MAX_ABLATIONS = 8  # Those with the largest gradients. Each costs a forward pass.
 # In log-odds. An answer that can no longer be copied counts as merely very unlikely, and falls
 # that add up to less than the second figure are mostly noise.
-_LOWEST, _SLIGHT = -10.0, 2.0
+_MIN_LOG_ODDS, _NOISE_FLOOR = -10.0, 2.0
 
 
 def weigh_sentences(
@@ -30,22 +31,24 @@ def weigh_sentences(
     rows_B = torch.arange(len(story_BSW), device=story_BSW.device)
     with torch.no_grad():
         whole_B = _log_odds(net, net.choices(story_BSW, question_BW), answers_BY)
-        for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:_LEFT_OUT]:
+        for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:_MAX_ABLATIONS]:
             rest_BSW = story_BSW.clone()
             rest_BSW[rows_B[has_others_B], slot_B[has_others_B]] = PADDING
             without_B = _log_odds(net, net.choices(rest_BSW, question_BW), answers_BY)
-            falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=_LOWEST)).relu()
+            falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=_MIN_LOG_ODDS)).relu()
     shares_BS = gradients_BS / gradients_BS.sum(dim=1, keepdim=True).clamp(min=1e-30)
-    return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + _SLIGHT)
+    return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + _NOISE_FLOOR)
 
 
 def _gradients(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) -> Tensor:
     """Return the size of each answer's gradient with respect to each sentence's word states."""
     known_U = net.known_words(tokens)
     states_TH = net.reader(tokens, known_U)
-    faded_TH = states_TH.where(tokens.node_T[:, None] == 0, states_TH * _FADE).requires_grad_()
-    log_odds_B = _log_odds(net, net.reason(tokens, known_U, faded_TH), answers_BY)
-    (gradient_TH,) = torch.autograd.grad(log_odds_B.sum(), faded_TH)
+    scaled_TH = states_TH.where(
+        tokens.node_T[:, None] == 0, states_TH * _STATE_SCALE
+    ).requires_grad_()
+    log_odds_B = _log_odds(net, net.reason(tokens, known_U, scaled_TH), answers_BY)
+    (gradient_TH,) = torch.autograd.grad(log_odds_B.sum(), scaled_TH)
     return tokens.node_sums(gradient_TH.square()).sum(dim=2).sqrt()[:, 1:]
 
 

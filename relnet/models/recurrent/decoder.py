@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from relnet.models.encoding import PADDING
 from relnet.models.recurrent.tokens import Tokens
 
-_NEVER = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
+_MASKED = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
 _KEY_SCALE, _BIAS_SCALE = 0.25, 3.0
 # What a token's logit loses for each sentence of age, at first: the later of two equals wins.
 _SLOPE = 0.3
@@ -96,9 +96,9 @@ class Decoder(nn.Module):
         repeats_BKC = progress.emitted_BKC.clone()
         repeats_BKC[..., : len(self.symbols_A)].fill_(False)
         logits_BKC += repeat_BK1 * repeats_BKC + follow_BK1 * follows_BKC
-        logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, _NEVER)
+        logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, _MASKED)
         is_empty_BK = (progress.last_BK == PADDING) | (progress.last_BK == self.symbols_A[1])
-        logits_BKC[..., :2].masked_fill_(is_empty_BK[..., None], _NEVER)  # No item is empty.
+        logits_BKC[..., :2].masked_fill_(is_empty_BK[..., None], _MASKED)  # No item is empty.
         return logits_BKC.log_softmax(dim=2)
 
     def advance(
@@ -106,7 +106,7 @@ class Decoder(nn.Module):
     ) -> Progress:
         """Emit a symbol. The cell takes its candidates' vectors, weighted by their likelihood."""
         chosen_BKC = choices.symbols_BC[:, None] == symbol_BK[..., None]
-        shares_BKC = log_probs_BKC.detach().masked_fill(~chosen_BKC, _NEVER).softmax(dim=2)
+        shares_BKC = log_probs_BKC.detach().masked_fill(~chosen_BKC, _MASKED).softmax(dim=2)
         shares_BKA, shares_BKL = shares_BKC.tensor_split([len(self.symbols_A)], dim=2)
         input_BKH = shares_BKA @ self.class_vectors.weight + shares_BKL @ choices.keys_BLH
         state = self.cell(input_BKH.flatten(0, 1), progress.state_BKH.flatten(0, 1))
@@ -139,4 +139,4 @@ class Decoder(nn.Module):
 
 
 def _total(log_probs_BYC: Tensor, among_BYC: Tensor) -> Tensor:
-    return log_probs_BYC.masked_fill(~among_BYC, _NEVER).logsumexp(dim=2)
+    return log_probs_BYC.masked_fill(~among_BYC, _MASKED).logsumexp(dim=2)

@@ -12,26 +12,35 @@ from itertools import groupby
 
 from relnet.examples import Answer, Example
 from relnet.models.encoding import PADDING, UNKNOWN, Vocabulary
-from relnet.text import find_phrase, fold, split_compounds, split_words
+from relnet.text.selection import Excerpt
+from relnet.text.tokeniser import Sentence, Tokeniser, single_spaced
 
 # An item that can nearly always be copied gets no class. With one, the model learns to guess
 # among the classes and not to look, and stays at chance on bAbI's task 16.
-_COPIED = 0.99
-# A word in more of the sentences than this says nothing by matching, and is most of the work.
-_EVERYWHERE = 0.9
+_MIN_COPY_RATE = 0.99
+# A word in more of the sentences than this is not matched: it says nothing, at great cost.
+_MAX_DOCUMENT_FREQUENCY = 0.9
+_JOINERS = frozenset("-_'\u2019\u2010\u2011")
 
 Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
 
 
 class OpenVocabulary(Vocabulary):
-    def split(self, text: str) -> list[str]:
+    def words_of(self, sentence: Sentence) -> Sequence[str]:
         """Keep a new name such as O'Brien or Mary-Jane in one piece, to be matched and copied."""
-        compounds = split_compounds(text, self.keep_case)
-        if self.knows_all(compounds):
-            return compounds
+        if _JOINERS.isdisjoint(sentence.text):
+            return sentence.words
+        compounds: list[list[str]] = []  # Words and the joiners between them, in turn.
+        last_end = 0
+        for word, start, end in zip(sentence.words, sentence.starts, sentence.ends, strict=True):
+            if compounds and (gap := sentence.text[last_end:start]) in _JOINERS:
+                compounds[-1] += gap, word
+            else:
+                compounds.append([word])
+            last_end = end
         words = []
-        for compound in compounds:
-            parts = [compound] if compound in self else split_words(compound, self.keep_case)
+        for pieces in compounds:
+            compound, parts = "".join(pieces), pieces[::2]
             known = [part in self for part in parts]
             # An apostrophe often joins a word of grammar to a name: Zoe's, d'Artagnan.
             has_apostrophe = "'" in compound or "\u2019" in compound
@@ -39,50 +48,48 @@ class OpenVocabulary(Vocabulary):
         return words
 
 
-def count_words(
-    examples: Iterable[Example], window: int, keep_case: bool = False
-) -> tuple[Counter[str], int]:
+def count_words(excerpts: Iterable[Excerpt]) -> tuple[Counter[str], int]:
     """Return how many sentences and questions hold each word, and how many there are."""
-    texts: Counter[str] = Counter()
-    for example in examples:
-        texts.update((*example.query.story[-window:], example.query.question))
+    texts = Counter(text.words for excerpt in excerpts for text in excerpt.texts)
     holding: Counter[str] = Counter()
-    for text, times in texts.items():
-        holding.update(dict.fromkeys(split_words(text, keep_case), times))
+    for words, times in texts.items():
+        holding.update(dict.fromkeys(words, times))
     return holding, texts.total()
 
 
 def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> list[float]:
-    """Return each id's inverse document frequency over the mean. No word's id has the median."""
+    """Return each id's inverse document frequency over the mean. Unknown words get the median."""
     shares = [holding[word] / texts for word in vocabulary.words]
-    rarities = [-math.log(share) if share <= _EVERYWHERE else 0.0 for share in shares]
-    mean = statistics.fmean(rarities) or 1.0
-    weights = [rarity / mean for rarity in rarities]
+    idfs = [-math.log(share) if share <= _MAX_DOCUMENT_FREQUENCY else 0.0 for share in shares]
+    mean = statistics.fmean(idfs) or 1.0
+    weights = [idf / mean for idf in idfs]
     return [statistics.median(weights) or 1.0] * (UNKNOWN + 1) + weights
 
 
-def find_classes(examples: Iterable[Example], keep_case: bool = False) -> list[str]:
+def find_classes(examples: Iterable[Example], tokeniser: Tokeniser) -> list[str]:
     """Return the answers' items that cannot be left to copying, as training first spelt them."""
     spellings: dict[str, str] = {}
     cases: Counter[str] = Counter()
     copies: Counter[str] = Counter()
     for example in examples:
         for item in example.answer:
-            key = fold(item, keep_case)
+            key = tokeniser.fold(item)
             spellings.setdefault(key, item)
             cases[key] += 1
             # Past the window too: a class would not find what the model cannot read, and would
             # stop it copying what it can.
-            found = _as_spelt(item, example.query.story, keep_case)
-            copies[key] += found is not None and fold(found, keep_case) == key
-    return [spellings[key] for key in sorted(cases) if copies[key] < _COPIED * cases[key]]
+            found = _as_spelt(item, example.query.story, tokeniser)
+            copies[key] += found is not None and tokeniser.fold(found) == key
+    return [spellings[key] for key in sorted(cases) if copies[key] < _MIN_COPY_RATE * cases[key]]
 
 
 class Symbols:
     """The ids for one set of texts. Each unseen word gets its own, so that it can be matched."""
 
-    def __init__(self, vocabulary: Vocabulary, classes: Sequence[str]) -> None:
-        self._vocabulary = vocabulary
+    def __init__(
+        self, vocabulary: Vocabulary, classes: Sequence[str], tokeniser: Tokeniser
+    ) -> None:
+        self._vocabulary, self._tokeniser, self._fold = vocabulary, tokeniser, tokeniser.fold
         self.end, self.separator = len(vocabulary), len(vocabulary) + 1
         self._new_words: list[str] = []
         self._new_ids: dict[str, int] = {}
@@ -95,14 +102,14 @@ class Symbols:
             if " " in item
         }
 
-    def of_text(self, text: str) -> list[int]:
-        return [self._id(word) for word in self._vocabulary.split(text)]
+    def of_text(self, text: Sentence) -> list[int]:
+        return [self._id(word) for word in self._vocabulary.words_of(text)]
 
     def of_answer(self, answer: Answer) -> list[int]:
         ids = []
         for item in answer:
             whole = self._id(self._fold(item))
-            words = [] if whole in self._classes else self.of_text(item)
+            words = [] if whole in self._classes else self.of_text(self._tokeniser.tokenise(item))
             ids += [*(words or [whole]), self.separator]
         return [*ids[:-1], self.end]
 
@@ -111,17 +118,14 @@ class Symbols:
         runs = (tuple(run) for is_break, run in groupby(ids, breaks.__contains__) if not is_break)
         return tuple(self._phrases.get(run, run) for run in runs)
 
-    def spell(self, item: Sequence[int], story: Sequence[str]) -> str:
+    def spell(self, item: Sequence[int], story: Sequence[Sentence]) -> str:
         """Return a class as training spelt it, and copied words as the story spelt them."""
         if len(item) == 1 and item[0] in self._classes:
             return self._classes[item[0]]
         folded = " ".join(map(self._word, item))
-        if found := _as_spelt(folded, story, self._vocabulary.keep_case):
+        if found := _as_spelt(folded, story, self._tokeniser):
             return found
         return " ".join(self.spell([one], story) for one in item) if len(item) > 1 else folded
-
-    def _fold(self, item: str) -> str:
-        return fold(item, self._vocabulary.keep_case)
 
     def _id(self, word: str) -> int:
         if (known := self._vocabulary.id(word)) != UNKNOWN:
@@ -137,7 +141,7 @@ class Symbols:
         return self._vocabulary.words[symbol - UNKNOWN - 1]
 
 
-def _as_spelt(phrase: str, story: Sequence[str], keep_case: bool) -> str | None:
-    words = split_words(phrase, keep_case)
-    spellings = (find_phrase(words, sentence, keep_case) for sentence in reversed(story))
-    return next(filter(None, spellings), None)
+def _as_spelt(phrase: str, story: Sequence[Sentence], tokeniser: Tokeniser) -> str | None:
+    words = tokeniser.tokenise(phrase).words
+    found = ((sentence.text, sentence.find(words)) for sentence in reversed(story))
+    return next((single_spaced(text[slice(*span)]) for text, span in found if span), None)

@@ -44,7 +44,7 @@ class RecurrentRelationNet(nn.Module):
         follow_matches: bool = False,
     ) -> None:
         super().__init__()
-        self.max_hiding = max_hiding
+        self.max_hiding = max_hiding  # The highest rate of word dropout.
         self.match_weights_V: Tensor  # By word id, with 0 for a word that is not known.
         self.register_buffer("match_weights_V", torch.ones(word_size))
         self.reader = Reader(word_size, width, question_slots)
@@ -87,7 +87,7 @@ class RecurrentRelationNet(nn.Module):
         return self.reason(tokens, known_U, self.reader(tokens, known_U))
 
     def known_words(self, tokens: Tokens) -> Tensor:
-        """Return each term's word id, or 0 for one that is unseen or, in training, hidden."""
+        """Return each term's word id, or 0 for one that is unseen or, in training, dropped."""
         is_known_U = tokens.word_U < len(self.match_weights_V)
         if self.training:
             rate_B = torch.rand(len(tokens.lengths_BN), device=is_known_U.device) * self.max_hiding

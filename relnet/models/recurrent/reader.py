@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from relnet.models.recurrent.tokens import Tokens
 
 _INIT_STD = 0.5
-_OWN_STD = 0.3  # Smaller, since what a name starts with is only noise to memorise stories by.
+_OWN_STD = 0.3  # Smaller, because a name's random initial vector only helps memorisation.
 
 
 class Reader(nn.Module):

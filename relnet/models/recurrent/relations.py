@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from relnet.models.recurrent.pooling import pool_pairs
 
-# One attention head each, from no liking for near sentences to much.
+# Each attention head's initial penalty for a sentence of distance, as in ALiBi.
 _SLOPES = (0.0, 0.1, 0.3, 0.6)
 _POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
 _REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
 _TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
-_NEVER = -1e4  # A padding node's logit.
+_MASKED = -1e4  # A padding node's logit.
 _UNLINKED = 0.003  # The strength of a pair without matches. With some, it starts near 0.3.
 
 
@@ -23,8 +23,8 @@ class Relations(nn.Module):
     def __init__(self, width: int, pair_width: int, steps: int, follow_matches: bool) -> None:
         super().__init__()
         self.steps = steps
-        # In training, the spread of the log of how often a sender counts. Where a word is only ever
-        # in two sentences, a model can rely on that, and fails once there is a third.
+        # The deviation of the training noise on attention logits. Without it, a model can rely on
+        # a word being in only two sentences, and fail once there is a third.
         self.noise = 0.0
         self.receiver = nn.Linear(width, pair_width)
         self.sender = nn.Linear(width, pair_width, bias=False)
@@ -75,7 +75,7 @@ class Relations(nn.Module):
                 bias_KBIJ,
                 gains_BIJG,
             )
-            if noise:  # An open gate is deaf to noise in its logit, so its sum is scaled too.
+            if noise:  # A saturated sigmoid ignores noise in its logit, so scale its sum too.
                 heads, gated = pooled.tensor_split([_POOLS - 1], dim=2)
                 scale = (noise / 2 * torch.randn_like(gated[..., :1])).exp()
                 pooled = torch.cat([heads, gated * scale], dim=2)
@@ -89,7 +89,7 @@ class Relations(nn.Module):
         """Favour the senders nearest to a receiver. For the question, those are the newest."""
         slopes_K111 = nn.functional.pad(self.slopes, (0, 1)).view(-1, 1, 1, 1)
         bias_K1IJ = self.attend.bias.view(-1, 1, 1, 1) - slopes_K111 * distance_IJ
-        return bias_K1IJ.masked_fill(~is_real_BN[:, None], _NEVER)
+        return bias_K1IJ.masked_fill(~is_real_BN[:, None], _MASKED)
 
 
 def _order_buckets(offset_IJ: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The archive format: one trained model as a file. Nothing here imports torch."""

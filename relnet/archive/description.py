@@ -1,0 +1,73 @@
+"""An archive's `relnet.json`: everything about a model but its weights."""
+
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, Self, TypedDict
+
+from relnet.archive.json_records import ARCHIVE_FORMAT, convert, load_fields
+from relnet.examples import ExactMatch
+from relnet.text.selection import Selector
+from relnet.text.tokeniser import Tokeniser
+
+
+class TrainingRecord(TypedDict):
+    settings: dict[str, Any]
+    learner: NotRequired[str]  # A hash of the code that trained it.
+    hardware: str
+    best_epoch: int
+    epochs: list[dict[str, Any]]
+
+
+class DataRecord(TypedDict):
+    source: str
+    sha256: str  # Of the training and validation splits.
+    valid_sha256: NotRequired[str]
+    train: int  # These three count questions.
+    valid: int
+    test: int
+
+
+class Metrics(TypedDict):
+    valid_accuracy: float
+    test_accuracy: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    format: int = ARCHIVE_FORMAT
+    task: str
+    version: str
+    relnet_version: str
+    tokeniser: Tokeniser
+    selector: Selector
+    model: str  # The value of `--model`.
+    spec: dict[str, Any]  # What that model needs besides weights. Only the model reads it.
+    unordered_answers: bool
+    training: TrainingRecord
+    data: DataRecord
+    metrics: Metrics
+    calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        values = load_fields(data, ARCHIVE_FORMAT)
+        if values["format"] == 1:
+            values |= _text_settings_of_format_1(convert(values.get("spec"), dict[str, Any]))
+        return convert(values, cls)
+
+    @property
+    def metric(self) -> ExactMatch:
+        return ExactMatch(self.tokeniser, self.unordered_answers)
+
+    @property
+    def model_spec(self) -> dict[str, Any]:
+        """Format 1 keeps two text settings in `spec`, where the first release looks for them."""
+        moved = ("keep_case", "window") if self.format == 1 else ()
+        return {name: value for name, value in self.spec.items() if name not in moved}
+
+
+def _text_settings_of_format_1(spec: dict[str, Any]) -> dict[str, Any]:
+    window = spec.get("window") or convert(spec.get("sizes"), dict[str, Any]).get("story_len")
+    return {
+        "tokeniser": {"version": 1, "keep_case": spec.get("keep_case", False)},
+        "selector": {"method": "latest", "window": window},
+    }

@@ -1,0 +1,60 @@
+"""Telling whether a run would only repeat one whose model is already stored."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from relnet.archive.description import Description
+from relnet.config import TrainConfig
+from relnet.examples import Dataset, Example
+from relnet.text.tokeniser import single_spaced
+
+# The code that decides what a run learns, within this package.
+_LEARNER = ("text/**/*.py", "models/**/*.py", "training/*.py", "inference/calibration.py")
+
+
+@functools.cache
+def learner_hash() -> str:
+    """Hash the learner's source. Unlike a version number, no one has to remember to change it."""
+    package = Path(__file__).parents[1]
+    paths = sorted(path for pattern in _LEARNER for path in package.glob(pattern))
+    return _hash(*(path.read_text(encoding="utf-8") for path in paths))
+
+
+def data_hash(*splits: Sequence[Example]) -> str:
+    """Hash examples, however their files were saved."""
+    digest, plain = hashlib.sha256(), functools.cache(single_spaced)
+    for split in splits:
+        for example in split:
+            story = [plain(sentence.text) for sentence in example.query.story]
+            row = [story, plain(example.query.question.text), example.answer]
+            digest.update(json.dumps(row).encode())
+        digest.update(b"\n")
+    return digest.hexdigest()
+
+
+def run_fingerprint(dataset: Dataset, config: TrainConfig) -> str:
+    return _hash(
+        data_hash(dataset.train, dataset.valid),
+        dataset.unordered_answers,
+        dataset.tokeniser.keep_case,
+        config.settings(),
+        learner_hash(),
+    )
+
+
+def archive_fingerprint(description: Description) -> str:
+    """Return the fingerprint of the run that made this archive."""
+    return _hash(
+        description.data["sha256"],
+        description.unordered_answers,
+        description.tokeniser.keep_case,
+        description.training["settings"],
+        description.training.get("learner", description.relnet_version),
+    )
+
+
+def _hash(*inputs: object) -> str:
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()

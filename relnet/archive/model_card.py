@@ -1,0 +1,50 @@
+"""An archive's model card, made from its recorded results."""
+
+from relnet.archive.description import Description
+
+
+def model_card(description: Description, limits: list[str]) -> str:
+    """`limits` are the model's own, from `Model.limits`."""
+    data, training = description.data, description.training
+    rows = {
+        "Version": description.version,
+        "Model": f"{description.model}, relnet {description.relnet_version}",
+        "Data": data["source"],
+        "Data SHA-256": data["sha256"],
+        "Training questions": data["train"],
+        "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
+        "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
+        "List answers": "scored as sets" if description.unordered_answers else "scored in order",
+        "Letter case": "kept" if description.tokeniser.keep_case else "ignored",
+        "Seed": training["settings"]["seed"],
+        "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
+        "Trained on": training["hardware"],
+    }
+    lines = [
+        f"# {description.task}",
+        "",
+        "A Relation Network (Santoro et al., 2017) that answers questions about a story.",
+        "",
+        "| | |",
+        "| --- | --- |",
+        *(f"| {name} | {_as_text(value)} |" for name, value in rows.items()),
+        "",
+        "## Limits",
+        "",
+        f"- It reads at most {description.selector.window} sentences of a story.",
+        *(f"- {limit}" for limit in limits),
+        "- Its score is calibrated for questions like those of the validation data."
+        if description.calibration
+        else "- Its score is a softmax probability, and is not calibrated.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _score(accuracy: float | None, questions: int) -> str:
+    return "not measured" if accuracy is None else f"{accuracy:.1%} of {questions} questions"
+
+
+def _as_text(value: object) -> str:
+    """File names are the user's text, and must not become Markdown or HTML."""
+    line = " ".join(str(value).split())
+    return "".join(f"\\{char}" if char in "\\`*_[]<>|&" else char for char in line)

@@ -1,0 +1,81 @@
+"""Turning a model's probabilities into scores that a user can set a threshold on.
+
+Shapes: Q questions, A outcomes.
+"""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Collection, Container, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from relnet.inference.evaluation import Evaluation
+from relnet.models.encoding import Vocabulary
+from relnet.text.selection import Excerpt
+from relnet.text.tokeniser import Sentence
+
+_TEMPERATURES = [2 ** (step / 8) for step in range(-8, 17)]  # From 0.5 to 4.
+# The factor for a question that is out of distribution. Validation holds no such questions, so
+# this cannot be fitted: it is chosen to fall below any useful threshold.
+_OOD_SCORE_FACTOR = 0.25
+_MIN_QUOTING_SHARE = 0.99
+_COMMON_WORD_SHARE = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    temperature: float = 1.0
+    # In nearly every question or sentence, so that sharing one with the story shows nothing.
+    common_words: tuple[str, ...] = ()
+    questions_quote_story: bool = False  # Nearly all in validation shared some other word with it.
+
+    def scores(self, logits_QA: Tensor) -> Tensor:
+        return (logits_QA / self.temperature).softmax(dim=1)
+
+    def score_factor(
+        self, story: Collection[str], question: Collection[str], known: Container[str]
+    ) -> float:
+        """Return the factor for a query's scores, given its words."""
+        is_foreign = not any(word in known for word in question)
+        is_unrelated = self.questions_quote_story and not self.quotes(story, question)
+        return _OOD_SCORE_FACTOR if is_foreign or is_unrelated else 1.0
+
+    def quotes(self, story: Collection[str], question: Collection[str]) -> bool:
+        return not set(question).difference(self.common_words).isdisjoint(story)
+
+
+def words_read(vocabulary: Vocabulary, excerpt: Excerpt) -> tuple[list[str], Sequence[str]]:
+    """Return the words of the sentences read, and those of the question."""
+    story = [word for sentence in excerpt.sentences for word in vocabulary.words_of(sentence)]
+    return story, vocabulary.words_of(excerpt.query.question)
+
+
+def calibrate(vocabulary: Vocabulary, validation: Evaluation) -> Calibration:
+    excerpts = validation.excerpts
+    common = _common_words(vocabulary, [one for excerpt in excerpts for one in excerpt.sentences])
+    common |= _common_words(vocabulary, [excerpt.query.question for excerpt in excerpts])
+    temperature = fit_temperature(validation.logits_QA, validation.correct)
+    fitted = Calibration(temperature=temperature, common_words=tuple(sorted(common)))
+    share = sum(fitted.quotes(*words_read(vocabulary, e)) for e in excerpts) / len(excerpts)
+    return dataclasses.replace(fitted, questions_quote_story=share >= _MIN_QUOTING_SHARE)
+
+
+def _common_words(vocabulary: Vocabulary, texts: Sequence[Sentence]) -> set[str]:
+    holding = Counter(word for text in texts for word in set(vocabulary.words_of(text)))
+    return {word for word, count in holding.items() if count >= _COMMON_WORD_SHARE * len(texts)}
+
+
+def fit_temperature(logits_QA: Tensor, correct: Sequence[bool]) -> float:
+    """Return the temperature at which the first answers' scores best predict which are right."""
+    # n right answers of n are no proof of certainty. Counting half a mistake more, as Jeffreys'
+    # prior does, keeps the temperature from falling for ever.
+    targets_Q = torch.tensor(correct, dtype=torch.float64) * (1 - 0.5 / (len(correct) + 1))
+
+    def loss(temperature: float) -> float:
+        scores_Q = Calibration(temperature=temperature).scores(logits_QA.double())[:, 0]
+        return F.binary_cross_entropy(scores_Q, targets_Q).item()
+
+    return min(_TEMPERATURES, key=loss)

@@ -1,0 +1,132 @@
+"""Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors.torch
+import torch
+
+from relnet.archive.archive import Archive
+from relnet.archive.json_records import NewerFormat, convert
+from relnet.errors import ArchiveError, InputError, quote
+from relnet.examples import Answer, Example
+from relnet.inference.calibration import Calibration, words_read
+from relnet.inference.evaluation import BATCH, evaluate, read
+from relnet.inference.evidence import Evidence, select_evidence
+from relnet.inference.prediction import Prediction
+from relnet.models.catalogue import MODELS
+from relnet.records import RecordParser
+from relnet.text.query import Query
+from relnet.text.selection import Excerpt
+
+
+class Predictor:
+    """One archive's model, in float32, wherever it was trained."""
+
+    def __init__(self, archive: Archive, device: torch.device | str = "cpu") -> None:
+        self.archive, description = archive, archive.description
+        self.task, self.version = description.task, description.version
+        self.metric, name = description.metric, f"{self.task} {self.version}"
+        try:
+            if (kind := MODELS.get(description.model)) is None:
+                raise NewerFormat(f"it holds a {quote(description.model)} model; upgrade relnet")
+            self._calibration = convert(description.calibration, Calibration)
+            spec = convert(description.model_spec, kind.spec_type)
+            self.model = kind(spec, description.tokeniser, description.selector)
+            self.model.net.load_state_dict(safetensors.torch.load(archive.weights))
+        except NewerFormat as error:
+            raise ArchiveError(f"cannot run {name}: {error}", "newer_format") from None
+        except Exception as error:  # What a wrong value raises depends on where it is used.
+            raise ArchiveError(f"{name} is damaged: {error!r}") from None
+        self.model.net.to(device).eval().requires_grad_(False)
+
+    @classmethod
+    def load_and_check(cls, archive: Archive, device: torch.device | str = "cpu") -> Self:
+        """Load a model that is about to go live, and check that it can answer."""
+        predictor = cls(archive, device)
+        try:
+            if not math.isfinite(predictor.ask("ready", "ready").score):
+                raise ValueError("its score is not a number")
+        except Exception as error:
+            name = f"{predictor.task} {predictor.version}"
+            raise ArchiveError(f"{name} cannot answer: {error!r}") from None
+        return predictor
+
+    proven = load_and_check  # Its name in the first release.
+
+    def parser(self, *, labelled: bool = False) -> RecordParser:
+        """Return a parser that splits text as this model does."""
+        return RecordParser(self.model.tokeniser, labelled=labelled)
+
+    def ask(
+        self, context: str | Sequence[str], question: str, *, top_k: int = 1, explain: bool = False
+    ) -> Prediction:
+        """Answer one question. The context is running text, or a list of sentences."""
+        return self.predict([self.parser().query(context, question)], top_k, explain=explain)[0]
+
+    def ask_many(
+        self, records: Iterable[Mapping[str, Any]], *, top_k: int = 1, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer records that each have a `context` and a `question`, in order."""
+        examples = self.parser().records(records, "records")
+        return self.predict([example.query for example in examples], top_k, explain=explain)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as a `.mar` archive."""
+        Path(path).write_bytes(self.archive.pack())
+
+    @property
+    def window(self) -> int:
+        """The most sentences of a story that it reads."""
+        return self.model.selector.window
+
+    def predict(
+        self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer checked queries. Explaining them takes several more passes."""
+        if top_k < 1:
+            raise InputError(f"top_k must be at least 1, got {top_k}")
+        excerpts = [read(self.model, query) for query in queries]
+        batches = (excerpts[start : start + BATCH] for start in range(0, len(excerpts), BATCH))
+        return [one for batch in batches for one in self._predict(batch, top_k, explain)]
+
+    def answer_key(self, answer: Answer) -> Answer:
+        """Two answers count as the same, for this model, when their keys are equal."""
+        return self.metric.key(answer)
+
+    def accuracy(self, examples: Sequence[Example]) -> float:
+        return evaluate(self.model, examples, self.metric).accuracy
+
+    def _predict(self, excerpts: Sequence[Excerpt], top_k: int, explain: bool) -> list[Prediction]:
+        with torch.inference_mode():
+            ranking = self.model.rank(excerpts, top_k, unordered=self.metric.unordered)
+            scores = self._calibration.scores(ranking.logits_QA)[:, :top_k].tolist()
+        evidence = self._explain(excerpts) if explain else [None] * len(excerpts)
+        rows = zip(excerpts, ranking.answers, scores, evidence, strict=True)
+        return [self._prediction(*row) for row in rows]
+
+    def _explain(self, excerpts: Sequence[Excerpt]) -> list[list[Evidence]]:
+        with torch.inference_mode(False), torch.enable_grad():
+            return list(map(select_evidence, excerpts, self.model.weigh_sentences(excerpts)))
+
+    def _prediction(
+        self,
+        excerpt: Excerpt,
+        answers: list[Answer],
+        scores: list[float],
+        evidence: list[Evidence] | None,
+    ) -> Prediction:
+        vocabulary = self.model.vocabulary
+        story, question = words_read(vocabulary, excerpt)
+        factor = self._calibration.score_factor(story, question, vocabulary)
+        return Prediction(
+            task=self.task,
+            version=self.version,
+            ranked=[(answer, scores[place] * factor) for place, answer in enumerate(answers)],
+            unknown_words=[w for w in dict.fromkeys([*story, *question]) if w not in vocabulary],
+            truncated=excerpt.is_truncated,
+            evidence=evidence,
+        )

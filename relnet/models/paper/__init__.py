@@ -1,0 +1,1 @@
+"""`--model paper`: the Relation Network of Santoro et al., 2017."""

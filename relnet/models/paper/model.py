@@ -1,0 +1,128 @@
+"""`--model paper`: a `RelationNet` together with its words and its answers.
+
+Shapes: Q queries, B batch, S sentence slots, W words, N real sentences, V text vector, A answers,
+Y symbols of an answer, which here is one.
+"""
+
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from relnet.config import PaperConfig
+from relnet.examples import Answer, Dataset, ExactMatch, Example
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
+from relnet.models.model import Model, Ranking, Size
+from relnet.models.paper.net import RelationNet
+from relnet.models.passes import split_into_passes
+from relnet.runtime.hardware import Hardware
+from relnet.text.selection import Excerpt, Selector
+from relnet.text.tokeniser import Tokeniser
+
+_UNSEEN_ANSWER = -1
+_WORD_COST = 5  # Of padding a query's texts by a word. Only they are padded, and not its pairs.
+
+
+class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    story_len: Size
+    emb_dim: Size = 32
+    story_hsz: Size = 32
+    story_layers: Size = 1
+    question_hsz: Size = 32
+    question_layers: Size = 1
+
+
+class PaperSpec(msgspec.Struct, forbid_unknown_fields=True):
+    sizes: Sizes
+    vocabulary: list[str]
+    answers: list[Answer]
+
+
+class PaperModel(Model):
+    """Picks one of the whole answers seen in training."""
+
+    spec_type = PaperSpec
+    net: RelationNet
+
+    def __init__(self, spec: PaperSpec, tokeniser: Tokeniser, selector: Selector) -> None:
+        super().__init__(spec, tokeniser, selector)
+        self.vocabulary, self.answers = Vocabulary(spec.vocabulary), spec.answers
+        sizes = msgspec.structs.asdict(spec.sizes)
+        self.net = RelationNet(len(self.vocabulary), len(self.answers), **sizes)
+
+    @classmethod
+    def for_dataset(cls, dataset: Dataset, config: PaperConfig) -> Self:
+        selector, key = Selector(window=config.window), dataset.metric.key
+        words: set[str] = set()
+        answers: dict[Answer, Answer] = {}
+        for example in dataset.train:
+            words.update(*(text.words for text in selector.select(example.query).texts))
+            answers.setdefault(key(example.answer), example.answer)
+        in_order = [answers[key] for key in sorted(answers)]
+        spec = PaperSpec(Sizes(story_len=config.window), sorted(words), in_order)
+        return cls(spec, dataset.tokeniser, selector)
+
+    def limits(self) -> list[str]:
+        return [
+            f"It knows {len(self.vocabulary.words)} words, and cannot tell any others apart.",
+            f"It gives one of the {len(self.answers)} answers seen in training.",
+        ]
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        ends = ("emb.weight", "f3.weight")
+        return [p for name, p in self.net.named_parameters() if p.dim() == 2 and name not in ends]
+
+    def encode(self, examples: Sequence[Example], metric: ExactMatch) -> EncodedExamples:
+        classes = {metric.key(answer): index for index, answer in enumerate(self.answers)}
+        queries = self._encode([self.selector.select(example.query) for example in examples])
+        ids = ([classes.get(metric.key(example.answer), _UNSEEN_ANSWER)] for example in examples)
+        answers = Ragged(ids, queries.questions_Q.device)
+        return EncodedExamples(queries, answers, lambda row, given: self.answers[given[0]])
+
+    def batches(
+        self, examples: EncodedExamples, size: int, shuffler: torch.Generator
+    ) -> Sequence[Tensor]:
+        return torch.split(torch.randperm(len(examples), generator=shuffler), size)
+
+    def loss(self, examples: EncodedExamples, rows_B: Tensor, hardware: Hardware) -> Tensor:
+        with hardware.autocast():
+            return _loss(self.net(*examples.queries.batch(rows_B)), examples.answers[rows_B])
+
+    def fixed_loss(
+        self, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor, hardware: Hardware
+    ) -> Tensor:
+        with hardware.autocast():
+            return _loss(self.net.forward_fixed(story_BSW, question_BW), answers_BY)
+
+    def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
+        logits_BA, answers_BY = self.net(*examples.queries.batch(rows_B)), examples.answers[rows_B]
+        return _loss(logits_BA, answers_BY), logits_BA.argmax(dim=1, keepdim=True)
+
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
+        encoded = self._encode(excerpts)
+        logits_QA = self.net.emb.weight.new_empty(len(excerpts), len(self.answers))
+        for rows in split_into_passes((_WORD_COST * encoded.longest_texts()).tolist()):
+            logits_QA[rows] = self.net(*encoded.batch(rows))
+        logits_QA, classes_QA = logits_QA.sort(dim=1, descending=True)
+        answers = [[self.answers[index] for index in row] for row in classes_QA[:, :count].tolist()]
+        return Ranking(answers, logits_QA)
+
+    def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
+        sentences_NV, *rest = self.net.read(*self._encode(excerpts).batch(range(len(excerpts))))
+        logits_QA = self.net.relate(sentences_NV.requires_grad_(), *rest)
+        logits_QA = logits_QA.sort(dim=1, descending=True).values
+        log_odds_Q = logits_QA[:, 0] - logits_QA[:, 1:].logsumexp(dim=1)
+        (gradient_NV,) = torch.autograd.grad(log_odds_Q.sum(), sentences_NV)
+        lengths = [len(excerpt.indices) for excerpt in excerpts]
+        return [part.tolist() for part in gradient_NV.norm(dim=1).split(lengths)]
+
+    def _encode(self, excerpts: Sequence[Excerpt]) -> EncodedQueries:
+        return encode(excerpts, self.vocabulary.ids, self.net.emb.weight.device)
+
+
+def _loss(logits_BA: Tensor, answers_BY: Tensor) -> Tensor:
+    answers_B = answers_BY[:, 0]
+    return F.cross_entropy(logits_BA, answers_B, ignore_index=_UNSEEN_ANSWER, reduction="none")

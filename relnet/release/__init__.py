@@ -1,0 +1,1 @@
+"""From data to a stored version, and the gate that decides whether it goes live."""

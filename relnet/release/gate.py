@@ -1,0 +1,28 @@
+"""What a model must show to go live. Kept free of torch, so that `--help` is quick."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from relnet.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreConfig(Options):
+    force: bool = option(False, "Train even if the store has the model that this run would make.")
+    keep_in: Path = option(Path("relnet-unpublished"), "For a model whose upload fails.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate(Options):
+    min_accuracy: float = option(0.0, "The least validation accuracy to promote, 0 to 1.", most=1)
+    # Not 0, because two runs differ by chance.
+    tolerance: float = option(0.01, "How far below the current model's accuracy it may be.", most=1)
+    no_promote: bool = option(False, "Only store the model.")
+
+    def arguments(self) -> list[str]:
+        """Return the command-line arguments that give this gate."""
+        return [
+            f"--{name.replace('_', '-')}" + ("" if flag.type is bool else f"={value}")
+            for name, flag in self.flags().items()
+            if (value := getattr(self, name)) != flag.default
+        ]

@@ -1,0 +1,104 @@
+"""The one way from data to a stored version. `relnet.train` and `relnet train` both call it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from relnet.archive.archive import Archive
+from relnet.archive.fingerprint import run_fingerprint
+from relnet.archive.model_card import model_card
+from relnet.config import DataConfig, TrainConfig
+from relnet.data.files import find_tasks
+from relnet.data.paths import DataPath
+from relnet.errors import ArchiveError, InputError
+from relnet.examples import Dataset
+from relnet.inference.predictor import Predictor
+from relnet.release.gate import Gate, StoreConfig
+from relnet.release.packing import make_archive
+from relnet.release.promotion import Verdict, release, upload
+from relnet.runtime.hardware import Hardware
+from relnet.store import Store
+from relnet.store.store import VersionRecord
+from relnet.training.loop import Progress, train
+
+
+@dataclass(frozen=True)
+class Outcome:
+    archive: Archive
+    verdict: Verdict
+    skipped: bool = False  # The store already had this model.
+
+    def summary(self, seconds: float) -> tuple[dict[str, Any], Verdict]:
+        """Return the row that a command prints, and the verdict."""
+        description = self.archive.description
+        row = {"task": description.task, "version": description.version, **description.metrics}
+        row |= {"seconds": round(seconds, 1), "promoted": self.verdict.is_current}
+        return row | {"skipped": self.skipped}, self.verdict
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    config: TrainConfig
+    hardware: Hardware
+    gate: Gate = field(default_factory=Gate)
+    storing: StoreConfig = field(default_factory=StoreConfig)
+    publish_with: Sequence[str] = ()  # More arguments for the command that publishes a kept model.
+
+    def run(
+        self,
+        task: str,
+        dataset: Dataset,
+        store: Store | None,
+        progress: Progress | None = None,
+        log: Callable[[str], None] = lambda line: None,
+    ) -> Outcome:
+        """Train, store and put to the gate. A run that the store already has is not repeated."""
+        if store and not self.storing.force and (found := self._find(store, task, dataset)):
+            log(f"{task}: {found.version} has the same data and settings; --force trains again")
+            archive = _retested(store.load(task, found.version), dataset)
+            return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
+        log(f"{task}: training on {len(dataset.train):,} questions ({self.hardware})")
+        trained = train(dataset, self.config, self.hardware, progress)
+        log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
+        archive = make_archive(task, trained, dataset, self.config, self.hardware)
+        if store is None:
+            return Outcome(archive, Verdict(False, "there is no store"))
+        arguments = [*self.publish_with, *self.gate.arguments()]
+        record = upload(store, archive, self.storing.keep_in, arguments)
+        accuracy = archive.description.metrics["valid_accuracy"]
+        return Outcome(archive, release(store, record, self.gate, dataset, accuracy))
+
+    def _find(self, store: Store, task: str, dataset: Dataset) -> VersionRecord | None:
+        """Of the whole versions that this run would repeat, prefer the current, then the newest."""
+        fingerprint, pointer = run_fingerprint(dataset, self.config), store.pointer(task)
+        same = [r.version for r in reversed(store.records([task])) if r.fingerprint == fingerprint]
+        if pointer and pointer.version in same:
+            same.insert(0, pointer.version)
+        return store.fallback(task, same)
+
+
+def publish_file(
+    file: Path, task: str | None, data: DataPath | None, store: Store, gate: Gate
+) -> Outcome:
+    """Store an archive, perhaps as another task, and put it to the gate."""
+    try:
+        predictor = Predictor.load_and_check(Archive.open(file))
+    except ArchiveError as error:
+        raise InputError(f"{file}: {error}") from None
+    description = replace(predictor.archive.description, task=task or predictor.task)
+    card = model_card(description, predictor.model.limits())
+    archive, dataset = Archive(description, predictor.archive.weights, card), None
+    if data is not None:
+        keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
+        (files,) = find_tasks(data, [description.task], "train")
+        dataset = files.load(DataConfig(keep_case=keep_case, unordered_answers=unordered))
+    return Outcome(archive, release(store, store.add(archive), gate, dataset))
+
+
+def _retested(archive: Archive, dataset: Dataset) -> Archive:
+    """The test split is not in the fingerprint, so it may have changed since training."""
+    metrics, data = archive.description.metrics.copy(), archive.description.data.copy()
+    metrics["test_accuracy"] = Predictor(archive).accuracy(dataset.test) if dataset.test else None
+    data["test"] = len(dataset.test)
+    return replace(archive, description=replace(archive.description, metrics=metrics, data=data))

@@ -1,0 +1,173 @@
+"""From a trained model to a live one: store it, and promote it if it is good enough."""
+
+import contextlib
+import os
+import shlex
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from relnet.archive.archive import Archive
+from relnet.archive.fingerprint import archive_fingerprint
+from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
+from relnet.examples import Dataset
+from relnet.inference.evaluation import evaluate
+from relnet.inference.predictor import Predictor
+from relnet.release.gate import Gate
+from relnet.store import Store
+from relnet.store.pointer import Pointer
+from relnet.store.store import UnreadableRecord, VersionRecord
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_current: bool
+    why: str  # A sentence for the log.
+    is_refusal: bool = False
+
+    def check(self) -> None:
+        if self.is_refusal:
+            raise ModelRefused(self.why)
+
+
+def upload(store: Store, archive: Archive, keep_in: Path, publish_with: list[str]) -> VersionRecord:
+    """Store a model. If that fails, keep it on disk, and say how to publish it with these flags."""
+    try:
+        return store.add(archive)
+    except RelnetError as error:
+        try:
+            path = _keep(archive, keep_in)
+        except OSError:  # A container's working folder is often read-only.
+            path = _keep(archive, Path(tempfile.mkdtemp(prefix="relnet-unpublished-")))
+        command = ["relnet", "publish", str(path), "--store", store.location, *publish_with]
+        advice = f"The model is kept on disk. To publish it, run: {shlex.join(command)}"
+        raise StoreError(f"{error}\n{advice}") from None
+
+
+def _keep(archive: Archive, folder: Path) -> Path:
+    description = archive.description
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder.absolute() / f"{description.task}-{description.version}.mar"
+    with path.open("wb") as file:
+        file.write(archive.pack())
+        os.fsync(file)
+    return path
+
+
+def release(
+    store: Store,
+    record: VersionRecord,
+    gate: Gate,
+    dataset: Dataset | None,
+    accuracy: float | None = None,
+) -> Verdict:
+    """Promote a stored version, unless the gate or a hold says otherwise.
+
+    Both models are scored on the dataset's validation split, unless `accuracy` already gives the
+    new one's. Without a dataset, their recorded scores serve, if those are of the same questions.
+    """
+    candidate = Predictor.load_and_check(store.load(record.task, record.version))
+    score = _accuracy(candidate, dataset) if accuracy is None else accuracy
+    verdict = Verdict(True, f"{record.version} is now current")
+
+    def allow(pointer: Pointer | None) -> bool:
+        # Called again if another run moves the pointer first, to compare with that run's model.
+        nonlocal verdict
+        objection = _objection(store, pointer, candidate, score, gate, dataset)
+        verdict = objection or verdict
+        return objection is None
+
+    store.promote(record, allow)
+    return verdict
+
+
+def _objection(
+    store: Store,
+    pointer: Pointer | None,
+    candidate: Predictor,
+    accuracy: float,
+    gate: Gate,
+    dataset: Dataset | None,
+) -> Verdict | None:
+    task, version = candidate.task, candidate.version
+    by_hand = f"`relnet promote --task {task} --version {version}` makes it current"
+
+    def stored(cause: str, *, is_refusal: bool = False) -> Verdict:
+        return Verdict(False, f"{version} is stored, not promoted: {cause}. {by_hand}", is_refusal)
+
+    if pointer and pointer.version == version:
+        return Verdict(True, f"{version} is already current")
+    if pointer and pointer.has_replaced(version):
+        return stored("it was current before, and was replaced")
+    if pointer and (duplicate := _deleted_duplicate(store, pointer, candidate)):
+        return stored(f"it repeats {duplicate}, which was rolled back")
+    score = f"its validation accuracy of {accuracy:.2%}"
+    if accuracy < gate.min_accuracy - _ROUNDING:
+        return stored(f"{score} is below the least, {gate.min_accuracy:.2%}", is_refusal=True)
+    if gate.no_promote:
+        return stored("promotion is turned off")
+    if pointer and pointer.held:
+        return stored(f"a rollback holds {task} at {pointer.version}")
+    if pointer is None:
+        return None
+    scores = {}
+    if rival := _live_model(store, task, pointer):
+        if dataset is None and not _share_validation(candidate, rival):
+            cause = f"{rival.version} was scored on other data, so give --data to compare the two"
+            return stored(cause, is_refusal=True)
+        scores[rival.version] = _accuracy(rival, dataset)
+    # Servers may still hold a current version whose archive has broken since they loaded it.
+    if pointer.version not in scores and (lost := store.find_record(task, pointer.version)):
+        scores[lost.version] = lost.metrics.get("valid_accuracy", 0)
+    for other, to_beat in scores.items():
+        if accuracy < to_beat - gate.tolerance - _ROUNDING:
+            margin = f"more than {gate.tolerance:.2%} below the {to_beat:.2%} of {other}"
+            return stored(f"{score} is {margin}", is_refusal=True)
+    return None
+
+
+def _deleted_duplicate(store: Store, pointer: Pointer, candidate: Predictor) -> str | None:
+    """Once a version that was rolled back is deleted, the next run trains it all over again."""
+    fingerprint = archive_fingerprint(candidate.archive.description)
+    duplicates = [
+        str(e.get("replaced")) for e in pointer.history if e.get("fingerprint") == fingerprint
+    ]
+    current = store.find_record(candidate.task, pointer.version) if duplicates else None
+    if current and current.fingerprint == fingerprint:
+        return None
+    return next(
+        (duplicate for duplicate in duplicates if not store.find_record(candidate.task, duplicate)),
+        None,
+    )
+
+
+def _live_model(store: Store, task: str, pointer: Pointer) -> Predictor | None:
+    """Return what servers answer with: the current version or, if that is broken, an earlier."""
+    for version in (pointer.version, *pointer.previous):
+        with contextlib.suppress(InputError, UnreadableRecord):
+            try:
+                known = pointer if version == pointer.version else store.record(task, version)
+                return Predictor.load_and_check(
+                    Archive.unpack(store.fetch(task, version, known.sha256))
+                )
+            except ArchiveError as error:
+                if error.reason == "newer_format":  # It may be good, and newer servers serve it.
+                    raise ArchiveError(f"cannot compare with {version}: {error}") from None
+    return None
+
+
+def _accuracy(predictor: Predictor, dataset: Dataset | None) -> float:
+    if dataset is None:
+        return float(predictor.archive.description.metrics["valid_accuracy"])
+    # By the data's rules of case and order, and not each model's own.
+    return evaluate(predictor.model, dataset.valid, dataset.metric).accuracy
+
+
+def _share_validation(first: Predictor, second: Predictor) -> bool:
+    one, other = first.archive.description, second.archive.description
+    rules = {(d.unordered_answers, d.tokeniser.keep_case) for d in (one, other)}
+    hashes = {one.data["sha256"], one.data.get("valid_sha256")} - {None}
+    is_same_data = bool(hashes & {other.data["sha256"], other.data.get("valid_sha256")})
+    return len(rules) == 1 and is_same_data

@@ -1,0 +1,1 @@
+"""The machine: devices, process settings and resource limits."""

@@ -1,0 +1,1 @@
+"""From text to sentences and tokens, and the choice of the sentences to read."""

@@ -1,0 +1,104 @@
+"""A run's learning rate, when validation ends it, and which epoch is kept."""
+
+import math
+from dataclasses import dataclass
+
+from relnet.config import TrainConfig
+
+_DEFAULT_EPOCHS, _DEFAULT_MIN_UPDATES = 30, 2_000
+# The error that validation must rule out for a run to be solved. No mistake in n questions rules
+# out 3 in n, so that takes 600 or more.
+_SOLVED_ERROR = 0.005
+# From here, most mistakes are the noise of a high rate, and cooling down removes them fastest.
+_NEARLY_SOLVED = 0.99
+_PASSED = 0.95  # From here, a run has found the rule, and no sudden gain is worth waiting for.
+_MIN_PATIENCE = 4  # In epochs, since at a high rate one or two can be worse by chance.
+_MAX_NOISE_MARGIN = 0.025  # As a share of the validation questions.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epoch:
+    number: int
+    train_loss: float
+    valid_loss: float
+    valid_accuracy: float
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.valid_accuracy, -self.valid_loss
+
+
+class Schedule:
+    """Warm up, stay flat to half-way, then fall to zero."""
+
+    def __init__(self, config: TrainConfig, updates_per_epoch: int) -> None:
+        self._config = config
+        default = max(_DEFAULT_EPOCHS * updates_per_epoch, _DEFAULT_MIN_UPDATES)
+        self._end = config.epochs * updates_per_epoch if config.epochs else default
+        self._fall_per_update = 2 / self._end
+        self.done = 0
+
+    @property
+    def remaining(self) -> int:
+        return self._end - self.done
+
+    def next_scale(self) -> float:
+        """Return the share of the full rate for the next update, and count that update."""
+        scale = min((self.done + 1) / self._config.warmup_updates, self._falling())
+        self.done += 1
+        return scale
+
+    def cool_down(self, span: int) -> None:
+        """End in `span` updates, if that is sooner, falling from the present rate to zero."""
+        if self.done + span < self._end:
+            self._fall_per_update = self._falling() / span
+            self._end = self.done + span
+
+    def _falling(self) -> float:
+        return min(1.0, self.remaining * self._fall_per_update)
+
+
+class Stopping:
+    def __init__(self, config: TrainConfig, updates_per_epoch: int, questions: int) -> None:
+        self.epochs: list[Epoch] = []
+        self._config, self._per_epoch, self._questions = config, updates_per_epoch, questions
+
+    @property
+    def best(self) -> Epoch:
+        return max(self.epochs, key=lambda epoch: epoch.rank)
+
+    def observe(self, epoch: Epoch, schedule: Schedule, replayed_until: int = 0) -> None:
+        """Count an epoch, and bring the run's end forward if validation gives a reason."""
+        self.epochs.append(epoch)
+        best, done, cooldown = self.best, schedule.done, self._config.cooldown_updates
+        patience = max(_MIN_PATIENCE, self._config.patience_updates / self._per_epoch)
+        if self._mistakes(epoch) + 3 <= _SOLVED_ERROR * self._questions:
+            schedule.cool_down(max(cooldown // 3, done // 4, 1))
+        elif best.valid_accuracy >= _NEARLY_SOLVED or self._has_levelled_off():
+            schedule.cool_down(max(cooldown, done))  # A slow run needs a longer cooldown.
+        elif epoch.number - max(best.number, replayed_until) >= patience:
+            schedule.cool_down(max(cooldown, done // 4))  # Even a stalled run gains from the fall.
+
+    def kept(self) -> Epoch:
+        """Return the best epoch, or the last if the best has passed and leads it only by chance.
+
+        A validation set of 100 is often all correct while the rate is still high. The cooled
+        weights are the better ones on new data, even with a mistake or two more.
+        """
+        best, last = self.best, self.epochs[-1]
+        return last if best.valid_accuracy >= _PASSED and self._is_as_good(last, best) else best
+
+    def _has_levelled_off(self) -> bool:
+        """Say whether a run passed, and then gained no more than chance in twice as long again."""
+        best = self.best
+        first = next(epoch for epoch in self.epochs if self._is_as_good(epoch, best))
+        waited = len(self.epochs) - first.number
+        is_long = waited * self._per_epoch >= self._config.cooldown_updates
+        return first.valid_accuracy >= _PASSED and is_long and waited >= 2 * first.number
+
+    def _is_as_good(self, epoch: Epoch, best: Epoch) -> bool:
+        margin = min(2 * math.sqrt(self._mistakes(best) + 1), _MAX_NOISE_MARGIN * self._questions)
+        return self._mistakes(epoch) - self._mistakes(best) <= margin
+
+    def _mistakes(self, epoch: Epoch) -> int:
+        return round((1 - epoch.valid_accuracy) * self._questions)

@@ -1,0 +1,1 @@
+"""What runs beside TorchServe. It alone talks to the store, and it never imports torch."""

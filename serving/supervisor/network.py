@@ -1,0 +1,61 @@
+"""Addresses, ports, and HTTP requests to our own server."""
+
+import contextlib
+import http.client
+import json
+import socket
+from collections.abc import Mapping
+
+from relnet.archive.mar import MODEL_NAME
+from relnet.errors import InputError, RelnetError, quote
+from serving.config import LOOPBACK
+
+PREDICTION_PATH = f"/predictions/{MODEL_NAME}"
+
+
+def resolve(host: str) -> str:
+    """Return the host's IPv4 address. TorchServe's settings cannot hold an IPv6 one."""
+    try:
+        if host.strip():  # An empty name would mean every interface.
+            return socket.gethostbyname(host)
+    except (OSError, UnicodeError):
+        pass
+    raise InputError(f"--host {quote(host)} has no IPv4 address; use {LOOPBACK} or 0.0.0.0")
+
+
+def check_free(address: str, port: int, option: str) -> None:
+    try:
+        socket.create_server((address, port)).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise RelnetError(
+            f"cannot listen on {address}:{port}: {cause}; choose another {option} or --host"
+        ) from None
+
+
+def free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [held.getsockname()[1] for held in sockets]
+
+
+def call(
+    address: str,
+    port: int,
+    path: str,
+    body: object = None,
+    headers: Mapping[str, str] | None = None,
+    timeout: float = 10,
+) -> tuple[int, bytes]:
+    """GET, or POST `body` as JSON. Unlike urllib, this never goes through `http_proxy`."""
+    connection = http.client.HTTPConnection(
+        LOOPBACK if address == "0.0.0.0" else address, port, timeout=timeout
+    )
+    with contextlib.closing(connection):
+        if body is None:
+            connection.request("GET", path)
+        else:
+            all_headers = {"Content-Type": "application/json", **(headers or {})}
+            connection.request("POST", path, json.dumps(body), all_headers)
+        response = connection.getresponse()
+        return response.status, response.read()

@@ -1,0 +1,176 @@
+"""The supervisor: runs TorchServe, knows when it is ready, drains it, and cleans up.
+
+It alone talks to the store, and it never imports torch.
+"""
+
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+from relnet.errors import RelnetError
+from relnet.store import Store
+from serving.config import FINISH_SECONDS, ServeConfig
+from serving.protocol import SharedFolder, WorkerConfig
+from serving.supervisor.frontend import NO_ANSWER, Frontend
+from serving.supervisor.gauges import Gauges
+from serving.supervisor.network import check_free, resolve
+from serving.supervisor.ops import ops_server
+from serving.supervisor.sync import Sync
+from serving.supervisor.torchserve import TorchServe
+
+_START_SECONDS = 120  # For a worker, the first time or after a death.
+_TICK_SECONDS = 0.1
+_SETTLE_SECONDS = 0.3
+
+
+class Supervisor:
+    def __init__(
+        self,
+        torchserve: TorchServe,
+        frontend: Frontend,
+        shared: SharedFolder,
+        config: ServeConfig,
+        log: Callable[[str], None],
+    ) -> None:
+        self._torchserve, self._frontend, self._shared = torchserve, frontend, shared
+        self._config, self._log = config, log
+        self._has_predicted = self._is_draining = False
+
+    def is_ready(self) -> bool:
+        """A full queue does not count, or overload would take every replica out at once."""
+        return self._has_predicted and not self._is_draining and bool(self.versions())
+
+    def versions(self) -> dict[str, str]:
+        slowest = self._shared.slowest_worker()
+        return slowest.versions if slowest else {}
+
+    def wait_until_ready(self) -> None:
+        """Wait for the workers, and then for a model, however long the store takes to have one.
+
+        TorchServe's /ping says 200 with no model at all, so only a real prediction counts.
+        """
+        self._wait_for_workers()
+        for _ in self._ticks():
+            slowest = self._shared.slowest_worker()
+            # After a refusal, an earlier version of that task is on its way.
+            if slowest and slowest.versions and not slowest.refusals:
+                self._has_predicted = self._probe(next(iter(slowest.versions)))
+            if self._has_predicted:
+                return
+
+    def watch(self) -> NoReturn:
+        """Wait until serving fails for good. TorchServe restarts its own workers."""
+        ticks, wanted = self._ticks(), self._config.batching.workers
+        had, was_ready = wanted, True
+        while True:
+            workers, is_ready = next(ticks), self.is_ready()
+            if workers < had:
+                self._log(f"a worker died, leaving {workers} of {wanted}; starting another")
+            if is_ready != was_ready:
+                self._log("ready again" if is_ready else "not ready: no worker holds a model")
+            had, was_ready = workers, is_ready
+
+    def drain(self) -> None:
+        """Turn unready, serve on while load balancers notice, and finish what is waiting."""
+        self._is_draining = True
+        if not self._has_predicted:
+            return
+        self._log(f"draining for {self._config.drain_seconds:g} s")
+        end = busy = time.monotonic() + self._config.drain_seconds
+        # A request that waits for its batch to fill is in neither the queue nor a worker.
+        quiet = self._config.batching.delay_ms / 1e3 + _SETTLE_SECONDS
+        for _ in self._ticks():
+            now = time.monotonic()
+            if now > end and not self._is_idle():
+                busy = now
+            if now > busy + quiet:
+                return
+            if now > end + FINISH_SECONDS:
+                self._log(f"still busy {FINISH_SECONDS} s after the drain; stopping anyway")
+                return
+
+    def _wait_for_workers(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        pids: set[int] = set()
+        for workers in self._ticks():
+            if workers >= self._config.batching.workers:
+                return
+            # TorchServe would restart a failing worker for minutes, and say nothing to clients.
+            seen, pids = pids, self._torchserve.worker_pids()
+            self._count_workers()
+            if seen - pids:
+                raise RelnetError("the worker died as it started; any cause it logged is above")
+            if time.monotonic() > deadline:
+                raise RelnetError(f"the workers did not start within {_START_SECONDS} seconds")
+
+    def _ticks(self) -> Iterator[int]:
+        """Yield the number of live workers, again and again, and fail if none comes back."""
+        last_seen = time.monotonic()
+        while True:
+            if workers := self._count_workers():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _START_SECONDS:
+                raise RelnetError(f"no worker for {_START_SECONDS} seconds; any cause is above")
+            yield workers
+            time.sleep(_TICK_SECONDS)
+
+    def _count_workers(self) -> int:
+        """Fail on what waiting cannot cure."""
+        self._torchserve.check_running()
+        statuses = self._shared.statuses()
+        for status in statuses:
+            if status.error:
+                raise RelnetError(status.error)
+        return len(statuses)
+
+    def _probe(self, task: str) -> bool:
+        """False means that it is worth asking again."""
+        try:
+            status, reply = self._frontend.probe(task)
+        except NO_ANSWER:
+            return False
+        if status not in (200, 404, 503):  # The task may have gone, or clients filled the queue.
+            cause = f"{status} {reply.decode(errors='replace')}"
+            raise RelnetError(f"the first prediction for {task} failed: {cause}")
+        return status == 200
+
+    def _is_idle(self) -> bool:
+        if self._shared.is_answering() or not self._torchserve.are_workers_asleep():
+            return False
+        try:
+            return self._frontend.queue_depth() == 0
+        except NO_ANSWER:
+            return False
+
+
+@contextmanager
+def running_server(
+    store: Store, config: ServeConfig, log: Callable[[str], None]
+) -> Iterator[Supervisor]:
+    """Serve until the block ends. It begins at once, before the server is ready."""
+    address = resolve(config.host)
+    check_free(address, config.port, "--port")
+    check_free(address, config.ops_port, "--ops-port")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relnet-")))
+        shared, metrics = SharedFolder(folder / "shared").create(), folder / "metrics"
+        metrics.mkdir()
+        worker_config = WorkerConfig(
+            folder=str(shared.folder),
+            default_task=config.default_task,
+            probe_token=secrets.token_hex(16),
+            device=config.device,
+        )
+        torchserve = TorchServe(folder, worker_config, config, address=address, metrics=metrics)
+        stack.callback(torchserve.stop)
+        frontend = Frontend(torchserve.ports, worker_config.probe_token)
+        supervisor = Supervisor(torchserve, frontend, shared, config, log)
+        sync = Sync(store, shared, config, log)
+        stack.enter_context(sync.running())
+        collectors = (Gauges(supervisor, shared, sync), frontend)
+        stack.enter_context(ops_server(address, config.ops_port, supervisor, metrics, collectors))
+        yield supervisor

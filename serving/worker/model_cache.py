@@ -1,0 +1,87 @@
+"""A worker's models. They are loaded beside the batches, and swapped in between two of them."""
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import torch
+
+from relnet.archive.archive import Archive
+from relnet.errors import ArchiveError
+from relnet.inference.predictor import Predictor
+from serving.protocol import DesiredState, SharedFolder, WorkerStatus
+from serving.worker import metrics
+
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Models:
+    """It never changes, so a batch is answered by one set of models throughout."""
+
+    predictors: Mapping[str, Predictor] = field(default_factory=dict)
+    tasks: Collection[str] = ()  # Those that should be served, loaded or not.
+
+
+class ModelCache:
+    def __init__(self, shared: SharedFolder, device: torch.device) -> None:
+        self.models = Models()
+        self._shared, self._device = shared, device
+        self._serial: int | None = None
+        self._loaded: dict[str, tuple[str, Predictor]] = {}  # With its archive's SHA-256.
+        self._refusals: dict[str, list[str]] = {}
+
+    def follow(self) -> NoReturn:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with contextlib.suppress(OSError):  # Such as a full disk. The next look tries again.
+                self.update()
+
+    def update(self) -> None:
+        """Load what is now wanted, and say how that went."""
+        desired = self._shared.read_desired_state()
+        if desired.serial == self._serial:
+            return
+        best = {task: self._best(task, archives) for task, archives in desired.archives.items()}
+        self._loaded = {task: found for task, found in best.items() if found}
+        for task in self._loaded:
+            metrics.start_at_zero(task)
+        self.models = Models({t: found[1] for t, found in self._loaded.items()}, list(best))
+        self._write_status(desired)
+        self._serial = desired.serial
+
+    def _best(self, task: str, archives: list[str]) -> tuple[str, Predictor] | None:
+        held = self._loaded.get(task)
+        for sha256 in archives:
+            if held and held[0] == sha256:
+                break
+            if sha256 not in self._refusals and (predictor := self._load(sha256)):
+                return sha256, predictor
+        return held if archives else None
+
+    def _load(self, sha256: str) -> Predictor | None:
+        try:
+            mar = (self._shared.archives / sha256).read_bytes()
+            return Predictor.load_and_check(Archive.unpack(mar), self._device)
+        except FileNotFoundError:
+            pass  # The desired state has moved on, or will once the file is fetched again.
+        except ArchiveError as error:
+            self._refusals[sha256] = [error.reason, str(error)]
+        except Exception as error:  # Such as a GPU with no room for it.
+            self._refusals[sha256] = ["load_failed", repr(error)]
+        return None
+
+    def _write_status(self, desired: DesiredState) -> None:
+        wanted = {sha256 for archives in desired.archives.values() for sha256 in archives}
+        self._refusals = {key: why for key, why in self._refusals.items() if key in wanted}
+        status = WorkerStatus(
+            pid=os.getpid(),
+            serial=desired.serial,
+            versions={task: predictor.version for task, (_, predictor) in self._loaded.items()},
+            archives={task: sha256 for task, (sha256, _) in self._loaded.items()},
+            refusals=self._refusals,
+        )
+        self._shared.write_status(status)

@@ -1,0 +1,1 @@
+"""One file for each command. Each imports torch only when it runs, so `--help` is quick."""

@@ -1,0 +1,112 @@
+"""`relnet demo`: train, publish, serve and ask, on built-in stories."""
+
+import json
+import shlex
+import shutil
+import sys
+import textwrap
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relnet.config import DeviceName, HardwareConfig, TrainConfig
+from relnet.data import generator
+from relnet.errors import RelnetError
+from relnet.store import open_store
+from serving.config import LOOPBACK, ServeConfig
+from serving.supervisor.network import PREDICTION_PATH, call, free_ports
+from serving.supervisor.signals import interrupt_once
+from trainer.job_config import JobConfig
+from trainer.output import Results
+
+# Training never meets Zainab or the planetarium.
+_STORY = (
+    "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library. "
+    "Zainab hurried to the planetarium."
+)
+_QUESTIONS = (
+    ("demo-where", "Where is Ada?"),
+    ("demo-where", "Where is Bruno?"),
+    ("demo-who", "Who last went to the market?"),
+    ("demo-who", "Who last went to the harbour?"),
+    ("demo-where", "Where is Zainab?"),
+)
+_SHOWN_METRICS = ("relnet_requests_total", "relnet_batch_size_count", "relnet_model_info")
+
+
+def demo(
+    # Not RELNET_STORE: a demo must not publish into the store that production reads.
+    location: Annotated[
+        str, typer.Option("--store", help="Where to keep the demo's models.")
+    ] = "relnet-demo",
+) -> None:
+    """Train, publish, serve and ask, on built-in stories."""
+    from relnet.release.pipeline import Pipeline
+    from relnet.runtime.hardware import choose_hardware
+    from serving.supervisor.server import running_server
+    from trainer.training_job import train_tasks
+
+    interrupt_once()
+    store = open_store(location)
+
+    typer.echo("1. Train and publish. The stories are made up: these are not bAbI scores.\n")
+    loaders = {
+        task: partial(generator.generate, task, train=6_400, held_out=300)
+        for task in generator.TASKS
+    }
+    results = Results(as_json=False)
+    training = TrainConfig(epochs=2)
+    hardware = choose_hardware(HardwareConfig(device=DeviceName.CPU), training.model)
+    train_tasks(loaders, store, Pipeline(training, hardware), results, JobConfig())
+    if results.finish() != 0:
+        raise RelnetError("the demo's training failed; its cause is above")
+
+    typer.echo("\n2. Serve with TorchServe, and ask over HTTP.\n")
+    port, ops_port = free_ports(2)
+    config = ServeConfig(tasks=list(loaders), port=port, ops_port=ops_port, workers=1)
+    with running_server(store, config, lambda line: None) as supervisor:
+        supervisor.wait_until_ready()
+        typer.echo(textwrap.fill(_STORY, 90, initial_indent="   ", subsequent_indent="   "))
+        typer.echo(f"\n   {'Question':32}{'Answer (score)':22}Evidence")
+        for task, question in _QUESTIONS:
+            typer.echo(f"   {question:32}{_ask(port, task, question)}")
+        typer.echo("\n3. Read /metrics.\n")
+        _, metrics = call(LOOPBACK, ops_port, "/metrics")
+        for line in metrics.decode().splitlines():
+            if line.startswith(_SHOWN_METRICS):
+                typer.echo(f"   {line}")
+    typer.echo(f"\nThe server has stopped, and the models are in {store.location}. Try next:\n")
+    typer.echo(_next_steps(shlex.quote(location)))
+
+
+def _ask(port: int, task: str, question: str) -> str:
+    body = {"task": task, "context": _STORY, "question": question, "explain": True}
+    status, text = call(LOOPBACK, port, PREDICTION_PATH, body)
+    if status != 200:
+        raise RelnetError(f"the server answered {status}: {text.decode(errors='replace')}")
+    reply = json.loads(text)
+    answer = f"{reply['answer']} ({reply['score']:.2f})"
+    return f"{answer:22}{reply['evidence'][0]['sentence']}"
+
+
+def _next_steps(store: str) -> str:
+    # `make demo` runs from a virtual environment that is not on the user's PATH.
+    on_path = shutil.which("relnet") == str(Path(sys.argv[0]).absolute())
+    relnet = "relnet" if on_path or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    story, question = "Noor drove to the museum. Chen walked to the station.", "Where is Noor?"
+    body = json.dumps({"task": "demo-where", "context": story, "question": question})
+    return f"""\
+   # Ask your own question, with any one-word names and places.
+   {relnet} predict --store {store} --task demo-where --explain \\
+     --context "{story}" --question "{question}"
+
+   # Serve, and ask from a second terminal.
+   {relnet} serve --store {store}
+   curl http://{LOOPBACK}:{ServeConfig.port}{PREDICTION_PATH} -H 'Content-Type: application/json' \\
+     -d '{body}'
+
+   # Train on the real bAbI tasks.
+   {relnet} data fetch
+   {relnet} train --data data/babi/10k --task 1"""

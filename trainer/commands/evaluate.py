@@ -1,0 +1,83 @@
+"""`relnet evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relnet.data.files import TaskFiles, find_tasks
+from relnet.data.paths import data_path
+from relnet.errors import InputError, RelnetError
+from relnet.store import DEFAULT_STORE, Store, open_store
+from relnet.tasks import task_list
+from trainer.commands.options import DataOption, JsonOption, StoreOption, TasksOption, VersionOption
+from trainer.output import Results, log
+
+
+def evaluate(
+    data: DataOption,
+    task: TasksOption = "all",
+    store: StoreOption = DEFAULT_STORE,
+    version: VersionOption = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(envvar="RELNET_REPORT", help="Also write a report to this HTML file."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score stored models on the test split, or on one file."""
+    from relnet.inference.predictor import Predictor
+    from relnet.runtime.process import tune_process
+    from trainer.report.assessment import assess
+
+    tasks, source, results = task_list(task), open_store(store), Results(as_json=as_json)
+    if report is not None:
+        _check_report_path(report)
+    found = find_tasks(data_path(data), tasks, "test")
+    if tasks is None:
+        found = _with_models(found, source)
+    if version is not None and len(found) > 1:
+        raise InputError("a version belongs to one task; name that task with --task")
+    tune_process()
+    assessments = []
+    for files in found:
+        try:
+            predictor = Predictor(source.load(files.task, version))
+            examples = files.read("test", predictor.parser(labelled=True))
+        except RelnetError as error:
+            results.fail(files.task, error)
+            continue
+        if report is None:
+            accuracy = predictor.accuracy(examples)
+        else:
+            assessments.append(assess(files.task, predictor, examples, files.paths["test"].name))
+            accuracy = assessments[-1].overall.accuracy
+        row = {"task": files.task, "version": predictor.version, "accuracy": accuracy}
+        results.add(row | {"questions": len(examples)})
+    if report is not None and assessments:
+        from trainer.report.page import render_page  # matplotlib takes a second to import.
+
+        page = render_page(assessments, results.failed)
+        report.write_text(page, encoding="utf-8", errors="replace")
+        log(f"wrote {report}")
+    raise typer.Exit(results.finish())
+
+
+def _check_report_path(report: Path) -> None:
+    is_page = report.suffix.lower() in (".html", ".htm")
+    if report.is_dir() or (report.is_file() and not is_page):  # A slip must not overwrite data.
+        raise InputError(f"--report would overwrite {report}; name a file such as report.html")
+    report.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _with_models(found: list[TaskFiles], store: Store) -> list[TaskFiles]:
+    stored = store.tasks()
+    missing = [files.task for files in found if files.task not in stored]
+    if len(missing) == len(found):
+        raise InputError(
+            f"the store {store.location} has no model for {', '.join(missing)}; "
+            "check --store and --task, or run `relnet train`"
+        )
+    if missing:
+        log(f"skipped, with no model in the store: {', '.join(missing)}")
+    return [files for files in found if files.task in stored]

@@ -1,0 +1,42 @@
+"""`relnet publish`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relnet.data.paths import data_path
+from relnet.release.gate import Gate
+from relnet.store import DEFAULT_STORE, open_store
+from relnet.tasks import task_name
+from trainer.commands.options import JsonOption, StoreOption, with_config_flags
+from trainer.output import Results
+
+
+@with_config_flags
+def publish(
+    file: Annotated[Path, typer.Argument(help="A .mar archive.")],
+    store: StoreOption = DEFAULT_STORE,
+    task: Annotated[str | None, typer.Option(help="A task other than the archive's own.")] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(envvar="RELNET_DATA", help="As for train, to compare with the current model."),
+    ] = None,
+    *,
+    gate: Gate,
+    as_json: JsonOption = False,
+) -> None:
+    """Store an archive, and promote it if it is good enough."""
+    from relnet.release.pipeline import publish_file
+    from relnet.runtime.process import tune_process
+
+    tune_process()
+    started, results = time.monotonic(), Results(as_json=as_json)
+    name, path = (
+        None if task is None else task_name(task),
+        None if data is None else data_path(data),
+    )
+    outcome = publish_file(file, name, path, open_store(store), gate)
+    results.add_release(*outcome.summary(time.monotonic() - started))
+    raise typer.Exit(results.finish())

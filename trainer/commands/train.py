@@ -1,0 +1,56 @@
+"""`relnet train`."""
+
+from functools import partial
+
+import typer
+
+from relnet.config import DataConfig, HardwareConfig, TrainConfig
+from relnet.data.files import find_tasks
+from relnet.data.paths import data_path
+from relnet.release.gate import Gate, StoreConfig
+from relnet.store import DEFAULT_STORE, open_store
+from relnet.tasks import task_list
+from trainer.commands.options import (
+    DataOption,
+    JsonOption,
+    StoreOption,
+    TasksOption,
+    with_config_flags,
+)
+from trainer.job_config import JobConfig
+from trainer.output import Results, log
+from trainer.pushgateway import reported_start
+
+
+@with_config_flags
+def train(
+    data: DataOption,
+    task: TasksOption = "all",
+    store: StoreOption = DEFAULT_STORE,
+    *,
+    config: TrainConfig,
+    data_config: DataConfig,
+    hardware_config: HardwareConfig,
+    gate: Gate,
+    storing: StoreConfig,
+    job: JobConfig,
+    as_json: JsonOption = False,
+) -> None:
+    """Train one model per task, store it, and promote it if it is good enough."""
+    tasks, target, place = task_list(task), open_store(store), data_path(data)
+
+    from relnet.release.pipeline import Pipeline
+    from relnet.runtime.hardware import choose_hardware
+    from trainer.training_job import train_tasks
+
+    with reported_start(job.pushgateway, job.shard_index or 0):
+        hardware = choose_hardware(hardware_config, config.model)
+        found = job.share(find_tasks(place, tasks, "train"))
+    if job.shard_count > 1:
+        names = ", ".join(files.task for files in found) or "no task"
+        log(f"shard {job.shard_index} of {job.shard_count} has {names}")
+    loaders = {files.task: partial(files.load, data_config) for files in found}
+    pipeline = Pipeline(config, hardware, gate, storing, ["--data", str(place.absolute())])
+    results = Results(as_json=as_json)
+    train_tasks(loaders, target, pipeline, results, job)
+    raise typer.Exit(results.finish())

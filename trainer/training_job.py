@@ -1,0 +1,101 @@
+"""The training job: for each task, train, pack, upload and promote."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from relnet.config import ModelConfig
+from relnet.errors import InputError, RelnetError, StoreUnavailable
+from relnet.examples import Dataset
+from relnet.release.pipeline import Pipeline
+from relnet.release.promotion import Verdict
+from relnet.runtime.hardware import Hardware
+from relnet.runtime.process import tune_process
+from relnet.runtime.resource_limits import allowed_cores, allowed_memory
+from relnet.store import Store, open_store
+from trainer.job_config import JobConfig
+from trainer.jobs import run_jobs
+from trainer.output import Results, log
+from trainer.progress import TrainingProgress
+from trainer.pushgateway import push
+
+_JOB_BYTES = 2**30  # The memory set aside for each job, and for their parent.
+
+
+@dataclass(frozen=True)
+class Cores:
+    jobs: int  # Tasks in training at once.
+    threads: int  # Of each.
+
+
+def share_cores(tasks: int, jobs: int | None, model: ModelConfig, hardware: Hardware) -> Cores:
+    """A model that gains little from a second thread leaves its cores to other tasks.
+
+    The threads do not depend on the number of tasks, and so neither do a task's weights.
+    """
+    cores, wants_threads = allowed_cores(), model.is_compute_bound
+    if jobs is None:
+        pays = not wants_threads and hardware.device.type == "cpu"
+        jobs = max(1, min(cores, allowed_memory() // _JOB_BYTES - 1)) if pays else 1
+    threads = max(1, min(cores // jobs, torch.get_num_threads())) if wants_threads else 1
+    return Cores(min(jobs, tasks), threads)
+
+
+def train_tasks(
+    loaders: Mapping[str, Callable[[], Dataset]],
+    store: Store,
+    pipeline: Pipeline,
+    results: Results,
+    job: JobConfig,
+) -> None:
+    """One task's failure does not stop the others, unless the whole store is out of reach."""
+
+    def report(task: str, row: Mapping[str, Any], status: int) -> None:
+        if job.pushgateway:
+            push(job.pushgateway, task, row, status)
+
+    def fail(task: str, error: RelnetError) -> None:
+        results.fail(task, error)
+        report(task, {}, error.exit_status)
+
+    for task in loaders:
+        try:
+            store.check_writable(task)
+        except (StoreUnavailable, InputError) as error:
+            for each in loaders:
+                report(each, {}, error.exit_status)
+            raise
+        except RelnetError as error:
+            fail(task, error)
+    tasks = [task for task in loaders if task not in results.failed]
+    cores = share_cores(len(tasks), job.jobs, pipeline.config.model, pipeline.hardware)
+    run = partial(_run_task, pipeline, store.location, cores)
+    work = {task: partial(run, task, loaders[task]) for task in tasks}
+    with closing(run_jobs(work, cores.jobs)) as outcomes, results.in_order(tasks):
+        for task, outcome in outcomes:
+            if isinstance(outcome, RelnetError):
+                fail(task, outcome)
+            else:
+                results.add_release(*outcome)
+                report(task, outcome[0], results.status(task))
+
+
+def _run_task(
+    pipeline: Pipeline, store: str, cores: Cores, task: str, load: Callable[[], Dataset]
+) -> tuple[dict[str, Any], Verdict]:
+    """This may run in another process, so its arguments and its result are picklable."""
+    tune_process(cores.threads)
+    started = time.monotonic()
+    try:
+        with closing(TrainingProgress(task, alone=cores.jobs == 1)) as progress:
+            outcome = pipeline.run(task, load(), open_store(store), progress, log)
+    except torch.OutOfMemoryError:
+        raise RelnetError(
+            "the GPU is out of memory; free it, lower --jobs or --window, or use --device cpu"
+        ) from None
+    return outcome.summary(time.monotonic() - started)
