@@ -6,14 +6,19 @@ from dataclasses import dataclass, field
 from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
 
-Answer = tuple[str, ...]  # One item, or the items of a list answer.
+Answer = tuple[str, ...]  # One item, the items of a list, or none where the story has no answer.
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     query: Query
-    answer: Answer  # Empty where only the question was wanted.
+    answer: Answer  # Also empty where only the question was wanted.
     line: int = field(default=0, compare=False)  # In its file, from 1.
+    alternatives: tuple[Answer, ...] = ()  # Other answers that count as right.
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        return self.answer, *self.alternatives
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class ExactMatch:
         return tuple(sorted(items)) if self.unordered else items
 
     def is_correct(self, given: Answer, example: Example) -> bool:
-        return self.key(given) == self.key(example.answer)
+        return self.key(given) in map(self.key, example.answers)
 
 
 @dataclass(frozen=True, kw_only=True)

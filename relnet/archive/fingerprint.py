@@ -29,7 +29,7 @@ def data_hash(*splits: Sequence[Example]) -> str:
     for split in splits:
         for example in split:
             story = [plain(sentence.text) for sentence in example.query.story]
-            row = [story, plain(example.query.question.text), example.answer]
+            row = [story, plain(example.query.question.text), *example.answers]
             digest.update(json.dumps(row).encode())
         digest.update(b"\n")
     return digest.hexdigest()
