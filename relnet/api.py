@@ -8,6 +8,7 @@ from typing import Any, Literal
 from relnet.archive.archive import Archive
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.holdout import hold_out
+from relnet.data.sources import read_source
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
 from relnet.inference.predictor import Predictor
@@ -87,6 +88,6 @@ def train(
 
 
 def _examples(parser: RecordParser, records: Records, name: str) -> list[Example]:
-    if not (examples := parser.records(records, name)):
+    if not (examples := read_source(records, name, parser)):
         raise InputError(f"{name} is empty")
     return examples

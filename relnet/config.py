@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
+from relnet.columns import Columns
 from relnet.errors import InputError
 from relnet.options import Flag, Options, check_choice, option
 from relnet.text.tokeniser import Tokeniser
@@ -43,6 +44,11 @@ class HardwareConfig(Options):
 class DataConfig(Options):
     keep_case: bool = option(False, "Tell 'A' from 'a'.")
     unordered_answers: bool = option(False, "Score lists as sets.")
+    columns: str | None = option(None, "Other names for fields: context=body,question=q,answer=a.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Columns(self.columns)
 
     @property
     def tokeniser(self) -> Tokeniser:

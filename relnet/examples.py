@@ -1,12 +1,14 @@
 """Labelled questions, and the rule by which an answer counts as right."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
 
 Answer = tuple[str, ...]  # One item, the items of a list, or none where the story has no answer.
+RecordId = str | int | float
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,10 @@ class Example:
     answer: Answer  # Also empty where only the question was wanted.
     line: int = field(default=0, compare=False)  # In its file, from 1.
     alternatives: tuple[Answer, ...] = ()  # Other answers that count as right.
+    id: RecordId | None = field(default=None, compare=False)
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)  # The record's others.
+    file: str = field(default="", compare=False)  # With its sheet, in a workbook.
+    continues_story: bool = field(default=False, compare=False)  # That of the example before it.
 
     @property
     def answers(self) -> tuple[Answer, ...]:

@@ -1,81 +1,146 @@
 """The one check of a record, whether it comes from a file, from Python or over HTTP."""
 
+import datetime
+import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
 
+from relnet.columns import ColumnNames, Columns
 from relnet.errors import InputError, quote
-from relnet.examples import Answer, Example
+from relnet.examples import Answer, Example, RecordId
 from relnet.text.query import Query, QuerySplitter, check_length
 from relnet.text.tokeniser import Tokeniser, single_spaced
 
-# The first name wins where a record has both.
-_NAMES = {"context": ("context", "story"), "question": ("question",), "answer": ("answer", "label")}
-_FIELDS = {name: field for field, names in _NAMES.items() for name in names}
 # Not the comma of "Paris, France", nor that of "1,000".
 _ITEM_SEPARATOR = re.compile(r"(?<!\d),(?!\s)|,(?![\s\d])")
 _MAX_FAULTS = 10
 
-Raw = TypeVar("Raw")
+
+class Numeral(str):
+    """A number as its file spells it, since 2.50 must still match the story's "2.50 kg"."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A record that cannot be used. The records after it can still be read."""
+
+    where: str
+    error: InputError
+    id: RecordId | None = None
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.error}"
 
 
 class RecordParser(QuerySplitter):
     """Checks records and splits their text. Without `labelled`, answers are ignored."""
 
-    def __init__(self, tokeniser: Tokeniser | None = None, *, labelled: bool = True) -> None:
+    def __init__(
+        self,
+        tokeniser: Tokeniser | None = None,
+        *,
+        labelled: bool = True,
+        columns: ColumnNames = None,
+    ) -> None:
         super().__init__(tokeniser or Tokeniser())
-        self.labelled = labelled
+        self.labelled, self.columns = labelled, Columns(columns)
+        self._places: dict[tuple[object, ...], dict[str, int]] = {}
 
-    def records(self, records: object, name: str) -> list[Example]:
-        """Check records that were given in Python. Errors count them from 0."""
-        if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
-            raise InputError(f"{name} must be a list of mappings, got {quote(records)}")
-        return gather(enumerate(records), self.record, lambda index: f"{name}[{index}]")
+    def check(self, record: object, where: str, file: str = "", line: int = 0) -> Example | Fault:
+        """As `record`, but a bad one is returned with its place, so that reading can go on."""
+        try:
+            return self.record(record, file, line)
+        except InputError as error:
+            if isinstance(record, Mapping):
+                return Fault(where, error, self.id_of(list(record), list(record.values())))
+            return Fault(where, error)
 
-    def record(self, record: object, line: int = 0) -> Example:
+    def record(self, record: object, file: str = "", line: int = 0) -> Example:
         if not isinstance(record, Mapping):
             raise InputError(f"expected an object with named fields, but found {quote(record)}")
-        # pandas gives a column of lists as numpy arrays.
-        values = [one.tolist() if hasattr(one, "tolist") else one for one in record.values()]
-        context, question, *answer = (values[at] for at in self.find_fields(list(record)))
-        return Example(self.query(context, question), self.answer(*answer) if answer else (), line)
+        return self.row(list(record), list(record.values()), file, line)
 
-    def find_fields(self, names: Sequence[object]) -> list[int]:
-        """Return where the context, the question and, if wanted, the answer are in `names`."""
-        plain, places = [_plain(name) for name in names], []
-        for field in _NAMES if self.labelled else ("context", "question"):
-            name = next((name for name in _NAMES[field] if name in plain), None)
-            if name is None:
-                raise InputError(f"{field!r} is missing; the fields are {quote(list(names))}")
-            if plain.count(name) > 1:
-                raise InputError(f"{name!r} is there twice; remove or rename one")
-            places.append(plain.index(name))
-        return places
+    def row(
+        self, names: Sequence[object], values: Sequence[object], file: str, line: int
+    ) -> Example:
+        """Check a record whose names and values come apart, as in a table."""
+        places = self.find_fields(names)
+        given = {field: _native(values[place]) for field, place in places.items()}
+        query = self.query(given["context"], given["question"])
+        answer, *alternatives = self._answers(given) if self.labelled else [()]
+        others = {
+            str(name): _typed(value)
+            for place, (name, value) in enumerate(zip(names, values, strict=True))
+            if name != "" and place not in places.values()
+        }
+        record_id = _id(given.get("id"))
+        return Example(query, answer, line, tuple(alternatives), record_id, others, file)
+
+    def find_fields(self, names: Sequence[object]) -> dict[str, int]:
+        """Return the place in `names` of each field that is wanted and there."""
+        if (key := tuple(names)) not in self._places:
+            self._places[key] = self.columns.find(names, labelled=self.labelled)
+        return self._places[key]
+
+    def id_of(self, names: Sequence[object], values: Sequence[object]) -> RecordId | None:
+        """Return the id of a record that may be bad in other ways."""
+        place = self.columns.place_of_id(names)
+        return None if place is None or place >= len(values) else _id(values[place])
 
     def query(self, context: object, question: object) -> Query:
-        entries: Sequence[Any] = context if isinstance(context, list | tuple) else [context]
-        if not all(isinstance(entry, str) for entry in entries):
+        is_list = isinstance(context, list | tuple)
+        given: Any = context if is_list else [context]
+        entries = [text for entry in given if (text := _text(entry)) is not None]
+        if len(entries) < len(given):
             raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
-        if not isinstance(question, str):
+        if (asked := _text(question)) is None:
             raise InputError(f"'question' must be text, got {quote(question)}")
         _check_unicode("context", "".join(entries))
-        _check_unicode("question", question)
-        return self.split(context if isinstance(context, str) else entries, question)
+        _check_unicode("question", asked)
+        return self.split(entries if is_list else entries[0], asked)
 
     def answer(self, value: object) -> Answer:
+        """An empty list means that the story gives no answer."""
         answer = tuple(map(_item, value if isinstance(value, list | tuple) else [value]))
-        if not answer or not all(answer):
-            raise InputError("the answer is empty" + (" in part" if any(answer) else ""))
+        if not all(answer):
+            advice = " in part" if any(answer) else "; give it, or [] if the story has no answer"
+            raise InputError(f"the answer is empty{advice}")
         _check_unicode("answer", "".join(answer))
         # An item such as "+" has no words, but still takes a step to write.
         check_length(sum(len(self.tokeniser.tokenise(i).words) or 1 for i in answer), "the answer")
         return answer
 
+    def _answers(self, given: Mapping[str, Any]) -> list[Answer]:
+        """Return every acceptable answer. `answer` wins where a record has `answers` too."""
+        answer, answers = given.get("answer", ""), given.get("answers")
+        if _is_blank(answer):
+            if str(given.get("is_impossible")).strip().lower() in ("true", "1"):
+                return [()]
+            if not _is_blank(answers):
+                return self._alternatives(answers)
+        if isinstance(answer, Mapping):
+            return self._alternatives(answer)
+        if isinstance(answer, list | tuple) and any(isinstance(one, Mapping) for one in answer):
+            if len(spans := self._alternatives(answer)) > 1:
+                raise InputError(
+                    "the answer has several spans; give a list of texts if all are needed, or "
+                    "name the field 'answers' if any one is right"
+                )
+            return spans
+        return [self.answer(answer)]
 
-def field_of(name: object) -> str | None:
-    """Return the field that a key or a column's heading stands for, if any."""
-    return _FIELDS.get(_plain(name))
+    def _alternatives(self, value: object) -> list[Answer]:
+        """Read a list of texts, SQuAD's list of spans, or Hugging Face's `{"text": [...]}`."""
+        value = _span_text(value)
+        listed = value if isinstance(value, list | tuple) else [value]
+        return list(dict.fromkeys(self.answer(_span_text(one)) for one in listed)) or [()]
 
 
 def split_answer(text: str) -> Answer:
@@ -83,28 +148,22 @@ def split_answer(text: str) -> Answer:
     return tuple(item.strip() for item in _ITEM_SEPARATOR.split(text) if item.strip())
 
 
-def gather(
-    numbered: Iterable[tuple[int, Raw]],
-    parse: Callable[[Raw, int], Example],
-    locate: Callable[[int], str],
-) -> list[Example]:
-    """Parse every record, or fail with the first few faults, so that one edit can fix them."""
+def gather(checked: Iterable[Example | Fault]) -> list[Example]:
+    """Return every example, or fail with the first few faults, so that one edit can fix them."""
     examples, faults = [], []
-    for number, raw in numbered:
-        try:
-            examples.append(parse(raw, number))
-        except InputError as error:
-            faults.append(f"{locate(number)}: {error}")
+    try:
+        for one in checked:
+            if isinstance(one, Example):
+                examples.append(one)
+                continue
+            faults.append(str(one))
             if len(faults) == _MAX_FAULTS:
-                faults.append("the rest was not read")
-                break
+                raise InputError("the rest was not read")
+    except InputError as error:
+        faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))
     return examples
-
-
-def _plain(name: object) -> str:
-    return str(name).strip().casefold()
 
 
 def _check_unicode(field: str, text: str) -> None:
@@ -115,9 +174,59 @@ def _check_unicode(field: str, text: str) -> None:
         raise InputError(f"{field!r} holds a lone surrogate, {half}: half a character") from None
 
 
+def _native(value: Any) -> Any:
+    """pandas gives lists as numpy arrays, and numbers as numpy's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _typed(value: object) -> Any:
+    """Turn a numeral into its number, unless Python has none for it."""
+    if not isinstance(value, Numeral):
+        return _native(value)
+    try:
+        number = json.loads(value)
+    except ValueError:
+        return str(value)
+    return str(value) if abs(number) == math.inf else number
+
+
+def _text(value: object) -> str | None:
+    """Return text, a number or a date as text, and None for anything else."""
+    match value:
+        case bool():
+            return None
+        case float() | Decimal() if not math.isfinite(value):
+            return None
+        case datetime.datetime():
+            # pandas' missing time is a datetime that differs from itself.
+            return str(value).removesuffix(" 00:00:00") if value == value else None
+        case str() | int() | float() | Decimal() | UUID() | datetime.date() | datetime.time():
+            return str(value)
+    return None
+
+
+def _id(value: object) -> RecordId | None:
+    value = _typed(value)
+    if not (text := _text(value)):
+        return None
+    return value if isinstance(value, int | float) else text
+
+
 def _item(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return single_spaced(str(value))
-    raise InputError(f"the answer must be text, a number or a list of them, got {quote(value)}")
+    value = _native(value)
+    text = str(value).lower() if isinstance(value, bool) else _text(value)
+    if text is None:
+        raise InputError(f"the answer must be text, a number or a list of them, got {quote(value)}")
+    return single_spaced(text.strip("\ufeff"))
+
+
+def _is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _span_text(value: object) -> Any:
+    if isinstance(value, Mapping) and "text" not in value:
+        raise InputError(f"the answer must be text, or an object with 'text', got {quote(value)}")
+    return _native(value["text"] if isinstance(value, Mapping) else value)

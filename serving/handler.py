@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -130,7 +131,7 @@ class Handler:
             logger.exception("the model for %s failed", task)
             return [PredictionFailed("the model failed; see the server's log")] * len(questions)
         return [
-            {**prediction.reply(question.top_k), "task": task}
+            {**replace(prediction, id=question.id).reply(question.top_k), "task": task}
             for prediction, question in zip(predictions, questions, strict=True)
         ]
 

@@ -63,7 +63,7 @@ def test_a_saved_archive_answers_as_the_store_did(predictor, tmp_path):
         (lambda p: p.ask_many([WHERE, {"context": STORY}]), r"records\[1\]: .*'question'"),
         (lambda p: relnet.load(RECURRENT_STORE, 1), "no model for qa1"),
         (lambda p: relnet.load_archive("nowhere.mar"), "cannot read nowhere.mar"),
-        (lambda p: relnet.train("train.csv"), "must be a list of mappings"),
+        (lambda p: relnet.train(7), "must be a list of mappings"),
         (lambda p: p.ask_many(WHERE), "must be a list of mappings"),
         (lambda p: relnet.train([]), "records is empty"),
         (lambda p: relnet.train([WHERE | {"answer": float("nan")}]), "answer must be"),

@@ -102,7 +102,7 @@ def test_a_stock_torchserve_serves_an_archive_by_itself(tmp_path):
                 wait_for(lambda: status_of(port, "/ping") is not None)
                 (status, reply), (refused, _) = (
                     call(LOOPBACK, port, PREDICTION_PATH, body, timeout=60)
-                    for body in (WHERE | {"task": None}, WHERE | {"question": 1})
+                    for body in (WHERE | {"task": None}, WHERE | {"question": None})
                 )
             finally:
                 os.killpg(launcher.pid, signal.SIGKILL)

@@ -31,7 +31,8 @@ def parse_babi(lines: list[str], name: str, parser: RecordParser) -> list[list[E
                 answer = parser.answer(_parse_answer(*columns)) if parser.labelled else ()
                 if not statements:
                     raise InputError("the question comes before any statement of its story")
-                stories[-1].append(Example(parser.split(statements, question), answer, line_number))
+                query, continues = parser.split(statements, question), bool(stories[-1])
+                stories[-1].append(Example(query, answer, line_number, continues_story=continues))
             else:
                 statements.append(_parse_statement(single_spaced(text), parser))
                 check_story_length(len(statements))

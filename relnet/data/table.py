@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from relnet.columns import Columns
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import RecordParser, field_of, gather, split_answer
+from relnet.records import Fault, RecordParser, split_answer
 
+field_of = Columns().role_of
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _HEADER_LINES, _HEADER_LENGTH = 5, 10_000  # A heading may be wrapped inside its cell.
@@ -38,7 +40,7 @@ def find_header(lines: list[str]) -> Header | None:
     return rows[place + 1] if counts[place + 1 : place + 2] == [max(counts)] else rows[place]
 
 
-def parse_table(lines: list[str], name: str, parser: RecordParser) -> list[Example]:
+def parse_table(lines: list[str], name: str, parser: RecordParser) -> Iterator[Example | Fault]:
     header = find_header(lines)
     if header is None:
         number, line = next(_filled(lines))
@@ -47,7 +49,8 @@ def parse_table(lines: list[str], name: str, parser: RecordParser) -> list[Examp
             f"answer, with commas, semicolons or tabs between them, but found {quote(line.strip())}"
         )
     try:
-        places = parser.find_fields(header.cells)
+        found = parser.find_fields(header.cells)
+        places = [found[field] for field in ("context", "question", "answer") if field in found]
     except InputError as error:
         raise InputError(f"{name}:{header.line}: {error}") from None
 
@@ -57,11 +60,15 @@ def parse_table(lines: list[str], name: str, parser: RecordParser) -> list[Examp
         _check_columns(cells, header, places)
         context, question, *answer = (_text(cells[place]) for place in places)
         query = parser.query(context, question)
-        return Example(query, parser.answer(split_answer(*answer)) if answer else (), line)
+        return Example(query, parser.answer(split_answer(*answer) or "") if answer else (), line)
 
     # The module's limit on a cell is below ours on a story. Raising it harms no other reader.
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
-    return gather(_rows(lines, header, name), parse, lambda line: f"{name}:{line}")
+    for number, cells in _rows(lines, header, name):
+        try:
+            yield parse(cells, number)
+        except InputError as error:
+            yield Fault(f"{name}:{number}", error)
 
 
 def _rows(lines: list[str], header: Header, name: str) -> Iterator[tuple[int, list[str]]]:

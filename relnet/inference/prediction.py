@@ -1,37 +1,47 @@
 """An answer, and the JSON reply that the server and `predict --json` make of it."""
 
 import dataclasses
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from relnet.examples import Answer
+from relnet.examples import Answer, RecordId
 from relnet.inference.evidence import Evidence
+
+
+class Ranked(NamedTuple):
+    items: Answer
+    score: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
+    """pandas and polars make a column of each field, so the best answer is held in fields too."""
+
+    id: RecordId | None = None  # The record's own, if it had one.
+    answer: str = field(init=False)
+    score: float = field(init=False)
     task: str
     version: str
-    ranked: list[tuple[Answer, float]]  # Likeliest first.
+    ranked: Sequence[tuple[Answer, float]]  # Likeliest first.
     unknown_words: list[str]
     truncated: bool
     evidence: list[Evidence] | None = None  # Strongest first, if it was asked for.
+
+    def __post_init__(self) -> None:
+        # polars takes a named tuple for a struct, but refuses a plain one of mixed types.
+        object.__setattr__(self, "ranked", list(map(Ranked._make, self.ranked)))
+        object.__setattr__(self, "answer", ",".join(self.items))
+        object.__setattr__(self, "score", self.ranked[0][1])
 
     @property
     def items(self) -> Answer:
         return self.ranked[0][0]
 
-    @property
-    def answer(self) -> str:
-        return ",".join(self.items)
-
-    @property
-    def score(self) -> float:
-        return self.ranked[0][1]
-
     def reply(self, top_k: int | None = None) -> dict[str, Any]:
         best = [{"answer": ",".join(items), "score": score} for items, score in self.ranked[:top_k]]
         reply = {
+            **({} if self.id is None else {"id": self.id}),
             "answer": self.answer,
             "items": list(self.items),
             "score": self.score,

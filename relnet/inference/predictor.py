@@ -1,16 +1,19 @@
 """Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import safetensors.torch
 import torch
 
 from relnet.archive.archive import Archive
 from relnet.archive.json_records import NewerFormat, convert
+from relnet.columns import ColumnNames
+from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
 from relnet.examples import Answer, Example
 from relnet.inference.calibration import Calibration, words_read
@@ -57,9 +60,9 @@ class Predictor:
 
     proven = load_and_check  # Its name in the first release.
 
-    def parser(self, *, labelled: bool = False) -> RecordParser:
+    def parser(self, *, labelled: bool = False, columns: ColumnNames = None) -> RecordParser:
         """Return a parser that splits text as this model does."""
-        return RecordParser(self.model.tokeniser, labelled=labelled)
+        return RecordParser(self.model.tokeniser, labelled=labelled, columns=columns)
 
     def ask(
         self, context: str | Sequence[str], question: str, *, top_k: int = 1, explain: bool = False
@@ -68,11 +71,21 @@ class Predictor:
         return self.predict([self.parser().query(context, question)], top_k, explain=explain)[0]
 
     def ask_many(
-        self, records: Iterable[Mapping[str, Any]], *, top_k: int = 1, explain: bool = False
+        self, records: Source, *, top_k: int = 1, explain: bool = False, columns: ColumnNames = None
     ) -> list[Prediction]:
-        """Answer records that each have a `context` and a `question`, in order."""
-        examples = self.parser().records(records, "records")
-        return self.predict([example.query for example in examples], top_k, explain=explain)
+        """Answer records that each have a `context` and a `question`, in order.
+
+        They are mappings, a data frame or a file's path, or a list of frames and paths.
+        """
+        examples = read_source(records, "records", self.parser(columns=columns))
+        return self.predict_examples(examples, top_k, explain=explain)
+
+    def predict_examples(
+        self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer checked records, giving each prediction its record's id."""
+        predictions = self.predict([example.query for example in examples], top_k, explain=explain)
+        return [replace(p, id=one.id) for p, one in zip(predictions, examples, strict=True)]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as a `.mar` archive."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from relnet.errors import InputError, LimitError, quote
+from relnet.examples import RecordId
 from relnet.records import RecordParser
 from relnet.tasks import task_name
 from relnet.text.query import Query
@@ -17,6 +18,7 @@ class Question:
     query: Query
     top_k: int
     explain: bool
+    id: RecordId | None = None
 
 
 def parse_body(item: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,7 +65,8 @@ def parse_question(body: Mapping[str, Any], parser: RecordParser) -> Question:
     if not isinstance(explain, bool | None):
         raise InvalidField(f"'explain' must be true or false, got {quote(explain)}")
     try:
-        return Question(parser.record(body).query, top_k or 1, explain is True)
+        example = parser.record(body)
+        return Question(example.query, top_k or 1, explain is True, example.id)
     except LimitError as error:
         raise TooLarge(str(error)) from None
     except InputError as error:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from relnet.config import DataConfig
 from relnet.errors import InputError
 from relnet.options import Flag, Options
 
@@ -16,6 +17,9 @@ DataOption = Annotated[
         envvar="RELNET_DATA",
         help="A file, a folder of splits, or a folder of such folders: on disk, or as s3://.",
     ),
+]
+ColumnsOption = Annotated[
+    str | None, typer.Option(envvar="RELNET_COLUMNS", help=DataConfig.flags()["columns"].help)
 ]
 StoreOption = Annotated[
     str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")

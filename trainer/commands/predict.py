@@ -2,19 +2,21 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import typer
 
 import relnet
-from relnet.data.formats import parse_stories, read_stories
+from relnet.data.formats import parse_records, read_records
 from relnet.data.paths import data_path
-from relnet.errors import InputError
+from relnet.errors import InputError, LimitError
+from relnet.examples import Example
 from relnet.inference.prediction import Prediction
-from relnet.records import RecordParser
+from relnet.records import Fault, RecordParser, gather
 from relnet.store import DEFAULT_STORE
 from relnet.text.query import Query
-from trainer.commands.options import JsonOption, StoreOption, VersionOption
+from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
 from trainer.output import log
 
 
@@ -24,8 +26,13 @@ def predict(
     question: Annotated[str | None, typer.Option(help="A question about it.")] = None,
     # Not RELNET_DATA, which names training data.
     data: Annotated[
-        str | None, typer.Option(help="A file of questions instead, or - for standard input.")
+        list[str] | None,
+        typer.Option(help="A file of questions instead, or - for standard input. May be repeated."),
     ] = None,
+    columns: ColumnsOption = None,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Give a bad record an error in its place, and go on.")
+    ] = False,
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
     top_k: Annotated[int, typer.Option(min=1, help="How many answers to rank.")] = 1,
@@ -40,34 +47,60 @@ def predict(
     is_single = context is not None
     if not is_single and not as_json and (explain or top_k > 1):
         raise InputError("for a file of questions, --explain and --top-k need --json")
-    has_records = data is not None or not (is_single or sys.stdin.isatty())
+    has_records = bool(data) or not (is_single or sys.stdin.isatty())
     if is_single != (question is not None) or is_single == has_records:
         raise InputError("give both --context and --question, or --data FILE, or pipe records in")
     tune_process()
     predictor = relnet.load(store, task, version)
-    parser = predictor.parser()
-    queries = [parser.query(context, question)] if is_single else _read_queries(data, parser)
-    predictions = predictor.predict(queries, top_k, explain=explain)
-    if as_json:
-        print(*(json.dumps(prediction.reply()) for prediction in predictions), sep="\n")
-    elif is_single:
-        _show_prediction(queries[0], predictions[0])
-    else:
-        _show_answers(predictions)
+    parser = predictor.parser(columns=columns)
+    if is_single:
+        query = parser.query(context, question)
+        (prediction,) = predictor.predict([query], top_k, explain=explain)
+        if as_json:
+            print(json.dumps(prediction.reply()))
+        else:
+            _show_prediction(query, prediction)
+        return
+    # Every record is checked before any is answered, so answers never fall out of step.
+    checked = _read(data or ["-"], parser)
+    records = [*(checked if skip_bad else gather(checked))]
+    examples = [one for one in records if isinstance(one, Example)]
+    predictions = predictor.predict_examples(examples, top_k, explain=explain)
+    _show_answers(records, iter(predictions), as_json)
+    if not as_json:
+        _warn_of_troubles(predictions)
+    if faults := [one for one in records if isinstance(one, Fault)]:
+        log(f"warning: skipped {len(faults):,} of {len(records):,} records; the first: {faults[0]}")
 
 
-def _read_queries(data: str | None, parser: RecordParser) -> list[Query]:
-    """Every record is checked before any is answered, so answers never fall out of step."""
-    if data is None or data == "-":
-        stories = parse_stories(sys.stdin.buffer.read(), "standard input", parser)
-    else:
-        stories = read_stories(data_path(data), parser)
-    return [example.query for story in stories for example in story]
+def _read(paths: list[str], parser: RecordParser) -> Iterator[Example | Fault]:
+    for path in paths:
+        if path == "-":
+            yield from parse_records(sys.stdin.buffer.read(), "standard input", parser)
+        else:
+            yield from read_records(data_path(path), parser)
 
 
-def _show_answers(predictions: list[Prediction]) -> None:
-    for prediction in predictions:
-        print(prediction.answer)
+def _show_answers(
+    records: list[Example | Fault], predictions: Iterator[Prediction], as_json: bool
+) -> None:
+    """Print one line for each record."""
+    for record in records:
+        if isinstance(record, Fault):
+            print(json.dumps(_error_reply(record)) if as_json else f"error: {record}")
+        else:
+            prediction = next(predictions)
+            print(json.dumps(prediction.reply()) if as_json else prediction.answer)
+
+
+def _error_reply(fault: Fault) -> dict[str, Any]:
+    """The server gives the same code and type for such a record."""
+    code, kind = (413, "TooLarge") if isinstance(fault.error, LimitError) else (422, "InvalidField")
+    named = {} if fault.id is None else {"id": fault.id}
+    return {**named, "code": code, "type": kind, "message": str(fault)}
+
+
+def _warn_of_troubles(predictions: list[Prediction]) -> None:
     troubles = {
         "have words never seen in training": sum(bool(p.unknown_words) for p in predictions),
         "are longer than the model reads": sum(p.truncated for p in predictions),

@@ -1,0 +1,99 @@
+"""Which key or column of a record holds each field, by default or as `--columns` says."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from relnet.errors import InputError, quote
+
+ColumnNames = str | Mapping[str, str] | None  # As in "context=body,question=q".
+
+# The first name wins where a record has both.
+_DEFAULTS = {
+    "context": ("context", "story"),
+    "question": ("question",),
+    "answer": ("answer", "label"),
+    "answers": ("answers",),
+    "is_impossible": ("is_impossible",),
+    "id": ("id",),
+}
+_LABELS = ("answer", "answers", "is_impossible")
+_NEXT_PAIR = re.compile(r",(?=[^,=]*=)")  # A column's own name may hold a comma.
+_EXAMPLE = "context=body,question=q,answer=label"
+
+
+class Columns:
+    """Names are compared without letter case or outer spaces."""
+
+    def __init__(self, names: ColumnNames = None) -> None:
+        self._given = _parse(names)
+        taken = {name for names in self._given.values() for name in names}
+        # Once either kind of answer is named, a column that has a usual name is not the label.
+        replaced = {"answer", "answers"} if self._given.keys() & {"answer", "answers"} else set()
+        self._names = {
+            field: [name for name in usual if name not in taken and field not in replaced]
+            for field, usual in _DEFAULTS.items()
+        } | self._given
+        self._roles = {
+            name: "answer" if field == "answers" else field
+            for field in ("context", "question", "answer", "answers")
+            for name in self._names[field]
+        }
+
+    def role_of(self, name: object) -> str | None:
+        """Return "context", "question" or "answer", if a key or a heading stands for one."""
+        return self._roles.get(_plain(name))
+
+    def count_roles(self, names: Sequence[object]) -> int:
+        return len(set(map(self.role_of, names)) - {None})
+
+    def find(self, names: Sequence[object], *, labelled: bool) -> dict[str, int]:
+        """Return the place in `names` of each field that is wanted and there."""
+        plain, places = list(map(_plain, names)), dict[str, int]()
+        for field, choices in self._names.items():
+            name = next((name for name in choices if name in plain), None)
+            if name is None or (field in _LABELS and not labelled):
+                continue
+            is_optional = field in ("id", "is_impossible") or "answer" in places
+            if plain.count(name) > 1 and not is_optional:
+                raise InputError(f"{name!r} is there twice; remove or rename one")
+            places[field] = plain.index(name)
+        needed = ["context", "question", *self._given.keys() & {"id"}]
+        if labelled and not places.keys() & _LABELS:
+            needed.append("answers" if "answers" in self._given else "answer")
+        for field in needed:
+            if field not in places:
+                raise InputError(self._describe_missing(field, names))
+        return places
+
+    def place_of_id(self, names: Sequence[object]) -> int | None:
+        plain = list(map(_plain, names))
+        return next((plain.index(name) for name in self._names["id"] if name in plain), None)
+
+    def _describe_missing(self, field: str, names: Sequence[object]) -> str:
+        found = f"the fields are {', '.join(map(quote, names[:20])) or 'none'}"
+        if field in self._given:
+            return f"{self._given[field][0]!r} is missing, which was named as the {field}; {found}"
+        return f"{field!r} is missing; {found}"
+
+
+def _parse(names: ColumnNames) -> dict[str, list[str]]:
+    """A field may be named several times, for files that differ."""
+    if isinstance(names, str):
+        pairs = [pair.partition("=")[::2] for pair in _NEXT_PAIR.split(names) if pair.strip()]
+    elif isinstance(names, Mapping | None):
+        pairs = list((names or {}).items())
+    else:
+        raise InputError(f"columns must be a mapping, or text such as {_EXAMPLE}")
+    given: dict[str, list[str]] = {}
+    for field, name in pairs:
+        if _plain(field) not in _DEFAULTS or not _plain(name):
+            raise InputError(
+                f"columns takes FIELD=NAME, as in {_EXAMPLE}, but got {quote(f'{field}={name}')}; "
+                f"the fields are {', '.join(_DEFAULTS)}"
+            )
+        given.setdefault(_plain(field), []).append(_plain(name))
+    return given
+
+
+def _plain(name: object) -> str:
+    return str(name).replace("\ufeff", "").strip().casefold()
