@@ -82,9 +82,9 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     if run.kind in ("1k", "10k"):
         predictor, test = Predictor(archive), dataset.test
         row["renamed"] = predictor.accuracy(renamed(run.task, test))
-        row["ece"] = assess(run.task, predictor, test, files.paths["test"].name).calibration_error
+        row["ece"] = assess(run.task, predictor, test, files.name("test")).calibration_error
         if run.task in EVIDENCE_TOP:
-            facts = supporting_facts(files.paths["test"])
+            facts = supporting_facts(files.paths["test"][0])
             row["evidence"] = evidence_recall(predictor, test, facts, EVIDENCE_TOP[run.task])
     run.result.write_text(json.dumps(row))
     return row

@@ -8,6 +8,7 @@ from relnet.errors import InputError, ModelRefused, RelnetError
 if TYPE_CHECKING:
     from relnet.api import load, load_archive, train
     from relnet.inference.evidence import Evidence
+    from relnet.inference.frames import to_frame
     from relnet.inference.prediction import Prediction
     from relnet.inference.predictor import Predictor
     from relnet.models.paper.net import RelationNet
@@ -22,6 +23,7 @@ _MODULES = {
     "RecurrentRelationNet": "relnet.models.recurrent.net",
     "RelationLayer": "relnet.models.relation_layer",
     "RelationNet": "relnet.models.paper.net",
+    "to_frame": "relnet.inference.frames",
     **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
 }
 __all__ = [
@@ -36,6 +38,7 @@ __all__ = [
     "RelnetError",
     "load",
     "load_archive",
+    "to_frame",
     "train",
 ]
 

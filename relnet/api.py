@@ -1,14 +1,15 @@
 """Loading and training models from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from relnet.archive.archive import Archive
+from relnet.columns import ColumnNames
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
+from relnet.data.files import find_tasks
 from relnet.data.holdout import hold_out
-from relnet.data.sources import read_source
+from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
 from relnet.inference.predictor import Predictor
@@ -20,7 +21,6 @@ from relnet.store import open_store
 from relnet.tasks import task_name
 
 Location = str | os.PathLike[str]
-Records = Iterable[Mapping[str, Any]]
 
 
 def load(store: Location, task: str | int, version: str | None = None) -> Predictor:
@@ -34,10 +34,11 @@ def load_archive(path: Location) -> Predictor:
 
 
 def train(
-    records: Records,
+    records: Source,
     *,
-    valid: Records | None = None,
-    test: Records | None = None,
+    valid: Source | None = None,
+    test: Source | None = None,
+    columns: ColumnNames = None,
     task: str = "default",
     store: Location | None = None,
     model: Literal["recurrent", "paper"] = "recurrent",
@@ -57,6 +58,7 @@ def train(
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
+    They are mappings, a data frame or a path as `--data` takes it, or a list of frames and paths.
     The options are those of `relnet train`. Without `valid`, a tenth of the stories are set aside.
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
@@ -65,19 +67,8 @@ def train(
     task, config = task_name(task), TrainConfig.from_options(options)
     gate = Gate.from_options(options)
     hardware = choose_hardware(HardwareConfig.from_options(options), config.model)
-    parser = RecordParser(DataConfig.from_options(options).tokeniser)
-    examples = _examples(parser, records, "records")
-    if valid is None:
-        examples, held_out = hold_out([example] for example in examples)
-    else:
-        held_out = _examples(parser, valid, "valid")
-    dataset = Dataset(
-        source="records given in Python",
-        train=examples,
-        valid=held_out,
-        test=() if test is None else _examples(parser, test, "test"),
-        unordered_answers=unordered_answers,
-    )
+    data_config = DataConfig.from_options(options)
+    dataset = _dataset(records, {"valid": valid, "test": test}, task, data_config)
     target = None if store is None else open_store(os.fspath(store))
     if target:
         target.check_writable(task)
@@ -87,7 +78,27 @@ def train(
     return Predictor(outcome.archive)
 
 
-def _examples(parser: RecordParser, records: Records, name: str) -> list[Example]:
+def _dataset(
+    records: Source, others: dict[str, Source | None], task: str, config: DataConfig
+) -> Dataset:
+    """A split that is given by itself takes the place of a folder's."""
+    parser = RecordParser(config.tokeniser, columns=config.columns)
+    given = {name: _examples(parser, one, name) for name, one in others.items() if one is not None}
+    if paths := paths_of(records):
+        (files,) = find_tasks(paths, [task], "train")
+        return files.load(config, given)
+    examples = _examples(parser, records, "records")
+    if "valid" not in given:
+        examples, given["valid"] = hold_out([example] for example in examples)
+    return Dataset(
+        source="records given in Python",
+        train=examples,
+        **given,
+        unordered_answers=config.unordered_answers,
+    )
+
+
+def _examples(parser: RecordParser, records: Source, name: str) -> list[Example]:
     if not (examples := read_source(records, name, parser)):
         raise InputError(f"{name} is empty")
     return examples

@@ -21,6 +21,10 @@ _NEXT_PAIR = re.compile(r",(?=[^,=]*=)")  # A column's own name may hold a comma
 _EXAMPLE = "context=body,question=q,answer=label"
 
 
+class MissingField(InputError):
+    """A record lacks a field, perhaps because it has another name there."""
+
+
 class Columns:
     """Names are compared without letter case or outer spaces."""
 
@@ -38,6 +42,11 @@ class Columns:
             for field in ("context", "question", "answer", "answers")
             for name in self._names[field]
         }
+
+    def describe(self) -> str:
+        labels = self._names["answer"] or self._names["answers"]
+        wanted = (self._names["context"], self._names["question"], labels)
+        return ", ".join(names[0] for names in wanted if names)
 
     def role_of(self, name: object) -> str | None:
         """Return "context", "question" or "answer", if a key or a heading stands for one."""
@@ -62,7 +71,7 @@ class Columns:
             needed.append("answers" if "answers" in self._given else "answer")
         for field in needed:
             if field not in places:
-                raise InputError(self._describe_missing(field, names))
+                raise MissingField(self._describe_missing(field, names))
         return places
 
     def place_of_id(self, names: Sequence[object]) -> int | None:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from relnet.columns import ColumnNames, Columns
+from relnet.columns import ColumnNames, Columns, MissingField
 from relnet.errors import InputError, quote
 from relnet.examples import Answer, Example, RecordId
 from relnet.text.query import Query, QuerySplitter, check_length
@@ -36,7 +36,8 @@ class Fault:
     id: RecordId | None = None
 
     def __str__(self) -> str:
-        return f"{self.where}: {self.error}"
+        advice = "; --columns gives other names" if isinstance(self.error, MissingField) else ""
+        return f"{self.where}: {self.error}{advice}"
 
 
 class RecordParser(QuerySplitter):
@@ -180,7 +181,7 @@ def _native(value: Any) -> Any:
 
 
 def _typed(value: object) -> Any:
-    """Turn a numeral into its number, unless Python has none for it."""
+    """Turn a numeral into its number, unless it is written like $4.50 or 007."""
     if not isinstance(value, Numeral):
         return _native(value)
     try:

@@ -29,7 +29,7 @@ def test_a_hard_task_is_solved_with_any_names_and_honest_scores(babi, task, tmp_
     assert assess(task, predictor, test, "test").calibration_error <= 0.02
     if task == "qa2":
         assert renamed(task, test)[0].answer != test[0].answer
-        assert evidence_recall(predictor, test, supporting_facts(files.paths["test"]), 3) >= 0.9
+        assert evidence_recall(predictor, test, supporting_facts(files.paths["test"][0]), 3) >= 0.9
 
 
 def test_it_learns_as_well_in_another_script(babi, tmp_path):

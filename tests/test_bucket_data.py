@@ -53,7 +53,7 @@ def test_a_bucket_gives_the_tasks_that_a_folder_would(names, given_path, bucket,
         return [
             (task.task, split, str(path).removeprefix(str(root)), task.read(split))
             for task in tasks
-            for split, path in task.paths.items()
+            for split, (path,) in task.paths.items()
         ]
 
     assert found(bucket) == found(write(tmp_path, files)) != []

@@ -188,7 +188,9 @@ def test_a_single_file_gives_its_task_a_name(tmp_path, name, task):
     path.parent.mkdir(exist_ok=True)
     path.touch()
 
-    assert [(f.task, f.paths) for f in find_tasks(path, None, "train")] == [(task, {"train": path})]
+    assert [(f.task, f.paths) for f in find_tasks(path, None, "train")] == [
+        (task, {"train": [path]})
+    ]
 
 
 def test_a_folder_of_splits_is_one_task_and_a_folder_of_those_is_several(tmp_path):
@@ -220,15 +222,15 @@ def test_a_folder_of_babi_folders_is_not_taken_for_a_folder_of_tasks(tmp_path):
 
 
 def test_files_may_carry_their_tasks_name_and_those_left_out_are_listed(tmp_path):
-    for name in ("a_train.csv", "a-test.csv", "b_train.jsonl", "b_valid.xlsx", "latest.txt"):
+    for name in ("a_train.csv", "a-test.csv", "b_train.jsonl", "b_valid.ods", "latest.txt"):
         (tmp_path / name).touch()
 
     found = find_tasks(tmp_path, None, None)
     (tmp_path / "train.csv").touch()
 
     assert {f.task: set(f.paths) for f in found} == {"a": {"train", "test"}, "b": {"train"}}
-    assert [path.name for path in unread_files(found)] == ["b_valid.xlsx", "train.csv"]
-    assert find_tasks(tmp_path, ["mine"], None)[0].paths == {"train": tmp_path / "train.csv"}
+    assert [path.name for path in unread_files(found)] == ["b_valid.ods", "train.csv"]
+    assert find_tasks(tmp_path, ["mine"], None)[0].paths == {"train": [tmp_path / "train.csv"]}
 
 
 def test_missing_or_ambiguous_data_is_explained(tmp_path, file):

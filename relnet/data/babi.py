@@ -1,46 +1,57 @@
 """The bAbI text format (Weston et al., 2015): numbered statements and questions, one a line."""
 
 import re
+from collections.abc import Iterator
 
+from relnet.columns import Columns
+from relnet.data.content import Content, stripped
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import RecordParser, split_answer
+from relnet.records import Fault, RecordParser, split_answer
 from relnet.text.query import check_story_length
 from relnet.text.tokeniser import single_spaced
 
 _NUMBERED_LINE = re.compile(r"([0-9]{1,9})\s+(.*)")
 _SUPPORTING_FACTS = re.compile(r"[0-9,\s]*")
+# One followed by a full stop is a slip in a statement, as in one of the published files.
+_QUESTION_MARK = re.compile(r"\?(?!\s*\.$)")
 _QUESTION_FORMAT = "a question's line is 'NUMBER question<TAB>answer<TAB>supporting facts'"
 
 
-def parse_babi(lines: list[str], name: str, parser: RecordParser) -> list[list[Example]]:
-    """Return each story's questions. A question sees only the statements before it."""
-    stories: list[list[Example]] = []
-    statements: list[str] = []
-    previous = 0
-    for line_number, line in enumerate(lines, start=1):
-        if not line.strip():
+def matches(content: Content, columns: Columns) -> bool:
+    return any(re.match(r"[\s\ufeff]*\d+\s", line) for line in content.lines)
+
+
+def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
+    """A question sees only the statements before it. A bad statement spoils its whole story."""
+    name, statements = content.name, list[str]()
+    previous, continues, has_questions = 0, False, False
+    for number, line in enumerate(map(stripped, content.lines), start=1):
+        if not line:
             continue
         try:
-            previous, text = _split_number(line.strip(), previous)
+            previous, text = _split_number(line, previous)
             if previous == 1:
-                stories.append([])
-                statements = []
-            if "\t" in text or (not parser.labelled and "?" in text):
-                question, *columns = map(single_spaced, text.split("\t"))
-                answer = parser.answer(_parse_answer(*columns)) if parser.labelled else ()
-                if not statements:
-                    raise InputError("the question comes before any statement of its story")
-                query, continues = parser.split(statements, question), bool(stories[-1])
-                stories[-1].append(Example(query, answer, line_number, continues_story=continues))
-            else:
+                statements, continues = [], False
+            if "\t" not in text and (parser.labelled or not _QUESTION_MARK.search(text)):
                 statements.append(_parse_statement(single_spaced(text), parser))
                 check_story_length(len(statements))
+                continue
         except InputError as error:
-            raise InputError(f"{name}:{line_number}: {error}") from None
-    if not any(stories):
+            raise InputError(f"{name}:{number}: {error}") from None
+        has_questions = True
+        try:
+            question, *columns = map(single_spaced, text.split("\t"))
+            answer = parser.answer(_parse_answer(*columns)) if parser.labelled else ()
+            if not statements:
+                raise InputError("the question comes before any statement of its story")
+            query = parser.split(statements, question)
+            yield Example(query, answer, number, file=name, continues_story=continues)
+            continues = True
+        except InputError as error:
+            yield Fault(f"{name}:{number}", error)
+    if not has_questions:
         raise InputError(f"{name} holds no questions; {_QUESTION_FORMAT}")
-    return [story for story in stories if story]
 
 
 def _split_number(line: str, previous: int) -> tuple[int, str]:
@@ -56,7 +67,7 @@ def _split_number(line: str, previous: int) -> tuple[int, str]:
 
 def _parse_statement(text: str, parser: RecordParser) -> str:
     # Read as a statement, a question that lost its tabs would put its answer into the story.
-    if "?" in text:
+    if _QUESTION_MARK.search(text):
         raise InputError(f"the question has no tab and answer after it; {_QUESTION_FORMAT}")
     return parser.sentence(text, "statement").text
 

@@ -1,94 +1,130 @@
-"""Finding the tasks under a `--data` path, and loading their splits."""
+"""Finding the tasks under the `--data` paths, and loading their splits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Literal
 
 from relnet.config import DataConfig
-from relnet.data.formats import SUFFIXES, read_stories
+from relnet.data.formats import TEXT_SUFFIXES, read_stories, split_suffix
 from relnet.data.holdout import hold_out
 from relnet.data.paths import DataPath
+from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, parse_stem, split_named
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
 from relnet.records import RecordParser
 from relnet.tasks import task_name, task_order
 
-Split = Literal["train", "valid", "test"]
-SPLITS: tuple[Split, ...] = ("train", "valid", "test")
+Splits = dict[str, list[Example]]
 
 # Both published layouts: qa1_train.txt and qa1_single-supporting-fact_train.txt.
-BABI_FILE = re.compile(r"(qa[0-9]{1,2})_(?:.+_)?(train|valid|test)\.txt", re.IGNORECASE)
+BABI_FILE = re.compile(r"(qa[0-9]{1,2})_(?:.+_)?(train|valid|test)\.txt(?:\.gz)?", re.IGNORECASE)
 _SET_TASK = "qa8"  # bAbI defines its answers as sets. Task 19's lists are paths, in order.
-_SPLIT_NAMES: dict[str, Split] = {
-    "train": "train",
-    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
-    "test": "test",
-}
-_STEM = re.compile(rf"(?:(.+)[_.-])?({'|'.join(_SPLIT_NAMES)})")  # train, or parcels_train.
 
 
 @dataclass(frozen=True)
 class TaskFiles:
     task: str
-    paths: dict[str, DataPath] = field(default_factory=dict)  # By split.
+    paths: dict[str, list[DataPath]] = field(default_factory=dict)  # By split.
     faults: list[str] = field(default_factory=list)  # Raised on reading, to spare the other tasks.
 
     @property
     def has_set_answers(self) -> bool:
         """Only bAbI's own files have: as they are published, or as `data push` names them."""
-        return any(map(_is_set_task, self.paths.values()))
+        return any(all(map(_is_set_task, paths)) for paths in self.paths.values())
+
+    def name(self, split: str) -> str:
+        """Name a split's files in a few words."""
+        first, *others = self.paths[split]
+        return f"{first.name} and {len(others)} more" if others else first.name
 
     def stories(self, split: Split, parser: RecordParser | None = None) -> list[list[Example]]:
         if self.faults:
             raise InputError(self.faults[0])
-        return read_stories(self.paths[split], parser or RecordParser())
+        parser = parser or RecordParser()
+        return [story for path in self.paths[split] for story in read_stories(path, parser)]
 
     def read(self, split: Split, parser: RecordParser | None = None) -> list[Example]:
         return [example for story in self.stories(split, parser) for example in story]
 
-    def splits(self, parser: RecordParser) -> dict[str, list[Example]]:
-        """Read every split. Without a validation file, a tenth of the stories are set aside."""
-        found: dict[str, list[Example]] = {}
-        if "train" in self.paths and "valid" not in self.paths:
-            stories, name = self.stories("train", parser), str(self.paths["train"])
+    def splits(self, parser: RecordParser, given: Splits | None = None) -> Splits:
+        """Read each split that is not given. With none for validation, a tenth is set aside."""
+        found = dict(given or {})
+        if "train" in self.paths and "valid" not in self.paths | found:
+            stories, name = self.stories("train", parser), ", ".join(map(str, self.paths["train"]))
             found["train"], found["valid"] = hold_out(stories, name)
         unread = (split for split in SPLITS if split in self.paths and split not in found)
         return found | {split: self.read(split, parser) for split in unread}
 
-    def load(self, config: DataConfig | None = None) -> Dataset:
-        config, path = config or DataConfig(), self.paths["train"]
+    def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
+        config, path = config or DataConfig(), self.paths["train"][0]
         return Dataset(
-            source=f"{path.absolute().parent.name}/{path.name}",
-            **self.splits(RecordParser(config.tokeniser)),
+            source=f"{path.absolute().parent.name}/{self.name('train')}",
+            **self.splits(RecordParser(config.tokeniser, columns=config.columns), given),
             unordered_answers=config.unordered_answers or self.has_set_answers,
         )
 
 
-def find_tasks(data: DataPath, tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
+def find_tasks(
+    data: DataPath | Sequence[DataPath], tasks: list[str] | None, split: Split | None
+) -> list[TaskFiles]:
     """Return the named tasks, or all that have `split`. A single file is taken as that split.
 
     With no `split`, any will do, and a single file is the split that its name says, or `train`.
     """
-    if not data.exists():
-        raise InputError(f"{data} does not exist; check the path. `relnet data fetch` gets bAbI")
-    if not data.is_dir():
-        return [_single_file(data, tasks, split)]
-    found = {files.task: files for files in _scan(data, tasks) if split in (None, *files.paths)}
-    kind = split or "train"
+    paths = list(data) if isinstance(data, Sequence) else [data]
+    if absent := next((path for path in paths if not path.exists()), None):
+        raise InputError(f"{absent} does not exist; check the path. `relnet data fetch` gets bAbI")
+    every = _tasks_in(paths[0], tasks, split) if len(paths) == 1 else _joined(paths, tasks, split)
+    found = {files.task: files for files in every if split in (None, *files.paths)}
+    place, kind = " with ".join(map(str, paths)), split or "train"
     if not found:
-        nested = babi_subfolders(data)
-        raise InputError(
-            f"{data} has no {kind}.jsonl, {kind}.csv or {kind}.txt, no folder with one, and no "
-            f"file named like qa1_{kind}.txt; "
-            + (f"try {' or '.join(nested)}" if nested else "rename a file, or give its own path")
-        )
+        raise InputError(f"{place} has no {kind} file; name one like {kind}.csv")
     if missing := [task for task in tasks or () if task not in found]:
         raise InputError(
-            f"{data} has no {kind} file for {', '.join(missing)}; it has {', '.join(found)}"
+            f"{place} has no {kind} file for {', '.join(missing)}; it has {', '.join(found)}"
         )
     return [found[task] for task in tasks or sorted(found, key=task_order)]
+
+
+def _tasks_in(path: DataPath, tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
+    if not path.is_dir():
+        return [_single_file(path, tasks, split)]
+    if found := [files for files in _scan(path, tasks) if split in (None, *files.paths)]:
+        return found
+    kind, nested = split or "train", babi_subfolders(path)
+    raise InputError(
+        f"{path} has no file such as {kind}.jsonl or {kind}.csv, no folder with one, and no "
+        f"file named like qa1_{kind}.txt; "
+        + (f"try {' or '.join(nested)}" if nested else "rename a file, or give its own path")
+    )
+
+
+def _joined(paths: list[DataPath], tasks: list[str] | None, split: Split | None) -> list[TaskFiles]:
+    """A path that holds one task joins the task that is named, or else that of the first path.
+
+    For training, a file is the split that its name says, so that one can be the validation split.
+    """
+    joined: dict[str, TaskFiles] = {}
+    only, seen = tasks if tasks and len(tasks) == 1 else None, set()
+    for path in paths:
+        named = _split_name(path)
+        found = _tasks_in(path, only, "test" if split == "test" else None)
+        if named and named.has_version and split != "test" and not path.is_dir():
+            found = [TaskFiles(found[0].task, {named.split: [path]})]
+        if tasks and not any(files.task in tasks for files in found):
+            has = ", ".join(files.task for files in found)
+            raise InputError(f"{path} has nothing for {', '.join(tasks)}; it has {has}")
+        if not tasks and not joined and len(found) == 1:
+            only = [found[0].task]
+        for files in found:
+            whole = joined.setdefault(files.task, TaskFiles(files.task))
+            whole.faults.extend(files.faults)
+            for kind, file in ((k, file) for k, some in files.paths.items() for file in some):
+                if (key := (files.task, kind, str(file.resolve()))) not in seen:
+                    seen.add(key)
+                    whole.paths.setdefault(kind, []).append(file)
+    return list(joined.values())
 
 
 def babi_subfolders(folder: DataPath) -> list[str]:
@@ -99,11 +135,10 @@ def babi_subfolders(folder: DataPath) -> list[str]:
 
 def unread_files(found: Iterable[TaskFiles]) -> list[DataPath]:
     """Return the files that lie beside these tasks' splits and look like splits, but are not."""
-    read = {path for files in found for path in files.paths.values()}
+    read = {path for files in found for paths in files.paths.values() for path in paths}
     folders = {path.parent for path in read}
-    named = re.compile(rf"(?<![a-z])(?:{'|'.join(_SPLIT_NAMES)})", re.IGNORECASE)
     beside = (path for folder in sorted(folders, key=str) for path in _listing(folder, "[!.]*"))
-    return [path for path in beside if path not in read and named.search(path.name)]
+    return [path for path in beside if path not in read and split_named(path.name)]
 
 
 def file_that_hides_folders(folder: DataPath) -> DataPath | None:
@@ -121,7 +156,7 @@ def _listing(folder: DataPath, pattern: str) -> list[DataPath]:
 def _is_set_task(path: DataPath) -> bool:
     if named := BABI_FILE.fullmatch(path.name):
         return task_name(named[1]) == _SET_TASK
-    return (path.absolute().parent.name, path.suffix) == (_SET_TASK, ".txt")
+    return path.absolute().parent.name == _SET_TASK and path.name.endswith((".txt", ".txt.gz"))
 
 
 def _scan(folder: DataPath, tasks: list[str] | None) -> list[TaskFiles]:
@@ -142,30 +177,59 @@ def _scan(folder: DataPath, tasks: list[str] | None) -> list[TaskFiles]:
 def splits_in(folder: DataPath) -> list[tuple[str, Split, DataPath]]:
     """Return each file's prefix and split. Beside a plain train.csv, old_train.csv is none."""
     found = [
-        (match[1] or "", _SPLIT_NAMES[match[2]], path)
+        (named.prefix, named.split, path)
         for path in _listing(folder, "[!.~]*")
-        if path.suffix.lower() in SUFFIXES and not BABI_FILE.fullmatch(path.name)
-        if (match := _STEM.fullmatch(path.stem.lower()))
+        if split_suffix(path.name)[1] and not BABI_FILE.fullmatch(path.name)
+        if (named := _split_name(path))
     ]
     return [one for one in found if not one[0]] or found
+
+
+def _split_name(path: DataPath) -> SplitName | None:
+    return parse_stem(split_suffix(path.name)[0])
 
 
 def _group(found: Iterable[tuple[str, str, DataPath]]) -> list[TaskFiles]:
     tasks: dict[str, TaskFiles] = {}
     for task, split, path in found:
-        files = tasks.setdefault(task, TaskFiles(task))
-        if (first := files.paths.setdefault(split, path)) != path:
-            files.faults.append(f"{first} and {path} are both {task}'s {split} file")
+        tasks.setdefault(task, TaskFiles(task)).paths.setdefault(split, []).append(path)
+    for files in tasks.values():
+        for split, paths in files.paths.items():
+            # A workbook or a compressed copy often lies beside the text that was made from it.
+            paths[:] = list(filter(_is_plain_text, paths)) or paths
+            if fault := _ambiguity(paths, f"{files.task}'s {split}"):
+                files.faults.append(fault)
     return list(tasks.values())
 
 
+def _is_plain_text(path: DataPath) -> bool:
+    named = _split_name(path)
+    is_whole = named is None or not (named.has_version or named.shard)
+    return is_whole and path.suffix.lower() in TEXT_SUFFIXES
+
+
+def _ambiguity(paths: list[DataPath], split: str) -> str | None:
+    """A split is one file, or all the shards of one set."""
+    shards = [named.shard for named in map(_split_name, paths) if named and named.shard]
+    numbers, counts = {number for number, _ in shards}, {count for _, count in shards}
+    if len(numbers) == len(paths) and len(counts) == 1:
+        if counts == {len(paths)}:
+            return None
+        return f"{paths[0].parent} has {len(paths)} of {split} {max(counts)} shards; copy them all"
+    if len(paths) == 1:
+        return None
+    return f"{paths[0]} and {paths[-1]} are both {split} file; remove one, or give each with --data"
+
+
 def _single_file(path: DataPath, tasks: list[str] | None, split: Split | None) -> TaskFiles:
-    name, named_split = path.stem, None
-    if parts := BABI_FILE.fullmatch(path.name) or _STEM.fullmatch(path.stem.lower()):
-        name, named_split = parts[1] or path.absolute().parent.name, _SPLIT_NAMES[parts[2].lower()]
+    name, named_split = split_suffix(path.name)[0], None
+    if parts := BABI_FILE.fullmatch(path.name):
+        name, named_split = parts[1], SPLIT_NAMES[parts[2].lower()]
+    elif (named := _split_name(path)) and not named.has_version:  # train-v2.csv is train-v2.
+        name, named_split = named.prefix or path.absolute().parent.name, named.split
     if split == "train" and named_split == "test":
         raise InputError(f"{path} is a test split, which is never trained on; name its folder")
-    return TaskFiles(_only_task(path, tasks, name), {split or named_split or "train": path})
+    return TaskFiles(_only_task(path, tasks, name), {split or named_split or "train": [path]})
 
 
 def _only_task(path: DataPath, tasks: list[str] | None, own_name: str) -> str:

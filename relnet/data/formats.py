@@ -1,30 +1,46 @@
-"""Reading one file, or standard input, in any of the three formats."""
+"""Reading one file, or standard input, in any format. A new format is a row of `FORMATS`."""
 
-import io
-import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from relnet.data.babi import parse_babi
-from relnet.data.json_lines import parse_json_lines
+from relnet.columns import Columns
+from relnet.data import babi, csv_files, excel, json_files, parquet
+from relnet.data.content import Content, decompress, stripped
+from relnet.data.other_kinds import other_kind
 from relnet.data.paths import DataPath
-from relnet.data.table import find_header, parse_table
 from relnet.errors import InputError
 from relnet.examples import Example
 from relnet.records import Fault, RecordParser, gather
 
-_JSON_LINES, _TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
-SUFFIXES = (*_JSON_LINES, *_TABLES, ".txt")
-_SAVING = "save it as UTF-8, and not compressed; in a spreadsheet, choose CSV UTF-8"
+
+class Format(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]
+    matches: Callable[[Content, Columns], bool]
+    read: Callable[[Content, RecordParser], Iterator[Example | Fault]]
+    is_text: bool = True
 
 
-def read_stories(path: DataPath, parser: RecordParser) -> list[list[Example]]:
-    """Return each story's questions. Outside bAbI's format, every record is a story."""
-    return _stories(read_records(path, parser))
+_CSV = Format("CSV", (".csv", ".tsv"), csv_files.matches, csv_files.read)
+# Where a file's suffix does not decide, the first that matches its content is taken.
+FORMATS = (
+    Format("JSON", (".jsonl", ".ndjson", ".json"), json_files.matches, json_files.read),
+    _CSV,
+    Format("bAbI text", (), babi.matches, babi.read),
+    Format("Parquet", (".parquet",), parquet.matches, parquet.read, is_text=False),
+    Format("Excel", (".xlsx", ".xlsm", ".xls"), excel.matches, excel.read, is_text=False),
+)
+TEXT_SUFFIXES = (".txt", *(suffix for one in FORMATS if one.is_text for suffix in one.suffixes))
+_SUFFIXES = {*TEXT_SUFFIXES, *(suffix for one in FORMATS for suffix in one.suffixes)}
 
 
-def parse_stories(data: bytes, name: str, parser: RecordParser) -> list[list[Example]]:
-    return _stories(parse_records(data, name, parser))
+def split_suffix(name: str) -> tuple[str, str]:
+    """Return a file's stem, and a suffix such as `.jsonl.gz`, which is empty if it is not ours."""
+    path, outer = PurePosixPath(name), ""
+    if path.suffix.lower() == ".gz":
+        path, outer = PurePosixPath(path.stem), ".gz"
+    return path.stem, path.suffix.lower() + outer if path.suffix.lower() in _SUFFIXES else ""
 
 
 def read_records(path: DataPath, parser: RecordParser) -> Iterator[Example | Fault]:
@@ -36,40 +52,45 @@ def read_records(path: DataPath, parser: RecordParser) -> Iterator[Example | Fau
 
 
 def parse_records(data: bytes, name: str, parser: RecordParser) -> Iterator[Example | Fault]:
-    """The suffix of `name` gives the format. For `.txt`, or with none, the first lines do."""
-    lines, suffix = _lines(data, name), Path(name).suffix.lower()
-    first = next(filter(None, map(str.strip, lines)), "")
-    if not first:
-        records: Iterator[Example | Fault] = iter(())
-    elif suffix in _JSON_LINES or (suffix not in _TABLES and first[0] in "{["):
-        records = parse_json_lines(lines, name, parser)
-    elif suffix in _TABLES or find_header(lines) or not _has_numbered_line(lines):
-        records = parse_table(lines, name, parser)
-    else:
-        records = (example for story in parse_babi(lines, name, parser) for example in story)
-    if (record := next(records, None)) is None:
+    """Yield each record, good or bad. A fault after which none can be trusted is raised."""
+    content = Content(name, decompress(data, name))
+    records = _choose_format(content, parser.columns).read(content, parser)
+    if (first := next(records, None)) is None:
         raise InputError(f"{name} holds no questions")
-    yield record
+    yield first
     yield from records
 
 
-def _stories(records: Iterator[Example | Fault]) -> list[list[Example]]:
+def read_stories(path: DataPath, parser: RecordParser) -> list[list[Example]]:
+    """Return each story's questions. Outside bAbI's format, every record is a story."""
+    return _stories(read_records(path, parser))
+
+
+def parse_stories(data: bytes, name: str, parser: RecordParser) -> list[list[Example]]:
+    return _stories(parse_records(data, name, parser))
+
+
+def _choose_format(content: Content, columns: Columns) -> Format:
+    """A binary format is known by its signature, and text by its suffix or its first lines."""
+    for one in FORMATS:
+        if not one.is_text and one.matches(content, columns):
+            return one
+    if kind := other_kind(content.data):
+        names = ", ".join(one.name for one in FORMATS)
+        raise InputError(f"{content.name} is {kind}; relnet reads {names}, and gzip of these")
+    if not any(map(stripped, content.lines)):
+        raise InputError(f"{content.name} holds no questions")
+    suffix = split_suffix(content.name)[1].removesuffix(".gz")
+    texts = [one for one in FORMATS if one.is_text]
+    named = next((one for one in texts if suffix in one.suffixes), None)
+    # With no match, CSV's error says best what a file should hold.
+    return named or next((one for one in texts if one.matches(content, columns)), _CSV)
+
+
+def _stories(records: Iterable[Example | Fault]) -> list[list[Example]]:
     stories: list[list[Example]] = []
     for example in gather(records):
         if not example.continues_story:
             stories.append([])
         stories[-1].append(example)
     return stories
-
-
-def _lines(data: bytes, name: str) -> list[str]:
-    try:
-        # Files that were joined end to end have a byte-order mark at each join.
-        return io.StringIO(data.decode().replace("\ufeff", ""), newline=None).readlines()
-    except UnicodeDecodeError as error:
-        line = len(data[: error.start + 1].splitlines())
-        raise InputError(f"{name}:{line}: not UTF-8 text; {_SAVING}") from None
-
-
-def _has_numbered_line(lines: list[str]) -> bool:
-    return any(re.match(r"\s*\d+\s", line) for line in lines)

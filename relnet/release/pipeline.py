@@ -79,7 +79,12 @@ class Pipeline:
 
 
 def publish_file(
-    file: Path, task: str | None, data: DataPath | None, store: Store, gate: Gate
+    file: Path,
+    task: str | None,
+    data: Sequence[DataPath],
+    store: Store,
+    gate: Gate,
+    columns: str | None = None,
 ) -> Outcome:
     """Store an archive, perhaps as another task, and put it to the gate."""
     try:
@@ -89,10 +94,11 @@ def publish_file(
     description = replace(predictor.archive.description, task=task or predictor.task)
     card = model_card(description, predictor.model.limits())
     archive, dataset = Archive(description, predictor.archive.weights, card), None
-    if data is not None:
+    if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
         (files,) = find_tasks(data, [description.task], "train")
-        dataset = files.load(DataConfig(keep_case=keep_case, unordered_answers=unordered))
+        config = DataConfig(keep_case=keep_case, unordered_answers=unordered, columns=columns)
+        dataset = files.load(config)
     return Outcome(archive, release(store, store.add(archive), gate, dataset))
 
 

@@ -8,22 +8,33 @@ from typing import Annotated
 import typer
 
 from relnet.config import DataConfig, ModelConfig
-from relnet.data.files import SPLITS, TaskFiles, find_tasks, unread_files
+from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import TooFewStories
-from relnet.data.paths import DataPath, data_path
+from relnet.data.paths import data_path
+from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.errors import InputError, quote
 from relnet.examples import ExactMatch
 from relnet.records import RecordParser
 from relnet.tasks import task_list
 from relnet.text.selection import Selector
-from trainer.commands.options import JsonOption, TasksOption, with_config_flags
+from trainer.commands.options import (
+    JsonOption,
+    TasksOption,
+    one_path_from_variable,
+    with_config_flags,
+)
 from trainer.output import Results, log
 
 
 @with_config_flags
 def check(
-    path: Annotated[str, typer.Argument(envvar="RELNET_DATA", help="As for train's --data.")],
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            envvar="RELNET_DATA", callback=one_path_from_variable, help="As for train's --data."
+        ),
+    ],
     task: TasksOption = "all",
     *,
     model_config: ModelConfig,
@@ -32,28 +43,28 @@ def check(
 ) -> None:
     """Describe a data set, and what could make its scores mislead."""
     results = Results(as_json=as_json)
-    for files in find_splits(path, task):
+    for files in find_splits(paths, task):
         try:
-            splits = _read(files, RecordParser(data_config.tokeniser))
+            splits = _read(files, RecordParser(data_config.tokeniser, columns=data_config.columns))
         except InputError as error:
             results.fail(files.task, error)
             continue
         as_sets = data_config.unordered_answers or files.has_set_answers
         metric = ExactMatch(data_config.tokeniser, as_sets)
         surveyed = survey(splits, Selector(window=model_config.window), metric)
-        paths = {split: files.paths.get(split) or files.paths["train"] for split in splits}
+        names = {split: files.name(split) for split in files.paths}
         if as_json:
             print(json.dumps({"task": files.task, **dataclasses.asdict(surveyed)}), flush=True)
         else:
-            lines = (f"  {line}".rstrip() for line in _describe(surveyed, paths))
+            lines = (f"  {line}".rstrip() for line in _describe(surveyed, names))
             print(files.task, *lines, "", sep="\n", flush=True)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
 
-def find_splits(path: str, task: str) -> list[TaskFiles]:
-    place, tasks = data_path(path), task_list(task)
-    found = find_tasks(place, tasks, None)
-    if place.is_dir() and tasks is None:
+def find_splits(paths: list[str], task: str) -> list[TaskFiles]:
+    places, tasks = list(map(data_path, paths)), task_list(task)
+    found = find_tasks(places, tasks, None)
+    if all(place.is_dir() for place in places) and tasks is None:
         for unread in unread_files(found):
             log(f"warning: {unread} is not read; splits are named like train.csv and test.jsonl")
     return found
@@ -68,15 +79,18 @@ def _read(files: TaskFiles, parser: RecordParser) -> Splits:
         return {split: files.read(split, parser) for split in SPLITS if split in files.paths}
 
 
-def _describe(found: Survey, paths: dict[str, DataPath]) -> Iterator[str]:
+def _describe(found: Survey, names: dict[str, str]) -> Iterator[str]:
+    def file(split: str) -> str:
+        return names.get(split) or names["train"]
+
     past = f"over {found.window} sentences"
     yield f"split  questions  stories  median length  longest  {past}  file"
     for split, sizes in found.sizes.items():
-        is_set_aside = split == "valid" and paths[split] == paths.get("train")
+        is_set_aside = split not in names
         yield (
             f"{split:5}  {sizes.questions:9,}  {sizes.stories:7,}  {sizes.median_sentences:13g}  "
             f"{sizes.most_sentences:7,}  {sizes.past_window / sizes.questions:{len(past)}.1%}  "
-            f"{'set aside from ' * is_set_aside}{paths[split].name}"
+            f"{'set aside from ' * is_set_aside}{file(split)}"
         )
     yield ""
     spread = (f"{quote(answer)} {share:.1%}" for answer, share in found.commonest_answers.items())
@@ -92,7 +106,7 @@ def _describe(found: Survey, paths: dict[str, DataPath]) -> Iterator[str]:
             yield f"{title}: {', '.join(shares)}"
     yield f"Questions with contradictory labels: {found.contradictory_questions:,}"
     for clash in found.contradictions:
-        labels = (f"{quote(x.answer)} at {paths[x.split].name}:{x.line}" for x in clash.labels)
+        labels = (f"{quote(x.answer)} at {file(x.split)}:{x.line}" for x in clash.labels)
         yield f"  {quote(clash.question)}: {', '.join(labels)}"
     if any(sizes.past_window for sizes in found.sizes.values()):
         yield f"The model reads a story's latest {found.window} sentences; --window changes that."

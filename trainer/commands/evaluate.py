@@ -10,13 +10,21 @@ from relnet.data.paths import data_path
 from relnet.errors import InputError, RelnetError
 from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
-from trainer.commands.options import DataOption, JsonOption, StoreOption, TasksOption, VersionOption
+from trainer.commands.options import (
+    ColumnsOption,
+    DataOption,
+    JsonOption,
+    StoreOption,
+    TasksOption,
+    VersionOption,
+)
 from trainer.output import Results, log
 
 
 def evaluate(
     data: DataOption,
     task: TasksOption = "all",
+    columns: ColumnsOption = None,
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
     report: Annotated[
@@ -25,7 +33,7 @@ def evaluate(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score stored models on the test split, or on one file."""
+    """Score stored models on the test split, or on the files that are named."""
     from relnet.inference.predictor import Predictor
     from relnet.runtime.process import tune_process
     from trainer.report.assessment import assess
@@ -33,7 +41,7 @@ def evaluate(
     tasks, source, results = task_list(task), open_store(store), Results(as_json=as_json)
     if report is not None:
         _check_report_path(report)
-    found = find_tasks(data_path(data), tasks, "test")
+    found = find_tasks(list(map(data_path, data)), tasks, "test")
     if tasks is None:
         found = _with_models(found, source)
     if version is not None and len(found) > 1:
@@ -43,14 +51,14 @@ def evaluate(
     for files in found:
         try:
             predictor = Predictor(source.load(files.task, version))
-            examples = files.read("test", predictor.parser(labelled=True))
+            examples = files.read("test", predictor.parser(labelled=True, columns=columns))
         except RelnetError as error:
             results.fail(files.task, error)
             continue
         if report is None:
             accuracy = predictor.accuracy(examples)
         else:
-            assessments.append(assess(files.task, predictor, examples, files.paths["test"].name))
+            assessments.append(assess(files.task, predictor, examples, files.name("test")))
             accuracy = assessments[-1].overall.accuracy
         row = {"task": files.task, "version": predictor.version, "accuracy": accuracy}
         results.add(row | {"questions": len(examples)})

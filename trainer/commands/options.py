@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -11,11 +12,22 @@ from relnet.config import DataConfig
 from relnet.errors import InputError
 from relnet.options import Flag, Options
 
+
+def one_path_from_variable(
+    context: typer.Context, parameter: typer.CallbackParam, paths: list[str] | None
+) -> list[str] | None:
+    """Typer would split RELNET_DATA at its spaces, as it does for anything that may be repeated."""
+    source = context.get_parameter_source(parameter.name or "")
+    return [os.environ["RELNET_DATA"]] if source and source.name == "ENVIRONMENT" else paths
+
+
 DataOption = Annotated[
-    str,
+    list[str],
     typer.Option(
         envvar="RELNET_DATA",
-        help="A file, a folder of splits, or a folder of such folders: on disk, or as s3://.",
+        callback=one_path_from_variable,
+        help="A file, a folder of splits, or a folder of such folders: on disk, or as s3://. "
+        "Repeat it to read several together.",
     ),
 ]
 ColumnsOption = Annotated[

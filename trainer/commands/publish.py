@@ -10,7 +10,13 @@ from relnet.data.paths import data_path
 from relnet.release.gate import Gate
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_name
-from trainer.commands.options import JsonOption, StoreOption, with_config_flags
+from trainer.commands.options import (
+    ColumnsOption,
+    JsonOption,
+    StoreOption,
+    one_path_from_variable,
+    with_config_flags,
+)
 from trainer.output import Results
 
 
@@ -20,9 +26,14 @@ def publish(
     store: StoreOption = DEFAULT_STORE,
     task: Annotated[str | None, typer.Option(help="A task other than the archive's own.")] = None,
     data: Annotated[
-        str | None,
-        typer.Option(envvar="RELNET_DATA", help="As for train, to compare with the current model."),
+        list[str] | None,
+        typer.Option(
+            envvar="RELNET_DATA",
+            callback=one_path_from_variable,
+            help="As for train, to compare with the current model.",
+        ),
     ] = None,
+    columns: ColumnsOption = None,
     *,
     gate: Gate,
     as_json: JsonOption = False,
@@ -33,10 +44,7 @@ def publish(
 
     tune_process()
     started, results = time.monotonic(), Results(as_json=as_json)
-    name, path = (
-        None if task is None else task_name(task),
-        None if data is None else data_path(data),
-    )
-    outcome = publish_file(file, name, path, open_store(store), gate)
+    name, paths = None if task is None else task_name(task), list(map(data_path, data or ()))
+    outcome = publish_file(file, name, paths, open_store(store), gate, columns)
     results.add_release(*outcome.summary(time.monotonic() - started))
     raise typer.Exit(results.finish())

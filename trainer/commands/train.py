@@ -37,7 +37,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train one model per task, store it, and promote it if it is good enough."""
-    tasks, target, place = task_list(task), open_store(store), data_path(data)
+    tasks, target, paths = task_list(task), open_store(store), list(map(data_path, data))
 
     from relnet.release.pipeline import Pipeline
     from relnet.runtime.hardware import choose_hardware
@@ -45,12 +45,15 @@ def train(
 
     with reported_start(job.pushgateway, job.shard_index or 0):
         hardware = choose_hardware(hardware_config, config.model)
-        found = job.share(find_tasks(place, tasks, "train"))
+        found = job.share(find_tasks(paths, tasks, "train"))
     if job.shard_count > 1:
         names = ", ".join(files.task for files in found) or "no task"
         log(f"shard {job.shard_index} of {job.shard_count} has {names}")
     loaders = {files.task: partial(files.load, data_config) for files in found}
-    pipeline = Pipeline(config, hardware, gate, storing, ["--data", str(place.absolute())])
+    publish_with = [word for path in paths for word in ("--data", str(path.absolute()))]
+    if data_config.columns:
+        publish_with += ["--columns", data_config.columns]
+    pipeline = Pipeline(config, hardware, gate, storing, publish_with)
     results = Results(as_json=as_json)
     train_tasks(loaders, target, pipeline, results, job)
     raise typer.Exit(results.finish())

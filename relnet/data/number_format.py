@@ -1,0 +1,111 @@
+"""Showing a workbook's number or date as its format code says (ECMA-376, part 1, 18.8.31).
+
+Typed into a cell, $4.50 is kept as 4.5 and 15% as 0.15, and neither would match the story's text.
+The libraries that read workbooks give the code, but do not apply it.
+"""
+
+import datetime
+import re
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+from relnet.records import Numeral
+
+_TOKEN = re.compile(
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[#0?][#0?,]*(?:\.[#0?]*)?|\.[#0?]+|y+|m+|d+|h+|s+|.',
+    re.IGNORECASE,
+)
+_DIGITS = re.compile(r"\.?[#0?].*")
+_UNSUPPORTED = re.compile(r"[Ee/]|\[[<>=].*|[#0?].*,")  # Exponents, fractions, conditions, scaling.
+# Excel shows these as the computer's region does, which the file does not record.
+_REGIONAL = re.compile(r"mm-dd-yy|m/d/yy(?: h:mm)?|\[\$-(?:F800|x-sysdate)\].*|General")
+
+Moment = datetime.datetime | datetime.date | datetime.time | datetime.timedelta
+
+
+def show(value: float | Moment, code: str | None) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    sections: list[list[str]] = [[]]  # For positive numbers, negative ones, and zero.
+    for token in _TOKEN.findall(code := code or "General"):
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    if isinstance(value, int | float):
+        # Excel keeps 15 digits, which also hides the rounding in a sum such as 0.1 + 0.2.
+        number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
+        return Numeral(_show_number(number, sections))
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in code else "")
+    if _REGIONAL.fullmatch(code):
+        return str(value).removesuffix(":00").removesuffix(" 00:00")
+    return _show_moment(value, sections[0])
+
+
+def _show_number(number: Decimal, sections: list[list[str]]) -> str:
+    plain = f"{number:f}"
+    if any(_UNSUPPORTED.fullmatch(token) for section in sections for token in section):
+        return plain
+    tokens, sign = sections[0], "-" if number < 0 else ""
+    if number < 0 and len(sections) > 1:
+        tokens, sign = sections[1], ""
+    elif number == 0 and len(sections) > 2:
+        tokens = sections[2]
+    number = abs(number) * 100 ** tokens.count("%")
+    places = [at for at, token in enumerate(tokens) if _DIGITS.fullmatch(token)]
+    shown = [
+        f"{number:f}" if token.lower() in ("general", "@") else _literal(token) for token in tokens
+    ]
+    if len(places) > 1:  # A pattern such as 000-0000 is filled from the right.
+        digits = f"{number:.0f}"
+        for at in reversed(places):
+            cut = 0 if at == places[0] else max(0, len(digits) - len(tokens[at]))
+            digits, shown[at] = digits[:cut], digits[cut:].zfill(tokens[at].count("0"))
+    elif places:
+        shown[places[0]] = _show_digits(number, tokens[places[0]])
+    return sign + "".join(shown).strip()
+
+
+def _show_digits(number: Decimal, pattern: str) -> str:
+    before, _, after = pattern.partition(".")
+    with localcontext(rounding=ROUND_HALF_UP):
+        digits = f"{number:{',' if ',' in before else ''}.{len(after)}f}"
+    whole, _, fraction = digits.partition(".")
+    fraction = fraction.rstrip("0").ljust(after.count("0"), "0")
+    return whole.lstrip("0").zfill(before.count("0")) + (f".{fraction}" if fraction else "")
+
+
+def _show_moment(value: datetime.date | datetime.time, tokens: list[str]) -> str:
+    codes = [token.lower() for token in tokens]
+    units = [(at, code[0]) for at, code in enumerate(codes) if code[0] in "ymdhs"]
+    letters = "".join(letter for _, letter in units)
+    # An m is the minute after an hour or before a second, and otherwise the month.
+    minutes = {units[found.start()][0] for found in re.finditer("(?<=h)m|m(?=s)", letters)}
+    directives = {
+        "y": ["%y", "%y", "%Y"],
+        "m": ["%m", "%m", "%b", "%B"],
+        "d": ["%d", "%d", "%a", "%A"],
+        "h": ["%I" if "am/pm" in codes else "%H"],
+        "s": ["%S"],
+    }
+    shown = []
+    for at, code in enumerate(codes):
+        if code == "am/pm":
+            shown.append(f"{value:%p}")
+        elif choices := ["%M"] if at in minutes else directives.get(code[0]):
+            text = value.strftime(choices[min(len(code), len(choices)) - 1])
+            shown.append(text.removeprefix("0") if len(code) == 1 else text)
+        elif code.startswith(".0"):
+            shown.append(f"{value:.%f}"[: len(code)])
+        else:
+            shown.append(_literal(tokens[at]))
+    return "".join(shown).strip()
+
+
+def _literal(token: str) -> str:
+    if token.startswith("[$"):  # A currency and its region, as in [$€-407].
+        return token[2:-1].partition("-")[0]
+    if token[0] in "[_*":  # A colour, or padding.
+        return ""
+    return token[1:-1] if token[0] == '"' else token.removeprefix("\\")
