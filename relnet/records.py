@@ -188,7 +188,7 @@ def _typed(value: object) -> Any:
         number = json.loads(value)
     except ValueError:
         return str(value)
-    return str(value) if abs(number) == math.inf else number
+    return number if type(number) in (int, float) and abs(number) < math.inf else str(value)
 
 
 def _text(value: object) -> str | None:

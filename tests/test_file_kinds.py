@@ -30,6 +30,7 @@ RECORDS = [
     {"id": "c", "context": "Bay 7 is full.", "question": "Which bay?", "answer": "7"},
 ]
 HEADER, *ROWS = as_rows(RECORDS)
+NULLS = pyarrow.nulls(10**6)
 GOOD = json.dumps(RECORDS[2])
 
 
@@ -111,7 +112,11 @@ def test_squad_gives_each_question_its_paragraph_and_title(indent):
         {"id": "q2", "question": "Where is Bo?", "answers": [], "is_impossible": True},
     ]
     paragraphs = [{"context": "Ada went to the dock.", "qas": asked}, {"context": "Hm", "qas": []}]
-    squad = {"version": "v2.0", "data": [{"title": "Ada", "paragraphs": paragraphs}]}
+    squad = {
+        "version": "v2.0",
+        "label": "export",
+        "data": [{"title": "Ada", "paragraphs": paragraphs}],
+    }
 
     first, second = read(json.dumps(squad, indent=indent), "dev-v2.0.json")
     del asked[1]["question"]
@@ -129,7 +134,7 @@ def test_squad_gives_each_question_its_paragraph_and_title(indent):
         "".join(json.dumps(one, indent=2) for one in RECORDS),
         "\ufeff[\r\n" + ",\r\n".join(map(json.dumps, RECORDS)) + ",\r\n]\r\n",
         json.dumps(RECORDS[:1], indent=1) + "\ufeff" + json.dumps(RECORDS[1:], indent=1),
-        json.dumps({"count": 3, "results": RECORDS}, indent=1),
+        json.dumps({"label": "export", "results": RECORDS}, indent=1),
         json.dumps({row[0]: dict(zip(HEADER[1:], row[1:], strict=True)) for row in ROWS}),
     ],
     ids=["array", "indented objects", "last comma", "joined", "wrapped", "keyed by id"],
@@ -155,6 +160,9 @@ def test_reading_goes_on_after_a_line_that_cannot_be_parsed(text, expected):
 def test_reading_stops_where_the_next_record_cannot_be_found():
     with pytest.raises(InputError, match=r"^a.json:\d+: .*cut off"):
         check(WRITERS[".json"](RECORDS)[:-9], "a.json")
+    for above in ("// An export", "```json"):
+        with pytest.raises(InputError, match=r"^a.json:1: not JSON at column 1"):
+            check(f"{above}\n{json.dumps(RECORDS, indent=1)}", "a.json")
     with pytest.raises(InputError, match=r"^a.csv:2: .*never closed"):
         check('context,question,answer\n"Ada left.\nBo left.,Who?,Bo\n', "a.csv")
 
@@ -219,14 +227,18 @@ def test_a_workbook_gives_every_visible_sheet_of_records(workbook):
         March=[["March export"], [], [None, *HEADER], [], [None, *ROWS[0], None, "checked"]],
         Old=[HEADER, ROWS[0]],
         Empty=[],
-        April=[HEADER, ROWS[1], [" ", ""], HEADER, [*ROWS[2][:3], 7.0]],
+        Devices=[HEADER, ROWS[1], [" ", ""], HEADER, [*ROWS[2][:3], 7.0]],
         hidden=["Old"],
     )
 
     examples = read(data, "a")
 
     assert records_of(examples) == RECORDS
-    assert [f"{e.file}:{e.line}" for e in examples] == ["a[March]:5", "a[April]:2", "a[April]:5"]
+    assert [f"{e.file}:{e.line}" for e in examples] == [
+        "a[March]:5",
+        "a[Devices]:2",
+        "a[Devices]:5",
+    ]
 
 
 @pytest.mark.parametrize("workbook", [xlsx, xls])
@@ -295,6 +307,7 @@ def test_a_workbook_that_would_be_misread_is_refused(sheets, cause):
         (pyarrow.array([7.0, 0.1], pyarrow.float32()), [("7",), ("0.1",)]),
         ([Decimal("4.50")], [("4.50",)]),
         ([datetime.datetime(2024, 3, 30)], [("2024-03-30",)]),
+        (pyarrow.array([10**9 + 1], pyarrow.timestamp("ns")), [("1970-01-01 00:00:01",)]),
         ([["map", "key"], []], [("map", "key"), ()]),
         ([{"text": ["dock"], "answer_start": [4]}], [("dock",)]),
         (pyarrow.array(["a,b", None]).dictionary_encode(), [("a,b",), "a: row 2"]),
@@ -365,7 +378,11 @@ def test_a_small_file_that_would_fill_the_memory_is_refused(make):
         read(make())
 
 
-NULLS = pyarrow.nulls(10**6)
+def test_a_column_of_categories_is_not_taken_for_a_bomb():
+    notes = pyarrow.array([f"{number:0600}" for number in range(2_000)]).dictionary_encode()
+    table = pyarrow.Table.from_pylist(RECORDS[:1] * len(notes)).append_column("note", notes)
+
+    assert len(read(as_parquet(table, compression="zstd"))) == 2_000
 
 
 def test_gzip_files_may_be_joined_end_to_end():

@@ -105,7 +105,13 @@ VALUES = st.recursive(
 )
 
 
-@given(st.sampled_from(["task", "context", "question", "top_k", "explain"]), VALUES)
+def test_each_id_comes_back_with_its_own_answer(handle):
+    results = handle(WHERE | {"id": 7}, WHERE, WHO | {"id": "7"})
+
+    assert [reply.get("id", "none") for _, reply in results] == [7, "none", "7"]
+
+
+@given(st.sampled_from(["id", "task", "context", "question", "top_k", "explain"]), VALUES)
 def test_no_field_value_disturbs_a_batch_mate(handle, field, value):
     (status, reply), (_, mate) = handle(WHERE | {field: value}, WHERE)
 

@@ -71,13 +71,14 @@ def test_a_model_whose_upload_fails_is_kept_and_the_printed_command_publishes_it
     train, minio, bucket
 ):
     with relay(minio.port, lambda piece: not re.match(rb"PUT \S+\.mar", piece)) as url:
-        done = train("--task", 1, "--tolerance", 0.5, status=1, env={"AWS_ENDPOINT_URL": url})
+        options = ["--tolerance", 0.5, "--columns", "context=long text"]
+        done = train("--task", 1, *options, status=1, env={"AWS_ENDPOINT_URL": url})
     command = shlex.split(re.search("run: relnet (publish .*)", done.stderr)[1])
     assert open_store(bucket).tasks() == []
 
     published = relnet(*command, "--json")
 
-    assert "--tolerance=0.5" in command
+    assert {"--tolerance=0.5", "--columns", "context=long text"} <= set(command)
     assert outcomes(published) == [("qa1", True, False)]
     assert outcomes(train("--task", 1)) == [("qa1", True, True)]
 

@@ -9,7 +9,7 @@ from typing import Any
 from relnet.columns import Columns
 from relnet.data.content import Content, check_expansion, damaged
 from relnet.data.number_format import show
-from relnet.data.splits import split_named
+from relnet.data.splits import split_of_title
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
 from relnet.examples import Example
@@ -43,7 +43,7 @@ def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
         title = max(sheets, key=lambda title: len(sheets[title]))
         number, cells = max(sheets[title][:TITLE_ROWS], key=lambda row: sum(map(bool, row[1])))
         raise missing_header(f"{content.name}[{title}]:{number}", quote(cells), parser.columns)
-    if len(set(map(split_named, headers))) > 1:
+    if len(set(map(split_of_title, headers))) > 1:
         raise InputError(
             f"{content.name} has the sheets {', '.join(map(quote, headers))}, which would be read "
             "as one split; save each as its own workbook, such as train.xlsx and test.xlsx"

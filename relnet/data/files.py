@@ -9,7 +9,7 @@ from relnet.config import DataConfig
 from relnet.data.formats import TEXT_SUFFIXES, read_stories, split_suffix
 from relnet.data.holdout import hold_out
 from relnet.data.paths import DataPath
-from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, parse_stem, split_named
+from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, looks_like_split, parse_stem
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
 from relnet.records import RecordParser
@@ -108,10 +108,7 @@ def _joined(paths: list[DataPath], tasks: list[str] | None, split: Split | None)
     joined: dict[str, TaskFiles] = {}
     only, seen = tasks if tasks and len(tasks) == 1 else None, set()
     for path in paths:
-        named = _split_name(path)
         found = _tasks_in(path, only, "test" if split == "test" else None)
-        if named and named.has_version and split != "test" and not path.is_dir():
-            found = [TaskFiles(found[0].task, {named.split: [path]})]
         if tasks and not any(files.task in tasks for files in found):
             has = ", ".join(files.task for files in found)
             raise InputError(f"{path} has nothing for {', '.join(tasks)}; it has {has}")
@@ -138,7 +135,7 @@ def unread_files(found: Iterable[TaskFiles]) -> list[DataPath]:
     read = {path for files in found for paths in files.paths.values() for path in paths}
     folders = {path.parent for path in read}
     beside = (path for folder in sorted(folders, key=str) for path in _listing(folder, "[!.]*"))
-    return [path for path in beside if path not in read and split_named(path.name)]
+    return [path for path in beside if path not in read and looks_like_split(path.name)]
 
 
 def file_that_hides_folders(folder: DataPath) -> DataPath | None:
@@ -225,7 +222,10 @@ def _single_file(path: DataPath, tasks: list[str] | None, split: Split | None) -
     name, named_split = split_suffix(path.name)[0], None
     if parts := BABI_FILE.fullmatch(path.name):
         name, named_split = parts[1], SPLIT_NAMES[parts[2].lower()]
-    elif (named := _split_name(path)) and not named.has_version:  # train-v2.csv is train-v2.
+    elif (named := _split_name(path)) and named.has_version:
+        # Its name stays whole, and it may be trained on: test-v2.csv need not be a test split.
+        named_split = None if split else named.split
+    elif named:
         name, named_split = named.prefix or path.absolute().parent.name, named.split
     if split == "train" and named_split == "test":
         raise InputError(f"{path} is a test split, which is never trained on; name its folder")

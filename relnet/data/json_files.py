@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any
 
 from relnet.columns import Columns
@@ -36,9 +37,9 @@ def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
 
 def _is_document(lines: list[str]) -> bool:
     """Tell a value that runs over several lines from JSON Lines, even with a bad first line."""
-    filled = filter(None, lines)
-    first, second = next(filled), next(filled, "")
-    if not second or first[0] not in "{[" or not isinstance(_load(first), InputError):
+    filled = dropwhile(lambda line: line[0] not in "{[", filter(None, lines))
+    first, second = next(filled, ""), next(filled, "")
+    if not second or not isinstance(_load(first), InputError):
         return False
     return first[0] == "[" or first[-1] == "[" or second[0] != "{"
 
@@ -88,10 +89,11 @@ def _records(
     """Yield the records within a value. Each inherits fields, such as a paragraph's context."""
     if depth == 0 and (value == [] or _is_record_list(value)):
         inner = [(f"[{index}]", entry) for index, entry in enumerate(value)]
-    elif not isinstance(value, dict) or "question" in map(columns.role_of, value):
+    elif not isinstance(value, dict) or _is_record(value, columns):
         inner = None
     elif depth < _MAX_DEPTH and (key := _nest_of(value, columns)):
-        shared = {name: one for name, one in value.items() if name not in (key, "id")}
+        own = (key, "id", *(name for name in value if columns.role_of(name) == "answer"))
+        shared = {name: one for name, one in value.items() if name not in own}
         inner = [
             (f"{path}.{key}[{index}]".lstrip("."), shared | one if isinstance(one, dict) else one)
             for index, one in enumerate(value[key])

@@ -41,13 +41,21 @@ def _rows(file: Any, content: Content) -> Iterator[Sequence[object]]:
     batches, size = [], 0
     # The whole file is measured first, since checking a record takes far longer than unpacking it.
     for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-        check_expansion(content.name, len(content.data), size := size + batch.nbytes)
-        batches.append(batch)
-    for batch in batches:
-        yield from zip(*map(_values, batch.columns), strict=True)
+        batches.append(columns := list(map(_plain, batch.columns)))
+        size += sum(column.nbytes for column in columns)
+        check_expansion(content.name, len(content.data), size)
+    for columns in batches:
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
-def _values(column: Any) -> Any:
-    if column.type == "float":  # Widened as it is, a 32-bit 0.1 would read 0.10000000149.
-        column = column.cast("string").cast("double")
-    return column.to_pylist()
+def _plain(column: Any) -> Any:
+    """Return a column in a type whose values Python holds as they were written."""
+    import pyarrow
+
+    if pyarrow.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pyarrow.types.is_float32(column.type):  # Widened as it is, 0.1 would read 0.10000000149.
+        return column.cast("string").cast("double")
+    if pyarrow.types.is_timestamp(column.type):  # A datetime has no nanoseconds.
+        return column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+    return column

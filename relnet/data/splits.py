@@ -36,6 +36,11 @@ def parse_stem(stem: str) -> SplitName | None:
     )
 
 
-def split_named(name: str) -> Split | None:
-    """Return the split that a name such as "Training data" mentions."""
-    return SPLIT_NAMES[found[0].casefold()] if (found := _MENTION.search(name)) else None
+def split_of_title(title: str) -> Split | None:
+    """Return the split that a sheet's title, such as "Training data", names."""
+    words = (word.removesuffix("ing") for word in re.findall("[a-z]+", title.lower()))
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
+def looks_like_split(name: str) -> bool:
+    return _MENTION.search(name) is not None

@@ -98,7 +98,9 @@ def test_the_images_pin_every_dependency_within_its_range(torch):
     pins = dict(line.split("==") for line in lines)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
-    for wanted in map(Requirement, project["dependencies"]):
+    for wanted in map(
+        Requirement, project["dependencies"] + project["optional-dependencies"]["parquet"]
+    ):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
 
 
