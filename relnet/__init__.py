@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from relnet.errors import InputError, ModelRefused, RelnetError
+from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
     from relnet.api import load, load_archive, train
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from relnet.models.paper.net import RelationNet
     from relnet.models.recurrent.net import RecurrentRelationNet
     from relnet.models.relation_layer import RelationLayer
+    from relnet.text.query import Span
 
 __version__ = "0.1.0"
 _MODULES = {
@@ -22,6 +23,7 @@ _MODULES = {
     "Predictor": "relnet.inference.predictor",
     "RecurrentRelationNet": "relnet.models.recurrent.net",
     "RelationLayer": "relnet.models.relation_layer",
+    "Span": "relnet.text.query",
     "RelationNet": "relnet.models.paper.net",
     "to_frame": "relnet.inference.frames",
     **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
@@ -36,6 +38,8 @@ __all__ = [
     "RelationLayer",
     "RelationNet",
     "RelnetError",
+    "Span",
+    "TrainingWarning",
     "load",
     "load_archive",
     "to_frame",

@@ -1,6 +1,7 @@
 """Loading and training models from Python."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConf
 from relnet.data.files import find_tasks
 from relnet.data.holdout import hold_out
 from relnet.data.sources import Source, paths_of, read_source
-from relnet.errors import InputError
+from relnet.errors import InputError, TrainingWarning
 from relnet.examples import Dataset, Example
 from relnet.inference.predictor import Predictor
 from relnet.records import RecordParser
@@ -74,6 +75,8 @@ def train(
         target.check_writable(task)
     pipeline = Pipeline(config, hardware, gate, StoreConfig(force=force))
     outcome = pipeline.run(task, dataset, target)
+    for warning in outcome.archive.description.warnings:
+        warnings.warn(f"{task}: {warning}", TrainingWarning, stacklevel=2)
     outcome.verdict.check()
     return Predictor(outcome.archive)
 

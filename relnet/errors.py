@@ -44,6 +44,10 @@ class ModelRefused(RelnetError):
     exit_status = 3
 
 
+class TrainingWarning(UserWarning):
+    """A model was trained, but its data or its accuracy says that something is wrong."""
+
+
 def quote(value: object) -> str:
     """Show a user's value in a message: on one line, escaped, and cut short if it is long."""
     shortener = reprlib.Repr()

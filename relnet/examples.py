@@ -36,7 +36,7 @@ class ExactMatch:
 
     def key(self, answer: Answer) -> Answer:
         """Two answers count as the same when their keys are equal."""
-        items = tuple(map(self.tokeniser.fold, answer))
+        items = tuple(map(self.tokeniser.key, answer))
         return tuple(sorted(items)) if self.unordered else items
 
     def is_correct(self, given: Answer, example: Example) -> bool:

@@ -96,13 +96,14 @@ class RecordParser(QuerySplitter):
         return None if place is None or place >= len(values) else _id(values[place])
 
     def query(self, context: object, question: object) -> Query:
+        """Numbers are refused. A file's reader has already made each one a `Numeral`."""
         is_list = isinstance(context, list | tuple)
         given: Any = context if is_list else [context]
-        entries = [text for entry in given if (text := _text(entry)) is not None]
-        if len(entries) < len(given):
+        if not all(isinstance(entry, str) for entry in given):
             raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
-        if (asked := _text(question)) is None:
+        if not isinstance(question, str):
             raise InputError(f"'question' must be text, got {quote(question)}")
+        entries, asked = list(map(str, given)), str(question)
         _check_unicode("context", "".join(entries))
         _check_unicode("question", asked)
         return self.split(entries if is_list else entries[0], asked)

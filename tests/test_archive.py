@@ -70,7 +70,6 @@ def test_unknown_fields_are_ignored(archive):
         ({"model": "future"}, "'future' model.* upgrade relnet"),
         ({"spec": None}, "Expected `object`"),
         ({"spec": {}}, "Expected `object`"),
-        ({"model": "recurrent"}, "damaged"),
         ({"calibration": {"temperature": "warm"}}, "damaged"),
     ],
 )

@@ -129,5 +129,5 @@ def test_shards_cover_the_tasks_once_and_evenly_whatever_their_order(names, coun
 
 @pytest.mark.parametrize(("index", "count"), [(None, 2), (1, 1), (2, 2), (-1, 2), (0, 0)])
 def test_a_shard_that_cannot_exist_is_refused(index, count):
-    with pytest.raises(InputError, match="--shard-"):
+    with pytest.raises(InputError, match="shard"):
         JobConfig(shard_index=index, shard_count=count)

@@ -56,7 +56,7 @@ def test_a_mixed_batch_takes_one_pass_per_task_and_each_request_its_own_status(h
     monkeypatch.setattr(RelationNet, "forward", counting)
     bruno = WHERE | {"question": "Where is Bruno?", "top_k": 3}
 
-    results = handle(WHERE, WHO | {"task": "other"}, WHO, WHERE | {"question": None}, bruno)
+    results = handle(WHERE, WHO | {"task": "other"}, WHO, WHERE | {"question": 7}, bruno)
 
     assert sizes == [2, 1]
     assert [(status, reply.get("answer")) for status, reply in results] == [

@@ -103,7 +103,7 @@ def test_a_story_at_the_limits_is_answered(server):
         (WHERE | {"task": 7}, 404, "UnknownTask", "demo-where, demo-who"),
         (WHERE | {"task": "\ud800\né"}, 404, "UnknownTask", "no task"),
         ({"task": "demo-who", "question": "Who?"}, 422, "InvalidField", "'context' is missing"),
-        (WHERE | {"context": ["Ada left.", None]}, 422, "InvalidField", "'context' must be"),
+        (WHERE | {"context": ["Ada left.", 1]}, 422, "InvalidField", "'context' must be"),
         (WHERE | {"context": ""}, 422, "InvalidField", "context has no words"),
         (WHERE | {"question": float("nan")}, 422, "InvalidField", "'question' must be"),
         (WHERE | {"question": "Who \ud800?"}, 422, "InvalidField", "lone surrogate, '\\ud800'"),

@@ -217,7 +217,7 @@ def test_a_new_server_offers_nothing_until_a_stumbling_store_has_given_every_tas
     with monkeypatch.context() as patch:
         patch.setattr(store.objects, "get", get)
         sync.poll()
-    assert sync.staging.offer.archives == {}
+    assert sync.staging.desired.archives == {}
     sync.poll()
 
-    assert [task for task, some in sync.staging.offer.archives.items() if some] == ["qa1", "qa2"]
+    assert [task for task, some in sync.staging.desired.archives.items() if some] == ["qa1", "qa2"]

@@ -19,7 +19,7 @@ WRONG = [record | {"label": "nowhere"} for record in TEST]
 
 
 def train(store, **options):
-    options = {"valid": VALID, "task": "where", "epochs": 3, "tolerance": 1} | options
+    options = {"valid": VALID, "task": "where", "epochs": 15, "tolerance": 1} | options
     return relnet.train(TRAIN, store=store, **options)
 
 
@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 
 def run(folder, **options):
-    arguments = ["--data", folder, "--store", folder.parent / "store", "--epochs", 3, "--json"]
+    arguments = ["--data", folder, "--store", folder.parent / "store", "--epochs", 15, "--json"]
     return json_lines(command("train", *arguments, "--tolerance", 1, **options))[0]
 
 

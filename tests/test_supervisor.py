@@ -57,7 +57,7 @@ def test_it_is_never_ready_while_predictions_fail(tmp_path):
         "import sys\n"
         "if any('model_service_worker' in argument for argument in sys.orig_argv):\n"
         "    from relnet import Predictor\n"
-        "    Predictor.proven, Predictor.predict = Predictor, None\n"
+        "    Predictor.load_and_check, Predictor.predict = Predictor, None\n"
     )
     env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
 

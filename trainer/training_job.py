@@ -98,4 +98,6 @@ def _run_task(
         raise RelnetError(
             "the GPU is out of memory; free it, lower --jobs or --window, or use --device cpu"
         ) from None
+    for warning in outcome.archive.description.warnings:
+        log(f"warning: {task}: {warning}")
     return outcome.summary(time.monotonic() - started)

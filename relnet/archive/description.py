@@ -46,6 +46,7 @@ class Description:
     data: DataRecord
     metrics: Metrics
     calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
+    warnings: list[str] = field(default_factory=list)  # About its data or its accuracy.
 
     @classmethod
     def parse(cls, data: bytes) -> Self:

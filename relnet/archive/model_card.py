@@ -37,6 +37,8 @@ def model_card(description: Description, limits: list[str]) -> str:
         if description.calibration
         else "- Its score is a softmax probability, and is not calibrated.",
     ]
+    if description.warnings:
+        lines += ["", "## Warnings", "", *(f"- {_as_text(one)}" for one in description.warnings)]
     return "\n".join(lines) + "\n"
 
 

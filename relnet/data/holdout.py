@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.text.version1 import fold
+from relnet.text import version1
+from relnet.text.query import Query
+from relnet.text.tokeniser import Tokeniser
 
 _ONE_IN = 10
 
@@ -21,7 +23,7 @@ def hold_out(
     train: list[Example] = []
     valid: list[Example] = []
     for story in stories:
-        text = "\n".join(fold(" ".join(sentence.words)) for sentence in story[-1].query.story)
+        text = _words(story[-1].query)
         digest = int.from_bytes(hashlib.sha256(text.encode()).digest())
         (valid if digest % _ONE_IN == 0 else train).extend(story)
     if not train or not valid:
@@ -30,3 +32,13 @@ def hold_out(
             "add stories, or a validation split"
         )
     return train, valid
+
+
+def _words(query: Query) -> str:
+    """Always by the first tokeniser. Otherwise an upgrade would move stories that the current
+    model was trained on into validation, and the gate would favour it."""
+    entries: Iterable[str] = query.context
+    if isinstance(text := query.context, str):
+        entries = (text[start:end] for start, end in version1.sentence_spans(text))
+    tokenise = Tokeniser(version=1).tokenise
+    return "\n".join(" ".join(words) for entry in entries if (words := tokenise(entry).words))

@@ -26,6 +26,7 @@ class Sizes:
 @dataclass(frozen=True, kw_only=True)
 class Label:
     split: str
+    file: str
     line: int
     answer: str
 
@@ -103,11 +104,11 @@ def _overlap(
     examples: Sequence[Example], known: set[Words], answers: Counter[Answer], metric: ExactMatch
 ) -> Overlap:
     ((commonest, _),) = answers.most_common(1)
-    wanted = [metric.key(example.answer) for example in examples]
+    wanted = [set(map(metric.key, example.answers)) for example in examples]
     return Overlap(
         in_training=statistics.fmean(_query_words(example) in known for example in examples),
-        new_answers=statistics.fmean(answer not in answers for answer in wanted),
-        majority_baseline=wanted.count(commonest) / len(wanted),
+        new_answers=statistics.fmean(answers.keys().isdisjoint(keys) for keys in wanted),
+        majority_baseline=statistics.fmean(commonest in keys for keys in wanted),
     )
 
 
@@ -121,7 +122,8 @@ def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
         Contradiction(
             question=clash[0][1].query.question.text,
             labels=[
-                Label(split=s, line=e.line, answer=",".join(e.answer)) for s, e in clash[:_SHOWN]
+                Label(split=s, file=e.file, line=e.line, answer=",".join(e.answer))
+                for s, e in clash[:_SHOWN]
             ],
         )
         for clash in clashes

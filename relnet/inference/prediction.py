@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from relnet.examples import Answer, RecordId
 from relnet.inference.evidence import Evidence
+from relnet.text.query import Span
 
 
 class Ranked(NamedTuple):
@@ -27,6 +28,7 @@ class Prediction:
     unknown_words: list[str]
     truncated: bool
     evidence: list[Evidence] | None = None  # Strongest first, if it was asked for.
+    spans: list[Span] = field(default_factory=list)  # Of the items copied from the story.
 
     def __post_init__(self) -> None:
         # polars takes a named tuple for a struct, but refuses a plain one of mixed types.
@@ -44,6 +46,7 @@ class Prediction:
             **({} if self.id is None else {"id": self.id}),
             "answer": self.answer,
             "items": list(self.items),
+            "spans": [dataclasses.asdict(span) for span in self.spans],
             "score": self.score,
             "top_k": best,
             "task": self.task,

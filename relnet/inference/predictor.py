@@ -22,8 +22,9 @@ from relnet.inference.evidence import Evidence, select_evidence
 from relnet.inference.prediction import Prediction
 from relnet.models.catalogue import MODELS
 from relnet.records import RecordParser
-from relnet.text.query import Query
+from relnet.text.query import Query, Span
 from relnet.text.selection import Excerpt
+from relnet.text.values import is_value
 
 
 class Predictor:
@@ -118,7 +119,7 @@ class Predictor:
             ranking = self.model.rank(excerpts, top_k, unordered=self.metric.unordered)
             scores = self._calibration.scores(ranking.logits_QA)[:, :top_k].tolist()
         evidence = self._explain(excerpts) if explain else [None] * len(excerpts)
-        rows = zip(excerpts, ranking.answers, scores, evidence, strict=True)
+        rows = zip(excerpts, ranking.answers, ranking.spans, scores, evidence, strict=True)
         return [self._prediction(*row) for row in rows]
 
     def _explain(self, excerpts: Sequence[Excerpt]) -> list[list[Evidence]]:
@@ -129,6 +130,7 @@ class Predictor:
         self,
         excerpt: Excerpt,
         answers: list[Answer],
+        spans: list[Span],
         scores: list[float],
         evidence: list[Evidence] | None,
     ) -> Prediction:
@@ -139,7 +141,13 @@ class Predictor:
             task=self.task,
             version=self.version,
             ranked=[(answer, scores[place] * factor) for place, answer in enumerate(answers)],
-            unknown_words=[w for w in dict.fromkeys([*story, *question]) if w not in vocabulary],
+            unknown_words=[
+                word for word in dict.fromkeys([*story, *question]) if self._is_new(word)
+            ],
             truncated=excerpt.is_truncated,
             evidence=evidence,
+            spans=spans,
         )
+
+    def _is_new(self, word: str) -> bool:
+        return not (self.model.vocabulary.has_seen(word) or is_value(word))

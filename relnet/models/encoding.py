@@ -6,6 +6,7 @@ Shapes: Q queries, B batch, S sentence slots, R rows, W words, or the widest row
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,8 +19,9 @@ PADDING, UNKNOWN = 0, 1
 
 
 class Vocabulary:
-    def __init__(self, words: Iterable[str]) -> None:
-        self.words = list(words)
+    def __init__(self, words: Iterable[str], rare_words: Iterable[str] = ()) -> None:
+        """`rare_words` were seen in training too, but too seldom to get vectors."""
+        self.words, self._rare = list(words), frozenset(rare_words)
         self._ids = {word: index for index, word in enumerate(self.words, start=UNKNOWN + 1)}
 
     def __len__(self) -> int:
@@ -27,6 +29,9 @@ class Vocabulary:
 
     def __contains__(self, word: object) -> bool:
         return word in self._ids
+
+    def has_seen(self, word: str) -> bool:
+        return word in self._ids or word in self._rare
 
     def id(self, word: str) -> int:
         return self._ids.get(word, UNKNOWN)
@@ -80,6 +85,7 @@ class EncodedQueries:
     texts: Ragged
     stories: Ragged
     questions_Q: Tensor
+    table: Tensor | None = None  # If the ids are rows of a table of tokens, and not words.
 
     def batch(self, rows: Tensor | Sequence[int]) -> tuple[Tensor, Tensor]:
         """Return the word ids of these queries' stories (B, S, W) and questions (B, W)."""
@@ -96,7 +102,7 @@ class EncodedQueries:
 class EncodedExamples:
     queries: EncodedQueries
     answers: Ragged  # One row for each query, in the model's own terms.
-    decode: Callable[[int, list[int]], Answer]  # Spells the ids of an answer to the given row.
+    decode: Callable[[int, list[Any]], Answer]  # Spells what `Model.eval_step` gave for a row.
 
     def __len__(self) -> int:
         return len(self.answers)

@@ -6,6 +6,7 @@ Shapes: Q queries, B batch, S sentence slots, W words, Y symbols of an answer, A
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, Vocabulary
 from relnet.runtime.hardware import Hardware
+from relnet.text.query import Span
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.tokeniser import Tokeniser
 
@@ -22,10 +24,20 @@ from relnet.text.tokeniser import Tokeniser
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
 
 
+class Obstacle(StrEnum):
+    ABSENT = "not in the story, and never an answer in training"
+    PART_OF_TOKEN = "only part of a word or value in the story"
+    UNREAD = "only in sentences that the model does not read"
+    TOO_LONG = "longer than training's answers allow"
+    EMPTY = "no answer, which training never shows"
+    UNSEEN = "never an answer in training"
+
+
 @dataclass(frozen=True)
 class Ranking:
     answers: list[list[Answer]]  # Each query's likeliest, in order.
     logits_QA: Tensor  # Those answers first, then whatever else has a share of the probability.
+    spans: list[list[Span]]  # Of the copied items of each query's likeliest answer.
 
 
 class Model(ABC):
@@ -47,6 +59,10 @@ class Model(ABC):
         """What it cannot do, in sentences for its model card."""
 
     @abstractmethod
+    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
+        """Say why it could never give this answer, however well it were trained."""
+
+    @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights that map one hidden vector to another: not the first or last layer's."""
 
@@ -65,13 +81,18 @@ class Model(ABC):
 
     @abstractmethod
     def fixed_loss(
-        self, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor, hardware: Hardware
+        self,
+        examples: EncodedExamples,
+        story_BSW: Tensor,
+        question_BW: Tensor,
+        answers_BY: Tensor,
+        hardware: Hardware,
     ) -> Tensor:
         """As `loss`, but the same operations for any ids of these shapes, and no waiting."""
 
     @abstractmethod
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each example's loss, and the ids (B, Y) of the model's own answer."""
+        """Return each example's loss, and the model's own answer, for `examples.decode`."""
 
     @abstractmethod
     def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
@@ -80,6 +101,10 @@ class Model(ABC):
     @abstractmethod
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         """Return how much each sentence read bears on the likeliest answer, newest first."""
+
+    def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
+        """Return the examples to train on, in place of those that it was made for."""
+        return examples
 
     def start_training(self, *, stochastic: bool) -> None:
         """Without `stochastic`, an example must look the same each time that it is met."""

@@ -13,6 +13,7 @@ from relnet.archive.model_card import model_card
 from relnet.config import TrainConfig
 from relnet.examples import Dataset
 from relnet.inference.calibration import calibrate
+from relnet.inference.diagnosis import diagnose
 from relnet.inference.evaluation import evaluate
 from relnet.runtime.hardware import Hardware
 from relnet.training.loop import Trained
@@ -53,6 +54,7 @@ def make_archive(
         },
         metrics={"valid_accuracy": validation.accuracy, "test_accuracy": test},
         calibration=dataclasses.asdict(calibrate(model.vocabulary, validation)),
+        warnings=diagnose(model, dataset, validation.accuracy),
     )
     weights = safetensors.torch.save(model.net.state_dict())
     return Archive(description, weights, model_card(description, model.limits()))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from relnet.text import version1
+from relnet.text import characters, sentences, version1, words
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,20 +30,27 @@ class Sentence:
 class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """An archive records this, so that its model always sees text split as in training."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     keep_case: bool = False
 
     def sentence_spans(self, text: str) -> list[tuple[int, int]]:
-        return version1.sentence_spans(text)
+        return (version1.sentence_spans if self.version == 1 else sentences.sentence_spans)(text)
 
     def tokenise(self, text: str) -> Sentence:
-        spans = version1.word_spans(text)
-        words = tuple(sys.intern(self.fold(text[start:end])) for start, end in spans)
-        return Sentence(text, words, *(zip(*spans, strict=True) if spans else ((), ())))
+        spans = (version1.word_spans if self.version == 1 else words.word_spans)(text)
+        # The stop of an abbreviation is copied with it, but "Ltd." matches "Ltd".
+        found = tuple(sys.intern(self.fold(text[a:b]).removesuffix(".")) for a, b in spans)
+        return Sentence(text, found, *(zip(*spans, strict=True) if spans else ((), ())))
 
     def fold(self, text: str) -> str:
-        """Return the form in which texts are compared."""
-        return version1.fold(text, self.keep_case)
+        """Return the form in which words are compared."""
+        return (version1.fold if self.version == 1 else characters.fold)(text, self.keep_case)
+
+    def key(self, item: str) -> str:
+        """Return the form in which answers are compared: their tokens, so `cellar.` is `cellar`."""
+        if self.version == 1 or (item.isascii() and item.isalnum()):
+            return self.fold(item)
+        return " ".join(self.tokenise(item).words) or self.fold(item)
 
 
 def single_spaced(text: str) -> str:

@@ -51,7 +51,7 @@ def _fit(
     model: Model, dataset: Dataset, config: TrainConfig, hardware: Hardware, progress: Progress
 ) -> Trained:
     model.net.to(hardware.device)
-    train_set = model.encode(dataset.train, dataset.metric)
+    train_set = model.encode(model.augment(dataset.train, config.seed), dataset.metric)
     valid_set = model.encode(dataset.valid, dataset.metric)
 
     per_epoch = len(model.batches(train_set, config.batch_size, torch.Generator()))

@@ -91,6 +91,7 @@ class FixedUpdates(Updates):
         rows_B = self._rows_B[: shape.examples].where(is_real_B, self._rows_B[:1])
         queries = self._examples.queries
         loss_B = self._model.fixed_loss(
+            self._examples,
             queries.texts.take(queries.stories.take(rows_B, shape.sentences), shape.words),
             queries.texts.take(queries.questions_Q[rows_B], shape.words),
             self._examples.answers.take(rows_B, shape.symbols),

@@ -3,18 +3,19 @@
 import dataclasses
 import json
 from collections.abc import Iterator
-from typing import Annotated
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.config import DataConfig, ModelConfig
+from relnet.config import DataConfig, ModelConfig, TrainConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import TooFewStories
 from relnet.data.paths import data_path
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.errors import InputError, quote
-from relnet.examples import ExactMatch
+from relnet.examples import Dataset, ExactMatch
 from relnet.records import RecordParser
 from relnet.tasks import task_list
 from relnet.text.selection import Selector
@@ -25,6 +26,9 @@ from trainer.commands.options import (
     with_config_flags,
 )
 from trainer.output import Results, log
+
+if TYPE_CHECKING:
+    from relnet.inference.diagnosis import Unreachable
 
 
 @with_config_flags
@@ -52,11 +56,14 @@ def check(
         as_sets = data_config.unordered_answers or files.has_set_answers
         metric = ExactMatch(data_config.tokeniser, as_sets)
         surveyed = survey(splits, Selector(window=model_config.window), metric)
+        unreachable = _unreachable(splits, as_sets, model_config)
         names = {split: files.name(split) for split in files.paths}
         if as_json:
-            print(json.dumps({"task": files.task, **dataclasses.asdict(surveyed)}), flush=True)
+            row = {"task": files.task, **dataclasses.asdict(surveyed)}
+            row["unreachable"] = [dataclasses.asdict(one) for one in unreachable]
+            print(json.dumps(row), flush=True)
         else:
-            lines = (f"  {line}".rstrip() for line in _describe(surveyed, names))
+            lines = (f"  {line}".rstrip() for line in _describe(surveyed, names, unreachable))
             print(files.task, *lines, "", sep="\n", flush=True)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
@@ -79,7 +86,20 @@ def _read(files: TaskFiles, parser: RecordParser) -> Splits:
         return {split: files.read(split, parser) for split in SPLITS if split in files.paths}
 
 
-def _describe(found: Survey, names: dict[str, str]) -> Iterator[str]:
+def _unreachable(splits: Splits, as_sets: bool, config: ModelConfig) -> "list[Unreachable]":
+    """What a model can give depends on its training split, so this builds one, untrained."""
+    from relnet.inference.diagnosis import find_unreachable
+    from relnet.models.catalogue import new_model
+
+    if "train" not in splits:
+        return []
+    dataset = Dataset(source="", train=splits["train"], valid=(), unordered_answers=as_sets)
+    return find_unreachable(new_model(dataset, TrainConfig(model=config)), splits)
+
+
+def _describe(
+    found: Survey, names: dict[str, str], unreachable: "list[Unreachable]"
+) -> Iterator[str]:
     def file(split: str) -> str:
         return names.get(split) or names["train"]
 
@@ -106,7 +126,10 @@ def _describe(found: Survey, names: dict[str, str]) -> Iterator[str]:
             yield f"{title}: {', '.join(shares)}"
     yield f"Questions with contradictory labels: {found.contradictory_questions:,}"
     for clash in found.contradictions:
-        labels = (f"{quote(x.answer)} at {file(x.split)}:{x.line}" for x in clash.labels)
+        labels = (f"{quote(x.answer)} at {PurePath(x.file).name}:{x.line}" for x in clash.labels)
         yield f"  {quote(clash.question)}: {', '.join(labels)}"
+    if "train" in found.sizes:
+        yield f"Answers that the model could never give: {sum(u.questions for u in unreachable):,}"
+        yield from (f"  {one}" for one in unreachable)
     if any(sizes.past_window for sizes in found.sizes.values()):
         yield f"The model reads a story's latest {found.window} sentences; --window changes that."

@@ -16,6 +16,7 @@ from relnet.inference.prediction import Prediction
 from relnet.records import Fault, RecordParser, gather
 from relnet.store import DEFAULT_STORE
 from relnet.text.query import Query
+from relnet.text.tokeniser import single_spaced
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
 from trainer.output import log
 
@@ -42,6 +43,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
+    from relnet.inference.evaluation import read
     from relnet.runtime.process import tune_process
 
     is_single = context is not None
@@ -50,11 +52,11 @@ def predict(
     has_records = bool(data) or not (is_single or sys.stdin.isatty())
     if is_single != (question is not None) or is_single == has_records:
         raise InputError("give both --context and --question, or --data FILE, or pipe records in")
+    query = RecordParser().query(context, question) if is_single else None
     tune_process()
     predictor = relnet.load(store, task, version)
-    parser = predictor.parser(columns=columns)
-    if is_single:
-        query = parser.query(context, question)
+    if query:
+        query = read(predictor.model, query).query  # As this model splits it.
         (prediction,) = predictor.predict([query], top_k, explain=explain)
         if as_json:
             print(json.dumps(prediction.reply()))
@@ -62,7 +64,7 @@ def predict(
             _show_prediction(query, prediction)
         return
     # Every record is checked before any is answered, so answers never fall out of step.
-    checked = _read(data or ["-"], parser)
+    checked = _read(data or ["-"], predictor.parser(columns=columns))
     records = [*(checked if skip_bad else gather(checked))]
     examples = [one for one in records if isinstance(one, Example)]
     predictions = predictor.predict_examples(examples, top_k, explain=explain)
@@ -118,7 +120,7 @@ def _show_prediction(query: Query, prediction: Prediction) -> None:
         print()
         for index, sentence in enumerate(query.story):
             marker = f"> {weights[index]:4.0%}" if index in weights else ""
-            print(f"{marker:8}{sentence.text}")
+            print(f"{marker:8}{single_spaced(sentence.text)}")
     if prediction.unknown_words:
         log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
     if prediction.truncated:

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from relnet.config import PaperConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
-from relnet.models.model import Model, Ranking, Size
+from relnet.models.model import Model, Obstacle, Ranking, Size
 from relnet.models.paper.net import RelationNet
 from relnet.models.passes import split_into_passes
 from relnet.runtime.hardware import Hardware
@@ -50,6 +50,8 @@ class PaperModel(Model):
     def __init__(self, spec: PaperSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         super().__init__(spec, tokeniser, selector)
         self.vocabulary, self.answers = Vocabulary(spec.vocabulary), spec.answers
+        self._key = ExactMatch(tokeniser, unordered=True).key
+        self._keys = set(map(self._key, self.answers))
         sizes = msgspec.structs.asdict(spec.sizes)
         self.net = RelationNet(len(self.vocabulary), len(self.answers), **sizes)
 
@@ -70,6 +72,9 @@ class PaperModel(Model):
             f"It knows {len(self.vocabulary.words)} words, and cannot tell any others apart.",
             f"It gives one of the {len(self.answers)} answers seen in training.",
         ]
+
+    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
+        return None if self._key(answer) in self._keys else Obstacle.UNSEEN
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         ends = ("emb.weight", "f3.weight")
@@ -92,7 +97,12 @@ class PaperModel(Model):
             return _loss(self.net(*examples.queries.batch(rows_B)), examples.answers[rows_B])
 
     def fixed_loss(
-        self, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor, hardware: Hardware
+        self,
+        examples: EncodedExamples,
+        story_BSW: Tensor,
+        question_BW: Tensor,
+        answers_BY: Tensor,
+        hardware: Hardware,
     ) -> Tensor:
         with hardware.autocast():
             return _loss(self.net.forward_fixed(story_BSW, question_BW), answers_BY)
@@ -108,7 +118,7 @@ class PaperModel(Model):
             logits_QA[rows] = self.net(*encoded.batch(rows))
         logits_QA, classes_QA = logits_QA.sort(dim=1, descending=True)
         answers = [[self.answers[index] for index in row] for row in classes_QA[:, :count].tolist()]
-        return Ranking(answers, logits_QA)
+        return Ranking(answers, logits_QA, [[] for _ in excerpts])  # It copies nothing.
 
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         sentences_NV, *rest = self.net.read(*self._encode(excerpts).batch(range(len(excerpts))))

@@ -22,19 +22,23 @@ _MIN_LOG_ODDS, _NOISE_FLOOR = -10.0, 2.0
 
 
 def weigh_sentences(
-    net: RecurrentRelationNet, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor
+    net: RecurrentRelationNet,
+    story_BSW: Tensor,
+    question_BW: Tensor,
+    table: Tensor | None,
+    answers_BY: Tensor,
 ) -> Tensor:
     """Return each sentence's share of the gradient, plus its share of the falls, as (B, S)."""
-    gradients_BS = _gradients(net, Tokens.of(story_BSW, question_BW), answers_BY)
+    gradients_BS = _gradients(net, Tokens.of(story_BSW, question_BW, table), answers_BY)
     falls_BS = torch.zeros_like(gradients_BS)
     has_others_B = story_BSW.any(dim=2).sum(dim=1) > 1
     rows_B = torch.arange(len(story_BSW), device=story_BSW.device)
     with torch.no_grad():
-        whole_B = _log_odds(net, net.choices(story_BSW, question_BW), answers_BY)
+        whole_B = _log_odds(net, net.choices(story_BSW, question_BW, table), answers_BY)
         for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:_MAX_ABLATIONS]:
             rest_BSW = story_BSW.clone()
             rest_BSW[rows_B[has_others_B], slot_B[has_others_B]] = PADDING
-            without_B = _log_odds(net, net.choices(rest_BSW, question_BW), answers_BY)
+            without_B = _log_odds(net, net.choices(rest_BSW, question_BW, table), answers_BY)
             falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=_MIN_LOG_ODDS)).relu()
     shares_BS = gradients_BS / gradients_BS.sum(dim=1, keepdim=True).clamp(min=1e-30)
     return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + _NOISE_FLOOR)
@@ -53,6 +57,7 @@ def _gradients(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) ->
 
 
 def _log_odds(net: RecurrentRelationNet, choices: Choices, answers_BY: Tensor) -> Tensor:
-    # That an answer has ended says little about the story.
+    # That an answer has ended says little about the story, unless it is empty.
     counted_BY = (answers_BY != PADDING) & (answers_BY != net.decoder.symbols_A[0])
+    counted_BY[:, 0] = True
     return (net.decoder.log_odds(choices, answers_BY) * counted_BY).sum(dim=1)

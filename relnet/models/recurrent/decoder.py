@@ -15,6 +15,7 @@ from relnet.models.encoding import PADDING
 from relnet.models.recurrent.tokens import Tokens
 
 _MASKED = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
+_IMPOSSIBLE = _MASKED / 2  # A log-probability below this comes from a masked logit.
 _KEY_SCALE, _BIAS_SCALE = 0.25, 3.0
 # What a token's logit loses for each sentence of age, at first: the later of two equals wins.
 _SLOPE = 0.3
@@ -28,7 +29,7 @@ class Choices:
     keys_BLH: Tensor
     symbols_BC: Tensor
     ages_BL: Tensor  # How many sentences are newer than each token's.
-    before_BC: Tensor  # The word before each token in its sentence.
+    before_BC: Tensor  # The word before each token in its sentence, or -1.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,18 +39,22 @@ class Progress:
     state_BKH: Tensor
     emitted_BKC: Tensor
     last_BK: Tensor
+    # The log-probability that the item so far was copied from the words that end at a candidate.
+    path_BKC: Tensor
 
     def take(self, answers_BK: Tensor) -> "Progress":
         return Progress(
             state_BKH=self.state_BKH.take_along_dim(answers_BK[..., None], dim=1),
             emitted_BKC=self.emitted_BKC.take_along_dim(answers_BK[..., None], dim=1),
+            path_BKC=self.path_BKC.take_along_dim(answers_BK[..., None], dim=1),
             last_BK=self.last_BK.take_along_dim(answers_BK, dim=1),
         )
 
 
 class Decoder(nn.Module):
-    def __init__(self, classes: Tensor, width: int) -> None:
+    def __init__(self, classes: Tensor, width: int, copy_spans: bool, allow_empty: bool) -> None:
         super().__init__()
+        self.copy_spans, self.allow_empty = copy_spans, allow_empty
         self.symbols_A: Tensor  # The first ends an answer, and the second separates its items.
         self.register_buffer("symbols_A", classes, persistent=False)
         self.key_word = nn.Linear(width, width)
@@ -83,6 +88,7 @@ class Decoder(nn.Module):
             state_BKH=choices.question_BH[:, None],
             emitted_BKC=torch.zeros_like(symbols_B1C, dtype=torch.bool),
             last_BK=torch.full_like(symbols_B1C[..., 0], PADDING),
+            path_BKC=torch.zeros_like(symbols_B1C, dtype=choices.keys_BLH.dtype),
         )
 
     def next_log_probs(self, choices: Choices, progress: Progress) -> Tensor:
@@ -97,9 +103,26 @@ class Decoder(nn.Module):
         repeats_BKC[..., : len(self.symbols_A)].fill_(False)
         logits_BKC += repeat_BK1 * repeats_BKC + follow_BK1 * follows_BKC
         logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, _MASKED)
-        is_empty_BK = (progress.last_BK == PADDING) | (progress.last_BK == self.symbols_A[1])
-        logits_BKC[..., :2].masked_fill_(is_empty_BK[..., None], _MASKED)  # No item is empty.
+        at_start_BK1 = self._at_start(progress)
+        may_end_BK1 = (progress.last_BK[..., None] == PADDING) & self.allow_empty
+        logits_BKC[..., :1].masked_fill_(at_start_BK1 & ~may_end_BK1, _MASKED)
+        logits_BKC[..., 1:2].masked_fill_(at_start_BK1, _MASKED)  # No item is empty.
+        if self.copy_spans:
+            is_next_BKC = (progress.path_BKC.roll(1, 2) > _IMPOSSIBLE) & follows_BKC
+            logits_BKC[..., 2:].masked_fill_(~(at_start_BK1 | is_next_BKC[..., 2:]), _MASKED)
         return logits_BKC.log_softmax(dim=2)
+
+    def _at_start(self, progress: Progress) -> Tensor:
+        """Say whether the next symbol starts an item, as (B, K, 1)."""
+        return ((progress.last_BK == PADDING) | (progress.last_BK == self.symbols_A[1]))[..., None]
+
+    def extend_path(
+        self, choices: Choices, progress: Progress, log_probs_BKC: Tensor, symbol_BK: Tensor
+    ) -> Tensor:
+        """Return `Progress.path_BKC` as it is after this symbol."""
+        so_far_BKC = progress.path_BKC.roll(1, 2).masked_fill(self._at_start(progress), 0)
+        is_other_BKC = choices.symbols_BC[:, None] != symbol_BK[..., None]
+        return (so_far_BKC + log_probs_BKC.detach()).masked_fill_(is_other_BKC, _MASKED)
 
     def advance(
         self, choices: Choices, progress: Progress, log_probs_BKC: Tensor, symbol_BK: Tensor
@@ -114,6 +137,7 @@ class Decoder(nn.Module):
             state_BKH=state.view_as(input_BKH),
             emitted_BKC=progress.emitted_BKC | chosen_BKC,
             last_BK=symbol_BK,
+            path_BKC=self.extend_path(choices, progress, log_probs_BKC, symbol_BK),
         )
 
     def log_likelihood(self, choices: Choices, answers_BY: Tensor) -> Tensor:
@@ -135,7 +159,11 @@ class Decoder(nn.Module):
             steps.append(self.next_log_probs(choices, progress))
         answers_BY1 = answers_BY[..., None]
         wanted_BYC = (choices.symbols_BC[:, None] == answers_BY1) & (answers_BY1 != PADDING)
-        return torch.cat(steps, dim=1), wanted_BYC
+        log_probs_BYC = torch.cat(steps, dim=1)
+        if self.copy_spans:  # From a symbol that cannot be written on, nothing is to be learnt.
+            wanted_BYC &= log_probs_BYC > _IMPOSSIBLE
+            wanted_BYC &= (~wanted_BYC.any(dim=2, keepdim=True)).cumsum(dim=1) == 0
+        return log_probs_BYC, wanted_BYC
 
 
 def _total(log_probs_BYC: Tensor, among_BYC: Tensor) -> Tensor:

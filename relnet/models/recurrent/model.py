@@ -7,7 +7,8 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Self
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import msgspec
 import torch
@@ -15,15 +16,20 @@ from torch import Tensor, nn
 
 from relnet.config import RecurrentConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
-from relnet.models.model import Model, Ranking, Size
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
+from relnet.models.model import Model, Obstacle, Ranking, Size
 from relnet.models.recurrent import lexicon
 from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
-from relnet.models.recurrent.lexicon import Items, OpenVocabulary, Symbols
+from relnet.models.recurrent.compounds import CompoundVocabulary
+from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, TokenTable
 from relnet.models.recurrent.net import RecurrentRelationNet
-from relnet.models.recurrent.search import search
+from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, find_names
+from relnet.models.recurrent.search import Beams, search
+from relnet.models.recurrent.spelling import spell
+from relnet.models.recurrent.symbols import Items, Symbols
 from relnet.runtime.hardware import Hardware
+from relnet.text.query import Span
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.tokeniser import Tokeniser
 
@@ -41,6 +47,8 @@ class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     question_slots: Size = 24
     steps: Size
     follow_matches: bool = False
+    copy_spans: bool = False
+    allow_empty: bool = False
 
 
 class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,6 +56,8 @@ class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
     vocabulary: list[str]
     classes: list[str]
     max_symbols: Annotated[int, msgspec.Meta(ge=1)]
+    rare_words: list[str] = []
+    features: FeatureSpec | None = None
 
 
 class RecurrentModel(Model):
@@ -59,24 +69,41 @@ class RecurrentModel(Model):
 
     def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         super().__init__(spec, tokeniser, selector)
-        self.vocabulary, self.max_symbols = OpenVocabulary(spec.vocabulary), spec.max_symbols
+        kind = CompoundVocabulary if tokeniser.version == 1 else Vocabulary
+        self.vocabulary, self.max_symbols = kind(spec.vocabulary, spec.rare_words), spec.max_symbols
+        self._classes = set(map(tokeniser.key, spec.classes))
+        self._names: set[Name] = set()  # Known only in training.
         sizes = msgspec.structs.asdict(spec.sizes)
+        if features := spec.features:
+            sizes["feature_sizes"] = [TOKEN_FEATURES[name].size for name in features.names]
+            sizes |= {"match_stems": bool(features.stemmer), "value_kinds": len(features.compared)}
+        self._spell = functools.partial(spell, complete_names=spec.max_symbols == 1)
         self.net = RecurrentRelationNet(len(self.vocabulary), self._symbols().class_ids, **sizes)
 
     @classmethod
     def for_dataset(cls, dataset: Dataset, config: RecurrentConfig) -> Self:
         tokeniser, selector = dataset.tokeniser, Selector(window=config.window)
-        holding, texts = lexicon.count_words(selector.select(e.query) for e in dataset.train)
-        vocabulary = OpenVocabulary(sorted(holding))
-        classes = lexicon.find_classes(dataset.train, tokeniser)
-        symbols = Symbols(vocabulary, classes, tokeniser)
-        longest = max(map(len, map(symbols.of_answer, {e.answer for e in dataset.train})))
+        examples = [_with_best_label(example, tokeniser) for example in dataset.train]
+        excerpts = [selector.select(example.query) for example in examples]
+        words, rare_words = lexicon.choose_words(excerpts)
+        classes = lexicon.find_classes(examples, tokeniser)
+        symbols = Symbols(Vocabulary(words), classes, tokeniser)
+        answers = {example.answer for example in examples}
+        longest = max(map(len, map(symbols.of_answer, answers)))
+        items = {item for answer in answers for item in answer}
+        if names := find_names(filter(symbols.is_copied, items), tokeniser):
+            longest = max(longest, LONGEST_FORM + 1)
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
         # leave room for a longer list than any in training.
-        most = 1 if longest == 2 else 2 * longest
-        sizes = Sizes(steps=config.steps, follow_matches=True)
-        model = cls(RecurrentSpec(sizes, vocabulary.words, classes, most), tokeniser, selector)
-        weights = lexicon.match_weights(vocabulary, holding, texts)
+        most = 1 if longest <= 2 else 2 * longest
+        sizes = Sizes(
+            steps=config.steps, follow_matches=True, copy_spans=True, allow_empty=() in answers
+        )
+        features = lexicon.choose_features(excerpts)
+        spec = RecurrentSpec(sizes, words, classes, most, rare_words, features)
+        model = cls(spec, tokeniser, selector)
+        model._names = names
+        weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
         if most == 1:  # The decoder never takes a second step, so there is none to learn.
@@ -91,6 +118,25 @@ class RecurrentModel(Model):
             f"An answer's items are copied from the story, or among {classes} seen in training.",
             "It can be sure and wrong about sentences or names shaped unlike those of training.",
         ]
+
+    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
+        if not answer:
+            return None if self.spec.sizes.allow_empty else Obstacle.EMPTY
+        symbols, story = len(answer) - 1, excerpt.query.story
+        for item in answer:
+            is_class, words = (
+                self.tokeniser.key(item) in self._classes,
+                self.tokeniser.tokenise(item).words,
+            )
+            symbols += 1 if is_class else len(words)
+            if is_class or any(sentence.find(words) for sentence in excerpt.sentences):
+                continue
+            if any(sentence.find(words) for sentence in story):
+                return Obstacle.UNREAD
+            fold = self.tokeniser.fold
+            is_inside = any(fold(item) in fold(sentence.text) for sentence in story)
+            return Obstacle.PART_OF_TOKEN if is_inside else Obstacle.ABSENT
+        return Obstacle.TOO_LONG if symbols > self.max_symbols else None
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         decoder = self.net.decoder
@@ -107,10 +153,10 @@ class RecurrentModel(Model):
         symbols = self._symbols()
         excerpts = [self.selector.select(example.query) for example in examples]
         queries = self._encode(excerpts, symbols)
-        answers = (symbols.of_answer(example.answer) for example in examples)
+        answers = (symbols.of_answer(_with_best_label(e, self.tokeniser).answer) for e in examples)
 
-        def decode(row: int, ids: list[int]) -> Answer:
-            return tuple(symbols.spell(one, excerpts[row].sentences) for one in symbols.items(ids))
+        def decode(row: int, given: list[Any]) -> Answer:
+            return tuple(item.text for item in self._spell(symbols, excerpts[row], *given))
 
         return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), decode)
 
@@ -119,6 +165,12 @@ class RecurrentModel(Model):
     ) -> Sequence[Tensor]:
         return training_batches(examples.queries, size, shuffler)
 
+    def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
+        if not (self._names and self.spec.features):
+            return examples
+        rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
+        return [rename(_with_best_label(example, self.tokeniser)) for example in examples]
+
     def start_training(self, *, stochastic: bool) -> None:
         if self.net.training != stochastic:
             self.net.train(stochastic)  # All that the mode changes is word dropout and noise.
@@ -126,68 +178,97 @@ class RecurrentModel(Model):
     def loss(self, examples: EncodedExamples, rows_B: Tensor, hardware: Hardware) -> Tensor:
         # Always in float32: a CPU spends its time between the products, and not in them.
         answers_BY = examples.answers[rows_B][:, : self.max_symbols]
-        log_probs_B: Tensor = self.net(*examples.queries.batch(rows_B), answers_BY)
+        log_probs_B: Tensor = self.net(
+            *examples.queries.batch(rows_B), answers_BY, examples.queries.table
+        )
         return -log_probs_B
 
     def fixed_loss(
-        self, story_BSW: Tensor, question_BW: Tensor, answers_BY: Tensor, hardware: Hardware
+        self,
+        examples: EncodedExamples,
+        story_BSW: Tensor,
+        question_BW: Tensor,
+        answers_BY: Tensor,
+        hardware: Hardware,
     ) -> Tensor:
         answers_BY, bfloat16 = answers_BY[:, : self.max_symbols], hardware.dtype == torch.bfloat16
-        return -self.net.forward_fixed(story_BSW, question_BW, answers_BY, bfloat16=bfloat16)
+        return -self.net.forward_fixed(
+            story_BSW, question_BW, answers_BY, examples.queries.table, bfloat16=bfloat16
+        )
 
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
-        choices = self.net.choices(*examples.queries.batch(rows_B))
+        choices = self.net.choices(*examples.queries.batch(rows_B), examples.queries.table)
         wanted_BY = examples.answers[rows_B]
         # Greedily, since this is done after every epoch.
-        given_BKY, _ = search(self.net.decoder, choices, width=1, max_symbols=self.max_symbols)
+        best = search(self.net.decoder, choices, width=1, max_symbols=self.max_symbols)
         loss_B = -self.net.decoder.log_likelihood(choices, wanted_BY[:, : self.max_symbols])
-        return loss_B, given_BKY[:, 0]
+        return loss_B, torch.cat([best.answers_BKY, best.sources_BKY], dim=1)
 
     def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
         symbols = self._symbols()
         encoded = self._encode(excerpts, symbols)
         answers: list[list[Answer]] = [[] for _ in excerpts]
         shares: list[list[float]] = [[] for _ in excerpts]
+        spans: list[list[Span]] = [[] for _ in excerpts]
         items_of = functools.cache(symbols.items)  # A batch's beams hold much the same answers.
         for rows in answering_passes(encoded):
-            beams, log_probs = (part.tolist() for part in self._search(*encoded.batch(rows)))
-            for row, beam, of_beam in zip(rows, beams, log_probs, strict=True):
-                ranked = _merge(map(items_of, map(tuple, beam)), of_beam, unordered)
-                story = excerpts[row].sentences
-                for items in list(ranked)[:count]:
-                    answers[row].append(tuple(symbols.spell(item, story) for item in items))
+            beams = (part.tolist() for part in self._search(encoded, rows))
+            for row, ids, log_probs, sources in zip(rows, *beams, strict=True):
+                ranked = _merge(map(items_of, map(tuple, ids)), log_probs, unordered)
+                spelt = [
+                    self._spell(symbols, excerpts[row], ids[k], sources[k])
+                    for k in list(ranked)[:count]
+                ]
+                answers[row] = [tuple(item.text for item in items) for items in spelt]
+                spans[row] = [item.span for item in spelt[0] if item.span]
                 rest = 1 - sum(ranked.values())
                 unlisted = rest if rest > _ROUNDING else 0.0
                 shares[row] = [*ranked.values(), unlisted] + [0.0] * (_BEAM - len(ranked))
-        return Ranking(answers, torch.tensor(shares, dtype=torch.float64).log())
+        return Ranking(answers, torch.tensor(shares, dtype=torch.float64).log(), spans)
 
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         encoded = self._encode(excerpts, self._symbols())
         weights: list[list[float]] = [[] for _ in excerpts]
         for rows in answering_passes(encoded):
-            texts = encoded.batch(rows)
-            weights_BS = weigh_sentences(self.net, *texts, self._search(*texts)[0][:, 0])
+            best_BY = self._search(encoded, rows).answers_BKY[:, 0]
+            weights_BS = weigh_sentences(self.net, *encoded.batch(rows), encoded.table, best_BY)
             for row, of_slots in zip(rows, weights_BS.tolist(), strict=True):
                 weights[row] = of_slots[: len(excerpts[row].indices)]
         return weights
 
-    def _search(self, story_BSW: Tensor, question_BW: Tensor) -> tuple[Tensor, Tensor]:
-        return self.net.search(story_BSW, question_BW, beam=_BEAM, max_symbols=self.max_symbols)
+    @torch.no_grad()
+    def _search(self, encoded: EncodedQueries, rows: Sequence[int]) -> Beams:
+        choices = self.net.choices(*encoded.batch(rows), encoded.table)
+        return search(self.net.decoder, choices, width=_BEAM, max_symbols=self.max_symbols)
 
     def _symbols(self) -> Symbols:
         return Symbols(self.vocabulary, self.spec.classes, self.tokeniser)
 
     def _encode(self, excerpts: Sequence[Excerpt], symbols: Symbols) -> EncodedQueries:
-        return encode(excerpts, symbols.of_text, self.net.match_weights_V.device)
+        device = self.net.match_weights_V.device
+        if self.spec.features is None:
+            return encode(excerpts, symbols.of_text, device)
+        table = TokenTable(self.spec.features, symbols.id)
+        return replace(encode(excerpts, table.rows, device), table=table.tensor(device))
 
 
-def _merge(beam: Iterable[Items], log_probs: list[float], unordered: bool) -> dict[Items, float]:
-    """Return each answer's probability, likeliest first. The orders of a set are one answer."""
-    likeliest: dict[Items, Items] = {}
-    shares: dict[Items, float] = defaultdict(float)
-    for items, log_prob in zip(beam, log_probs, strict=True):
+def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:
+    """Of several acceptable answers, learn the first that can be copied."""
+    for answer in example.answers if example.alternatives else ():
+        if all(lexicon.is_in_story(item, example, tokeniser) for item in answer):
+            return replace(example, answer=answer)
+    return example
+
+
+def _merge(beam: Iterable[Items], log_probs: list[float], unordered: bool) -> dict[int, float]:
+    """Return each answer's best place in the beam, with its probability, likeliest first.
+
+    The orders of a set are one answer.
+    """
+    firsts: dict[Items, int] = {}
+    shares: dict[int, float] = defaultdict(float)
+    for place, (items, log_prob) in enumerate(zip(beam, log_probs, strict=True)):
         if log_prob > -math.inf:
-            shares[likeliest.setdefault(tuple(sorted(items)) if unordered else items, items)] += (
-                math.exp(log_prob)
-            )
+            key = tuple(sorted(items)) if unordered else items
+            shares[firsts.setdefault(key, place)] += math.exp(log_prob)
     return dict(sorted(shares.items(), key=lambda pair: -pair[1]))

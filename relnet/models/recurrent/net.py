@@ -2,7 +2,7 @@
 
 Shapes: B batch, S sentence slots, N nodes (I and J in a pair), W words, T tokens, U terms,
 M mentions, P matches, D gaps, V vocabulary, H width, G pair width, K answers side by side,
-Y symbols of an answer.
+Y symbols of an answer, F distinct tokens, C columns of their table.
 """
 
 from collections.abc import Sequence
@@ -15,11 +15,12 @@ from relnet.models.recurrent.padded_tokens import PaddedTokens
 from relnet.models.recurrent.reader import Reader
 from relnet.models.recurrent.relations import Relations
 from relnet.models.recurrent.search import search
-from relnet.models.recurrent.tokens import Tokens
+from relnet.models.recurrent.tokens import VALUES_PER_KIND, Column, Tokens
 
 # A match knows how many mentions of its word apart its two ends are, up to this. It is what finds
 # the time before, or the latest time, that someone was spoken of.
 _GAP = 3
+_COMPARE_STD = 0.05  # Small, or times on every line of a log would link all its lines at first.
 
 
 class RecurrentRelationNet(nn.Module):
@@ -29,6 +30,9 @@ class RecurrentRelationNet(nn.Module):
     An id from `word_size` up is an unseen word: it has no vector of its own, but it is matched
     and copied like any other. `classes[0]` ends an answer, and `classes[1]` separates its items.
     With `follow_matches`, as `relnet train` sets it, shared words steer what sentences exchange.
+
+    `feature_sizes`, `match_stems` and `value_kinds` need a `table` of distinct tokens, and texts
+    then hold its rows. With `copy_spans`, the words of an item must be adjacent in the story.
     """
 
     def __init__(
@@ -42,12 +46,17 @@ class RecurrentRelationNet(nn.Module):
         question_slots: int = 24,
         max_hiding: float = 0.3,
         follow_matches: bool = False,
+        feature_sizes: Sequence[int] = (),
+        match_stems: bool = False,
+        value_kinds: int = 0,
+        copy_spans: bool = False,
+        allow_empty: bool = False,
     ) -> None:
         super().__init__()
         self.max_hiding = max_hiding  # The highest rate of word dropout.
         self.match_weights_V: Tensor  # By word id, with 0 for a word that is not known.
         self.register_buffer("match_weights_V", torch.ones(word_size))
-        self.reader = Reader(word_size, width, question_slots)
+        self.reader = Reader(word_size, width, question_slots, feature_sizes)
         self.match_left = nn.Linear(width, pair_width)
         self.match_right = nn.Linear(width, pair_width, bias=False)
         self.match_gap = nn.Embedding(2 * _GAP + 1, pair_width)
@@ -57,32 +66,54 @@ class RecurrentRelationNet(nn.Module):
         self.node_kind = nn.Embedding(2, width)
         self.node_norm = nn.LayerNorm(width)
         self.relations = Relations(width, pair_width, steps, follow_matches)
-        self.decoder = Decoder(torch.tensor(classes), width)
+        self.decoder = Decoder(torch.tensor(classes), width, copy_spans, allow_empty)
+        self.stem_gap = nn.Embedding(2 * _GAP + 1, pair_width) if match_stems else None
+        if self.stem_gap is not None:
+            nn.init.normal_(self.stem_gap.weight, std=0.5)
+        self.value_kinds, comparisons = value_kinds, value_kinds * VALUES_PER_KIND**2
+        self.compare = nn.Embedding(comparisons, pair_width) if value_kinds else None
+        if self.compare is not None:
+            nn.init.normal_(self.compare.weight, std=_COMPARE_STD)
 
-    def forward(self, story: Tensor, question: Tensor, answer: Tensor) -> Tensor:
+    def forward(
+        self, story: Tensor, question: Tensor, answer: Tensor, table: Tensor | None = None
+    ) -> Tensor:
         """Return the log-probability (B,) of `answer` (B, Y), for (B, S, W) and (B, W) texts."""
-        return self.decoder.log_likelihood(self.choices(story, question), answer)
+        return self.decoder.log_likelihood(self.choices(story, question, table), answer)
 
     def forward_fixed(
-        self, story: Tensor, question: Tensor, answer: Tensor, *, bfloat16: bool = False
+        self,
+        story: Tensor,
+        question: Tensor,
+        answer: Tensor,
+        table: Tensor | None = None,
+        *,
+        bfloat16: bool = False,
     ) -> Tensor:
         """As `forward`, but with shapes that depend on no word, as a CUDA graph needs."""
-        tokens = PaddedTokens.of(story, question)
+        tokens = PaddedTokens.of(story, question, table)
         known_U = self.known_words(tokens)
         choices = self.reason(tokens, known_U, self.reader(tokens, known_U), bfloat16=bfloat16)
         return self.decoder.log_likelihood(choices, answer)
 
     @torch.no_grad()
     def search(
-        self, story: Tensor, question: Tensor, *, beam: int = 10, max_symbols: int = 16
+        self,
+        story: Tensor,
+        question: Tensor,
+        table: Tensor | None = None,
+        *,
+        beam: int = 10,
+        max_symbols: int = 16,
     ) -> tuple[Tensor, Tensor]:
         """Return the likeliest answers (B, K, Y), and their log-probabilities (B, K)."""
-        choices = self.choices(story, question)
-        return search(self.decoder, choices, width=beam, max_symbols=max_symbols)
+        choices = self.choices(story, question, table)
+        beams = search(self.decoder, choices, width=beam, max_symbols=max_symbols)
+        return beams.answers_BKY, beams.log_probs_BK
 
-    def choices(self, story: Tensor, question: Tensor) -> Choices:
+    def choices(self, story: Tensor, question: Tensor, table: Tensor | None = None) -> Choices:
         """Do everything up to the decoder."""
-        tokens = Tokens.of(story, question)
+        tokens = Tokens.of(story, question, table)
         known_U = self.known_words(tokens)
         return self.reason(tokens, known_U, self.reader(tokens, known_U))
 
@@ -100,7 +131,7 @@ class RecurrentRelationNet(nn.Module):
     ) -> Choices:
         """From the reader's word states, make the nodes and run the pair steps."""
         lengths_BN = tokens.lengths_BN
-        matches_BIJG = self._match(tokens, self.match_weights_V[known_U], states_TH)
+        matches_BIJG = self._pair_features(tokens, self.match_weights_V[known_U], states_TH)
         is_fact_N = torch.arange(lengths_BN.shape[1], device=lengths_BN.device).clamp_(max=1)
         inputs_BNH = self.node_norm(
             self.node_sentence(tokens.node_sums(states_TH) / lengths_BN.clamp(min=1)[..., None])
@@ -110,7 +141,24 @@ class RecurrentRelationNet(nn.Module):
         nodes_BNH = self.relations(inputs_BNH, matches_BIJG, lengths_BN > 0, bfloat16=bfloat16)
         return self.decoder.choices(tokens, states_TH, nodes_BNH)
 
-    def _match(self, tokens: Tokens, weight_U: Tensor, states_TH: Tensor) -> Tensor:
+    def _pair_features(self, tokens: Tokens, weight_U: Tensor, states_TH: Tensor) -> Tensor:
+        """Add up what links each two nodes: shared words, shared stems, and values compared."""
+        if tokens.columns_TC is not None:
+            weight_U = weight_U * tokens.term_maxima(tokens.column(Column.IS_MATCHED))
+        pairs_BIJG = self._match(tokens, weight_U, states_TH, self.match_gap)
+        if self.stem_gap is not None:
+            stems, word_T = tokens.by_stem(), tokens.column(Column.WORD)
+            has_forms_U = stems.term_maxima(word_T) != -stems.term_maxima(-word_T)
+            weight_U = stems.term_maxima(weight_U[tokens.term_T]) * has_forms_U
+            pairs_BIJG = pairs_BIJG + self._match(stems, weight_U, states_TH, self.stem_gap)
+        if self.compare is not None:
+            signs = tokens.comparisons(self.value_kinds).to(pairs_BIJG.dtype)
+            pairs_BIJG = pairs_BIJG + signs @ self.compare.weight
+        return pairs_BIJG
+
+    def _match(
+        self, tokens: Tokens, weight_U: Tensor, states_TH: Tensor, gaps: nn.Embedding
+    ) -> Tensor:
         """For each pair of nodes, sum what their shared words say of how the two are linked."""
         matches = tokens.matches(weight_U > 0)
         sums_MH = states_TH.new_zeros(matches.term_M.shape[0], states_TH.shape[1])
@@ -120,10 +168,10 @@ class RecurrentRelationNet(nn.Module):
         left_PG = (self.match_left(mentions_MH) * weight_M1).index_select(0, matches.left_P)
         right_PG = (self.match_right(mentions_MH) * weight_M1).index_select(0, matches.right_P)
         # As a product, the gap's vector is looked up, weighted and added in one pass.
-        gaps_PD = left_PG.new_zeros(left_PG.shape[0], self.match_gap.num_embeddings)
+        gaps_PD = left_PG.new_zeros(left_PG.shape[0], gaps.num_embeddings)
         gap_P1 = matches.gap_P.clamp(-_GAP, _GAP).add_(_GAP)[:, None]
         gaps_PD.scatter_(1, gap_P1, weight_M1.index_select(0, matches.left_P))
-        features_PG = left_PG.add_(right_PG).addmm_(gaps_PD, self.match_gap.weight).relu_()
+        features_PG = left_PG.add_(right_PG).addmm_(gaps_PD, gaps.weight).relu_()
         total: Tensor = features_PG.new_zeros(matches.places, features_PG.shape[1])
         total.index_add_(0, matches.pair_P, features_PG)
         examples, nodes = tokens.lengths_BN.shape

@@ -11,25 +11,30 @@ import torch
 from torch import Tensor
 
 from relnet.models.encoding import PADDING
-from relnet.models.recurrent.tokens import Matches, Tokens, first_of_each, stack_nodes
+from relnet.models.recurrent.tokens import Matches, Tokens, first_of_each, look_up, stack_nodes
 
 
 class PaddedTokens(Tokens):
     @classmethod
-    def of(cls, story_BSW: Tensor, question_BW: Tensor) -> Self:
+    def of(cls, story_BSW: Tensor, question_BW: Tensor, table_FC: Tensor | None = None) -> Self:
         words_BNW = stack_nodes(story_BSW, question_BW)
         axes = [torch.arange(size, device=words_BNW.device) for size in words_BNW.shape]
         example_T, node_T, position_T = (a.flatten() for a in torch.meshgrid(axes, indexing="ij"))
-        first_BL = first_of_each(words_BNW.flatten(1))
+        word_T, columns_TC = look_up(words_BNW.flatten(), table_FC)
         return cls(
             lengths_BN=words_BNW.ne(PADDING).sum(dim=2),
             example_T=example_T,
             node_T=node_T,
             position_T=position_T,
-            term_T=first_BL.flatten() + example_T * first_BL.shape[1],
-            word_U=words_BNW.flatten(),
-            example_U=example_T,
+            columns_TC=columns_TC,
+            **cls.terms(word_T, example_T, len(words_BNW)),
         )
+
+    @staticmethod
+    def terms(word_T: Tensor, example_T: Tensor, examples: int) -> dict[str, Tensor]:
+        first_BL = first_of_each(word_T.reshape(examples, -1).contiguous())
+        term_T = first_BL.flatten() + example_T * first_BL.shape[1]
+        return {"term_T": term_T, "word_U": word_T, "example_U": example_T}
 
     def reading_order(self) -> tuple[Tensor, list[int]]:
         """Both directions take a node's padding last, so that it reaches no word's state."""

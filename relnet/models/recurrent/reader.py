@@ -1,20 +1,27 @@
 """From word ids to a state for each word in its sentence.
 
 Shapes: T tokens, U terms, R real nodes, W words, D directions, H width, E one direction's width,
-G gates (3 E).
+G gates (3 E), C token features.
 """
+
+from collections.abc import Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 
-from relnet.models.recurrent.tokens import Tokens
+from relnet.models.recurrent.tokens import Column, Tokens
 
-_INIT_STD = 0.5
+_INIT_STD, _FEATURE_STD = 0.5, 0.15
 _OWN_STD = 0.3  # Smaller, because a name's random initial vector only helps memorisation.
+# Of a feature in a whole node, so that text without its capitals or commas can still be read.
+_FEATURE_DROPOUT = 0.2
 
 
 class Reader(nn.Module):
-    def __init__(self, word_size: int, width: int, slots: int) -> None:
+    def __init__(
+        self, word_size: int, width: int, slots: int, feature_sizes: Sequence[int] = ()
+    ) -> None:
         super().__init__()
         self.shared = nn.Parameter(torch.randn(width) * _INIT_STD)
         self.words = nn.Embedding(word_size, width, padding_idx=0)
@@ -24,16 +31,37 @@ class Reader(nn.Module):
         with torch.no_grad():
             self.words.weight.mul_(_OWN_STD)
             self.slots.weight.mul_(_INIT_STD)
+        self.features = nn.Embedding(sum(feature_sizes), width) if feature_sizes else None
+        if self.features is not None:
+            nn.init.normal_(self.features.weight, std=_FEATURE_STD)
+            self.firsts_C: Tensor
+            firsts = torch.tensor([0, *accumulate(feature_sizes[:-1])])
+            self.register_buffer("firsts_C", firsts, persistent=False)
 
     def forward(self, tokens: Tokens, known_U: Tensor) -> Tensor:
         """Return word states (T, H). Id 0 in `known_U` is a word without a vector of its own."""
         slot_U = tokens.question_slots(self.slots.num_embeddings)
         terms_UH = self.shared + self.words(known_U) + self.slots(slot_U)
-        states_TH: Tensor = self.norm(run_gru(self.rnn, terms_UH, tokens))
+        term_T = tokens.term_T
+        if self.features is not None:  # They differ between the tokens of a term.
+            terms_UH = terms_UH.index_select(0, term_T) + self._features(tokens, self.features)
+            term_T = torch.arange(len(term_T), device=term_T.device)
+        states_TH: Tensor = self.norm(run_gru(self.rnn, terms_UH, term_T, tokens))
         return states_TH
 
+    def _features(self, tokens: Tokens, vectors: nn.Embedding) -> Tensor:
+        assert tokens.columns_TC is not None
+        categories_TC = tokens.columns_TC[:, Column.FEATURES :]
+        if self.training:
+            shape = tokens.lengths_BN.numel(), categories_TC.shape[1]
+            is_kept = torch.rand(shape, device=categories_TC.device) >= _FEATURE_DROPOUT
+            categories_TC = categories_TC * is_kept.index_select(0, tokens.row_T)
+        # As a product, whose gradient is far quicker on a CPU than that of a lookup.
+        one_hots = vectors.weight.new_zeros(len(categories_TC), vectors.num_embeddings)
+        return one_hots.scatter_(1, categories_TC + self.firsts_C, 1) @ vectors.weight
 
-def run_gru(rnn: nn.GRU, terms_UH: Tensor, tokens: Tokens) -> Tensor:
+
+def run_gru(rnn: nn.GRU, terms_UH: Tensor, term_T: Tensor, tokens: Tokens) -> Tensor:
     """Return what `rnn` gives for each node's text, given its terms' vectors, as (T, H).
 
     It takes half the time of `rnn` itself on a CPU: inputs are projected once per term and not
@@ -45,7 +73,7 @@ def run_gru(rnn: nn.GRU, terms_UH: Tensor, tokens: Tokens) -> Tensor:
     )
     order_DT, batch_sizes = tokens.reading_order()
     terms_DUG = torch.baddbmm(b_in_DG[:, None], terms_UH.expand(2, -1, -1), w_in_DGH.mT)
-    inputs_DTG = _select_per_direction(terms_DUG, tokens.term_T[order_DT])
+    inputs_DTG = _select_per_direction(terms_DUG, term_T[order_DT])
 
     sizes = [2 * rnn.hidden_size, rnn.hidden_size]
     b_state_D1G, w_state_DEG = b_state_DG[:, None], w_state_DGE.mT

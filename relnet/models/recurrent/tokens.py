@@ -3,10 +3,12 @@
 A node is the question or a sentence. A term is a word of one example, however often it occurs,
 and a mention is a term within one node.
 Shapes: B batch, S sentence slots, N nodes, R real nodes, W words, T tokens, U terms, M mentions,
-P matches, L story tokens of one example, D reading directions, H width.
+P matches, L story tokens of one example, D reading directions, H width,
+F distinct tokens, C columns of their table, K kinds of value, V values of one kind.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +16,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
+
+VALUES_PER_KIND = 2  # In one node, that are compared with those of other nodes.
+
+
+class Column(IntEnum):
+    """Of a table of distinct tokens."""
+
+    WORD = 0
+    STEM = 1
+    IS_MATCHED = 2
+    VALUE_SLOT = 3  # From 1, for a value that is compared.
+    VALUE_RANK = 4  # Larger for a larger value.
+    FEATURES = 5  # And those after it: a category each.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,26 +56,55 @@ class Tokens:
     term_T: Tensor
     word_U: Tensor
     example_U: Tensor
+    columns_TC: Tensor | None = None
 
     @classmethod
-    def of(cls, story_BSW: Tensor, question_BW: Tensor) -> Self:
-        words_BNW = stack_nodes(story_BSW, question_BW)
-        lengths_BN = words_BNW.count_nonzero(dim=2)
+    def of(cls, story_BSW: Tensor, question_BW: Tensor, table_FC: Tensor | None = None) -> Self:
+        """The texts hold word ids, or rows of the table if there is one."""
+        ids_BNW = stack_nodes(story_BSW, question_BW)
+        lengths_BN = ids_BNW.count_nonzero(dim=2)
         if not lengths_BN[:, 1:].any(dim=1).all():
             raise ValueError("every story needs at least one word")
-        example_T, node_T, position_T = words_BNW.nonzero(as_tuple=True)
-        word_T = words_BNW[example_T, node_T, position_T]
-        examples = words_BNW.shape[0]
-        keys_U, term_T = example_T.add(word_T, alpha=examples).unique(return_inverse=True)
+        example_T, node_T, position_T = ids_BNW.nonzero(as_tuple=True)
+        word_T, columns_TC = look_up(ids_BNW[example_T, node_T, position_T], table_FC)
         return cls(
             lengths_BN=lengths_BN[:, : int(node_T.max()) + 1],
             example_T=example_T,
             node_T=node_T,
             position_T=position_T,
-            term_T=term_T,
-            word_U=keys_U // examples,
-            example_U=keys_U % examples,
+            columns_TC=columns_TC,
+            **cls.terms(word_T, example_T, len(lengths_BN)),
         )
+
+    @staticmethod
+    def terms(word_T: Tensor, example_T: Tensor, examples: int) -> dict[str, Tensor]:
+        keys_U, term_T = example_T.add(word_T, alpha=examples).unique(return_inverse=True)
+        return {"term_T": term_T, "word_U": keys_U // examples, "example_U": keys_U % examples}
+
+    def column(self, column: Column) -> Tensor:
+        assert self.columns_TC is not None
+        return self.columns_TC[:, column]
+
+    def by_stem(self) -> Self:
+        """Return the same tokens, with all the forms of a stem as one term."""
+        stem_T = self.column(Column.STEM)
+        return replace(self, **self.terms(stem_T, self.example_T, len(self.lengths_BN)))
+
+    def term_maxima(self, values_T: Tensor) -> Tensor:
+        empty_U = values_T.new_zeros(len(self.word_U))
+        return empty_U.scatter_reduce_(0, self.term_T, values_T, "amax", include_self=False)
+
+    def comparisons(self, kinds: int) -> Tensor:
+        """Return the sign of the difference between each two values of one kind, as (B, N, N, KVV).
+
+        It is 0 where either node has no such value.
+        """
+        slot_T, rank_T = self.column(Column.VALUE_SLOT), self.column(Column.VALUE_RANK)
+        slots = torch.arange(1, kinds * VALUES_PER_KIND + 1, device=slot_T.device)
+        ranks = self.node_sums((slot_T[:, None] == slots) * rank_T[:, None]).float()
+        ranks_BNKV = ranks.masked_fill_(ranks == 0, torch.nan).unflatten(2, (kinds, -1))
+        gaps: Tensor = ranks_BNKV[:, :, None, :, :, None] - ranks_BNKV[:, None, :, :, None, :]
+        return gaps.nan_to_num_(0).sign_().flatten(3)
 
     @cached_property
     def row_T(self) -> Tensor:
@@ -121,6 +165,14 @@ class Tokens:
             pair_P=node_M[right_P].add_(row_M[left_P], alpha=nodes),
             places=examples * nodes * nodes,
         )
+
+
+def look_up(ids_T: Tensor, table_FC: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    """Return each token's word id, and its row of the table."""
+    if table_FC is None:
+        return ids_T, None
+    columns_TC = table_FC.index_select(0, ids_T)
+    return columns_TC[:, Column.WORD], columns_TC
 
 
 def stack_nodes(story_BSW: Tensor, question_BW: Tensor) -> Tensor:

@@ -1,0 +1,101 @@
+"""Data augmentation: giving the people and places of some examples made-up names of other lengths.
+
+Where nearly every name in training has two words, a model learns to copy two words. It then cuts a
+longer name short, and runs on past a shorter one.
+"""
+
+import random
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from relnet.examples import Example
+from relnet.text.stemmer import Stemmer
+from relnet.text.tokeniser import Sentence, Tokeniser
+from relnet.text.values import Kind, kind_of
+
+Name = tuple[str, ...]  # Its folded words.
+
+_EXAMPLE_SHARE, _NAME_SHARE = 0.4, 0.7  # That are renamed.
+# N is a word in the case of the name that it replaces, and p a particle in lower case.
+_FORMS = ("N", "N", "N", "N N", "N N N", "N N N N", "N p N", "N p p N", "N N p N", "N'N", "N N'N")
+LONGEST_FORM = 4
+# Without capitals, only a large set of answers is taken for names, and not for a set of states.
+_MIN_UNCASED_NAMES = 20
+
+
+def find_names(items: Iterable[str], tokeniser: Tokeniser) -> set[Name]:
+    """Return those of the copied answers that are names."""
+    words = {item: tokeniser.tokenise(item).words for item in items}
+    plain = {
+        i: name for i, name in words.items() if name and set(map(kind_of, name)) == {Kind.WORD}
+    }
+    if capitalised := {
+        name for item, name in plain.items() if item[0].isupper() and not item.isupper()
+    }:
+        return capitalised
+    phrases = {name for name in plain.values() if len(name) > 1}
+    return phrases if len(phrases) >= _MIN_UNCASED_NAMES else set()
+
+
+class Renamer:
+    def __init__(self, names: set[Name], tokeniser: Tokeniser, stemmer: Stemmer, seed: int) -> None:
+        self._names, self._tokeniser, self._stemmer = names, tokeniser, stemmer
+        self._lengths = sorted(set(map(len, names)), reverse=True)
+        self._first_words = {name[0] for name in names}
+        self._random = random.Random(seed)
+
+    def __call__(self, example: Example) -> Example:
+        """Names are chosen whatever the answer is, or a made-up name would give it away."""
+        if self._random.random() >= _EXAMPLE_SHARE:
+            return example
+        query = example.query
+        texts = [*query.story, query.question, *map(self._tokeniser.tokenise, example.answer)]
+        pieces = [list(self._pieces(text.words)) for text in texts]
+        present = dict.fromkeys(piece for of_text in pieces for piece in of_text)
+        # A name that also occurs in part, or inflected, is kept, so that the two still match.
+        others = {self._stemmer.stem(piece[0]) for piece in present if piece not in self._names}
+        made_up = {
+            name: self._made_up()
+            for name in present
+            if name in self._names and others.isdisjoint(map(self._stemmer.stem, name))
+            if self._random.random() < _NAME_SHARE
+        }
+        renamed = [self._rename(*pair, made_up) for pair in zip(texts, pieces, strict=True)]
+        story, (question, *answer) = renamed[: len(query.story)], renamed[len(query.story) :]
+        return replace(
+            example,
+            query=replace(query, story=tuple(story), question=question),
+            answer=tuple(item.text for item in answer),
+            alternatives=(),
+        )
+
+    def _pieces(self, words: Sequence[str]) -> Iterator[Name]:
+        """Cut a text into names, the longest first, and single words."""
+        at = 0
+        while at < len(words):
+            lengths = self._lengths if words[at] in self._first_words else ()
+            runs = (tuple(words[at : at + length]) for length in lengths)
+            yield (piece := next((run for run in runs if run in self._names), (words[at],)))
+            at += len(piece)
+
+    def _made_up(self) -> str:
+        def word() -> str:
+            return "".join(self._random.choices(string.ascii_lowercase, k=7))
+
+        form = self._random.choice(_FORMS)
+        return "".join({"N": word().title(), "p": word()}.get(char, char) for char in form)
+
+    def _rename(self, text: Sentence, pieces: list[Name], made_up: dict[Name, str]) -> Sentence:
+        if made_up.keys().isdisjoint(pieces):
+            return text
+        parts: list[str] = []
+        done = at = 0
+        for piece in pieces:
+            if piece in made_up:
+                start, end = text.starts[at], text.ends[at + len(piece) - 1]
+                name = made_up[piece] if text.text[start].isupper() else made_up[piece].lower()
+                parts += text.text[done:start], name
+                done = end
+            at += len(piece)
+        return self._tokeniser.tokenise("".join([*parts, text.text[done:]]))

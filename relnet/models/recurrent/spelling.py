@@ -1,0 +1,93 @@
+"""From the symbols of an answer to its text, and to where in the story that stands."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from relnet.models.recurrent.symbols import Symbols
+from relnet.text.characters import as_seen
+from relnet.text.query import Span
+from relnet.text.selection import Excerpt
+from relnet.text.tokeniser import Sentence, single_spaced
+from relnet.text.values import is_value
+
+_APOSTROPHES = ("'", "\u2019")
+
+
+class Item(NamedTuple):
+    text: str
+    span: Span | None = None
+
+
+def spell(
+    symbols: Symbols,
+    excerpt: Excerpt,
+    ids: Sequence[int],
+    sources: Sequence[int],
+    *,
+    complete_names: bool,
+) -> list[Item]:
+    """A class is spelt as training spelt it, and a copied item as the story does.
+
+    A model that only ever learnt to copy one token needs `complete_names` to give "New York".
+    """
+    items = []
+    for run, item in zip(symbols.runs(ids), symbols.items(ids), strict=True):
+        name = symbols.classes.get(item[0]) if len(item) == 1 else None
+        if symbols.tokeniser.version == 1:
+            copied = _by_search(symbols, excerpt, item)
+        elif (last := sources[run[-1]]) >= 0:
+            copied = _by_position(symbols, excerpt, last, len(run), complete_names)
+        else:
+            copied = Item("")
+        items.append(copied if name in (None, copied.text) else Item(str(name)))
+    return items
+
+
+def _by_position(
+    symbols: Symbols, excerpt: Excerpt, last: int, length: int, complete_names: bool
+) -> Item:
+    """`last` counts tokens as the network does: through the sentences read, newest first."""
+    for index in reversed(excerpt.indices):
+        if last < len((sentence := excerpt.query.story[index]).words):
+            break
+        last -= len(sentence.words)
+    first = last - length + 1
+    if complete_names:
+        first, last = (_name_edge(symbols, sentence, last, step) for step in (-1, 1))
+    start, end = sentence.starts[first], sentence.ends[last]
+    kinds = [unicodedata.category(char) for char in sentence.text[start : end + 1]]
+    if kinds[-1] == "Pe" and kinds.count("Ps") == kinds.count("Pe"):  # "Acme (UK)"
+        end = min(end + 1, len(sentence.text))
+    return Item(as_seen(sentence.text[start:end]), excerpt.query.span(index, start, end))
+
+
+def _name_edge(symbols: Symbols, sentence: Sentence, edge: int, step: int) -> int:
+    """Move an edge of a span outwards, to the end of an unknown name that it would cut."""
+    if sentence.text.isupper() or not _is_new_name(symbols, sentence, edge):
+        return edge
+    while 0 <= (at := edge + step) < len(sentence.words) and _is_new_name(symbols, sentence, at):
+        gap = sentence.text[sentence.ends[min(at, edge)] : sentence.starts[max(at, edge)]]
+        if not (gap.isspace() or gap in _APOSTROPHES):
+            break
+        edge = at
+    return edge
+
+
+def _is_new_name(symbols: Symbols, sentence: Sentence, at: int) -> bool:
+    word, is_capital = sentence.words[at], sentence.text[sentence.starts[at]].isupper()
+    return is_capital and word not in symbols.vocabulary and not is_value(word)
+
+
+def _by_search(symbols: Symbols, excerpt: Excerpt, item: Sequence[int]) -> Item:
+    """Models of the first tokeniser give words without a place, so take their latest one."""
+    folded = " ".join(map(symbols.word, item))
+    words = symbols.tokeniser.tokenise(folded).words
+    for index in reversed(excerpt.indices):
+        if found := (sentence := excerpt.query.story[index]).find(words):
+            text = single_spaced(sentence.text[slice(*found)])
+            return Item(text, excerpt.query.span(index, *found))
+    if len(item) == 1:
+        return Item(folded)
+    parts = (symbols.classes.get(one) or _by_search(symbols, excerpt, [one]).text for one in item)
+    return Item(" ".join(parts))

@@ -1,0 +1,72 @@
+"""The ids of words and answers.
+
+Ids run: padding, a spare, the vocabulary, `end`, `separator`, the classes that are not words of the
+vocabulary, and then whatever words the texts at hand have and the vocabulary has not.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from relnet.examples import Answer
+from relnet.models.encoding import PADDING, UNKNOWN, Vocabulary
+from relnet.text.tokeniser import Sentence, Tokeniser
+
+Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
+
+
+class Symbols:
+    """The ids for one set of texts. Each unseen word gets its own, so that it can be matched."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, classes: Sequence[str], tokeniser: Tokeniser
+    ) -> None:
+        self.vocabulary, self.tokeniser = vocabulary, tokeniser
+        self.end, self.separator = len(vocabulary), len(vocabulary) + 1
+        self._new_words: list[str] = []
+        self._new_ids: dict[str, int] = {}
+        self.classes = {self.id(self.tokeniser.key(item)): item for item in classes}
+        self.class_ids = [self.end, self.separator, *self.classes]
+        # Words that are copied one by one, and the class of the same phrase, are one answer.
+        self._phrases: dict[tuple[int, ...], tuple[int, ...]] = {
+            tuple(map(self.id, self.tokeniser.key(item).split(" "))): (symbol,)
+            for symbol, item in self.classes.items()
+            if " " in item
+        }
+
+    def of_text(self, text: Sentence) -> list[int]:
+        return [self.id(word) for word in self.vocabulary.words_of(text)]
+
+    def is_copied(self, item: str) -> bool:
+        return self.id(self.tokeniser.key(item)) not in self.classes
+
+    def of_answer(self, answer: Answer) -> list[int]:
+        ids = []
+        for item in answer:
+            whole = self.id(self.tokeniser.key(item))
+            words = [] if whole in self.classes else self.of_text(self.tokeniser.tokenise(item))
+            ids += [*(words or [whole]), self.separator]
+        return [*ids[:-1], self.end]
+
+    def runs(self, ids: Sequence[int]) -> list[range]:
+        """Return where each item is in an answer's ids."""
+        breaks = (self.separator, self.end, PADDING)
+        groups = groupby(range(len(ids)), lambda at: ids[at] in breaks)
+        runs = (list(places) for is_break, places in groups if not is_break)
+        return [range(run[0], run[-1] + 1) for run in runs]
+
+    def items(self, ids: Sequence[int]) -> Items:
+        runs = (tuple(ids[run.start : run.stop]) for run in self.runs(ids))
+        return tuple(self._phrases.get(run, run) for run in runs)
+
+    def id(self, word: str) -> int:
+        if (known := self.vocabulary.id(word)) != UNKNOWN:
+            return known
+        if word not in self._new_ids:
+            self._new_ids[word] = self.separator + 1 + len(self._new_words)
+            self._new_words.append(word)
+        return self._new_ids[word]
+
+    def word(self, symbol: int) -> str:
+        if symbol > self.separator:
+            return self._new_words[symbol - self.separator - 1]
+        return self.vocabulary.words[symbol - UNKNOWN - 1]
