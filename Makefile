@@ -7,9 +7,11 @@ STEPGAME ?= data/stepgame
 BUILDER ?= $(if $(shell docker info >/dev/null 2>&1 && echo up),docker build,buildah bud --layers)
 REGISTRY ?= localhost
 TAG ?= 0.1.0
+# That of the cluster and of the pins, and not of the machine that builds.
+PLATFORM ?= linux/amd64
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy stepgame images rules
+.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy stepgame images rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -46,12 +48,13 @@ stepgame: $(VENV)/.installed
 
 soak: $(VENV)/.installed tools
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.fairness
 	$(BIN)/python -m benchmarks.trainer_kills
 
 images:
-	$(BUILDER) $(BUILD_FLAGS) $(if $(BASE),--build-arg BASE=$(BASE)) \
+	$(BUILDER) --platform $(PLATFORM) $(BUILD_FLAGS) $(if $(BASE),--build-arg BASE=$(BASE)) \
 		-f Dockerfile.serve -t $(REGISTRY)/relnet-serve:$(TAG) .
-	$(BUILDER) $(BUILD_FLAGS) $(if $(BASE),--build-arg BASE=$(BASE)) \
+	$(BUILDER) --platform $(PLATFORM) $(BUILD_FLAGS) $(if $(BASE),--build-arg BASE=$(BASE)) \
 		-f Dockerfile.gpu -t $(REGISTRY)/relnet-train:$(TAG) .
 
 rules:
@@ -62,14 +65,17 @@ rules:
 tools:
 	@tests/install_tools.sh
 
-$(BIN)/pip:
-	$(PYTHON) -m venv $(VENV)
+# An environment whose Python is unsupported, or that has no pip, is made again.
+venv:
+	@test -x $(BIN)/pip && $(BIN)/python scripts/check_python.py 2>/dev/null || { \
+		$(PYTHON) scripts/check_python.py && \
+		$(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV); }
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml | venv
 	@echo "Installing relnet and torch into $(VENV). This can take a few minutes."
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed-dev: pyproject.toml | venv
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.installed

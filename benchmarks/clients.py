@@ -17,7 +17,7 @@ _JSON = {"Content-Type": "application/json"}
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
-class SharedFolder(NamedTuple):
+class Exchange(NamedTuple):
     sent: float  # By `time.monotonic`.
     answered: float
     question: int | None  # Its place among the bodies, or None for a bad request.
@@ -45,10 +45,14 @@ def bad_requests(good: Mapping[str, Any]) -> list[tuple[bytes, dict[str, str]]]:
 
 @contextmanager
 def asking(
-    port: int, bodies: Sequence[Mapping[str, Any]], clients: int, bad_share: float = 0
-) -> Iterator[list[SharedFolder]]:
+    port: int,
+    bodies: Sequence[Mapping[str, Any]],
+    clients: int,
+    bad_share: float = 0,
+    weights: Sequence[float] | None = None,
+) -> Iterator[list[Exchange]]:
     """Yield the list that they add to. The block's end waits for their last replies."""
-    exchanges: list[SharedFolder] = []
+    exchanges: list[Exchange] = []
     stop, bad = threading.Event(), bad_requests(bodies[0])
     good = [(json.dumps(body).encode(), _JSON) for body in bodies]
 
@@ -56,12 +60,13 @@ def asking(
         chance, wrong = random.Random(number), itertools.cycle(bad)
         with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=60)) as connection:
             while not stop.is_set():
-                question = None if chance.random() < bad_share else chance.randrange(len(good))
+                (drawn,) = chance.choices(range(len(good)), weights)
+                question = None if chance.random() < bad_share else drawn
                 body, headers = next(wrong) if question is None else good[question]
                 sent = time.monotonic()
                 status, reply = _post(connection, body, headers)
                 fields = (reply.get("version"), reply.get("answer"), reply.get("score"))
-                exchanges.append(SharedFolder(sent, time.monotonic(), question, status, *fields))
+                exchanges.append(Exchange(sent, time.monotonic(), question, status, *fields))
 
     threads = [threading.Thread(target=client, args=(number,)) for number in range(clients)]
     for thread in threads:

@@ -23,7 +23,8 @@ from benchmarks.serving_speed import Bodies, shuffled_tests
 from benchmarks.timing import machine
 from benchmarks.training_speed import STORE
 from benchmarks.wrk import check_installed, wrk
-from serving.config import LOOPBACK, MAX_BODY_BYTES, QUEUE_SIZE
+from serving.config import LOOPBACK, QUEUE_SIZE
+from serving.limits import MAX_BODY_BYTES
 from serving.supervisor.network import PREDICTION_PATH
 
 _CONNECTIONS = (1, 16, 64, 256)

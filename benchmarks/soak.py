@@ -17,7 +17,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.clients import SharedFolder, asking
+from benchmarks.clients import Exchange, asking
+from benchmarks.fairness import costly_body
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.minio import Minio
 from benchmarks.served_answers import metric, request_body
@@ -37,6 +38,8 @@ _TASK = "demo-where"
 _POLL_SECONDS = 1
 _GRACE_SECONDS = 1  # After the poll, for the download and the load.
 _EXAMPLES = generate(_TASK, train=50, held_out=0, seed=1).train
+_BODIES = [*(request_body(_TASK, e) for e in _EXAMPLES), costly_body(_TASK, 40, 200)]
+_COSTLY_SHARE = 0.001
 
 
 class Releases:
@@ -56,9 +59,7 @@ class Releases:
             archive = dataclasses.replace(archive, weights=archive.weights[:-1000])
             self._store.promote(self._store.add(archive))
             return
-        self.expected[description.version] = Predictor(archive).predict(
-            [e.query for e in _EXAMPLES]
-        )
+        self.expected[description.version] = Predictor(archive).ask_many(_BODIES)
         record, begun = self._store.add(archive), time.monotonic()
         self._store.promote(record)
         self.moves.append((begun, time.monotonic(), record.version))
@@ -76,7 +77,7 @@ class Releases:
         begun, pointer = time.monotonic(), self._store.rollback(_TASK)
         self.moves.append((begun, time.monotonic(), pointer.version))
 
-    def is_right(self, reply: SharedFolder) -> bool:
+    def is_right(self, reply: Exchange) -> bool:
         """Say whether its version was due, and gives that answer with that score."""
         ends = [done + _POLL_SECONDS + _GRACE_SECONDS for _, done, _ in self.moves[1:]]
         spans = zip(self.moves, [*ends, math.inf], strict=True)
@@ -86,7 +87,7 @@ class Releases:
         expected = self.expected[str(reply.version)][reply.question]
         return reply.answer == expected.answer and abs(reply.score - expected.score) < 1e-4
 
-    def slowest_swap(self, replies: Sequence[SharedFolder]) -> float:
+    def slowest_swap(self, replies: Sequence[Exchange]) -> float:
         """Return the most seconds from a move to the last request that the old version took."""
         ends = [begun for begun, _, _ in self.moves[2:]] + [math.inf]
         return max(
@@ -113,7 +114,7 @@ def _watch_memory(server: Server, samples: list[list[int]], stop: threading.Even
 def main(seconds: int = 300, clients: int = 64) -> None:
     tune_process(threads=1)
     print(f"{machine()}\n", flush=True)
-    bodies = [request_body(_TASK, example) for example in _EXAMPLES]
+    weights = [(1 - _COSTLY_SHARE) / len(_EXAMPLES)] * len(_EXAMPLES) + [_COSTLY_SHARE]
     samples: list[list[int]] = []
     with tempfile.TemporaryDirectory() as folder, Minio(Path(folder)) as minio:
         releases = Releases(open_store(location := minio.become_the_store()))
@@ -121,7 +122,7 @@ def main(seconds: int = 300, clients: int = 64) -> None:
         events, stop = _events(releases, minio), threading.Event()
         with our_server(location, "--poll-seconds", str(_POLL_SECONDS), "--workers", "2") as server:
             watcher = threading.Thread(target=_watch_memory, args=(server, samples, stop))
-            with asking(server.port, bodies, clients, bad_share=0.01) as replies:
+            with asking(server.port, _BODIES, clients, 0.01, weights) as replies:
                 watcher.start()
                 started, step = time.monotonic(), seconds / (len(events) + 1)
                 for number, event in enumerate([*events, stop.set], 1):
@@ -134,14 +135,18 @@ def main(seconds: int = 300, clients: int = 64) -> None:
     good = [reply for reply in replies if reply.question is not None]
     bad = [reply for reply in replies if reply.question is None]
     answered = [reply for reply in good if reply.status == 200]
+    costly = [reply for reply in good if reply.question == len(_EXAMPLES)]
+    cheap = [reply for reply in good if reply.question != len(_EXAMPLES)]
     fifth = len(samples) // 5
     memory = [statistics.median(map(sum, samples[n * fifth :][:fifth])) / 1e6 for n in range(5)]
     facts = {
         "Good requests": f"{len(good):,}",
+        "Of those, costly": f"{len(costly):,}",
         "Bad requests": f"{len(bad):,}",
         "Polls that failed in the outage": f"{failed_polls:.0f}",
         "Longest that an old version answered on": f"{releases.slowest_swap(answered):.1f} s",
-        "Slowest reply": f"{max(r.answered - r.sent for r in replies):.2f} s",
+        "Slowest ordinary reply": f"{max(r.answered - r.sent for r in cheap):.2f} s",
+        "Slowest costly reply": f"{max((r.answered - r.sent for r in costly), default=0):.2f} s",
         "Memory (PSS) in each fifth of the run": ", ".join(f"{m:.0f}" for m in memory) + " MB",
     }
     print(table(["", "Measured"], map(list, facts.items()), "---"), end="\n\n")

@@ -1,4 +1,4 @@
-"""What a server can be told, and its fixed limits."""
+"""What a server can be told. `limits` has the limits on one request."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,6 @@ from relnet.options import Options, option
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 
 LOOPBACK = "127.0.0.1"
-MAX_BODY_BYTES = 256 * 1024  # bAbI's longest test story makes a request of about 7 KiB.
 QUEUE_SIZE = 512  # TorchServe's 100 refuses most requests from 256 connections.
 FINISH_SECONDS = 15  # After the drain, the most time that waiting requests get.
 
@@ -44,11 +43,15 @@ class ServeConfig(Options):
     queue_size: int = option(QUEUE_SIZE, "Requests that may wait for a worker.", least=1, most=8192)
     poll_seconds: float = option(10, "How often to look at the store.", least=0.1, most=86_400)
     drain_seconds: float = option(5, "How long to serve after SIGTERM.", most=3_600)
+    # TorchServe itself gives up on a batch after 120 s.
+    hang_seconds: float = option(
+        15, "How long until a stuck worker is replaced.", least=1, most=120
+    )
 
     @cached_property
     def batching(self) -> Batching:
         workers = self.workers or default_workers()
-        return Batching(batch_size=self.batch_size, delay_ms=self.batch_delay_ms, workers=workers)
+        return Batching(self.batch_size, self.batch_delay_ms, workers, continuous=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -31,3 +31,7 @@ class PredictionFailed(RequestError):
 
 class NotReady(RequestError):
     status = 503
+
+
+class Overloaded(RequestError):
+    status = 503

@@ -7,19 +7,13 @@ import gc
 import json
 import logging
 import os
-import sys
 import threading
-import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import torch
 
 from relnet.archive.archive import Archive
 from relnet.config import DeviceName
@@ -30,14 +24,18 @@ from relnet.runtime.process import tune_process
 from serving.errors import NotReady, PredictionFailed, RequestError
 from serving.protocol import (
     PROBE_HEADER,
+    VISIBLE_DEVICES,
     WORKER_CONFIG_FILE,
     SharedFolder,
     WorkerConfig,
     WorkerStatus,
 )
 from serving.worker import metrics
+from serving.worker.answering import Outcome, answer
 from serving.worker.model_cache import ModelCache, Models
+from serving.worker.presence import Presence
 from serving.worker.request import Question, parse_body, parse_question, parse_task
+from serving.worker.scheduler import Scheduler
 from serving.worker.socket_reads import buffer_reads
 
 if TYPE_CHECKING:
@@ -45,13 +43,14 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Outcome = dict[str, Any] | RequestError
+Items = Mapping[str, Mapping[str, Any]]  # What TorchServe hands over, by request id.
 
 
 class Handler:
     def __init__(self) -> None:
         self._models: Callable[[], Models] = Models
-        self._answering: Callable[[], AbstractContextManager[None]] = nullcontext
+        self._background: tuple[Scheduler, Presence] | None = None
+        self._arrivals: dict[str, metrics.Arrival] = {}  # Of each request without a reply yet.
         self._default_task: str | None = None
         self._probe_token: str | None = None
 
@@ -60,30 +59,46 @@ class Handler:
         gc.freeze()  # Or a batch now and then waits while all of torch's objects are searched.
         folder = Path(context.system_properties["model_dir"])
         if (path := folder / WORKER_CONFIG_FILE).exists():
-            self._follow(msgspec.json.decode(path.read_bytes(), type=WorkerConfig))
+            shared = self._follow(msgspec.json.decode(path.read_bytes(), type=WorkerConfig))
+            if (context.model_yaml_config or {}).get("continuousBatching"):
+                presence = Presence(shared)
+                self._background = Scheduler(presence), presence
         else:  # A stock TorchServe was given one archive, and has unpacked it here.
             predictor = Predictor(Archive.read(folder))
             self._models = lambda: Models({predictor.task: predictor}, [predictor.task])
 
     def handle(self, batch: list[Mapping[str, Any]], context: "Context") -> list[bytes]:
-        """Give each request its own status and reply, answering each task's as one batch."""
-        started = time.perf_counter()
-        with self._answering():
-            tasks, outcomes = self._decide(batch, self._models())
-        replies = [_respond(outcome, index, context) for index, outcome in enumerate(outcomes)]
-        seconds = time.perf_counter() - started
-        counted = [index for index in range(len(batch)) if not self._is_probe(index, context)]
-        metrics.count_batch([(tasks[i], _status(outcomes[i])) for i in counted], seconds)
-        metrics.count_drift(r for i in counted if isinstance(r := outcomes[i], dict))
+        """Give each request its own status and reply, or hold it for a later batch."""
+        ids = context.request_ids if self._background else [str(n) for n in range(len(batch))]
+        items = {ids[index]: item for index, item in enumerate(batch)}
+        self._arrivals = {key: self._arrivals.get(key) or metrics.Arrival() for key in items}
+        if self._background:
+            outcomes = self._schedule(items, *self._background)
+        else:
+            questions, outcomes = self._parse(items)
+            outcomes |= answer(questions)
+        replies, counted = [b""] * len(batch), []
+        for index, key in enumerate(items):
+            if key not in outcomes:
+                del context.request_ids[index]  # TorchServe replies only to those that remain.
+                continue
+            replies[index] = _respond(outcomes[key], index, context)
+            if not self._is_probe(index, context):
+                counted.append(key)
+        metrics.count_batch([(self._arrivals[key], _status(outcomes[key])) for key in counted])
+        metrics.count_drift(r for key in counted if isinstance(r := outcomes[key], dict))
         return replies
 
-    def _follow(self, worker_config: WorkerConfig) -> None:
+    def _follow(self, worker_config: WorkerConfig) -> SharedFolder:
         self._default_task, self._probe_token = (
             worker_config.default_task,
             worker_config.probe_token,
         )
         logging.disable(logging.INFO)  # TorchServe's lines for each batch, which Java would drop.
         buffer_reads()
+        os.environ.pop(VISIBLE_DEVICES, None)  # Java's stand-in. CUDA has not yet read it.
+        if worker_config.visible_devices is not None:
+            os.environ[VISIBLE_DEVICES] = worker_config.visible_devices
         shared = SharedFolder(Path(worker_config.folder))
         try:
             cache = ModelCache(shared, choose_device(DeviceName(worker_config.device)))
@@ -92,48 +107,43 @@ class Handler:
             raise SystemExit(1) from None  # The supervisor prints the cause.
         cache.update()  # Now, so that a worker that restarts gets no request before its models.
         threading.Thread(target=cache.follow, daemon=True).start()
-        self._models, self._answering = lambda: cache.models, shared.answering
+        self._models = lambda: cache.models
+        return shared
 
-    def _decide(
-        self, batch: list[Mapping[str, Any]], models: Models
-    ) -> tuple[list[str], list[Outcome]]:
-        """Return each request's task and outcome."""
+    def _schedule(
+        self, items: Items, scheduler: Scheduler, presence: Presence
+    ) -> dict[str, Outcome]:
+        outcomes: dict[str, Outcome] = {}
+        presence.begin_batch()
+        try:
+            with presence.working():
+                sizes = {key: len(item.get("body") or b"") for key, item in items.items()}
+                questions, outcomes = self._parse({k: items[k] for k in scheduler.to_parse(sizes)})
+                outcomes |= scheduler.submit(questions)
+            outcomes |= scheduler.collect(items)
+        finally:
+            presence.end_batch(is_holding=bool(items.keys() - outcomes.keys()))
+        return outcomes
+
+    def _parse(self, items: Items) -> tuple[dict[str, Question], dict[str, Outcome]]:
+        """Return the good requests' questions, and the others' errors."""
+        models = self._models()
         default = next(iter(models.tasks)) if len(models.tasks) == 1 else self._default_task
-        tasks = [metrics.NO_TASK] * len(batch)
-        outcomes: dict[int, Outcome] = {}
-        # Those that ask for evidence go apart, so that it is computed for no others.
-        groups: dict[tuple[str, bool], dict[int, Question]] = defaultdict(dict)
-        for index, item in enumerate(batch):
+        questions: dict[str, Question] = {}
+        errors: dict[str, Outcome] = {}
+        for key, item in items.items():
             try:
                 body = parse_body(item)
-                task = tasks[index] = parse_task(body, models.tasks, default)
+                task = self._arrivals[key].task = parse_task(body, models.tasks, default)
                 if task not in models.predictors:
                     raise NotReady(f"this server has no model for {task} yet; its log says why")
-                question = parse_question(body, models.predictors[task].parser())
-                groups[task, question.explain][index] = question
+                questions[key] = parse_question(body, task, models.predictors[task])
             except RequestError as error:
-                outcomes[index] = error
-        for (task, _), group in groups.items():
-            answers = self._answer(task, models.predictors[task], list(group.values()))
-            outcomes.update(zip(group, answers, strict=True))
-        return tasks, [outcomes[index] for index in range(len(batch))]
-
-    def _answer(self, task: str, predictor: Predictor, questions: list[Question]) -> list[Outcome]:
-        try:
-            predictions = predictor.predict(
-                [question.query for question in questions],
-                top_k=max(question.top_k for question in questions),
-                explain=questions[0].explain,
-            )
-        except torch.AcceleratorError as error:
-            sys.exit(f"the GPU failed: {error}")  # Only a new process can use it again.
-        except Exception:  # Raised to TorchServe, it would fail the other tasks' requests too.
-            logger.exception("the model for %s failed", task)
-            return [PredictionFailed("the model failed; see the server's log")] * len(questions)
-        return [
-            {**replace(prediction, id=question.id).reply(question.top_k), "task": task}
-            for prediction, question in zip(predictions, questions, strict=True)
-        ]
+                errors[key] = error
+            except Exception:  # Raised to TorchServe, it would fail the whole batch.
+                logger.exception("a request could not be read")
+                errors[key] = PredictionFailed("the server failed; see its log")
+        return questions, errors
 
     def _is_probe(self, index: int, context: "Context") -> bool:
         token = context.get_request_header(index, PROBE_HEADER)

@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,9 @@ import msgspec
 
 WORKER_CONFIG_FILE = "relnet-worker.json"
 PROBE_HEADER = "x-relnet-probe"
+VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
+LOAD_FAILED = "load_failed"  # A refusal that the machine caused, and not the archive.
+_MIN_FREE_BYTES = 2**20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class WorkerConfig:
     default_task: str | None
     probe_token: str  # Secret, so that no client can keep its requests out of the metrics.
     device: str = "cpu"
+    visible_devices: str | None = None  # The user's value, which Java may be unable to read.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +50,7 @@ class WorkerStatus:
 
     @property
     def alive(self) -> bool:
-        try:
-            os.kill(self.pid, 0)
-        except OSError:
-            return False
-        return True
+        return _is_alive(self.pid)
 
 
 class SharedFolder:
@@ -59,11 +59,16 @@ class SharedFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.archives, self._statuses = folder / "archives", folder / "statuses"
-        self._desired, self._busy = folder / "desired.json", folder / "busy"
+        self._desired = folder / "desired.json"
+        # An empty file for each worker. Its time is the heartbeat, and it is locked while busy.
+        self.workers = folder / "workers"
+        self.holding = folder / "holding"  # Locked between batches by workers that hold requests.
 
     def create(self) -> Self:
         self.archives.mkdir(parents=True)
         self._statuses.mkdir()
+        self.workers.mkdir()
+        self.holding.touch()
         self.write_desired_state(DesiredState())
         return self
 
@@ -88,7 +93,9 @@ class SharedFolder:
                 if status.error or status.alive:
                     statuses.append(status)
                 else:
-                    path.unlink()  # Before another process is given its number.
+                    # Before another process is given its number.
+                    (self.workers / str(status.pid)).unlink(missing_ok=True)
+                    path.unlink()
         return statuses
 
     def slowest_worker(self) -> WorkerStatus | None:
@@ -97,23 +104,56 @@ class SharedFolder:
             (r for r in self.statuses() if not r.error), key=lambda r: r.serial, default=None
         )
 
-    @contextlib.contextmanager
-    def answering(self) -> Iterator[None]:
-        """Mark a batch as under way. The mark is a lock, so it ends if its worker dies."""
-        with self._busy.open("a+b", buffering=0) as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
-            yield
+    def heartbeats(self) -> dict[int, int]:
+        """Return, for each live worker, a number that changes unless it is stuck."""
+        beats = {}
+        for path in self.workers.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if _is_alive(int(path.name)):
+                    beats[int(path.name)] = path.stat().st_mtime_ns
+        return beats
 
-    def is_answering(self) -> bool:
-        with self._busy.open("a+b", buffering=0) as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
+    def is_busy(self, pid: int) -> bool:
+        return _is_locked(self.workers / str(pid))
+
+    def is_holding(self) -> bool:
+        return _is_locked(self.holding)
+
+    def is_whole(self) -> bool:
+        """Say whether all that the two sides need is still there."""
+        fixed = (self.archives, self._statuses, self.workers, self.holding, self._desired)
+        lost = [pid for pid in self.heartbeats() if not (self._statuses / f"{pid}.json").exists()]
+        return all(path.exists() for path in fixed) and not any(map(_is_alive, lost))
+
+
+def has_room(folder: Path) -> bool:
+    try:
+        return shutil.disk_usage(folder).free >= _MIN_FREE_BYTES
+    except OSError:
         return False
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with path.open("r+b") as file:  # For writing too, because NFS locks nothing else.
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _write(path: Path, data: bytes) -> None:
     partial = path.with_suffix(".partial")
-    partial.write_bytes(data)
-    partial.replace(path)
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -23,9 +23,11 @@ settings.load_profile("seeded")
 SERVING = {
     "docs",
     "end_to_end",
+    "fair_serving",
     "http",
     "live_models",
     "load",
+    "server_faults",
     "supervisor",
     "recurrent_model",
     "released_interface",

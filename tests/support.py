@@ -63,6 +63,14 @@ def relnet(*args, status=0, env=None, cwd=None, stdin=""):
     return done
 
 
+def run_at_start(folder, code, *, only_workers=False):
+    """Return variables with which each new Python process runs this code first."""
+    is_worker = "any('model_service_worker' in argument for argument in sys.orig_argv)"
+    script = f"import sys\nif {is_worker if only_workers else True}:\n    exec({code!r}, {{}})"
+    (folder / "sitecustomize.py").write_text(script)
+    return {"PYTHONPATH": f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}"}
+
+
 def json_lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -88,6 +96,25 @@ def running(command, is_ready, **options):
             process.kill()
 
 
+@contextlib.contextmanager
+def frozen(process):
+    """Stop a psutil process for the block. SIGSTOP reaches each thread after a short delay."""
+    import psutil
+
+    def has_stopped(thread):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(thread.id).status() == psutil.STATUS_STOPPED
+        return True
+
+    process.suspend()
+    try:
+        wait_for(lambda: all(map(has_stopped, process.threads())))
+        yield
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
 def is_running(process):
     import psutil
 
@@ -100,13 +127,13 @@ def is_running(process):
 class Server:
     """A real `relnet serve`, on free ports."""
 
-    def __init__(self, store, log, *args, env=None):
+    def __init__(self, store, log, *args, env=None, launcher=()):
         self.port, self.ops_port = free_ports(2)
         self.log = log
         options = ["--store", store, "--port", self.port, "--ops-port", self.ops_port, *args]
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [*RELNET, "serve", *map(str, options)],
+                [*launcher, *RELNET, "serve", *map(str, options)],
                 stdout=output,
                 stderr=output,
                 env=os.environ | (env or {}),
@@ -133,7 +160,7 @@ class Server:
         return self
 
     def ask(self, body):
-        status, reply = call(LOOPBACK, self.port, PREDICTION_PATH, body)
+        status, reply = call(LOOPBACK, self.port, PREDICTION_PATH, body, timeout=60)
         return status, json.loads(reply)
 
     def metric(self, name, **labels):

@@ -1,6 +1,7 @@
 """The HTTP interface of one real server."""
 
 import contextlib
+import gzip
 import http.client
 import json
 import socket
@@ -13,7 +14,8 @@ import pytest
 from benchmarks.served_answers import ask_all, metric
 from relnet.store import open_store
 from relnet.text.query import MAX_SENTENCES, MAX_WORDS
-from serving.config import LOOPBACK, MAX_BODY_BYTES
+from serving.config import LOOPBACK
+from serving.limits import MAX_BODY_BYTES
 from serving.protocol import PROBE_HEADER
 from serving.supervisor.network import PREDICTION_PATH, call
 from tests.support import FORMAT_1_STORE, STORY, WHERE, WHO, Server, status_of
@@ -96,6 +98,7 @@ def test_a_story_at_the_limits_is_answered(server):
         (b'{"task": ', 400, "NotJson", "not JSON"),
         (b'{"task": "\xff"}', 400, "NotJson", "not JSON"),
         pytest.param(b"[" * 100_000, 400, "NotJson", "nested", id="deep"),
+        pytest.param(gzip.compress(b"{}"), 400, "NotJson", "send it uncompressed", id="gzip"),
         (None, 422, "InvalidField", "one JSON object"),
         ([WHERE], 422, "InvalidField", "one JSON object"),
         (WHERE | {"task": None}, 422, "InvalidField", "'task' is missing"),

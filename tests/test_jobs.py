@@ -16,7 +16,7 @@ from relnet.errors import InputError, RelnetError
 from relnet.runtime.hardware import Hardware
 from relnet.store import open_store
 from relnet.tasks import task_name
-from tests.support import RELNET, is_running, json_lines, relnet, wait_for
+from tests.support import RELNET, is_running, json_lines, relnet, run_at_start, wait_for
 from trainer import training_job as train
 from trainer.jobs import run_jobs
 from trainer.output import Results
@@ -145,3 +145,13 @@ def test_no_job_outlives_the_trainer(small_data, tmp_path, send, stop, status):
     assert len(children) >= 2
     wait_for(lambda: not any(map(is_running, children)), seconds=5)
     assert "Traceback" not in log.read_text()
+
+
+def test_training_that_runs_out_of_memory_says_what_to_lower(small_data, tmp_path):
+    fault = "import torch; torch.autograd.grad = lambda *_, **__: torch.empty(2**58)"
+    env = run_at_start(tmp_path, fault)
+    options = ["--task", 1, "--data", small_data, "--store", tmp_path / "store", "--epochs", 1]
+
+    done = relnet("train", *options, status=1, env=env)
+
+    assert "qa1: out of memory; lower --window" in done.stderr

@@ -2,10 +2,11 @@
 
 import dataclasses
 import pickle
-import signal
 import time
+from pathlib import Path
 
 import boto3
+import psutil
 import pytest
 
 from benchmarks.clients import asking
@@ -17,7 +18,7 @@ from serving.config import ServeConfig
 from serving.protocol import SharedFolder
 from serving.supervisor.sync import Sync
 from tests.archives import members_of, plant, publish, version_of, with_fields, zipped
-from tests.support import WHERE, Server, program, status_of, wait_for
+from tests.support import WHERE, Server, frozen, program, status_of, wait_for
 
 POLL = ["--poll-seconds", 0.2]
 
@@ -195,10 +196,15 @@ def test_it_waits_for_its_store_and_then_outlasts_it(tmp_path, monkeypatch):
 
         with minio:
             go_live(server, open_store("s3://models"), "qa1")
-            minio.process.send_signal(signal.SIGSTOP)
-            time.sleep(0.5)  # A poll now hangs.
-            server.process.terminate()
-            assert server.process.wait(15) == 0
+            with frozen(psutil.Process(minio.process.pid)):
+                wait_for(lambda: has_unread_request(minio.port))
+                server.process.terminate()
+                assert server.process.wait(15) == 0
+
+
+def has_unread_request(port):
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return any(row[1].endswith(f":{port:04X}") and int(row[4][-8:], 16) for row in sockets)
 
 
 def test_a_new_server_offers_nothing_until_a_stumbling_store_has_given_every_task(

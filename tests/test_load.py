@@ -4,22 +4,18 @@ import contextlib
 import http.client
 import json
 import signal
+import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from benchmarks.clients import asking
-from serving.config import LOOPBACK, MAX_BODY_BYTES, QUEUE_SIZE
+from serving.config import LOOPBACK, QUEUE_SIZE
+from serving.limits import MAX_BODY_BYTES
 from serving.supervisor.network import PREDICTION_PATH
-from tests.support import FORMAT_1_STORE, WHERE, Server, wait_for
+from tests.support import FORMAT_1_STORE, WHERE, Server, frozen, wait_for
 
-
-@contextlib.contextmanager
-def frozen(worker):
-    worker.suspend()
-    try:
-        yield
-    finally:
-        worker.resume()
+PATIENT = ["--hang-seconds", 120]  # For a worker that is frozen on purpose.
 
 
 def test_a_full_queue_of_the_largest_bodies_gets_503s_at_once_and_the_server_stays_ready(tmp_path):
@@ -34,7 +30,7 @@ def test_a_full_queue_of_the_largest_bodies_gets_503s_at_once_and_the_server_sta
         with contextlib.closing(connection):
             return connection.getresponse().status
 
-    with Server(FORMAT_1_STORE, tmp_path / "log", "--batch-size", 1) as server:
+    with Server(FORMAT_1_STORE, tmp_path / "log", "--batch-size", 1, *PATIENT) as server:
         java, worker = server.wait_until_ready().children()
         with frozen(worker):
             waiting = [send() for _ in range(QUEUE_SIZE + 1)]
@@ -53,31 +49,30 @@ def test_a_full_queue_of_the_largest_bodies_gets_503s_at_once_and_the_server_sta
 
 
 def test_after_sigterm_it_is_unready_but_answers_all_that_is_sent_in_the_drain(tmp_path):
-    with Server(FORMAT_1_STORE, tmp_path / "log", "--drain-seconds", 2) as server:
+    with Server(FORMAT_1_STORE, tmp_path / "log", "--drain-seconds", 4) as server:
         with asking(server.wait_until_ready().port, [WHERE], clients=16) as replies:
-            signalled = time.monotonic()
             server.process.terminate()
-            wait_for(lambda: not server.is_ready(), seconds=1)
-            time.sleep(signalled + 2 - time.monotonic())
+            wait_for(lambda: not server.is_ready())
+            unready = time.monotonic()
+            wait_for(lambda: replies and replies[-1].sent > unready + 1.5)
 
         assert server.process.wait(30) == 0
     assert {reply.status for reply in replies} == {200}
-    assert max(reply.sent for reply in replies) > signalled + 1.5
 
 
 def test_the_drain_waits_for_a_batch_that_is_filling_and_for_a_slow_worker(tmp_path):
-    with (
-        Server(FORMAT_1_STORE, tmp_path / "log", "--batch-delay-ms", 1_000) as server,
-        ThreadPoolExecutor() as pool,
-    ):
+    with Server(FORMAT_1_STORE, tmp_path / "log", "--batch-delay-ms", 1_000, *PATIENT) as server:
         _, worker = server.wait_until_ready().children()
+        connection = http.client.HTTPConnection(LOOPBACK, server.port, timeout=60)
         with frozen(worker):
-            reply = pool.submit(server.ask, WHERE)
-            time.sleep(0.3)
+            connection.request("POST", PREDICTION_PATH, json.dumps(WHERE))
             server.process.terminate()
-            time.sleep(7)  # Longer than Java takes to stop.
+            server.wait_for_log("draining")
+            with pytest.raises(subprocess.TimeoutExpired):
+                server.process.wait(7)  # Longer than Java takes to stop.
 
-        assert reply.result()[0] == 200
+        with contextlib.closing(connection):
+            assert connection.getresponse().status == 200
         assert server.process.wait(30) == 0
 
 

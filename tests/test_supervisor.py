@@ -20,6 +20,7 @@ from tests.support import (
     Server,
     is_running,
     relnet,
+    run_at_start,
     status_of,
     wait_for,
 )
@@ -53,13 +54,8 @@ def test_it_is_ready_only_once_it_can_answer_and_probes_are_not_counted(tmp_path
 
 
 def test_it_is_never_ready_while_predictions_fail(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if any('model_service_worker' in argument for argument in sys.orig_argv):\n"
-        "    from relnet import Predictor\n"
-        "    Predictor.load_and_check, Predictor.predict = Predictor, None\n"
-    )
-    env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
+    fault = "from relnet import Predictor as P; P.load_and_check, P.predict = P, None"
+    env = run_at_start(tmp_path, fault, only_workers=True)
 
     with Server(FORMAT_1_STORE, tmp_path / "log", env=env) as server:
 
@@ -213,7 +209,33 @@ def test_bad_options_fail_the_start(arguments, cause):
 def test_cuda_without_a_gpu_fails_the_start():
     env = {"CUDA_VISIBLE_DEVICES": ""}
 
-    assert "or use --device cpu" in failed_start(FORMAT_1_STORE, "--device=cuda", status=1, env=env)
+    assert "or use --device cpu" in failed_start(FORMAT_1_STORE, "--device=cuda", status=2, env=env)
+
+
+def test_a_gpu_named_by_its_uuid_reaches_cuda_and_not_java(tmp_path):
+    spy = f"""
+import os, torch
+def is_available():
+    with open({str(tmp_path / "seen")!r}, "a") as seen:
+        print(os.environ["CUDA_VISIBLE_DEVICES"], file=seen)
+torch.cuda.is_available = is_available
+"""
+    env = run_at_start(tmp_path, spy, only_workers=True) | {"CUDA_VISIBLE_DEVICES": "GPU-8932f937"}
+
+    with Server(FORMAT_1_STORE, tmp_path / "log", "--device", "auto", env=env) as server:
+        assert server.wait_until_ready().ask(WHERE)[0] == 200
+
+    assert set((tmp_path / "seen").read_text().split()) == {"GPU-8932f937"}
+
+
+def test_torchserves_complaint_about_its_settings_is_shown(tmp_path):
+    fault = """
+from serving.supervisor import torchserve
+settings = torchserve._settings
+torchserve._settings = lambda *given: settings(*given) | {"number_of_gpu": "several"}
+"""
+
+    assert "several" in failed_start(FORMAT_1_STORE, status=1, env=run_at_start(tmp_path, fault))
 
 
 def test_a_worker_that_cannot_import_its_packages_fails_the_start(tmp_path):

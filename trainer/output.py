@@ -1,6 +1,7 @@
 """Results go to stdout, as a table or as JSON lines. Everything else goes to stderr."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,8 +17,17 @@ from relnet.errors import ModelRefused, RelnetError
 if TYPE_CHECKING:
     from relnet.release.promotion import Verdict
 
+# Control characters other than the tab, and those that override the direction of text.
+_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(line: str) -> str:
+    """Escape whatever in users' text a terminal would obey, line ends included."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], line)
+
 
 def log(message: str) -> None:
+    message = "\n".join(map(printable, message.split("\n")))
     # In one write, or the lines of tasks that train side by side could run together.
     print(f"{message}\n", end="", file=sys.stderr, flush=True)
 
@@ -111,4 +121,4 @@ def _cell(name: str, value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:.1%}" if name.endswith("accuracy") else str(value)
+    return f"{value:.1%}" if name.endswith("accuracy") else printable(str(value))

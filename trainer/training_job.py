@@ -15,6 +15,7 @@ from relnet.examples import Dataset
 from relnet.release.pipeline import Pipeline
 from relnet.release.promotion import Verdict
 from relnet.runtime.hardware import Hardware
+from relnet.runtime.memory import is_out_of_memory
 from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 from relnet.store import Store, open_store
@@ -25,6 +26,8 @@ from trainer.progress import TrainingProgress
 from trainer.pushgateway import push
 
 _JOB_BYTES = 2**30  # The memory set aside for each job, and for their parent.
+_GPU_FULL = "the GPU is out of memory; free it, lower --jobs or --window, or use --device cpu"
+_MEMORY_FULL = "out of memory; lower --window, --batch-size or --jobs, or allow more memory"
 
 
 @dataclass(frozen=True)
@@ -94,10 +97,11 @@ def _run_task(
     try:
         with closing(TrainingProgress(task, alone=cores.jobs == 1)) as progress:
             outcome = pipeline.run(task, load(), open_store(store), progress, log)
-    except torch.OutOfMemoryError:
-        raise RelnetError(
-            "the GPU is out of memory; free it, lower --jobs or --window, or use --device cpu"
-        ) from None
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        is_gpu = isinstance(error, torch.OutOfMemoryError) or "CUDA" in str(error)
+        raise RelnetError(_GPU_FULL if is_gpu else _MEMORY_FULL) from None
     for warning in outcome.archive.description.warnings:
         log(f"warning: {task}: {warning}")
     return outcome.summary(time.monotonic() - started)

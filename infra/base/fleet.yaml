@@ -19,7 +19,9 @@ spec:
     - type: Resource
       resource:
         name: cpu
-        target: {type: Utilization, averageUtilization: 75}
+        # Of the request in serve.yaml. The autoscaler acts 10% above this, at 0.79 cores, which
+        # must be less than a busy replica uses.
+        target: {type: Utilization, averageUtilization: 60}
   behavior:
     scaleDown:
       stabilizationWindowSeconds: 600

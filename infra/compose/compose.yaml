@@ -16,12 +16,12 @@ x-store: &store
 services:
   minio:
     <<: *locked
-    image: quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z
+    image: docker.io/pgsty/silo:RELEASE.2026-11-12T00-00-00Z  # MinIO's maintained fork.
     entrypoint: [sh, -c]
     command:  # MinIO takes a folder that it finds for a bucket.
       - >-
         mkdir -p /data/store/relnet &&
-        exec minio server /data/store --address=0.0.0.0:9000 --certs-dir=/data/certs
+        exec silo server /data/store --address=0.0.0.0:9000 --certs-dir=/data/certs
     environment:
       HOME: /data/home
       MINIO_ROOT_USER: relnet-local

@@ -25,12 +25,13 @@ class Batching(NamedTuple):
     batch_size: int = 64  # At most. 1 turns batching off.
     delay_ms: int = 1  # How long a batch waits to fill.
     workers: int = 1
+    continuous: bool = False  # A request that gets no reply comes again in the next batch.
 
     def yaml(self) -> str:
         return (
             f"minWorkers: {self.workers}\nmaxWorkers: {self.workers}\n"
             f"batchSize: {self.batch_size}\nmaxBatchDelay: {self.delay_ms}\n"
-        )
+        ) + ("continuousBatching: true\n" if self.continuous else "")
 
 
 def write_mar(

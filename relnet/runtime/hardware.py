@@ -1,11 +1,15 @@
 """Choosing the device and the number type to train in."""
 
+import logging
 from dataclasses import dataclass
 
 import torch
 
 from relnet.config import DeviceName, HardwareConfig, ModelConfig, Precision
 from relnet.errors import InputError
+from relnet.runtime.process import disable_triton
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,17 @@ class Hardware:
 
 
 def choose_device(device: DeviceName) -> torch.device:
-    use_cuda = device != DeviceName.CPU and torch.cuda.is_available()
-    if device == DeviceName.CUDA and not use_cuda:
-        raise InputError(f"--device cuda: {_why_no_cuda()}, or use --device cpu")
-    return torch.device("cuda" if use_cuda else "cpu")
+    """`auto` takes a GPU only if a kernel runs on it, and warns of one that it passes over."""
+    if device == DeviceName.CPU:
+        return torch.device("cpu")
+    if (why := _why_no_cuda()) is None:
+        disable_triton()
+        return torch.device("cuda")
+    if device == DeviceName.CUDA:
+        raise InputError(f"--device cuda: {why}, or use --device cpu")
+    if torch.cuda.is_available():
+        logger.warning("warning: using the CPU, since %s", why)
+    return torch.device("cpu")
 
 
 def choose_hardware(config: HardwareConfig, model: ModelConfig) -> Hardware:
@@ -48,7 +59,23 @@ def _cpu_has_bfloat16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def _why_no_cuda() -> str:
+def _why_no_cuda() -> str | None:
+    if torch.cuda.is_available():
+        return _why_no_kernel()
     if not torch.backends.cuda.is_built():
         return f"torch {torch.__version__} was built without CUDA; install a CUDA build"
     return "no GPU is visible; check the driver, CUDA_VISIBLE_DEVICES and the container's runtime"
+
+
+def _why_no_kernel() -> str | None:
+    """torch calls a card available even if it has no kernels for it, or the card has no room."""
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).sum().item()
+    except Exception as error:  # Its type depends on which of CUDA's libraries fails first.
+        cause = str(error).partition("\n")[0]
+        return (
+            f"torch {torch.__version__} cannot run on this GPU ({cause}); "
+            "free the card, or install a build of torch for it and its driver"
+        )
+    return None

@@ -1,4 +1,4 @@
-"""Settings for a whole process. The commands and the server apply them; the library never does."""
+"""Settings for a whole process. The library applies only `disable_triton`, and only for a GPU."""
 
 import ctypes
 import platform
@@ -15,9 +15,20 @@ def tune_process(threads: int | None = None) -> None:
     """By default, keep torch's threads, but no more than the cores that are really allowed."""
     torch.set_flush_denormal(True)  # A confident model makes many, and they are slow on a CPU.
     torch.set_num_threads(threads or min(torch.get_num_threads(), allowed_cores()))
+    disable_triton()
     if platform.libc_ver()[0] == "glibc":
         # By default, what one update frees goes back to the kernel, and the next update pays a
         # page fault for every 4 KiB of it.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * _MIB)
         mallopt(_M_TRIM_THRESHOLD, 512 * _MIB)
+
+
+def disable_triton() -> None:
+    """Keep to torch's built-in GPU kernels, which need no C compiler or Python headers.
+
+    torch 2.13 compiles a Triton kernel for any batched outer product. The backward passes of the
+    decoder and of the reader both have those.
+    """
+    if native := getattr(torch.backends, "python_native", None):  # Older releases have none.
+        native.triton.enabled = False

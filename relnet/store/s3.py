@@ -1,5 +1,9 @@
 """Objects in an S3 bucket. Endpoint, region and keys come from the usual `AWS_*` variables."""
 
+import base64
+import functools
+import hashlib
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,12 +15,13 @@ from botocore.config import Config
 from relnet.archive.archive import check_size
 from relnet.errors import InputError, StoreError, StoreUnavailable, quote
 
+logger = logging.getLogger(__name__)
+
 _CONFIG = Config(
     connect_timeout=3,
     read_timeout=8,  # Of silence, and not of the whole transfer.
     retries={"mode": "standard", "total_max_attempts": 3},
-    s3={"addressing_style": "path"},
-    # Over HTTPS, boto3's default checksums break many S3 servers. The store has its own SHA-256.
+    # Over HTTPS, boto3's default checksums break many S3 servers. Uploads carry an MD5 instead.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
@@ -29,6 +34,7 @@ _REMEDIES = {
     "ExpiredToken": "renew the keys",
 }
 _CHECK_POLICY = "check that the keys' policy allows this"
+_CHECK_KMS = "allow these keys to use the bucket's KMS key, as infra/policies shows"
 _CHANGED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 
 
@@ -51,13 +57,17 @@ class S3Objects:
 
     def put(self, key: str, data: bytes) -> None:
         with self._explained("write to"):
-            self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data)
+            self._upload(key, data, {})
 
     def replace(self, key: str, old: bytes | None, new: bytes) -> bool:
         """Some servers ignore the condition. There, only the comparison just before it guards."""
         found, tag = self._get_tagged(key)
         if found != old:
             return False
+        # The object exists, so only a server that ignores conditions accepts this write.
+        if old is not None and self._put_if(key, new, {"IfNoneMatch": "*"}):
+            _warn_of_plain_writes(self.location)
+            return True
         # Some releases of Ceph give a tag in quotes, and match it only without them.
         matches = [{"IfMatch": form} for form in dict.fromkeys((tag, tag.strip('"')))]
         for condition in [{"IfNoneMatch": "*"}] if old is None else matches:
@@ -97,17 +107,23 @@ class S3Objects:
     def _put_if(self, key: str, data: bytes, condition: dict[str, str]) -> bool:
         with self._explained("write to"):
             try:
-                self._client.put_object(
-                    Bucket=self._bucket, Key=self._prefix + key, Body=data, **condition
-                )
+                self._upload(key, data, condition)
             except exceptions.ClientError as error:
                 code = error.response.get("Error", {}).get("Code")
                 if code in _CHANGED:
                     return False
                 if code != "NotImplemented":
                     raise
+                _warn_of_plain_writes(self.location)
                 self.put(key, data)
         return True
+
+    def _upload(self, key: str, data: bytes, condition: dict[str, str]) -> None:
+        # A bucket with Object Lock refuses an upload without a checksum.
+        md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        self._client.put_object(
+            Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentMD5=md5, **condition
+        )
 
     def _get_tagged(self, key: str) -> tuple[bytes | None, str]:
         with self._explained("read"):
@@ -139,6 +155,8 @@ class S3Objects:
             if code in _REMEDIES:
                 raise StoreUnavailable(f"{cause}; {_REMEDIES[code]}") from None
             remedy = _CHECK_POLICY if code == "AccessDenied" else "check the server"
+            if code == "AccessDenied" and "kms:" in message:
+                remedy = _CHECK_KMS
             raise StoreError(f"{cause}; {remedy}") from None
         except exceptions.NoCredentialsError:
             raise StoreUnavailable(f"{failure}: no keys were found; {_CHECK_KEYS}") from None
@@ -148,3 +166,12 @@ class S3Objects:
             raise StoreUnavailable(
                 f"{failure}: {error}; check AWS_ENDPOINT_URL and the server"
             ) from None
+
+
+@functools.cache  # Once for each store.
+def _warn_of_plain_writes(location: str) -> None:
+    logger.warning(
+        "warning: %s does not enforce conditional writes, so of two promotions at the same moment "
+        "the later may undo the earlier; publish each task from one place at a time",
+        location,
+    )

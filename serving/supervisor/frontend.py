@@ -42,6 +42,9 @@ class Frontend(Collector):
         body = {"task": task, "context": "ready", "question": "ready"}
         return self._call(self._ports.address, self._ports.inference, PREDICTION_PATH, body)
 
+    def send_empty_request(self) -> None:
+        self._call(self._ports.address, self._ports.inference, PREDICTION_PATH, {})
+
     def queue_depth(self) -> int:
         status, reply = self._call(LOOPBACK, self._ports.management, f"/models/{MODEL_NAME}")
         if status != 200:

@@ -3,24 +3,25 @@
 It alone talks to the store, and it never imports torch.
 """
 
+import os
 import secrets
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import NoReturn
 
-from relnet.errors import RelnetError
+from relnet.errors import InputError, RelnetError
 from relnet.store import Store
 from serving.config import FINISH_SECONDS, ServeConfig
-from serving.protocol import SharedFolder, WorkerConfig
+from serving.protocol import VISIBLE_DEVICES, SharedFolder, WorkerConfig, has_room
 from serving.supervisor.frontend import NO_ANSWER, Frontend
 from serving.supervisor.gauges import Gauges
 from serving.supervisor.network import check_free, resolve
 from serving.supervisor.ops import ops_server
+from serving.supervisor.scratch import REMEDY, scratch_folder
 from serving.supervisor.sync import Sync
 from serving.supervisor.torchserve import TorchServe
+from serving.supervisor.watchdog import Watchdog, waking_workers
 
 _START_SECONDS = 120  # For a worker, the first time or after a death.
 _TICK_SECONDS = 0.1
@@ -38,7 +39,8 @@ class Supervisor:
     ) -> None:
         self._torchserve, self._frontend, self._shared = torchserve, frontend, shared
         self._config, self._log = config, log
-        self._has_predicted = self._is_draining = False
+        self._has_predicted = self._is_draining = self._is_full = False
+        self._watchdog = Watchdog(shared, config.hang_seconds)
 
     def is_ready(self) -> bool:
         """A full queue does not count, or overload would take every replica out at once."""
@@ -111,8 +113,12 @@ class Supervisor:
         """Yield the number of live workers, again and again, and fail if none comes back."""
         last_seen = time.monotonic()
         while True:
+            self._kill_hung_workers()
+            self._note_room()
             if workers := self._count_workers():
                 last_seen = time.monotonic()
+            elif self._is_full:
+                raise self._folder_error("is full, so no worker can start")
             elif time.monotonic() - last_seen > _START_SECONDS:
                 raise RelnetError(f"no worker for {_START_SECONDS} seconds; any cause is above")
             yield workers
@@ -120,12 +126,27 @@ class Supervisor:
 
     def _count_workers(self) -> int:
         """Fail on what waiting cannot cure."""
+        if not self._shared.is_whole():
+            raise self._folder_error("has lost files that the workers need")
         self._torchserve.check_running()
         statuses = self._shared.statuses()
         for status in statuses:
             if status.error:
-                raise RelnetError(status.error)
+                raise InputError(status.error)
         return len(statuses)
+
+    def _kill_hung_workers(self) -> None:
+        for pid in self._watchdog.hung_workers():
+            self._log(f"a worker was stuck for {self._config.hang_seconds:g} s; killing it")
+            self._torchserve.kill_worker(pid)
+
+    def _note_room(self) -> None:
+        was_full, self._is_full = self._is_full, not has_room(self._shared.folder)
+        if self._is_full and not was_full and self._shared.folder.exists():
+            self._log(str(self._folder_error("is full, so no new model can be loaded")))
+
+    def _folder_error(self, fault: str) -> RelnetError:
+        return RelnetError(f"the temporary folder {self._shared.folder.parent} {fault}; {REMEDY}")
 
     def _probe(self, task: str) -> bool:
         """False means that it is worth asking again."""
@@ -139,7 +160,8 @@ class Supervisor:
         return status == 200
 
     def _is_idle(self) -> bool:
-        if self._shared.is_answering() or not self._torchserve.are_workers_asleep():
+        is_busy = any(map(self._shared.is_busy, self._shared.heartbeats()))
+        if is_busy or not self._torchserve.are_workers_asleep():
             return False
         try:
             return self._frontend.queue_depth() == 0
@@ -156,7 +178,7 @@ def running_server(
     check_free(address, config.port, "--port")
     check_free(address, config.ops_port, "--ops-port")
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relnet-")))
+        folder = stack.enter_context(scratch_folder())
         shared, metrics = SharedFolder(folder / "shared").create(), folder / "metrics"
         metrics.mkdir()
         worker_config = WorkerConfig(
@@ -164,10 +186,13 @@ def running_server(
             default_task=config.default_task,
             probe_token=secrets.token_hex(16),
             device=config.device,
+            visible_devices=os.environ.get(VISIBLE_DEVICES),
         )
         torchserve = TorchServe(folder, worker_config, config, address=address, metrics=metrics)
         stack.callback(torchserve.stop)
         frontend = Frontend(torchserve.ports, worker_config.probe_token)
+        if config.batching.workers > 1:
+            stack.enter_context(waking_workers(shared, frontend))
         supervisor = Supervisor(torchserve, frontend, shared, config, log)
         sync = Sync(store, shared, config, log)
         stack.enter_context(sync.running())

@@ -1,15 +1,17 @@
 """Archives on their way from the store to the workers: fetched, checked, and kept on disk."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError, quote
 from relnet.store import Store
-from serving.protocol import DesiredState, SharedFolder
+from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder
 
 _RETRIED_REASONS = ("missing", "checksum")  # Someone may yet upload the right bytes.
+_MAX_RETRY_SECONDS = 300  # After a failed load, the wait doubles up to this.
 Name = tuple[str, str, str]  # Task, version and SHA-256.
 
 
@@ -20,13 +22,16 @@ class Staging:
         self._store, self._shared, self._log = store, shared, log
         self._staged: set[Name] = set()
         self._refused: dict[Name, str] = {}
+        self._retries: dict[Name, tuple[float, float]] = {}  # When it is due, and the last wait.
         self._has_new_files = False
         self._disk = threading.Lock()
 
     def stage(self, task: str, version: str, sha256: str) -> bool:
         """Have a version on disk for the workers, or say that it is refused."""
         name = (task, version, sha256)
-        if name in self._refused and self._refused[name] not in _RETRIED_REASONS:
+        if self._refused.get(name) == LOAD_FAILED and time.monotonic() >= self._retries[name][0]:
+            self._staged.discard(name)  # So that it is fetched and offered afresh.
+        elif name in self._refused and self._refused[name] not in _RETRIED_REASONS:
             return False
         if name in self._staged and (self._shared.archives / sha256).exists():
             return True
@@ -73,6 +78,10 @@ class Staging:
 
     def _refuse(self, name: Name, reason: str, message: str) -> None:
         task, version, _ = name
+        if reason == LOAD_FAILED:
+            wait = min(2 * self._retries.get(name, (0, 0.5))[1], _MAX_RETRY_SECONDS)
+            self._retries[name] = (time.monotonic() + wait, wait)
+            message += "; it will be tried again"
         if self._refused.get(name) != reason:
             self._refused[name] = reason
             self.refusals[task, reason] += 1

@@ -62,7 +62,9 @@ class Sync:
                 if is_wanted and self._last_loaded.get(task) != sha256:
                     self._last_loaded[task] = sha256
                     self._log(f"loaded {task} {slowest.versions[task]}")
-        refusals = {key: why for r in self._shared.statuses() for key, why in r.refusals.items()}
+        # An older status may hold a failure that is being retried.
+        latest = [r for r in self._shared.statuses() if r.serial == self.staging.desired.serial]
+        refusals = {key: why for r in latest for key, why in r.refusals.items()}
         return self.staging.take_refusals(refusals)
 
     def poll(self) -> None:
@@ -78,17 +80,26 @@ class Sync:
                     faults.append(str(error))
                     # A store's error may pass with time, but a damaged pointer will not.
                     is_whole &= isinstance(error, UnreadableRecord)
-        except (RelnetError, OSError) as error:
+        except RelnetError as error:
             faults.append(str(error))
+            is_whole = False
+        except OSError as error:
+            faults.append(self._disk_fault(error))
             is_whole = False
         # A new server must not turn ready with only the tasks that it fetched before an outage.
         if is_whole or self.staging.desired.serial:
-            self._publish()
+            try:
+                self._publish()
+            except OSError as error:
+                faults.append(self._disk_fault(error))
         if faults:
             self.failures += 1
         else:
             self.last_success = time.time()
         self._log_changes([f"sync failed: {fault}" for fault in faults] or self._awaited())
+
+    def _disk_fault(self, error: OSError) -> str:
+        return f"cannot write to the temporary folder {self._shared.folder}: {error.strerror}"
 
     def _poll_task(self, task: str) -> None:
         if (pointer := self._store.pointer(task)) is None:

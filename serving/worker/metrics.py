@@ -3,10 +3,16 @@ supervisor adds up. That mode can never drop a label, so gauges belong to the su
 """
 
 import collections
+import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from prometheus_client import Counter, Histogram
+
+from serving.protocol import has_room
 
 # The label of a request that names no served task. No task's name starts with "_".
 NO_TASK = "_none"
@@ -16,7 +22,7 @@ _SIGNALS = ("unknown_words", "truncated", "low_score")
 REQUESTS = Counter("relnet_requests", "Requests that reached the handler.", ["task", "status"])
 DURATION = Histogram(
     "relnet_request_duration_seconds",
-    "Time from a request's batch reaching the handler to its replies, without time in the queue.",
+    "Time from a request reaching the handler to its reply, without time in the queue.",
     ["task"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )
@@ -25,12 +31,21 @@ BATCH_SIZE = Histogram(
 )
 DRIFT = Counter("relnet_drift", "Answers with a sign of unfamiliar input.", ["task", "signal"])
 
+_series: dict[tuple[object, ...], Any] = {}
+
+
+@dataclass
+class Arrival:
+    task: str = NO_TASK
+    time: float = field(default_factory=time.perf_counter)
+
 
 def start_at_zero(task: str) -> None:
     """A rate needs a series that was seen at zero."""
-    REQUESTS.labels(task, "200")
+    _find(REQUESTS, task, "200")
+    _find(DURATION, task)
     for signal in _SIGNALS:
-        DRIFT.labels(task, signal)
+        _find(DRIFT, task, signal)
 
 
 def count_drift(replies: Iterable[Mapping[str, Any]]) -> None:
@@ -41,15 +56,32 @@ def count_drift(replies: Iterable[Mapping[str, Any]]) -> None:
             if is_shown:
                 seen[reply["task"], signal] += 1
     for labels, count in seen.items():
-        DRIFT.labels(*labels).inc(count)
+        if drift := _find(DRIFT, *labels):
+            drift.inc(count)
 
 
-def count_batch(requests: Sequence[tuple[str, int]], seconds: float) -> None:
-    """Count a batch's requests, each given as its task and its status."""
-    for (task, status), count in collections.Counter(requests).items():
-        REQUESTS.labels(task, status).inc(count)
-        duration = DURATION.labels(task)
-        for _ in range(count):
-            duration.observe(seconds)
+def count_batch(requests: Sequence[tuple[Arrival, int]]) -> None:
+    """Count the requests that a batch answered, each given with its status."""
+    now = time.perf_counter()
+    for labels, count in collections.Counter((a.task, str(s)) for a, s in requests).items():
+        if counter := _find(REQUESTS, *labels):
+            counter.inc(count)
+    for arrival, _ in requests:
+        if duration := _find(DURATION, arrival.task):
+            duration.observe(now - arrival.time)
     if requests:
         BATCH_SIZE.observe(len(requests))
+
+
+def _find(metric: Counter | Histogram, *labels: str) -> Any:
+    """Return a series, or None if it is new and the folder is full.
+
+    The files are sparse and memory-mapped, so a new series on a full disk would raise SIGBUS.
+    """
+    key = (metric, *labels)
+    if key not in _series:
+        folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
+        if folder and not has_room(Path(folder)):
+            return None
+        _series[key] = metric.labels(*labels)
+    return _series[key]

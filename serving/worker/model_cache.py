@@ -12,7 +12,8 @@ import torch
 from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError
 from relnet.inference.predictor import Predictor
-from serving.protocol import DesiredState, SharedFolder, WorkerStatus
+from relnet.runtime.memory import is_out_of_memory
+from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder, WorkerStatus
 from serving.worker import metrics
 
 _POLL_SECONDS = 0.1
@@ -45,6 +46,7 @@ class ModelCache:
         desired = self._shared.read_desired_state()
         if desired.serial == self._serial:
             return
+        self._refusals = {key: why for key, why in self._refusals.items() if why[0] != LOAD_FAILED}
         best = {task: self._best(task, archives) for task, archives in desired.archives.items()}
         self._loaded = {task: found for task, found in best.items() if found}
         for task in self._loaded:
@@ -69,9 +71,13 @@ class ModelCache:
         except FileNotFoundError:
             pass  # The desired state has moved on, or will once the file is fetched again.
         except ArchiveError as error:
-            self._refusals[sha256] = [error.reason, str(error)]
-        except Exception as error:  # Such as a GPU with no room for it.
-            self._refusals[sha256] = ["load_failed", repr(error)]
+            cause = error.__context__ or error
+            if is_out_of_memory(cause) or isinstance(cause, torch.AcceleratorError):
+                self._refusals[sha256] = [LOAD_FAILED, repr(cause)]  # The archive may be good.
+            else:
+                self._refusals[sha256] = [error.reason, str(error)]
+        except Exception as error:  # Such as a read error, or a GPU with no room.
+            self._refusals[sha256] = [LOAD_FAILED, repr(error)]
         return None
 
     def _write_status(self, desired: DesiredState) -> None:

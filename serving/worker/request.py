@@ -7,17 +7,24 @@ from typing import Any
 
 from relnet.errors import InputError, LimitError, quote
 from relnet.examples import RecordId
-from relnet.records import RecordParser
+from relnet.inference.evaluation import read
+from relnet.inference.predictor import Predictor
 from relnet.tasks import task_name
 from relnet.text.query import Query
 from serving.errors import InvalidField, NotJson, NotReady, TooLarge, UnknownTask
+from serving.limits import check_excerpt, estimated_seconds
+
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
 class Question:
+    task: str
+    predictor: Predictor
     query: Query
     top_k: int
     explain: bool
+    seconds: float  # An estimate of its cost.
     id: RecordId | None = None
 
 
@@ -27,6 +34,8 @@ def parse_body(item: Mapping[str, Any]) -> dict[str, Any]:
         # TorchServe splits a form into fields, and a form is what plain `curl -d` sends.
         raise NotJson("send a JSON body, with the header 'Content-Type: application/json'")
     body = item["body"]
+    if isinstance(body, bytes | bytearray) and body.startswith(_GZIP):
+        raise NotJson("the body is compressed with gzip; send it uncompressed")
     if isinstance(body, bytes | bytearray | str):
         try:
             body = json.loads(body)
@@ -58,16 +67,18 @@ def parse_task(body: Mapping[str, Any], served: Collection[str], default: str | 
     return task
 
 
-def parse_question(body: Mapping[str, Any], parser: RecordParser) -> Question:
+def parse_question(body: Mapping[str, Any], task: str, predictor: Predictor) -> Question:
     top_k, explain = body.get("top_k"), body.get("explain")
     if top_k is not None and (type(top_k) is not int or top_k < 1):
         raise InvalidField(f"'top_k' must be a whole number from 1, got {quote(top_k)}")
     if not isinstance(explain, bool | None):
         raise InvalidField(f"'explain' must be true or false, got {quote(explain)}")
     try:
-        example = parser.record(body)
-        return Question(example.query, top_k or 1, explain is True, example.id)
+        example = predictor.parser().record(body)
     except LimitError as error:
         raise TooLarge(str(error)) from None
     except InputError as error:
         raise InvalidField(str(error)) from None
+    check_excerpt(excerpt := read(predictor.model, example.query))
+    seconds = estimated_seconds(excerpt, explain=bool(explain))
+    return Question(task, predictor, example.query, top_k or 1, bool(explain), seconds, example.id)

@@ -26,7 +26,8 @@ class Launch:
     @contextlib.contextmanager
     def running(self, moves, log):
         """Start it with none of this process's settings, and with the text in `moves` replaced."""
-        moves = moves | {"0.0.0.0": "127.0.0.1"}
+        # Silo is not packaged outside its image. MinIO has the same options and variables.
+        moves = moves | {"0.0.0.0": "127.0.0.1", "exec silo ": "exec minio "}
         env = {name: moved(value, moves) for name, value in self.env.items()}
         assert env.get("AWS_ENDPOINT_URL", "http://127.0.0.1:").startswith("http://127.0.0.1:")
         guards = isolated_settings("http://127.0.0.1:1").items()
@@ -59,7 +60,7 @@ def moved(text, moves):
 def image_launch(image):
     """Return the entry point and variables of an image, or of one of our Dockerfiles."""
     name = image.rpartition("/")[2].partition(":")[0]
-    if name == "minio":
+    if name == "silo":
         return Launch([], {})
     if name in _ENTRY_POINTS:
         return Launch([program(_ENTRY_POINTS[name])], {})

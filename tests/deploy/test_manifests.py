@@ -1,8 +1,10 @@
 """What an API server accepts without a word, though it would not work."""
 
+import re
 import tomllib
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -89,6 +91,30 @@ def test_a_pod_has_time_to_drain_and_the_trainer_asks_for_a_gpu(production):
 
     assert grace > drain + FINISH_SECONDS + STOP_SECONDS
     assert production.container("relnet-train")["resources"]["limits"]["nvidia.com/gpu"] == 1
+
+
+@pytest.mark.parametrize("overlay", ["production", "local"])
+def test_the_autoscaler_acts_on_every_measured_load(overlay, tmp_path):
+    rendered = Rendered(overlay, tmp_path)
+    (metric,) = rendered.one("HorizontalPodAutoscaler")["spec"]["metrics"]
+    request = rendered.container("relnet-serve")["resources"]["requests"]["cpu"]
+    share = metric["resource"]["target"]["averageUtilization"] / 100
+    lines = (ROOT / "docs/deploy.md").read_text().splitlines()
+    table = [[cell.strip() for cell in line.split("|")] for line in lines]
+    column = next(row for row in table if "Connections" in row).index("Cores")
+    used = [float(row[column]) for row in table if row[1:2] in (["Task 1"], ["All tasks"])]
+
+    # Kubernetes ignores a ratio within 10% of its target.
+    assert 1.1 * share * int(request.removesuffix("m")) / 1000 < min(used)
+
+
+def test_compose_and_the_local_overlay_run_one_release_of_minios_maintained_fork(tmp_path):
+    compose = yaml.safe_load((INFRA / "compose/compose.yaml").read_text())["services"]["minio"]
+    pod = Rendered("local", tmp_path).container("minio")
+
+    assert compose["image"] == pod["image"]
+    assert re.fullmatch(r"docker\.io/pgsty/silo:RELEASE\.[\dTZ-]+", pod["image"])
+    assert all("exec silo server" in script for (script,) in (compose["command"], pod["args"]))
 
 
 @pytest.mark.parametrize("torch", ["cpu", "cuda"])

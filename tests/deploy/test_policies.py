@@ -1,10 +1,13 @@
 """The two bucket policies, on MinIO."""
 
+import json
+
 import pytest
 
 from relnet.errors import StoreError
 from relnet.store import open_store, pruning
 from tests.archives import ARCHIVE, publish
+from tests.deploy.manifests import INFRA
 
 
 @pytest.fixture
@@ -46,3 +49,14 @@ def test_the_server_reads_models_and_can_do_nothing_else(store_as):
     ):
         with pytest.raises(StoreError, match="AccessDenied"):
             forbidden()
+
+
+@pytest.mark.parametrize("role", ["trainer", "server"])
+def test_each_role_has_the_kms_rights_that_its_s3_rights_need(role):
+    def actions(name):
+        statements = json.loads((INFRA / "policies" / name).read_text())["Statement"]
+        return {action for statement in statements for action in statement["Action"]}
+
+    needs = {"s3:GetObject": "kms:Decrypt", "s3:PutObject": "kms:GenerateDataKey"}
+
+    assert actions(f"{role}-kms.json") == {needs[a] for a in actions(f"{role}.json") & set(needs)}

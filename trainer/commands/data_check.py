@@ -25,7 +25,7 @@ from trainer.commands.options import (
     one_path_from_variable,
     with_config_flags,
 )
-from trainer.output import Results, log
+from trainer.output import Results, log, printable
 
 if TYPE_CHECKING:
     from relnet.inference.diagnosis import Unreachable
@@ -64,7 +64,7 @@ def check(
             print(json.dumps(row), flush=True)
         else:
             lines = (f"  {line}".rstrip() for line in _describe(surveyed, names, unreachable))
-            print(files.task, *lines, "", sep="\n", flush=True)
+            print(files.task, *map(printable, lines), "", sep="\n", flush=True)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
 

@@ -18,7 +18,7 @@ from relnet.store import DEFAULT_STORE
 from relnet.text.query import Query
 from relnet.text.tokeniser import single_spaced
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
-from trainer.output import log
+from trainer.output import log, printable
 
 
 def predict(
@@ -89,10 +89,10 @@ def _show_answers(
     """Print one line for each record."""
     for record in records:
         if isinstance(record, Fault):
-            print(json.dumps(_error_reply(record)) if as_json else f"error: {record}")
+            print(json.dumps(_error_reply(record)) if as_json else printable(f"error: {record}"))
         else:
             prediction = next(predictions)
-            print(json.dumps(prediction.reply()) if as_json else prediction.answer)
+            print(json.dumps(prediction.reply()) if as_json else printable(prediction.answer))
 
 
 def _error_reply(fault: Fault) -> dict[str, Any]:
@@ -114,13 +114,13 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
 
 def _show_prediction(query: Query, prediction: Prediction) -> None:
     for ranked in prediction.reply()["top_k"]:
-        print(f"{ranked['answer']} ({ranked['score']:.2f})")
+        print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
     if prediction.evidence is not None:
         weights = {evidence.index: evidence.weight for evidence in prediction.evidence}
         print()
         for index, sentence in enumerate(query.story):
             marker = f"> {weights[index]:4.0%}" if index in weights else ""
-            print(f"{marker:8}{single_spaced(sentence.text)}")
+            print(f"{marker:8}{printable(single_spaced(sentence.text))}")
     if prediction.unknown_words:
         log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
     if prediction.truncated:

@@ -3,8 +3,6 @@
 import contextlib
 import dataclasses
 
-import typer
-
 from relnet.errors import RelnetError
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
@@ -12,6 +10,7 @@ from serving.config import ServeConfig
 from serving.supervisor.network import PREDICTION_PATH
 from serving.supervisor.signals import Terminated, ctrl_c_allowed, interrupt_once
 from trainer.commands.options import StoreOption, TasksOption, with_config_flags
+from trainer.output import log
 
 
 @with_config_flags
@@ -45,4 +44,4 @@ def serve(
 def _log(message: str) -> None:
     # A closed terminal or log pipe is no reason to stop serving.
     with contextlib.suppress(OSError):
-        typer.echo(message, err=True)
+        log(message)

@@ -1,4 +1,4 @@
-# MinIO is no longer maintained. This is its last image, for trials only.
+# For trials only. MinIO's own images are no longer published, so this runs Silo, its maintained fork.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,12 +20,12 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: minio
-          image: quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z
+          image: docker.io/pgsty/silo:RELEASE.2026-11-12T00-00-00Z
           command: [sh, -c]
           args:  # MinIO takes a folder that it finds for a bucket.
             - >-
               mkdir -p /data/store/$(BUCKET) &&
-              exec minio server /data/store --address=0.0.0.0:9000 --certs-dir=/data/certs
+              exec silo server /data/store --address=0.0.0.0:9000 --certs-dir=/data/certs
           env:
             - name: BUCKET
               valueFrom:

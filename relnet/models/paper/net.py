@@ -122,10 +122,26 @@ class RelationNet(nn.Module):
     def _last_states(self, rnn: nn.LSTM, texts_NW: Tensor) -> Tensor:
         """Return the LSTM's state after each text's last word, or zeros for an empty text."""
         # Padding comes after the last word, so it cannot reach that word's state.
-        states_NWV, _ = rnn(self.emb(texts_NW))
+        words_NWV = self.emb(texts_NW)
+        states_NWV = rnn(words_NWV)[0] if words_NWV.is_cpu else step_lstm(rnn, words_NWV)
         states_NWV = F.pad(states_NWV, (0, 0, 1, 0))  # Index n is now the state after n words.
         lengths_N11 = texts_NW.ne(0).sum(dim=1)[:, None, None]
         return states_NWV.gather(1, lengths_N11.expand(-1, 1, rnn.hidden_size)).squeeze(1)
+
+
+def step_lstm(rnn: nn.LSTM, inputs_NWV: Tensor) -> Tensor:
+    """Return `rnn`'s states, a cell at a time.
+
+    On a GPU `rnn` itself calls cuDNN, which rounds to TF32 unless the whole process is set not to.
+    """
+    for weights in rnn.all_weights:
+        state_NV = cell_NV = inputs_NWV.new_zeros(len(inputs_NWV), rnn.hidden_size)
+        states = []
+        for input_NV in inputs_NWV.unbind(dim=1):
+            state_NV, cell_NV = torch.lstm_cell(input_NV, (state_NV, cell_NV), *weights)
+            states.append(state_NV)
+        inputs_NWV = torch.stack(states, dim=1)
+    return inputs_NWV
 
 
 def _shorten_names(_: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:

@@ -1,0 +1,31 @@
+"""What one request may ask of a server, and the estimate of its cost by which it is scheduled.
+
+`relnet.text.query` has the limits on text that hold outside the server too.
+"""
+
+from relnet.text.selection import Excerpt
+from serving.errors import TooLarge
+
+MAX_BODY_BYTES = 256 * 1024  # bAbI's longest test story makes a request of about 7 KiB.
+MAX_WORDS_READ = 20_000  # In the model's window: at the widest, 200 sentences of 100 words.
+
+# The default model's times on one core, in seconds. Only their order of magnitude matters.
+_PAIR, _WORD = 5e-7, 3e-6
+_MATCH = 5e-8  # For each word and sentence, since a word may be in every one.
+_EXPLAIN_PASSES = 12
+
+
+def check_excerpt(excerpt: Excerpt) -> None:
+    if (words := sum(len(sentence.words) for sentence in excerpt.sentences)) > MAX_WORDS_READ:
+        raise TooLarge(
+            f"the {len(excerpt.indices)} sentences that the model reads have {words:,} words; "
+            f"the limit is {MAX_WORDS_READ:,}, so send fewer or shorter sentences"
+        )
+
+
+def estimated_seconds(excerpt: Excerpt, *, explain: bool) -> float:
+    """Estimate the time that answering adds to a batch."""
+    lengths = [len(text.words) for text in excerpt.texts]
+    nodes, words = len(lengths), sum(lengths)
+    one_pass = _PAIR * nodes**2 + (_WORD + _MATCH * nodes) * words
+    return one_pass * (_EXPLAIN_PASSES if explain else 1)

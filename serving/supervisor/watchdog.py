@@ -1,0 +1,50 @@
+"""Finding workers that hang, and waking those that TorchServe has left waiting."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+
+from serving.protocol import SharedFolder
+from serving.supervisor.frontend import NO_ANSWER, Frontend
+
+_MAX_STEP_SECONDS = 1  # After a longer gap, the supervisor was paused along with its workers.
+_WAKE_SECONDS = 0.02
+
+
+class Watchdog:
+    def __init__(self, shared: SharedFolder, limit_seconds: float) -> None:
+        self._shared, self._limit = shared, limit_seconds
+        self._still: dict[tuple[int, int], float] = {}  # Seconds, by worker and heartbeat.
+        self._looked = time.monotonic()
+
+    def hung_workers(self) -> list[int]:
+        """Return those whose heartbeat has stood still past the limit. Call this often."""
+        now = time.monotonic()
+        step, self._looked = min(now - self._looked, _MAX_STEP_SECONDS), now
+        beats = self._shared.heartbeats().items()
+        self._still = {beat: self._still.get(beat, -step) + step for beat in beats}
+        hung = [beat for beat, seconds in self._still.items() if seconds > self._limit]
+        self._still |= dict.fromkeys(hung, 0)  # Each has time to die before it is named again.
+        return [pid for pid, _ in hung]
+
+
+@contextlib.contextmanager
+def waking_workers(shared: SharedFolder, frontend: Frontend) -> Iterator[None]:
+    """Send a request whenever a worker that holds some is waiting for its next batch.
+
+    In Java, an idle worker keeps the queue's lock until a request comes, and blocks the others.
+    """
+
+    def run() -> None:
+        while not stop.wait(_WAKE_SECONDS):
+            with contextlib.suppress(*NO_ANSWER):
+                while shared.is_holding() and not stop.wait(_WAKE_SECONDS / 4):
+                    frontend.send_empty_request()
+
+    stop = threading.Event()
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()

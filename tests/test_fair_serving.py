@@ -1,0 +1,156 @@
+"""Costly requests beside cheap ones. The worker's costly answers wait until a test allows them."""
+
+import dataclasses
+import http.client
+import json
+import threading
+from contextlib import closing, contextmanager
+
+import msgspec
+import pytest
+
+from benchmarks.fairness import costly_body
+from relnet.inference.predictor import Predictor
+from relnet.store import open_store
+from serving.config import LOOPBACK
+from serving.errors import Overloaded, TooLarge
+from serving.limits import MAX_WORDS_READ
+from serving.protocol import SharedFolder
+from serving.supervisor.network import PREDICTION_PATH
+from serving.worker import scheduler
+from serving.worker.presence import Presence
+from serving.worker.request import parse_question
+from tests.support import RECURRENT_STORE, WHERE, Server, run_at_start, wait_for
+
+ARCHIVE = open_store(str(RECURRENT_STORE)).load("demo-where")
+COSTLY = costly_body("demo-where", sentences=40, words=50)
+_GATED = """
+import pathlib, time
+from relnet import Predictor
+def predict(self, queries, top_k=1, *, explain=False, real=Predictor.predict):
+    if explain:
+        pathlib.Path({folder!r}, "begun").touch()
+        while not pathlib.Path({folder!r}, "open").exists():
+            time.sleep(0.01)
+    return real(self, queries, top_k, explain=explain)
+Predictor.predict = predict
+"""
+
+
+@contextmanager
+def gated_server(folder, *options):
+    env = run_at_start(folder, _GATED.format(folder=str(folder)), only_workers=True)
+    with Server(RECURRENT_STORE, folder / "log", *options, env=env) as server:
+        yield server.wait_until_ready()
+
+
+def send(server, body):
+    connection = http.client.HTTPConnection(LOOPBACK, server.port, timeout=60)
+    connection.request("POST", PREDICTION_PATH, json.dumps(body))
+    return connection
+
+
+def receive(connection):
+    with closing(connection):
+        response = connection.getresponse()
+        return response.status, json.loads(response.read())
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_cheap_requests_pass_costly_ones_and_a_drain_loses_neither(tmp_path, workers):
+    expected = Predictor(ARCHIVE).ask(COSTLY["context"], COSTLY["question"], explain=True)
+    with gated_server(tmp_path, "--workers", workers, "--hang-seconds", 120) as server:
+        costly = [send(server, COSTLY | {"id": number}) for number in range(8)]
+        wait_for((tmp_path / "begun").exists)
+
+        assert [server.ask(WHERE)[1]["answer"] for _ in range(10)] == ["library"] * 10
+        assert server.metric("relnet_requests_total") == 10
+
+        server.process.terminate()
+        server.wait_for_log("draining")
+        (tmp_path / "open").touch()
+        replies = [receive(connection)[1] for connection in costly]
+        assert server.process.wait(30) == 0
+
+    assert [(r["id"], r["answer"]) for r in replies] == [(n, expected.answer) for n in range(8)]
+    assert all(reply["evidence"] for reply in replies)
+    assert "still busy" not in server.log.read_text()
+
+
+def test_a_worker_that_is_stuck_on_a_request_fails_it_and_is_replaced(tmp_path):
+    with gated_server(tmp_path, "--hang-seconds", 3) as server:
+        for body in (COSTLY, WHERE | {"explain": True}):  # In the background, and in a batch.
+            assert server.ask(body)[0] >= 500
+            wait_for(lambda: not server.is_ready())
+            assert server.wait_until_ready().ask(WHERE)[0] == 200
+
+    assert server.log.read_text().count("a worker was stuck for 3 s") == 2
+
+
+def test_only_the_words_that_are_read_count_towards_the_limit():
+    def question(window, sentences):
+        predictor = Predictor(ARCHIVE)
+        predictor.model.selector = msgspec.structs.replace(predictor.model.selector, window=window)
+        return parse_question(costly_body("a", sentences, words=200), "a", predictor)
+
+    assert question(40, 200).seconds == question(40, 40).seconds
+    assert question(200, MAX_WORDS_READ // 200).seconds > question(40, 40).seconds
+    with pytest.raises(TooLarge, match=r"101 sentences .* 20,200 words; the limit is 20,000"):
+        question(200, 101)
+
+
+class Lanes:
+    """A real scheduler whose jobs are noted, and whose background waits for `gate`."""
+
+    def __init__(self, folder, monkeypatch):
+        self.jobs, self.gate = [], threading.Event()
+        monkeypatch.setattr(scheduler, "answer", self._answer)
+        self.scheduler = scheduler.Scheduler(Presence(SharedFolder(folder / "shared").create()))
+        self._question = parse_question(WHERE, "a", Predictor(ARCHIVE))
+
+    def submit(self, costs):
+        questions = {k: dataclasses.replace(self._question, seconds=s) for k, s in costs.items()}
+        return self.scheduler.submit(questions)
+
+    def _answer(self, job):
+        self.jobs.append(list(job))
+        if threading.current_thread() is not threading.main_thread():
+            self.gate.wait()
+        return dict.fromkeys(job, "answered")
+
+
+@pytest.fixture
+def lanes(tmp_path, monkeypatch):
+    lanes = Lanes(tmp_path, monkeypatch)
+    yield lanes
+    lanes.gate.set()
+    wait_for(lanes.scheduler._jobs.empty)
+
+
+def test_a_batch_answers_its_cheapest_and_the_background_takes_cheaper_jobs_first(lanes):
+    assert lanes.submit({"first": 1}) == {}
+    wait_for(lambda: lanes.jobs)
+    lanes.submit({"costly": 5})
+    middling = {f"m{n}": 0.02 for n in range(10)}
+
+    at_once = lanes.submit(middling | {"cheap": 0.001})
+    lanes.gate.set()
+    wait_for(lambda: len(lanes.jobs) == 4)
+
+    assert list(at_once) == ["cheap", *list(middling)[:7]]
+    assert lanes.jobs[2:] == [["m7", "m8", "m9"], ["costly"]]
+
+
+def test_only_a_long_backlog_turns_costly_requests_away(lanes):
+    assert lanes.submit({f"a{n}": 0.1 for n in range(40)}) == {}
+
+    outcomes = lanes.submit({"cheap": 0.001, "long": 7, "longer": 8})
+
+    assert outcomes.keys() == {"cheap", "longer"}
+    assert isinstance(outcomes["longer"], Overloaded)
+
+
+def test_large_bodies_are_read_a_few_at_a_time_and_small_ones_at_once(lanes):
+    sizes = {"a": 200_000, "b": 200_000, "small": 300}
+
+    assert list(lanes.scheduler.to_parse(sizes)) == ["a", "small"]
