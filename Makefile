@@ -11,7 +11,7 @@ TAG ?= 0.1.0
 PLATFORM ?= linux/amd64
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy stepgame images rules venv
+.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text stepgame images rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -42,6 +42,11 @@ bench: $(VENV)/.installed
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.accuracy --data-10k $(BABI) --data-1k $(BABI_1K)
+
+# Without bAbI or INFLECTED, their rows are left out.
+text: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.text $(if $(wildcard $(BABI)),--babi $(BABI)) \
+		$(if $(INFLECTED),--inflected $(INFLECTED))
 
 stepgame: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.stepgame --data $(STEPGAME)
