@@ -60,6 +60,7 @@ class PaddedTokens(Tokens):
         mention_UN = firsts.scatter_reduce_(0, key_T, place_T, "amin").view(-1, nodes)
         mention_T, right_TN = firsts[key_T], mention_UN[self.term_T]
         rank_UN = (mention_UN != absent).cumsum(dim=1)
+        wanted_U = self._within_limit(wanted_U & (self.word_U != PADDING), rank_UN[:, -1])
 
         is_left_T = (mention_T == place_T) & wanted_U[self.term_T] & (self.word_U != PADDING)
         is_match_TN = is_left_T[:, None] & (right_TN != absent) & (node_N != self.node_T[:, None])

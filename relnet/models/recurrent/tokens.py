@@ -18,6 +18,9 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
 VALUES_PER_KIND = 2  # In one node, that are compared with those of other nodes.
+# In one example. Each match takes about 1 KB while evidence is found, and 200 sentences of the same
+# 100 words would have 4 million.
+MAX_MATCHES = 300_000
 
 
 class Column(IntEnum):
@@ -33,7 +36,7 @@ class Column(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Matches:
-    """Every ordered pair of mentions of one term, in different nodes."""
+    """Every ordered pair of mentions of one term, in different nodes, up to `MAX_MATCHES`."""
 
     mention_T: Tensor
     term_M: Tensor
@@ -149,6 +152,7 @@ class Tokens:
         term_M, node_M = keys_M // nodes, keys_M % nodes
         mentions_U = term_M.bincount()
         first_M = (mentions_U.cumsum(0) - mentions_U)[term_M]  # A term's mentions are adjacent.
+        wanted_U = self._within_limit(wanted_U, mentions_U)
         others_M = ((mentions_U - 1) * wanted_U)[term_M]
         left_P = torch.repeat_interleave(others_M)
         shift_M = first_M - (others_M.cumsum(0) - others_M)
@@ -165,6 +169,20 @@ class Tokens:
             pair_P=node_M[right_P].add_(row_M[left_P], alpha=nodes),
             places=examples * nodes * nodes,
         )
+
+    def _within_limit(self, wanted_U: Tensor, mentions_U: Tensor) -> Tensor:
+        """Leave out an example's most widespread terms, until it has at most `MAX_MATCHES`.
+
+        Terms in equally many nodes go together, since their ids depend on the rest of the batch.
+        """
+        examples, nodes = self.lengths_BN.shape
+        if nodes * len(self.term_T) <= MAX_MATCHES:
+            return wanted_U
+        bin_U = mentions_U.add(self.example_U, alpha=nodes + 1)
+        histogram = mentions_U.new_zeros(examples * (nodes + 1))
+        histogram.index_add_(0, bin_U, mentions_U * (mentions_U - 1) * wanted_U)
+        totals_U = histogram.view(examples, -1).cumsum(dim=1).flatten()[bin_U]
+        return wanted_U & (totals_U <= MAX_MATCHES)
 
 
 def look_up(ids_T: Tensor, table_FC: Tensor | None) -> tuple[Tensor, Tensor | None]:
