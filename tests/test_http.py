@@ -51,6 +51,7 @@ def test_the_reply_has_the_documented_form(server):
     assert reply == {
         "answer": "library",
         "items": ["library"],
+        "spans": [],  # The paper's model chooses among classes, and copies nothing.
         "score": reply["score"],
         "top_k": [{"answer": "library", "score": reply["score"]}],
         "task": "demo-where",

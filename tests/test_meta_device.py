@@ -1,0 +1,82 @@
+"""With `meta` as the default device and the model on the CPU, a tensor that is made without
+`device=` fails, as it would beside a model on a GPU.
+"""
+
+import pytest
+import torch
+
+from relnet.examples import Dataset
+from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import new_model
+from relnet.records import RecordParser
+from relnet.release.packing import make_archive
+from relnet.runtime.hardware import Hardware
+from relnet.training.loop import train
+from relnet.training.updates import make_updates
+from tests.support import configured
+
+CPU = Hardware(torch.device("cpu"), torch.float32)
+EXAMPLES = [
+    RecordParser().record(
+        {
+            "context": f"Ada has {n} {thing}s. At 9:{10 + n} Bruno took {n + 7} to {place}.",
+            "question": f"Where is the {thing}?",
+            "answer": place,
+        }
+    )
+    for n, (thing, place) in enumerate(
+        (thing, place) for thing in ("key", "lamp", "coin") for place in ("hall", "north yard") * 4
+    )
+]
+DATASET = Dataset(source="test", train=EXAMPLES, valid=EXAMPLES[:8])
+
+both_models = pytest.mark.parametrize("name", ["recurrent", "paper"])
+
+
+def test_the_data_turns_on_features_stems_and_comparisons():
+    net = new_model(DATASET, configured()).net
+
+    assert None not in (net.reader.features, net.stem_gap, net.compare)
+
+
+@both_models
+@pytest.mark.parametrize("fixed_shapes", [False, True])
+def test_an_update_makes_its_tensors_on_the_models_device(name, fixed_shapes, monkeypatch):
+    monkeypatch.setattr("relnet.models.recurrent.tokens.MAX_MATCHES", 4)  # So that it applies.
+    config, hardware = configured(model=name), Hardware(CPU.device, CPU.dtype, fixed_shapes)
+
+    def losses(default):
+        torch.manual_seed(0)
+        model = new_model(DATASET, config)
+        with torch.device(default):
+            examples = model.encode(DATASET.train, DATASET.metric)
+        batches = model.batches(examples, 12, torch.Generator().manual_seed(0))
+        updates = make_updates(model, examples, config, hardware)
+        # Before the step itself, fixed shapes gather a batch's row numbers on the host.
+        step = getattr(updates, method := "_step" if fixed_shapes else "_learn")
+
+        def step_with_default(*args):
+            with torch.device(default):
+                return step(*args)
+
+        setattr(updates, method, step_with_default)
+        return [updates.run(rows, 1, stochastic=True) for rows in batches]
+
+    torch.testing.assert_close(losses("meta"), losses("cpu"))
+
+
+@both_models
+def test_validation_ranking_and_evidence_make_their_tensors_on_the_models_device(name):
+    config = configured(model=name, epochs=1)
+    model = Predictor(make_archive("a", train(DATASET, config, CPU), DATASET, config, CPU)).model
+    excerpts = [model.selector.select(example.query) for example in DATASET.valid]
+
+    def results(default):
+        with torch.device(default):
+            examples = model.encode(DATASET.valid, DATASET.metric)
+            loss_B, _ = model.eval_step(examples, torch.arange(8, device="cpu"))
+            # The default model merges its beams' scores in Python, so those are on the host.
+            ranking = model.rank(excerpts, 3, unordered=False)
+            return loss_B.tolist(), ranking.answers, ranking.spans, model.weigh_sentences(excerpts)
+
+    assert results("meta") == results("cpu")
