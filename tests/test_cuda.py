@@ -33,7 +33,8 @@ def test_outputs_and_gradients_equal_the_cpus():
 
 
 def test_the_recurrent_nets_outputs_and_gradients_equal_the_cpus():
-    net, inputs = recurrent.make_net(), (*recurrent.make_batch([3, 9, 1]), recurrent.answers(3))
+    net = recurrent.make_net(**recurrent.FULL)
+    inputs = *recurrent.make_batch([3, 9, 1]), recurrent.answers(3), recurrent.make_table()
     on_cpu = recurrent.with_gradients(net(*inputs), list(net.parameters()))
 
     net.cuda()

@@ -19,11 +19,12 @@ from hypothesis import strategies as st
 
 from relnet.data.number_format import show
 from relnet.errors import InputError
+from relnet.examples import ExactMatch
 from relnet.records import Fault
+from relnet.text.tokeniser import Tokeniser
 from tests.files import WRITERS, as_csv, as_json_lines, as_parquet, as_rows, check, read, xls, xlsx
-from tests.support import ROOT
+from tests.support import INPUTS
 
-INPUTS = ROOT / "tests/inputs/files"
 RECORDS = [
     {"id": "a", "context": 'Zoë took a 12" ruler, and tape.', "question": "Who?", "answer": "Zoë"},
     {"id": "b", "context": "Ada left.\nBo paid $4.50.", "question": "How much?", "answer": "$4.50"},
@@ -32,6 +33,10 @@ RECORDS = [
 HEADER, *ROWS = as_rows(RECORDS)
 NULLS = pyarrow.nulls(10**6)
 GOOD = json.dumps(RECORDS[2])
+
+
+def awkward(name):
+    return gzip.decompress((INPUTS / "files" / f"{name}.gz").read_bytes())
 
 
 def records_of(examples):
@@ -178,11 +183,18 @@ def test_reading_stops_where_the_next_record_cannot_be_found():
     ],
 )
 def test_awkward_files_are_read_rightly_or_refused_by_line(name, expected):
-    assert outcomes((INPUTS / name).read_bytes(), name) == expected
+    assert outcomes(awkward(name), name) == expected
+
+
+def test_a_labels_full_stop_does_not_make_a_right_answer_wrong():
+    (example,) = read(awkward("label-full-stop.jsonl"))
+
+    assert example.answer == ("cellar.",)
+    assert ExactMatch(Tokeniser(), unordered=False).is_correct(("cellar",), example)
 
 
 def test_stray_quotes_are_told_from_a_context_of_several_lines():
-    swallowed = (INPUTS / "open-quote.tsv").read_text().replace("\t", ",")
+    swallowed = awkward("open-quote.tsv").decode().replace("\t", ",")
     contexts = ["Ada, Bo, Cy left.\nDi came.", "1,000 or 2,000 left\nDi came", "a,b,c\nDi came."]
     records = [{"context": one, "question": "Who came?", "answer": "Di"} for one in contexts]
 

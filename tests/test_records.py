@@ -4,14 +4,23 @@ import json
 
 import pytest
 
+import relnet
 from relnet.errors import InputError
 from relnet.records import RecordParser
+from serving.errors import InvalidField
 from serving.worker.request import parse_question
 from tests.files import as_csv, read
+from tests.support import RECURRENT_STORE
 
 ASKED = {"context": "Ada went to the loading dock.", "question": "Where is Ada?"}
 DOCK, EITHER = (("dock",),), (("loading dock",), ("dock",))
 SPANS = [{"text": text, "answer_start": 16} for text in ("loading dock", "dock", "loading dock")]
+
+
+@pytest.fixture(scope="module")
+def over_http():
+    predictor = relnet.load(RECURRENT_STORE, "demo-where")
+    return lambda body: parse_question(body, predictor.task, predictor)
 
 
 @pytest.mark.parametrize(
@@ -60,28 +69,36 @@ def test_a_missing_or_unclear_label_is_not_taken_for_no_answer(label, cause):
     ("given", "kept"),
     [(7, 7), (0, 0), (2.5, 2.5), ("007", "007"), (2**70, 2**70), (None, None), ({"a": 1}, None)],
 )
-def test_an_id_keeps_its_type_everywhere(given, kept):
+def test_an_id_keeps_its_type_everywhere(over_http, given, kept):
     record, parser = ASKED | {"id": given}, RecordParser(labelled=False)
 
     ids = [
         parser.record(record).id,
         read(json.dumps(record), labelled=False)[0].id,
-        parse_question(record, parser).id,
+        over_http(record).id,
     ]
 
     assert [(type(one), one) for one in ids] == [(type(kept), kept)] * 3
 
 
-def test_a_number_is_text_in_a_file_in_python_and_over_http():
-    record, parser = {"context": ["Ada left.", 2024], "question": 2.5}, RecordParser(labelled=False)
+@pytest.mark.parametrize(
+    ("numbers", "texts"),
+    [
+        ({"context": ["Ada left.", 2024]}, (("Ada left.", "2024"), ASKED["question"])),
+        ({"context": 2024}, ("2024", ASKED["question"])),
+        ({"question": 2.5}, (ASKED["context"], "2.5")),
+    ],
+)
+def test_a_number_is_text_in_a_file_but_refused_in_python_and_over_http(over_http, numbers, texts):
+    record, (field,) = ASKED | numbers, numbers
 
-    queries = [
-        parser.record(record).query,
-        read(json.dumps(record), labelled=False)[0].query,
-        parse_question(record, parser).query,
-    ]
+    query = read(json.dumps(record), labelled=False)[0].query
 
-    assert {(q.context, q.question.text) for q in queries} == {(("Ada left.", "2024"), "2.5")}
+    assert (query.context, query.question.text) == texts
+    with pytest.raises(InputError, match=f"'{field}' must be text"):
+        RecordParser(labelled=False).record(record)
+    with pytest.raises(InvalidField, match=f"'{field}' must be text"):
+        over_http(record)
 
 
 def test_other_fields_are_kept_with_their_types():

@@ -12,16 +12,24 @@ from torch.nn import functional as F
 from relnet import RecurrentRelationNet
 from relnet.models.recurrent.pooling import pool_pairs
 from relnet.models.recurrent.reader import run_gru
-from relnet.models.recurrent.tokens import Tokens
+from relnet.models.recurrent.tokens import VALUES_PER_KIND, Column, Tokens
 
 WORDS = 8
 END, SEPARATOR, YES = 8, 9, 10
 UNSEEN = 11
+# With `make_table`, a net of these options takes every path that a trained model's can.
+FULL = {
+    "feature_sizes": [3, 2],
+    "match_stems": True,
+    "value_kinds": 1,
+    "copy_spans": True,
+    "allow_empty": True,
+}
 
 
-def make_net():
+def make_net(**options):
     torch.manual_seed(0)
-    sizes = {"width": 8, "pair_width": 4, "steps": 2, "follow_matches": True}
+    sizes = {"width": 8, "pair_width": 4, "steps": 2, "follow_matches": True, **options}
     return RecurrentRelationNet(WORDS, [END, SEPARATOR, YES, 3], **sizes).double().eval()
 
 
@@ -34,6 +42,15 @@ def make_batch(lengths):
     is_real = torch.arange(texts.shape[1]) <= torch.tensor(lengths)[:, None]
     texts *= (torch.arange(5) < words) & is_real[..., None]
     return texts[:, 1:], texts[:, 0]
+
+
+def make_table():
+    """Row i is word i. Each two share a stem, 5 is never matched, and 2, 3, 6 and 7 are values."""
+    rows = [
+        (word, (word + 1) // 2, word != 5, (word & 2) // 2 * (1 + word % 2), word, word % 3, 1)
+        for word in range(1, UNSEEN + 2)
+    ]
+    return torch.tensor([(0,) * len(rows[0]), *rows])
 
 
 def answers(count):
@@ -83,22 +100,49 @@ def test_the_readers_gru_equals_torchs_in_outputs_and_gradients():
     plain = torch.cat([rnn(text)[0] for text in terms[tokens.term_T].split(lengths) if len(text)])
 
     torch.testing.assert_close(
-        with_gradients(run_gru(rnn, terms, tokens), inputs), with_gradients(plain, inputs)
+        with_gradients(run_gru(rnn, terms, tokens.term_T, tokens), inputs),
+        with_gradients(plain, inputs),
     )
 
 
-@given(st.lists(st.integers(1, 6), min_size=1, max_size=3), st.integers(0, 2))
-def test_fixed_shapes_equal_the_plain_path_in_outputs_and_gradients(lengths, padding):
-    net, (story, question), answer = make_net(), make_batch(lengths), answers(len(lengths))
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=3), st.integers(0, 2), st.booleans())
+def test_fixed_shapes_equal_the_plain_path_in_outputs_and_gradients(lengths, padding, is_full):
+    net, table = (make_net(**FULL), make_table()) if is_full else (make_net(), None)
+    (story, question), answer = make_batch(lengths), answers(len(lengths))
     answer[:, 2] = story[:, 0, 0]
     net.match_weights_V.copy_(torch.tensor([1.0, 1, 0, 2, 0.5, 1, 3, 1]))
     weights = list(net.parameters())
 
-    fixed = net.forward_fixed(F.pad(story, (0, padding, 0, padding)), question, answer)
+    fixed = net.forward_fixed(F.pad(story, (0, padding, 0, padding)), question, answer, table)
 
-    torch.testing.assert_close(
-        with_gradients(fixed, weights), with_gradients(net(story, question, answer), weights)
+    plain = net(story, question, answer, table)
+    torch.testing.assert_close(with_gradients(fixed, weights), with_gradients(plain, weights))
+
+
+def test_a_comparison_is_the_sign_of_a_difference_and_zero_without_two_values():
+    table = make_table()
+    tokens = Tokens.of(torch.tensor([[[1, 6], [4, 0], [2, 7]]]), torch.tensor([[2, 1]]), table)
+
+    signs = tokens.comparisons(1)[0].unflatten(2, (VALUES_PER_KIND, VALUES_PER_KIND))
+
+    assert table[[2, 6, 7], Column.VALUE_SLOT].tolist() == [1, 1, 2]
+    assert signs[0, :, 0].tolist() == [[0, 0], [-1, 0], [0, 0], [0, -1]]
+    assert torch.equal(signs, -signs.permute(1, 0, 3, 2))
+
+
+def test_a_copied_item_is_a_run_of_one_sentence_and_only_a_whole_answer_may_be_empty():
+    story, question = torch.tensor([[[1, 2, 4], [5, 2, 6]]]), torch.tensor([[7]])
+
+    found, log_probs = make_net(**FULL).search(
+        story, question, make_table(), beam=1_000, max_symbols=4
     )
+
+    ended = [ids[: ids.index(END)] for ids in found[log_probs.isfinite()].tolist() if END in ids]
+    phrases = {tuple(ids) for ids in ended if len(ids) > 1 and SEPARATOR not in ids}
+    assert phrases == {(1, 2), (2, 4), (1, 2, 4), (5, 2), (2, 6), (5, 2, 6)}
+    assert [] in ended
+    assert all(ids[-1] != SEPARATOR for ids in ended if ids)
+    assert log_probs.exp().sum().item() == pytest.approx(1)
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=3))
@@ -128,12 +172,13 @@ def test_a_words_slot_is_its_first_place_in_the_question():
     assert slots == {5: 1, 4: 2, 3: 3, 6: 3, 7: 0}
 
 
-def test_padding_and_batch_mates_change_nothing():
-    net, (story, question) = make_net(), make_batch([3, 9, 1])
+@pytest.mark.parametrize(("options", "table"), [({}, None), (FULL, make_table())])
+def test_padding_and_batch_mates_change_nothing(options, table):
+    net, (story, question) = make_net(**options), make_batch([3, 9, 1])
 
-    together = net(F.pad(story, (0, 2, 0, 3)), question, F.pad(answers(3), (0, 1)))
+    together = net(F.pad(story, (0, 2, 0, 3)), question, F.pad(answers(3), (0, 1)), table)
 
-    alone = [net(story[[row]], question[[row]], answers(1)) for row in range(3)]
+    alone = [net(story[[row]], question[[row]], answers(1), table) for row in range(3)]
     torch.testing.assert_close(together, torch.cat(alone))
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from functools import partial
+from itertools import starmap
 
 import pytest
 import torch
@@ -12,25 +13,28 @@ from relnet.config import ModelName
 from relnet.data.generator import generate
 from relnet.examples import Example
 from relnet.models.catalogue import new_model
+from relnet.models.recurrent.features import TOKEN_FEATURES
 from relnet.runtime.hardware import Hardware
 from relnet.training import updates
 from relnet.training.loop import train
-from tests.support import configured
+from tests.support import configured, make_query
 from tests.test_training import CPU, both_models, one_sentence
 
 FIXED = dataclasses.replace(CPU, fixed_shapes=True)
 
 
-def with_lists(dataset):
-    """Every third answer gets a second item, so that answers too differ in length."""
-    examples = [
-        Example(example.query, (*example.answer, "too")) if row % 3 == 0 else example
-        for row, example in enumerate(dataset.train)
+def varied(row, example):
+    """Add plurals and amounts to a story, and make some answers longer or empty."""
+    story = [
+        f"{sentence.text[:-1]}{'s' * ((row + place) % 2)} for ${row * (place + 3) % 17}."
+        for place, sentence in enumerate(example.query.story)
     ]
-    return dataclasses.replace(dataset, train=examples)
+    answers = (*example.answer, "too"), example.answer, example.answer, ("the harbour",), ()
+    return Example(make_query(story, example.query.question.text), answers[row % len(answers)])
 
 
-STORIES = with_lists(generate("demo-where", train=200, held_out=8))
+PLAIN = generate("demo-where", train=200, held_out=8)
+STORIES = dataclasses.replace(PLAIN, train=list(starmap(varied, enumerate(PLAIN.train))))
 
 
 def prepare(name, hardware, dtype=torch.float32):
@@ -52,6 +56,14 @@ def learn(name, hardware, *, stochastic, dtype=torch.float32):
         for place, (rows, size) in enumerate(zip(batches, sizes, strict=False), start=1)
     ]
     return losses, model.net.state_dict()
+
+
+def test_these_stories_use_every_part_of_the_default_model():
+    model, _, _ = prepare(ModelName.RECURRENT, CPU)
+
+    assert model.spec.features.names == list(TOKEN_FEATURES)
+    assert None not in (model.net.stem_gap, model.net.compare)
+    assert model.net.decoder.allow_empty
 
 
 @both_models
