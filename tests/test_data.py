@@ -5,7 +5,7 @@ import pytest
 from relnet.config import DataConfig
 from relnet.data.files import find_tasks, unread_files
 from relnet.data.formats import read_stories
-from relnet.data.generator import TASKS, generate
+from relnet.data.generator import TASKS, generate, generate_orders
 from relnet.data.holdout import hold_out
 from relnet.errors import InputError
 from relnet.examples import Example
@@ -262,6 +262,14 @@ def test_generated_answers_follow_the_latest_mention(task):
         subject = example.query.question.text.removesuffix("?").split()[-1]
         latest = [sentence for sentence in example.query.context if subject in sentence][-1]
         assert example.answer[0] in latest
+
+
+def test_a_generated_orders_answer_is_in_the_latest_line_of_its_kind():
+    for example in generate_orders(train=300, held_out=0).train:
+        question = example.query.question.text
+        (order,) = (word.rstrip("?") for word in question.split() if "ORD-" in word)
+        lines = (line for line in example.query.context if ("$" in line) == ("cost" in question))
+        assert example.answer[0] in [line for line in lines if order in line][-1]
 
 
 def test_the_real_tasks_are_read_whole(babi):

@@ -69,17 +69,18 @@ def test_the_demo_runs_from_the_wheel_and_its_advice_works(tmp_path):
     packages = {path.name for path in (tmp_path / "site").iterdir() if "." not in path.name}
     assert packages == {"relnet", "serving", "trainer"}
     assert "not bAbI scores" in shown
-    assert re.findall(r"\? +(\w+) \(", shown) == [
+    assert re.findall(r"\? +(\S.*) \(", shown) == [
+        "$12,249.50",
+        "Ada Okafor",
+        "Zainab bint Omar",
         "library",
-        "harbour",
-        "Ada",
         "Bruno",
         "planetarium",
     ]
-    assert 'relnet_requests_total{status="200",task="demo-who"} 2.0' in shown
+    assert 'relnet_requests_total{status="200",task="demo-where"} 2.0' in shown
     assert not (tmp_path / "production").exists()
     advice = re.search(r"relnet (predict .*)", shown.replace("\\\n", ""))[1]
-    assert relnet(*shlex.split(advice), cwd=tmp_path).stdout.startswith("museum")
+    assert relnet(*shlex.split(advice), cwd=tmp_path).stdout.startswith("$18.90")
 
 
 def test_a_stock_torchserve_serves_an_archive_by_itself(tmp_path):

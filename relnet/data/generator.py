@@ -1,6 +1,7 @@
-"""Made-up stories about couriers, for the demo and the tests. They are not bAbI."""
+"""Made-up stories about couriers and orders, for the demo and the tests. They are not bAbI."""
 
 import random
+from collections.abc import Callable
 
 from relnet.examples import Dataset, Example
 from relnet.records import RecordParser
@@ -8,8 +9,12 @@ from relnet.records import RecordParser
 _COURIERS = ("Ada", "Bruno", "Chen", "Dara")
 _PLACES = ("harbour", "library", "market", "station", "museum")
 _VERBS = ("walked", "cycled", "drove", "hurried")
+_SURNAMES = ("Okafor", "Silva", "Novak", "Ito", "Haddad", "Berg")
+_HANDOVERS = ("{courier} picked up {order}", "{order} was handed to {courier}")
+_CHARGES = ("{order} was quoted at {amount}", "New price for {order}: {amount}")
 
 _Moves = list[tuple[str, str]]  # Who went where, oldest first.
+_Record = tuple[tuple[str, ...], str, str]  # A story, a question and its answer.
 
 
 def _ask_where(rng: random.Random, moves: _Moves) -> tuple[str, str]:
@@ -26,16 +31,46 @@ TASKS = {"demo-where": _ask_where, "demo-who": _ask_who}
 
 
 def generate(task: str, *, train: int, held_out: int, seed: int = 0) -> Dataset:
-    """Make one of `TASKS`, with `held_out` validation and test questions each.
+    """Make one of `TASKS`, with `held_out` validation and test questions each."""
 
-    No story occurs twice, so the test stories are all new to the model.
-    """
-    rng, parser = random.Random(f"{task} {seed}"), RecordParser()
-    examples: dict[tuple[str, ...], Example] = {}
-    while len(examples) < train + 2 * held_out:
+    def make(rng: random.Random) -> _Record:
         moves = [(rng.choice(_COURIERS), rng.choice(_PLACES)) for _ in range(rng.randint(1, 4))]
         story = tuple(f"{who} {rng.choice(_VERBS)} to the {where}." for who, where in moves)
-        question, answer = TASKS[task](rng, moves)
+        return story, *TASKS[task](rng, moves)
+
+    return _dataset(make, random.Random(f"{task} {seed}"), train, held_out)
+
+
+def generate_orders(*, train: int, held_out: int, seed: int = 0) -> Dataset:
+    """Make logs of orders, whose ids, times and amounts hardly ever recur."""
+    return _dataset(_order_log, random.Random(seed), train, held_out)
+
+
+def _order_log(rng: random.Random) -> _Record:
+    orders = [f"ORD-{number}" for number in rng.sample(range(10_000, 100_000), 2)]
+    log, answers = [], {}
+    for minute in sorted(rng.sample(range(8 * 60, 18 * 60), rng.randint(2, 6))):
+        order = rng.choice(orders)
+        if rng.random() < 0.5:
+            courier = f"{rng.choice(_COURIERS)} {rng.choice(_SURNAMES)}"
+            event = rng.choice(_HANDOVERS).format(order=order, courier=courier)
+            answers[f"Who has {order}?"] = courier
+        else:
+            amount = f"${rng.randint(100, 300_000) / 100:,.2f}"
+            event = rng.choice(_CHARGES).format(order=order, amount=amount)
+            answers[f"What does {order} cost?"] = amount
+        log.append(f"[{minute // 60:02}:{minute % 60:02}] {event}")
+    return tuple(log), *rng.choice(list(answers.items()))
+
+
+def _dataset(
+    make: Callable[[random.Random], _Record], rng: random.Random, train: int, held_out: int
+) -> Dataset:
+    """No story occurs twice, so the test stories are all new to the model."""
+    parser = RecordParser()
+    examples: dict[tuple[str, ...], Example] = {}
+    while len(examples) < train + 2 * held_out:
+        story, question, answer = make(rng)
         examples.setdefault(story, Example(parser.split(story, question), (answer,)))
     shuffled = rng.sample(list(examples.values()), len(examples))
     return Dataset(

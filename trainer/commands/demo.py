@@ -21,18 +21,29 @@ from serving.supervisor.signals import interrupt_once
 from trainer.job_config import JobConfig
 from trainer.output import Results
 
-# Training never meets Zainab or the planetarium.
-_STORY = (
-    "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library. "
-    "Zainab hurried to the planetarium."
-)
-_QUESTIONS = (
-    ("demo-where", "Where is Ada?"),
-    ("demo-where", "Where is Bruno?"),
-    ("demo-who", "Who last went to the market?"),
-    ("demo-who", "Who last went to the harbour?"),
-    ("demo-where", "Where is Zainab?"),
-)
+_ORDERS = "demo-orders"
+# Training never meets these ids and amounts, Zainab or the planetarium.
+_LOG = """\
+[09:02] ORD-204817 was quoted at $1,310.00
+[09:15] Ada Okafor picked up ORD-204817
+[09:40] ORD-77 was handed to Zainab bint Omar
+[10:05] New price for ORD-204817: $12,249.50
+[10:30] ORD-77 was quoted at $4.50"""
+_STORY = """\
+Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library.
+Zainab hurried to the planetarium."""
+_QUESTIONS = {
+    _LOG: (
+        (_ORDERS, "What does ORD-204817 cost?"),
+        (_ORDERS, "Who has ORD-204817?"),
+        (_ORDERS, "Who has ORD-77?"),
+    ),
+    _STORY: (
+        ("demo-where", "Where is Ada?"),
+        ("demo-who", "Who last went to the harbour?"),
+        ("demo-where", "Where is Zainab?"),
+    ),
+}
 _SHOWN_METRICS = ("relnet_requests_total", "relnet_batch_size_count", "relnet_model_info")
 
 
@@ -52,7 +63,8 @@ def demo(
     store = open_store(location)
 
     typer.echo("1. Train and publish. The stories are made up: these are not bAbI scores.\n")
-    loaders = {
+    loaders = {_ORDERS: partial(generator.generate_orders, train=6_400, held_out=300)}
+    loaders |= {
         task: partial(generator.generate, task, train=6_400, held_out=300)
         for task in generator.TASKS
     }
@@ -68,11 +80,13 @@ def demo(
     config = ServeConfig(tasks=list(loaders), port=port, ops_port=ops_port, workers=1)
     with running_server(store, config, lambda line: None) as supervisor:
         supervisor.wait_until_ready()
-        typer.echo(textwrap.fill(_STORY, 90, initial_indent="   ", subsequent_indent="   "))
-        typer.echo(f"\n   {'Question':32}{'Answer (score)':22}Evidence")
-        for task, question in _QUESTIONS:
-            typer.echo(f"   {question:32}{_ask(port, task, question)}")
-        typer.echo("\n3. Read /metrics.\n")
+        for story, questions in _QUESTIONS.items():
+            typer.echo(textwrap.indent(story, "   "))
+            typer.echo(f"\n   {'Question':31}{'Answer (score)':25}Evidence")
+            for task, question in questions:
+                typer.echo(f"   {question:31}{_ask(port, task, story, question)}")
+            typer.echo()
+        typer.echo("3. Read /metrics.\n")
         _, metrics = call(LOOPBACK, ops_port, "/metrics")
         for line in metrics.decode().splitlines():
             if line.startswith(_SHOWN_METRICS):
@@ -81,26 +95,28 @@ def demo(
     typer.echo(_next_steps(shlex.quote(location)))
 
 
-def _ask(port: int, task: str, question: str) -> str:
-    body = {"task": task, "context": _STORY, "question": question, "explain": True}
+def _ask(port: int, task: str, story: str, question: str) -> str:
+    body = {"task": task, "context": story, "question": question, "explain": True}
     status, text = call(LOOPBACK, port, PREDICTION_PATH, body)
     if status != 200:
         raise RelnetError(f"the server answered {status}: {text.decode(errors='replace')}")
     reply = json.loads(text)
     answer = f"{reply['answer']} ({reply['score']:.2f})"
-    return f"{answer:22}{reply['evidence'][0]['sentence']}"
+    return f"{answer:25}{reply['evidence'][0]['sentence']}"
 
 
 def _next_steps(store: str) -> str:
     # `make demo` runs from a virtual environment that is not on the user's PATH.
     on_path = shutil.which("relnet") == str(Path(sys.argv[0]).absolute())
     relnet = "relnet" if on_path or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
-    story, question = "Noor drove to the museum. Chen walked to the station.", "Where is Noor?"
-    body = json.dumps({"task": "demo-where", "context": story, "question": question})
+    story = "Noor Aziz picked up PO-7. PO-7 was quoted at $18.90. PO-8 was quoted at $5.00."
+    question = "What does PO-7 cost?"
+    body = json.dumps({"task": _ORDERS, "context": story, "question": question})
     return f"""\
-   # Ask your own question, with any one-word names and places.
-   {relnet} predict --store {store} --task demo-where --explain \\
-     --context "{story}" --question "{question}"
+   # Ask your own question, with any ids, names and amounts.
+   {relnet} predict --store {store} --task {_ORDERS} --explain \\
+     --context '{story}' \\
+     --question '{question}'
 
    # Serve, and ask from a second terminal.
    {relnet} serve --store {store}
