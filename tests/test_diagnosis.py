@@ -1,0 +1,99 @@
+"""Warnings about answers that a model cannot give, and about models that have not learnt."""
+
+import random
+import warnings
+
+import pytest
+
+import relnet
+from relnet.examples import Dataset, Example
+from relnet.inference.diagnosis import find_unreachable
+from relnet.models.catalogue import new_model
+from tests import support
+from tests.files import write
+from tests.support import configured, json_lines, make_query
+
+ROOMS = ["kitchen", "garden", "office", "cellar"]
+
+
+def record(room, answer=None):
+    return {
+        "context": f"Ada took INC-7 to the {room}.",
+        "question": "Where?",
+        "answer": answer or room,
+    }
+
+
+def records(count):
+    return [record(room) for room in ROOMS] * (count // len(ROOMS))
+
+
+def reasons(model, answer, *alternatives):
+    train = [Example(make_query("Ada is in the hall.", "Where?"), (a,)) for a in ("hall", "yes")]
+    untrained = new_model(Dataset(source="", train=train, valid=()), configured(model=model))
+    query = make_query("Bo took INC-7 to the loading dock.", "Where?")
+    test = [Example(query, answer, alternatives=alternatives)]
+    return [one.reason for one in find_unreachable(untrained, {"test": test})]
+
+
+@pytest.mark.parametrize(
+    ("model", "answers", "expected"),
+    [
+        ("recurrent", [("Dock.",)], []),
+        ("recurrent", [("yes",)], []),
+        ("recurrent", [("cellar",)], ["absent"]),
+        ("recurrent", [("cellar",), ("dock",)], []),
+        ("recurrent", [("INC",)], ["part_of_token"]),
+        ("recurrent", [("Bo", "dock")], ["too_long"]),
+        ("recurrent", [()], ["empty"]),
+        ("paper", [("hall",)], []),
+        ("paper", [("dock",)], ["unseen"]),
+    ],
+)
+def test_an_answer_that_the_model_cannot_give_is_found_with_its_reason(model, answers, expected):
+    assert reasons(model, *answers) == expected
+
+
+def test_data_check_and_train_count_such_answers_and_point_to_the_first(tmp_path):
+    write(tmp_path / "rooms/train.csv", records(8))
+    write(tmp_path / "rooms/valid.csv", [*records(8), *[record("attic", "loft")] * 2])
+
+    checked = support.relnet("data", "check", tmp_path / "rooms").stdout
+    (found,) = json_lines(support.relnet("data", "check", tmp_path / "rooms", "--json"))
+    trained = support.relnet("train", "--data", "rooms", "--epochs", 1, cwd=tmp_path)
+
+    assert "Answers that the model could never give: 2\n" in checked
+    assert [(one["split"], one["reason"], one["share"]) for one in found["unreachable"]] == [
+        ("valid", "absent", 0.2)
+    ]
+    for shown in (checked, trained.stderr):
+        assert "2 valid answers (20.0%) can never be given: not in the story" in shown
+        assert "valid.csv:10; spell labels as the story does" in shown
+    assert (
+        "can never be given" in relnet.load(tmp_path / "relnet-store", "rooms").archive.model_card
+    )
+
+
+def test_a_model_that_only_guesses_is_stored_with_a_warning(tmp_path):
+    rng = random.Random(0)
+    noise = [record(rng.choice(ROOMS), rng.choice(["yes", "yes", "no"])) for _ in range(200)]
+
+    with pytest.warns(relnet.TrainingWarning, match="no better than always .* Likely causes"):
+        relnet.train(noise[:100], valid=noise[100:], epochs=2, store=tmp_path)
+
+    (warning,) = relnet.load(tmp_path, "default").archive.description.warnings
+    assert "no better than" in warning
+
+
+def test_a_model_that_fits_training_and_fails_validation_is_warned_of():
+    contrary = [record(room, "Ada") for room in ROOMS]
+
+    with pytest.warns(relnet.TrainingWarning, match=r"fits .*\(100.0%\) but fails .*\(66.7%\)"):
+        relnet.train(records(64), valid=[*records(8), *contrary] * 5, epochs=20)
+
+
+def test_a_model_that_has_learnt_gets_no_warning():
+    with warnings.catch_warnings(action="error", category=relnet.TrainingWarning):
+        predictor = relnet.train(records(64), valid=records(8), epochs=20)
+
+    assert predictor.archive.description.metrics["valid_accuracy"] == 1
