@@ -161,7 +161,7 @@ class Decoder(nn.Module):
         wanted_BYC = (choices.symbols_BC[:, None] == answers_BY1) & (answers_BY1 != PADDING)
         log_probs_BYC = torch.cat(steps, dim=1)
         if self.copy_spans:  # From a symbol that cannot be written on, nothing is to be learnt.
-            wanted_BYC &= log_probs_BYC > _IMPOSSIBLE
+            wanted_BYC &= ~(log_probs_BYC <= _IMPOSSIBLE)  # A NaN stays, to show divergence.
             wanted_BYC &= (~wanted_BYC.any(dim=2, keepdim=True)).cumsum(dim=1) == 0
         return log_probs_BYC, wanted_BYC
 
