@@ -149,6 +149,7 @@ def test_impossible_settings_are_refused(setting):
 )
 def test_hardware_is_chosen_by_what_is_there(monkeypatch, gpu, bfloat16, device, precision, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu)
+    monkeypatch.setattr(hardware, "_why_no_kernel", lambda: None)
     monkeypatch.setattr(hardware, "_cpu_has_bfloat16", lambda: bfloat16)
     wanted = HardwareConfig(device=device, precision=precision)
 
