@@ -14,19 +14,20 @@ MOVES = ("{} arrived at the {}.", "{} was sent to the {}.", "A van took {} to th
 
 
 def make_record(rng: random.Random) -> tuple[str, str, str]:
-    parcels = [f"P{number}" for number in rng.sample(range(100, 1000), 3)]
+    parcels = [f"PCL-{number}" for number in rng.sample(range(10_000, 100_000), 3)]
     log, answers = [], {}
     for _ in range(rng.randint(3, 8)):
         parcel, chance = rng.choice(parcels), rng.random()
-        if chance < 0.6:
+        if chance < 0.5:
             place = answers[f"Where is {parcel}?"] = rng.choice(PLACES)
             log.append(rng.choice(MOVES).format(parcel, place))
-        elif chance < 0.8:
+        elif chance < 0.75:
             person = answers[f"Who last signed for {parcel}?"] = rng.choice(PEOPLE)
             log.append(f"{person} signed for {parcel}.")
         else:
-            weight = answers[f"What does {parcel} weigh?"] = f"{rng.randint(5, 99) / 10} kg"
-            log.append(f"{parcel} was weighed at {weight}.")
+            amount = f"${rng.randint(100, 300_000) / 100:,.2f}"
+            answers[f"What is {parcel} worth?"] = amount
+            log.append(f"{parcel} was insured for {amount}.")
     return " ".join(log), *rng.choice(list(answers.items()))
 
 

@@ -1,5 +1,6 @@
 """The docs' examples, run as they are written."""
 
+import csv
 import json
 import os
 import re
@@ -73,11 +74,13 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
                 os.killpg(shell.pid, signal.SIGTERM)
 
     shown = (tmp_path / "shown").read_text()
-    assert json.loads(shown[shown.index('{"answer"') :])["answer"] == "loading dock"
-    assert re.search(r"^12\.5 kg \(", shown, re.MULTILINE)
-    assert re.search(r"^[> ].{7}Dr\. Lee signed for X17\.$", shown, re.MULTILINE)
-    assert "Majority baseline: valid 12.0%, test 10.3%" in shown
+    reply = json.loads(shown[shown.index('{"answer"') :])
+    assert reply["answer"] == "loading dock"
+    assert reply["spans"] == [{"index": 1, "start": 56, "end": 68}]
+    assert re.search(r"^\$12,500\.00 \(", shown, re.MULTILINE)
+    assert re.search(r"^[> ].{7}Dr\. Lee signed for BOX-17\.$", shown, re.MULTILINE)
+    assert "Majority baseline: valid 11.6%, test 7.0%" in shown
     assert "Most confident mistakes" in (tmp_path / "data/parcels.html").read_text()
-    rows = (tmp_path / "data/parcels/test.csv").read_text().splitlines()[1:]
+    rows = csv.DictReader((tmp_path / "data/parcels/test.csv").read_text().splitlines())
     answers = (tmp_path / "data/answers.txt").read_text().splitlines()
-    assert sum(row.endswith(f",{one}") for row, one in zip(rows, answers, strict=True)) >= 297
+    assert sum(row["answer"] == one for row, one in zip(rows, answers, strict=True)) >= 297
