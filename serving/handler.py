@@ -8,7 +8,8 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +36,7 @@ from serving.worker.answering import Outcome, answer
 from serving.worker.model_cache import ModelCache, Models
 from serving.worker.presence import Presence
 from serving.worker.request import Question, parse_body, parse_question, parse_task
-from serving.worker.scheduler import Scheduler
+from serving.worker.scheduler import Parsed, Scheduler
 from serving.worker.socket_reads import buffer_reads
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Handler:
         if self._background:
             outcomes = self._schedule(items, *self._background)
         else:
-            questions, outcomes = self._parse(items)
+            questions, outcomes = self._parse(items, items.keys())
             outcomes |= answer(questions)
         replies, counted = [b""] * len(batch), []
         for index, key in enumerate(items):
@@ -118,22 +119,22 @@ class Handler:
         try:
             with presence.working():
                 sizes = {key: len(item.get("body") or b"") for key, item in items.items()}
-                questions, outcomes = self._parse({k: items[k] for k in scheduler.to_parse(sizes)})
+                questions, outcomes = scheduler.read(sizes, partial(self._parse, items))
                 outcomes |= scheduler.submit(questions)
             outcomes |= scheduler.collect(items)
         finally:
             presence.end_batch(is_holding=bool(items.keys() - outcomes.keys()))
         return outcomes
 
-    def _parse(self, items: Items) -> tuple[dict[str, Question], dict[str, Outcome]]:
+    def _parse(self, items: Items, keys: Iterable[str]) -> Parsed:
         """Return the good requests' questions, and the others' errors."""
         models = self._models()
         default = next(iter(models.tasks)) if len(models.tasks) == 1 else self._default_task
         questions: dict[str, Question] = {}
         errors: dict[str, Outcome] = {}
-        for key, item in items.items():
+        for key in keys:
             try:
-                body = parse_body(item)
+                body = parse_body(items[key])
                 task = self._arrivals[key].task = parse_task(body, models.tasks, default)
                 if task not in models.predictors:
                     raise NotReady(f"this server has no model for {task} yet; its log says why")

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 import msgspec
 import pytest
+import torch
 
 from benchmarks.fairness import costly_body
 from relnet.inference.predictor import Predictor
@@ -60,7 +61,9 @@ def receive(connection):
 def test_cheap_requests_pass_costly_ones_and_a_drain_loses_neither(tmp_path, workers):
     expected = Predictor(ARCHIVE).ask(COSTLY["context"], COSTLY["question"], explain=True)
     with gated_server(tmp_path, "--workers", workers, "--hang-seconds", 120) as server:
-        costly = [send(server, COSTLY | {"id": number}) for number in range(8)]
+        # Every other body is large enough to be read in the background.
+        bodies = [COSTLY | {"id": n, "notes": "x" * (n % 2 * 100_000)} for n in range(8)]
+        costly = [send(server, body) for body in bodies]
         wait_for((tmp_path / "begun").exists)
 
         assert [server.ask(WHERE)[1]["answer"] for _ in range(10)] == ["library"] * 10
@@ -105,7 +108,8 @@ class Lanes:
     def __init__(self, folder, monkeypatch):
         self.jobs, self.gate = [], threading.Event()
         monkeypatch.setattr(scheduler, "answer", self._answer)
-        self.scheduler = scheduler.Scheduler(Presence(SharedFolder(folder / "shared").create()))
+        self.shared = SharedFolder(folder / "shared").create()
+        self.scheduler = scheduler.Scheduler(Presence(self.shared))
         self._question = parse_question(WHERE, "a", Predictor(ARCHIVE))
 
     def submit(self, costs):
@@ -141,6 +145,27 @@ def test_a_batch_answers_its_cheapest_and_the_background_takes_cheaper_jobs_firs
     assert lanes.jobs[2:] == [["m7", "m8", "m9"], ["costly"]]
 
 
+def test_a_costly_job_keeps_the_heartbeat_going_while_its_network_runs(lanes, monkeypatch):
+    beats = set()
+
+    def answer_slowly(job):
+        lanes.jobs.append(job)
+        while not lanes.gate.wait(0.01):
+            torch.nn.Identity()(0)
+        return {}
+
+    def has_beaten_often():
+        beats.update(lanes.shared.heartbeats().values())
+        return len(beats) > 3
+
+    monkeypatch.setattr(scheduler, "answer", answer_slowly)
+    lanes.submit({"costly": 5})
+    wait_for(lambda: lanes.jobs)
+
+    wait_for(has_beaten_often, seconds=10)
+    assert lanes.scheduler.collect([]) == {}
+
+
 def test_only_a_long_backlog_turns_costly_requests_away(lanes):
     assert lanes.submit({f"a{n}": 0.1 for n in range(40)}) == {}
 
@@ -150,7 +175,23 @@ def test_only_a_long_backlog_turns_costly_requests_away(lanes):
     assert isinstance(outcomes["longer"], Overloaded)
 
 
-def test_large_bodies_are_read_a_few_at_a_time_and_small_ones_at_once(lanes):
-    sizes = {"a": 200_000, "b": 200_000, "small": 300}
+def test_a_batch_does_not_wait_while_a_large_body_is_read(lanes):
+    sizes, parsed = {"large": 200_000, "b": 40_000, "a": 30_000, "small": 300}, []
 
-    assert list(lanes.scheduler.to_parse(sizes)) == ["a", "small"]
+    def parse(keys):
+        if threading.current_thread() is not threading.main_thread():
+            lanes.gate.wait()
+        parsed.extend(keys)
+        return {}, dict.fromkeys(keys, "read")
+
+    def read_on():
+        done = lanes.scheduler.read(sizes, parse)[1]
+        for key in done:
+            del sizes[key]
+        return list(done)
+
+    assert read_on() == ["small", "a"]
+    assert read_on() == []
+    lanes.gate.set()
+    wait_for(lambda: read_on() and not sizes)
+    assert parsed == ["small", "a", "b", "large"]

@@ -22,17 +22,21 @@ class Presence:
         self._shared = shared
         self._own = (shared.workers / str(os.getpid())).open("wb")
         self._holding = shared.holding.open("rb")
-        self._started: dict[int, float] = {}  # When each thread began its present work.
+        self._progress: dict[int, float] = {}  # When each working thread last moved on.
         threading.Thread(target=self._beat, daemon=True).start()
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        """The heartbeat stands still for as long as the oldest such block lasts."""
-        self._started[threading.get_ident()] = time.time()
+        """The heartbeat stands still within such a block, until it notes progress."""
+        self._progress[threading.get_ident()] = time.time()
         try:
             yield
         finally:
-            del self._started[threading.get_ident()]
+            del self._progress[threading.get_ident()]
+
+    def note_progress(self) -> None:
+        if (thread := threading.get_ident()) in self._progress:
+            self._progress[thread] = time.time()
 
     def begin_batch(self) -> None:
         fcntl.flock(self._own, fcntl.LOCK_EX)
@@ -51,7 +55,7 @@ class Presence:
 
     def _beat(self) -> NoReturn:
         while True:
-            since = min(self._started.copy().values(), default=time.time())
+            since = min(self._progress.copy().values(), default=time.time())
             with contextlib.suppress(OSError):
                 os.utime(self._own.fileno(), (since, since))
             time.sleep(_BEAT_SECONDS)

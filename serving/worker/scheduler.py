@@ -2,15 +2,19 @@
 
 With continuous batching, TorchServe sends a request that the handler left unanswered again in the
 next batch, together with new ones. So a batch's cheap requests are answered at once, and the rest
-are held while a background thread answers them.
+are held while a background thread answers them. A large body's cost is not known until it is
+parsed, which is costly too, so another thread does that.
 """
 
 import itertools
 import queue
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NoReturn
+
+from torch.nn.modules.module import register_module_forward_hook
 
 from serving.errors import Overloaded
 from serving.worker.answering import Outcome, answer
@@ -24,11 +28,12 @@ _MAX_HELD, _MAX_BACKLOG_SECONDS = 32, 10
 # A job lets cheaper ones pass for this many times its own cost, so that none starves.
 _PATIENCE = 10
 _WAIT_SECONDS = 0.01  # For a result, before going back to TorchServe for new requests.
-# Parsing costs about 1 ms for each 3 KiB. Of the bodies past the first size, one batch reads
-# about as much as the second.
+# Parsing costs about 1 ms for each 2 KiB. Of the bodies past the first size, a batch itself reads
+# no more than the second.
 _SMALL_BYTES, _BATCH_BYTES = 8 * 1024, 64 * 1024
 
 Job = dict[str, Question]  # By request id.
+Parsed = tuple[dict[str, Question], dict[str, Outcome]]  # The good requests, and the errors.
 
 
 class Scheduler:
@@ -38,15 +43,31 @@ class Scheduler:
         self._jobs: queue.PriorityQueue[tuple[float, int, Job]] = queue.PriorityQueue()
         self._results: queue.SimpleQueue[dict[str, Outcome] | BaseException] = queue.SimpleQueue()
         self._order = itertools.count()
+        self._reader = ThreadPoolExecutor(max_workers=1)
+        self._reading: dict[str, Future[Parsed]] = {}
         threading.Thread(target=self._work, daemon=True).start()
 
-    def to_parse(self, sizes: Mapping[str, int]) -> Iterator[str]:
-        """Choose which bodies to read now, given their bytes in order of arrival."""
-        spent = 0
-        for key, size in sizes.items():
-            if key not in self._held and (size <= _SMALL_BYTES or spent < _BATCH_BYTES):
-                spent += size if size > _SMALL_BYTES else 0
-                yield key
+    def read(self, sizes: Mapping[str, int], parse: Callable[[list[str]], Parsed]) -> Parsed:
+        """Parse a batch's smallest new bodies, given their bytes, and start on the others.
+
+        The result also has those that were started earlier and are now done.
+        """
+        now, room = [], _BATCH_BYTES
+        for key in sorted(sizes, key=sizes.__getitem__):
+            if key in self._held or key in self._reading:
+                continue
+            room -= sizes[key] if sizes[key] > _SMALL_BYTES else 0
+            if room >= 0:
+                now.append(key)
+            else:
+                self._reading[key] = self._reader.submit(self._read_apart, parse, key)
+                self._reading[key].add_done_callback(lambda _: self._results.put({}))
+        questions, errors = parse(now)
+        for key in [key for key, future in self._reading.items() if future.done()]:
+            question, error = self._reading.pop(key).result()
+            questions |= question
+            errors |= error
+        return questions, errors
 
     def submit(self, questions: Mapping[str, Question]) -> dict[str, Outcome]:
         """Return the outcomes of the cheapest questions, and hold the others."""
@@ -66,13 +87,15 @@ class Scheduler:
     def collect(self, waiting: Collection[str]) -> dict[str, Outcome]:
         """Return the held requests that are done. If the batch has no others, wait a little."""
         outcomes: dict[str, Outcome] = {}
-        should_wait = bool(waiting) and all(key in self._held for key in waiting)
+        is_all_held = bool(waiting) and all(k in self._held or k in self._reading for k in waiting)
         while True:
+            has_read = any(future.done() for future in self._reading.values())
+            should_wait = is_all_held and not outcomes and not has_read
             try:
-                result = self._results.get(should_wait and not outcomes, _WAIT_SECONDS)
+                result = self._results.get(should_wait, _WAIT_SECONDS)
             except queue.Empty:
                 # While another worker is idle, new requests go to that one.
-                if should_wait and not outcomes and self._presence.is_another_idle():
+                if should_wait and self._presence.is_another_idle():
                     continue
                 return outcomes
             if isinstance(result, BaseException):
@@ -80,11 +103,17 @@ class Scheduler:
             outcomes |= result
             self._held = {key: cost for key, cost in self._held.items() if key not in result}
 
+    def _read_apart(self, parse: Callable[[list[str]], Parsed], key: str) -> Parsed:
+        with self._presence.working():
+            return parse([key])
+
     def _work(self) -> NoReturn:
         while True:
             *_, job = self._jobs.get()
             try:
-                with self._presence.working():
+                # On a busy core a costly job can outlast the watchdog's limit, and not be stuck.
+                hook = register_module_forward_hook(lambda *_: self._presence.note_progress())
+                with hook, self._presence.working():
                     self._results.put(answer(job))
             except BaseException as error:  # Only the main thread can end the worker.
                 self._results.put(error)
