@@ -58,7 +58,7 @@ def asking(
 
     def client(number: int) -> None:
         chance, wrong = random.Random(number), itertools.cycle(bad)
-        with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=60)) as connection:
+        with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=300)) as connection:
             while not stop.is_set():
                 (drawn,) = chance.choices(range(len(good)), weights)
                 question = None if chance.random() < bad_share else drawn

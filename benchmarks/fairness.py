@@ -5,52 +5,73 @@
 It exits 1 if a target is missed.
 """
 
-import dataclasses
+import itertools
 import os
 import signal
 import statistics
 import tempfile
 import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import psutil
 import typer
 
+import relnet
 from benchmarks.clients import asking
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
 from benchmarks.waiting import status_of, wait_for
-from relnet.store import Store, open_store
-from relnet.versions import new_version
+from relnet.errors import TrainingWarning
+from relnet.runtime.process import tune_process
 from serving.config import LOOPBACK
 from serving.limits import MAX_WORDS_READ
 from serving.supervisor.network import PREDICTION_PATH, call
 
-_MODEL = Path(__file__).parents[1] / "tests/stores/format-1-recurrent"
+_THINGS = ["key", "lamp", "book", "coin"]
+# Answers of one word make a small request quickest, and long ones make a costly request slowest.
+_SHORT_PLACES = ["hall", "yard", "shed", "attic"]
+_LONG_PLACES = ["hall", "north yard", "the shed by the gate", "the room at the top of the stairs"]
 _POD_MEGABYTES = 1536 * 2**20 / 1e6
 _SMALL = {"task": "usual", "context": "Ada walked to the market.", "question": "Where is Ada?"}
+_LONG_STORY = " ".join(
+    f"Driver{n} carried the heavy parcel number {n} from the northern depot to a customer in the "
+    f"old town of Place{n} today."
+    for n in range(2_000)
+)
 
 
 def costly_body(task: str, sentences: int, words: int, shared: int | None = None) -> dict[str, Any]:
-    """Ask for evidence, of sentences that have their first `shared` words in common, or all."""
-    names = [f"{chr(97 + n // 26)}{chr(97 + n % 26)}x" for n in range(words)]
+    """Ask for evidence, of sentences that have all their words in common, or the first `shared`.
+
+    The rest are then distinct numbers, and one sentence has plurals, so that stems match too.
+    """
+    names = [f"{chr(97 + n // 26)}{chr(97 + n % 26)}x" for n in range(words)][:shared]
     story = [
-        " ".join(names[:shared] + [f"s{place}"] * (words - len(names[:shared])))
+        [*names, *(str(place * words + n) for n in range(len(names), words))]
         for place in range(sentences)
     ]
-    return {"task": task, "context": story, "question": "Where is aax?", "explain": True}
+    if shared:
+        story[0][:shared] = (f"{name}s" for name in names)
+    context = list(map(" ".join, story))
+    return {"task": task, "context": context, "question": "Where is aax?", "explain": True}
 
 
-def _publish(store: Store, task: str, window: int) -> None:
-    archive = open_store(str(_MODEL)).load("demo-where")
-    spec = archive.description.spec | {"window": window}
-    described = dataclasses.replace(
-        archive.description, task=task, version=new_version(), spec=spec
-    )
-    store.promote(store.add(dataclasses.replace(archive, description=described)))
+def _publish_model(folder: str, task: str, window: int, places: Sequence[str]) -> None:
+    """Train a model that matches stems and compares values, and whose answers are the places."""
+    records = [
+        {
+            "context": [f"Ada has {n} {thing}s.", f"Bruno put {n + 7} of them in {place}."],
+            "question": f"Where is the {thing}?",
+            "answer": place,
+        }
+        for n, (thing, place) in enumerate(itertools.product(_THINGS, [*places] * 5))
+    ]
+    with warnings.catch_warnings(action="ignore", category=TrainingWarning):
+        relnet.train(records, task=task, store=folder, window=window, epochs=3, device="cpu")
 
 
 def _timed(server: Server, body: Mapping[str, Any], status: int = 200) -> float:
@@ -87,6 +108,7 @@ def _seconds_to_replace(server: Server) -> tuple[float, float]:
 
 
 def main(seconds: int = 15, workers: int = 1) -> None:
+    tune_process(threads=1)
     print(f"{machine()}\n", flush=True)
     widest = MAX_WORDS_READ // 200
     loads = {
@@ -97,11 +119,12 @@ def main(seconds: int = 15, workers: int = 1) -> None:
             costly_body("wide", widest, 200, shared=30),
             costly_body("wide", 200, widest),
         ],
+        "2,000 distinct sentences in 240 KB": [_SMALL | {"context": _LONG_STORY}],
     }
-    rows, targets = [], []
+    rows, targets, all_lost = [], [], 0
     with tempfile.TemporaryDirectory() as folder:
-        _publish(store := open_store(folder), "usual", 40)
-        _publish(store, "wide", 200)
+        _publish_model(folder, "usual", 40, _SHORT_PLACES)
+        _publish_model(folder, "wide", 200, _LONG_PLACES)
         with our_server(folder, "--workers", str(workers)) as server:
             usual = statistics.median(_small_times(server, 5))
             for name, bodies in loads.items():
@@ -109,6 +132,7 @@ def main(seconds: int = 15, workers: int = 1) -> None:
                 with asking(server.port, bodies, clients=8) as replies:
                     times = _small_times(server, seconds)
                 lost = sum(reply.status != 200 for reply in replies)
+                all_lost += lost
                 figures = (alone, statistics.median(times), max(times))
                 rows.append([name, *(f"{ms:,.0f}" for ms in figures), f"{lost} of {len(replies)}"])
                 title = f"Slowest small request beside {name}, times its usual {usual:.1f} ms"
@@ -122,6 +146,7 @@ def main(seconds: int = 15, workers: int = 1) -> None:
     header = ["Eight clients send", "One alone, ms", "Small, median", "Small, slowest", "Lost"]
     print(table(header, rows, "---:"), end="\n\n")
     print(f"200 sentences of 200 words got their 413 in {refusal:.0f} ms.\n")
+    targets.append(Target("Costly requests lost", all_lost, 0, "{:.0f}", is_ceiling=True))
     conclude([*targets, Target("Peak memory", peak, _POD_MEGABYTES, "{:,.0f} MB", is_ceiling=True)])
 
 
