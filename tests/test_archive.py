@@ -83,6 +83,7 @@ def test_an_archive_that_cannot_be_understood_says_why(archive, fields, cause):
     [
         lambda d: d["spec"]["sizes"].update(heads=8),
         lambda d: d["spec"].update(encoder="some"),
+        lambda d: d["spec"]["features"]["names"].append("rhyme"),
         lambda d: d["tokeniser"].update(version=99),
         lambda d: d["selector"].update(method="oracle"),
         lambda d: d["selector"].update(hops=3),

@@ -5,7 +5,7 @@ Texts are encoded as rows of a table, one row for each distinct token: a word wi
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 import torch
@@ -20,9 +20,12 @@ _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
 _MAX_SUFFIXES = 63
 
+# A type, so that an archive with a later release's feature is refused as newer and not as damaged.
+FeatureName = Literal["case", "kind", "gap", "suffix"]
+
 
 class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    names: list[str]  # Keys of `TOKEN_FEATURES`.
+    names: list[FeatureName]
     stemmer: Stemmer
     compared: list[Kind]  # The kinds of value that are compared. Amounts count as numbers.
     day_first: bool
@@ -59,7 +62,7 @@ def _suffix(sentence: Sentence, spec: FeatureSpec) -> list[int]:
 
 
 # New models get all of these. An archive names its own, so a feature must never change its meaning.
-TOKEN_FEATURES = {
+TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "case": TokenFeature(3, _case),
     "kind": TokenFeature(len(_KINDS) + 1, _kind),
     "gap": TokenFeature(6, _gap),
