@@ -3,7 +3,7 @@
     python -m benchmarks.reading
 
 Each format and size is measured in new processes, from the file to the tensors that training takes.
-No two records share a story, and one in 10,000 is as long as the limits allow. It exits 1 if ten
+No two records share a story, and one in 10,000 has 2,000 sentences of 200 words. It exits 1 if ten
 times the records take more than twelve times the time or the memory.
 """
 
@@ -22,12 +22,13 @@ import psutil
 from relnet.config import TrainConfig
 from relnet.data.files import find_tasks
 from relnet.models.catalogue import new_model
-from relnet.text.query import MAX_SENTENCES, MAX_WORDS
+from relnet.text.query import MAX_WORDS
 from relnet.text.tokeniser import Tokeniser
 
 SIZES = (10_000, 100_000)
 RUNS = 3
 TARGET = 12
+_LONG = 2_000
 
 
 def _records(count: int) -> Iterator[tuple[list[str], str, str]]:
@@ -36,7 +37,7 @@ def _records(count: int) -> Iterator[tuple[list[str], str, str]]:
         moves = [(rng.randrange(5_000), rng.randrange(500)) for _ in range(rng.randint(2, 10))]
         story = [f"Parcel {parcel} went to bay {bay}." for parcel, bay in moves]
         if index % 10_000 == 0:
-            story = ["Then " * (MAX_WORDS - 1) + "nothing."] * (MAX_SENTENCES - len(story)) + story
+            story = ["Then " * (MAX_WORDS - 1) + "nothing."] * (_LONG - len(story)) + story
         yield story, f"Where is parcel {moves[-1][0]}?", f"bay {moves[-1][1]}"
 
 

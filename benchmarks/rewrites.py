@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from relnet.examples import Dataset, Example
 from relnet.records import RecordParser
 
-_PEOPLE = {
+PEOPLE = {
     "antoine": "Thandiwe",
     "bernhard": "Ngozi",
     "bill": "Oluwaseun",
@@ -47,7 +47,7 @@ _LETTERS = {ord("a") + n: chr(0x915 + 7 * n % 26) + "\u093f" for n in range(26)}
 
 
 def renamed(task: str, examples: Sequence[Example]) -> list[Example]:
-    names = _PEOPLE | (_THINGS if task in _TASKS_WITH_NEW_THINGS else {})
+    names = PEOPLE | (_THINGS if task in _TASKS_WITH_NEW_THINGS else {})
     return _rewrite(
         examples, lambda text: re.sub(r"\w+", lambda m: names.get(m[0].lower(), m[0]), text)
     )

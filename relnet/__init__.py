@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from relnet.inference.frames import to_frame
     from relnet.inference.prediction import Prediction
     from relnet.inference.predictor import Predictor
+    from relnet.inference.prepared import PreparedStory
     from relnet.models.paper.net import RelationNet
     from relnet.models.recurrent.net import RecurrentRelationNet
     from relnet.models.relation_layer import RelationLayer
-    from relnet.text.query import Span
+    from relnet.text.story import Span
 
 __version__ = "0.1.0"
 _MODULES = {
@@ -23,7 +24,8 @@ _MODULES = {
     "Predictor": "relnet.inference.predictor",
     "RecurrentRelationNet": "relnet.models.recurrent.net",
     "RelationLayer": "relnet.models.relation_layer",
-    "Span": "relnet.text.query",
+    "Span": "relnet.text.story",
+    "PreparedStory": "relnet.inference.prepared",
     "RelationNet": "relnet.models.paper.net",
     "to_frame": "relnet.inference.frames",
     **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
@@ -34,6 +36,7 @@ __all__ = [
     "ModelRefused",
     "Prediction",
     "Predictor",
+    "PreparedStory",
     "RecurrentRelationNet",
     "RelationLayer",
     "RelationNet",

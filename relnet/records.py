@@ -97,16 +97,8 @@ class RecordParser(QuerySplitter):
 
     def query(self, context: object, question: object) -> Query:
         """Numbers are refused. A file's reader has already made each one a `Numeral`."""
-        is_list = isinstance(context, list | tuple)
-        given: Any = context if is_list else [context]
-        if not all(isinstance(entry, str) for entry in given):
-            raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
-        if not isinstance(question, str):
-            raise InputError(f"'question' must be text, got {quote(question)}")
-        entries, asked = list(map(str, given)), str(question)
-        _check_unicode("context", "".join(entries))
-        _check_unicode("question", asked)
-        return self.split(entries if is_list else entries[0], asked)
+        checked, asked = check_context(context), check_question(question)
+        return self.split(checked, asked)
 
     def answer(self, value: object) -> Answer:
         """An empty list means that the story gives no answer."""
@@ -143,6 +135,23 @@ class RecordParser(QuerySplitter):
         value = _span_text(value)
         listed = value if isinstance(value, list | tuple) else [value]
         return list(dict.fromkeys(self.answer(_span_text(one)) for one in listed)) or [()]
+
+
+def check_context(context: object) -> str | list[str]:
+    is_list = isinstance(context, list | tuple)
+    given: Any = context if is_list else [context]
+    if not all(isinstance(entry, str) for entry in given):
+        raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
+    entries = list(map(str, given))
+    _check_unicode("context", "".join(entries))
+    return entries if is_list else entries[0]
+
+
+def check_question(question: object) -> str:
+    if not isinstance(question, str):
+        raise InputError(f"'question' must be text, got {quote(question)}")
+    _check_unicode("question", question)
+    return str(question)
 
 
 def split_answer(text: str) -> Answer:

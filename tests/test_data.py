@@ -10,7 +10,6 @@ from relnet.data.holdout import hold_out
 from relnet.errors import InputError
 from relnet.examples import Example
 from relnet.records import RecordParser, split_answer
-from relnet.text.query import MAX_SENTENCES
 from tests.support import make_query, write_babi
 
 SAMPLE = """\
@@ -86,10 +85,11 @@ def test_a_malformed_line_is_reported_with_its_file_and_line(file, content, line
         read_stories(file, RecordParser())
 
 
-def test_an_endless_story_is_refused_at_the_limit(file):
-    file.write_text("".join(f"{n} Ada left.\n" for n in range(1, 2 * MAX_SENTENCES)))
+def test_an_endless_story_is_refused_at_the_limit(file, monkeypatch):
+    monkeypatch.setattr("relnet.text.query.MAX_SENTENCES", 50)
+    file.write_text("".join(f"{n} Ada left.\n" for n in range(1, 100)))
 
-    with pytest.raises(InputError, match=f":{MAX_SENTENCES + 1}: .*the limit is"):
+    with pytest.raises(InputError, match=r":51: .*the limit is"):
         read_stories(file, RecordParser())
 
 

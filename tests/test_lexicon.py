@@ -46,7 +46,7 @@ def test_only_items_that_cannot_always_be_copied_get_a_class():
         ("Far away" + ". Then more" * 50, ("far",)),
     )
 
-    assert find_classes(train, TOKENISER) == ["cat", "Yes"]
+    assert find_classes(train, TOKENISER, Selector(window=40)) == ["cat", "Yes"]
 
 
 def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():

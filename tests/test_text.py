@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from relnet.errors import InputError, LimitError
 from relnet.examples import ExactMatch
 from relnet.tasks import task_list, task_name, task_order
-from relnet.text.query import MAX_SENTENCES, MAX_WORDS
+from relnet.text.query import MAX_WORDS
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.version1 import fold
 from tests.support import make_query
@@ -124,12 +124,15 @@ def test_a_story_and_a_question_need_words(context, question):
         make_query(context, question)
 
 
-def test_limits_are_inclusive():
+def test_limits_are_inclusive(monkeypatch):
+    monkeypatch.setattr("relnet.text.query.MAX_SENTENCES", 50)
     longest = "a " * MAX_WORDS
-    assert len(make_query([longest] + ["a"] * (MAX_SENTENCES - 1), longest).story) == MAX_SENTENCES
+    assert len(make_query([longest] + ["a"] * 49, longest).story) == 50
 
     for context, question in [
-        (["a"] * (MAX_SENTENCES + 1), "a"),
+        (["a"] * 51, "a"),
+        (["Go on. Go on."] * 26, "a"),
+        ("a\n" * 51, "a"),
         (longest + "a", "a"),
         ("a", longest + "a"),
     ]:

@@ -26,6 +26,19 @@ class DataRecord(TypedDict):
     test: int
 
 
+class SelectionRecord(TypedDict):
+    long_stories: int  # Questions whose story is longer than the window.
+    lack_answer: int  # Those of them whose answer is only in sentences that are not chosen.
+
+
+def describe_selection(record: SelectionRecord) -> str:
+    long, lacking = record["long_stories"], record["lack_answer"]
+    return (
+        f"{long:,} stories are longer than the window; the chosen sentences lack the answer "
+        f"in {lacking:,} of them ({lacking / max(long, 1):.1%})"
+    )
+
+
 class Metrics(TypedDict):
     valid_accuracy: float
     test_accuracy: float | None
@@ -46,6 +59,7 @@ class Description:
     data: DataRecord
     metrics: Metrics
     calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
+    selection: SelectionRecord | None = None  # In the training and validation splits.
     warnings: list[str] = field(default_factory=list)  # About its data or its accuracy.
 
     @classmethod

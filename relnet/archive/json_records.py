@@ -24,7 +24,8 @@ class NewerFormat(ValueError):
 
 def dump_record(record: object) -> bytes:
     """A record without a format number of its own has the store's."""
-    return json.dumps({"format": STORE_FORMAT, **msgspec.to_builtins(record)}, indent=1).encode()
+    fields = msgspec.to_builtins(record, order="deterministic")  # It sorts sets.
+    return json.dumps({"format": STORE_FORMAT, **fields}, indent=1).encode()
 
 
 def load_fields(data: bytes, newest_format: int) -> dict[str, Any]:

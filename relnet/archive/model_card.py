@@ -31,7 +31,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "",
         "## Limits",
         "",
-        f"- It reads at most {description.selector.window} sentences of a story.",
+        f"- It reads {description.selector.summary}.",
         *(f"- {limit}" for limit in limits),
         "- Its score is calibrated for questions like those of the validation data."
         if description.calibration

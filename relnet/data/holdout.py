@@ -1,5 +1,6 @@
 """Setting stories aside for validation, where the user has not."""
 
+import functools
 import hashlib
 from collections.abc import Iterable
 
@@ -22,8 +23,10 @@ def hold_out(
     """Split whole stories by a hash of their words, so that none changes side as data grows."""
     train: list[Example] = []
     valid: list[Example] = []
+    tokenise = Tokeniser(version=1).tokenise
+    words = functools.lru_cache(2**16)(lambda entry: " ".join(tokenise(entry).words))
     for story in stories:
-        text = _words(story[-1].query)
+        text = "\n".join(filter(None, map(words, _entries(story[-1].query))))
         digest = int.from_bytes(hashlib.sha256(text.encode()).digest())
         (valid if digest % _ONE_IN == 0 else train).extend(story)
     if not train or not valid:
@@ -34,11 +37,9 @@ def hold_out(
     return train, valid
 
 
-def _words(query: Query) -> str:
+def _entries(query: Query) -> Iterable[str]:
     """Always by the first tokeniser. Otherwise an upgrade would move stories that the current
     model was trained on into validation, and the gate would favour it."""
-    entries: Iterable[str] = query.context
-    if isinstance(text := query.context, str):
-        entries = (text[start:end] for start, end in version1.sentence_spans(text))
-    tokenise = Tokeniser(version=1).tokenise
-    return "\n".join(" ".join(words) for entry in entries if (words := tokenise(entry).words))
+    if isinstance(context := query.context, str):
+        return (context[start:end] for start, end in version1.sentence_spans(context))
+    return context

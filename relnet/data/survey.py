@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from relnet.examples import Answer, ExactMatch, Example
-from relnet.text.selection import Selector
 
 _SHOWN = 5
 
-Words = tuple[tuple[str, ...], ...]  # Of each sentence.
+Words = int  # A hash of each sentence's, since a long story may have many questions.
 Splits = Mapping[str, Sequence[Example]]
 
 
@@ -57,7 +56,7 @@ class Survey:
     contradictions: list[Contradiction]  # The first few.
 
 
-def survey(splits: Splits, selector: Selector, metric: ExactMatch) -> Survey:
+def survey(splits: Splits, window: int, metric: ExactMatch) -> Survey:
     """Texts are compared as a model sees them: without punctuation, and by default without case."""
     first = next(iter(splits.values()))
     answers = Counter(metric.key(example.answer) for example in first)
@@ -71,8 +70,8 @@ def survey(splits: Splits, selector: Selector, metric: ExactMatch) -> Survey:
         known.update(map(_query_words, examples))
     contradictions = _contradictions(splits, metric)
     return Survey(
-        window=selector.window,
-        sizes={name: _sizes(examples, selector) for name, examples in splits.items()},
+        window=window,
+        sizes={name: _sizes(examples, window) for name, examples in splits.items()},
         distinct_answers=len(answers),
         commonest_answers={spelling[a]: n / len(first) for a, n in answers.most_common(_SHOWN)},
         overlaps=overlaps,
@@ -82,21 +81,21 @@ def survey(splits: Splits, selector: Selector, metric: ExactMatch) -> Survey:
 
 
 def _story_words(example: Example) -> Words:
-    return tuple(sentence.words for sentence in example.query.story)
+    return hash(tuple(sentence.words for sentence in example.query.story))
 
 
 def _query_words(example: Example) -> Words:
-    return (*_story_words(example), example.query.question.words)
+    return hash((_story_words(example), example.query.question.words))
 
 
-def _sizes(examples: Sequence[Example], selector: Selector) -> Sizes:
+def _sizes(examples: Sequence[Example], window: int) -> Sizes:
     lengths = [len(example.query.story) for example in examples]
     return Sizes(
         questions=len(examples),
         stories=len(set(map(_story_words, examples))),
         median_sentences=statistics.median(lengths),
         most_sentences=max(lengths),
-        past_window=sum(selector.select(example.query).is_truncated for example in examples),
+        past_window=sum(length > window for length in lengths),
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from relnet.archive.description import SelectionRecord
 from relnet.errors import quote
 from relnet.examples import Dataset, Example
 from relnet.inference.evaluation import evaluate
@@ -65,9 +66,20 @@ def find_unreachable(model: Model, splits: Mapping[str, Sequence[Example]]) -> l
     return found
 
 
-def diagnose(model: Model, dataset: Dataset, accuracy: float) -> list[str]:
+def measure_selection(
+    model: Model, splits: Mapping[str, Sequence[Example]], unreachable: Sequence[Unreachable]
+) -> SelectionRecord:
+    lengths = (len(example.query.story) for split in splits.values() for example in split)
+    return {
+        "long_stories": sum(length > model.selector.window for length in lengths),
+        "lack_answer": sum(one.questions for one in unreachable if one.reason == "unread"),
+    }
+
+
+def diagnose(
+    model: Model, dataset: Dataset, accuracy: float, unreachable: Sequence[Unreachable]
+) -> list[str]:
     """Return warnings about a trained model, given its validation accuracy."""
-    unreachable = find_unreachable(model, {"train": dataset.train, "valid": dataset.valid})
     warnings, metric = list(map(str, unreachable)), dataset.metric
     ((commonest, _),) = Counter(metric.key(e.answer) for e in dataset.train).most_common(1)
     guessed = sum(commonest in map(metric.key, example.answers) for example in dataset.valid)

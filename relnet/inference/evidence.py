@@ -20,7 +20,7 @@ def select_evidence(excerpt: Excerpt, weights: Sequence[float]) -> list[Evidence
     """Return the three weightiest sentences, and any other notable. Weights run newest first."""
     total, query = sum(weights) or 1.0, excerpt.query
     read = [
-        Evidence(index=query.places[at], sentence=query.story[at].text, weight=weight / total)
+        Evidence(index=query.story.place(at), sentence=query.story[at].text, weight=weight / total)
         for at, weight in zip(reversed(excerpt.indices), weights, strict=True)
     ]
     read.sort(key=lambda evidence: -evidence.weight)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from relnet.examples import Answer, RecordId
 from relnet.inference.evidence import Evidence
-from relnet.text.query import Span
+from relnet.text.story import Span
 
 
 class Ranked(NamedTuple):

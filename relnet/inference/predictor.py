@@ -20,11 +20,16 @@ from relnet.inference.calibration import Calibration, words_read
 from relnet.inference.evaluation import BATCH, evaluate, read
 from relnet.inference.evidence import Evidence, select_evidence
 from relnet.inference.prediction import Prediction
+from relnet.inference.prepared import PreparedStory
 from relnet.models.catalogue import MODELS
 from relnet.records import RecordParser
-from relnet.text.query import Query, Span
+from relnet.text.query import Query
 from relnet.text.selection import Excerpt
+from relnet.text.story import Span
 from relnet.text.values import is_value
+
+# For an answer that unread sentences could change. It falls below any useful threshold.
+_UNREAD_FACTOR = 0.25
 
 
 class Predictor:
@@ -81,6 +86,10 @@ class Predictor:
         examples = read_source(records, "records", self.parser(columns=columns))
         return self.predict_examples(examples, top_k, explain=explain)
 
+    def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
+        """Read a story once, so that each question about it costs little however long it is."""
+        return PreparedStory(self.model, self.answer_excerpts, context)
+
     def predict_examples(
         self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False
     ) -> list[Prediction]:
@@ -101,9 +110,14 @@ class Predictor:
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
     ) -> list[Prediction]:
         """Answer checked queries. Explaining them takes several more passes."""
+        return self.answer_excerpts([read(self.model, query) for query in queries], top_k, explain)
+
+    def answer_excerpts(
+        self, excerpts: Sequence[Excerpt], top_k: int = 1, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer queries whose sentences the model's selector has already chosen."""
         if top_k < 1:
             raise InputError(f"top_k must be at least 1, got {top_k}")
-        excerpts = [read(self.model, query) for query in queries]
         batches = (excerpts[start : start + BATCH] for start in range(0, len(excerpts), BATCH))
         return [one for batch in batches for one in self._predict(batch, top_k, explain)]
 
@@ -137,6 +151,8 @@ class Predictor:
         vocabulary = self.model.vocabulary
         story, question = words_read(vocabulary, excerpt)
         factor = self._calibration.score_factor(story, question, vocabulary)
+        if excerpt.is_doubtful(answers[0], spans):
+            factor *= _UNREAD_FACTOR
         return Prediction(
             task=self.task,
             version=self.version,

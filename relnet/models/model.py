@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, Vocabulary
 from relnet.runtime.hardware import Hardware
-from relnet.text.query import Span
 from relnet.text.selection import Excerpt, Selector
+from relnet.text.story import Span
 from relnet.text.tokeniser import Tokeniser
 
 # Far past what training writes, but a damaged archive must not make a network that fills memory.

@@ -13,7 +13,7 @@ from relnet.archive.model_card import model_card
 from relnet.config import TrainConfig
 from relnet.examples import Dataset
 from relnet.inference.calibration import calibrate
-from relnet.inference.diagnosis import diagnose
+from relnet.inference.diagnosis import diagnose, find_unreachable, measure_selection
 from relnet.inference.evaluation import evaluate
 from relnet.runtime.hardware import Hardware
 from relnet.training.loop import Trained
@@ -28,6 +28,8 @@ def make_archive(
     model.net.eval()
     validation = evaluate(model, dataset.valid, dataset.metric)
     test = evaluate(model, dataset.test, dataset.metric).accuracy if dataset.test else None
+    splits = {"train": dataset.train, "valid": dataset.valid}
+    unreachable = find_unreachable(model, splits)
     description = Description(
         task=task,
         version=new_version(),
@@ -54,7 +56,8 @@ def make_archive(
         },
         metrics={"valid_accuracy": validation.accuracy, "test_accuracy": test},
         calibration=dataclasses.asdict(calibrate(model.vocabulary, validation)),
-        warnings=diagnose(model, dataset, validation.accuracy),
+        selection=measure_selection(model, splits, unreachable),
+        warnings=diagnose(model, dataset, validation.accuracy, unreachable),
     )
     weights = safetensors.torch.save(model.net.state_dict())
     return Archive(description, weights, model_card(description, model.limits()))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relnet.archive.archive import Archive
+from relnet.archive.description import describe_selection
 from relnet.archive.fingerprint import run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
@@ -62,6 +63,8 @@ class Pipeline:
         trained = train(dataset, self.config, self.hardware, progress)
         log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
         archive = make_archive(task, trained, dataset, self.config, self.hardware)
+        if (selection := archive.description.selection) and selection["long_stories"]:
+            log(f"{task}: {describe_selection(selection)}")
         if store is None:
             return Outcome(archive, Verdict(False, "there is no store"))
         arguments = [*self.publish_with, *self.gate.arguments()]

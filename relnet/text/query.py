@@ -1,39 +1,28 @@
 """A story and a question about it, split into sentences and tokens, and the limits on both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from relnet.errors import InputError, LimitError, quote
+from relnet.text.story import Log, Placed, Story
 from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.version1 import has_words
 
-MAX_SENTENCES = 2_000  # In a story. bAbI's longest test story has 228.
+MAX_SENTENCES = 2_000_000  # In a story.
 MAX_WORDS = 200  # In a sentence, a question or an answer.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Span:
-    """Characters of the story as the user gave it: of the whole text, or of a list's entry."""
-
-    index: int  # The sentence, or the entry, from 0.
-    start: int
-    end: int
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    story: tuple[Sentence, ...]  # Oldest first.
+    story: Story
     question: Sentence
-    # As the user gave it, so that a model with another tokeniser can split it in its own way.
-    context: str | tuple[str, ...] = field(compare=False)
-    places: Sequence[int] = field(compare=False)  # Each sentence's number, or entry in a list.
-    offsets: Sequence[int] = field(compare=False)  # Where each starts, in the text or its entry.
     tokeniser: Tokeniser
 
-    def span(self, sentence: int, start: int, end: int) -> Span:
-        """Locate characters of one of the story's sentences."""
-        offset = self.offsets[sentence]
-        return Span(index=self.places[sentence], start=offset + start, end=offset + end)
+    @property
+    def context(self) -> str | tuple[str, ...]:
+        """As the user gave it, so that a model with another tokeniser can split it its own way."""
+        return self.story.context
 
 
 class QuerySplitter:
@@ -42,36 +31,57 @@ class QuerySplitter:
     def __init__(self, tokeniser: Tokeniser) -> None:
         self.tokeniser = tokeniser
         self._sentences: dict[str, Sentence] = {}
-        self._spans: dict[str, list[tuple[int, int]]] = {}
+        self._entries: dict[str, list[tuple[int, Sentence]]] = {}
+        self._texts: dict[str, Story] = {}
+        self._notes: dict[object, Any] = {}
+        self._last_list = Story(Log(is_list=True))
 
     def split(self, context: str | Sequence[str], question: str) -> Query:
         """The context is running text or a list of sentences."""
-        is_list = not isinstance(context, str)
-        entries = tuple(context) if is_list else (str(context),)
-        found = [
-            (place, start, entry[start:end])
-            for place, entry in enumerate(entries)
-            for start, end in self._sentence_spans(entry, is_list)
-        ]
-        if not found:
-            raise InputError("the context has no words; give at least one sentence")
-        check_story_length(len(found))
-        places, offsets, texts = zip(*found, strict=True)
-        return Query(
-            story=tuple(map(self.sentence, texts)),
-            question=self.sentence(question, "question"),
-            context=entries if is_list else entries[0],
-            places=places if is_list else range(len(places)),
-            offsets=offsets,
-            tokeniser=self.tokeniser,
-        )
+        return Query(self.story(context), self.sentence(question, "question"), self.tokeniser)
 
-    def _sentence_spans(self, text: str, is_entry: bool) -> list[tuple[int, int]]:
-        if is_entry and self.tokeniser.version == 1:  # It takes each entry as one sentence.
-            return [(0, len(text))] if has_words(text) else []
-        if text not in self._spans:
-            self._spans[text] = self.tokeniser.sentence_spans(text)
-        return self._spans[text]
+    def story(self, context: str | Sequence[str]) -> Story:
+        """Many questions on one story, or on one that grows between them, share its memory."""
+        if isinstance(context, str):
+            if context not in self._texts:
+                self._texts[context] = self.extend(self.new_story(is_list=False), [context])
+            story = self._texts[context]
+        else:
+            story, so_far = self._last_list, self._last_list.log.entries
+            if not so_far or list(context[: len(so_far)]) != so_far:
+                story, so_far = self.new_story(is_list=True), []
+            story = self._last_list = self.extend(story, context[len(so_far) :])
+        if not story:
+            raise InputError("the context has no words; give at least one sentence")
+        return story
+
+    def new_story(self, *, is_list: bool) -> Story:
+        return Story(Log(is_list, self._notes))
+
+    def extend(self, story: Story, entries: Sequence[str]) -> Story:
+        """Add a list's entries, or lines to running text. If one is refused, none is added."""
+        log, placed = story.log, list[Placed]()
+        if log.is_list:
+            check_story_length(len(story) + sum(map(bool, entries)))
+            for place, entry in enumerate(entries, start=len(log.entries)):
+                for start, sentence in self._entry(entry):
+                    placed.append(Placed(sentence, place, start))
+            check_story_length(len(story) + len(placed))
+        else:
+            spans = self.tokeniser.sentence_spans(text := "\n".join(entries))
+            check_story_length(len(story) + len(spans))
+            for place, (start, end) in enumerate(spans, start=len(story)):
+                placed.append(Placed(self.sentence(text[start:end]), place, log.characters + start))
+        return story.extended(entries, placed)
+
+    def _entry(self, text: str) -> list[tuple[int, Sentence]]:
+        if text not in self._entries:
+            if self.tokeniser.version == 1:  # It takes each entry as one sentence.
+                spans = [(0, len(text))] if has_words(text) else []
+            else:
+                spans = self.tokeniser.sentence_spans(text)
+            self._entries[text] = [(start, self.sentence(text[start:end])) for start, end in spans]
+        return self._entries[text]
 
     def sentence(self, text: str, role: str = "sentence") -> Sentence:
         if text not in self._sentences:
@@ -85,7 +95,7 @@ class QuerySplitter:
 
 def check_story_length(sentences: int) -> None:
     if sentences > MAX_SENTENCES:
-        raise LimitError(f"the story has {sentences} sentences; the limit is {MAX_SENTENCES}")
+        raise LimitError(f"the story has {sentences:,} sentences; the limit is {MAX_SENTENCES:,}")
 
 
 def check_length(words: int, what: str) -> None:

@@ -1,13 +1,24 @@
 """Choosing the sentences of a story that a model reads."""
 
+import random
+from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
 import msgspec
 
+from relnet.text.background import Background, Fit
+from relnet.text.index import Found, Keys, StoryIndex
+from relnet.text.links import Case, Links
 from relnet.text.query import Query
+from relnet.text.story import Log, Span, Story
 from relnet.text.tokeniser import Sentence
+from relnet.text.values import Kind, kind_of
+
+_MAX_EXAMPLES, _MAX_SENTENCES = 2_000, 400_000  # To learn from, which bounds the time.
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +27,7 @@ class Excerpt:
 
     query: Query
     indices: Sequence[int]  # Into the story, in its order.
+    may_lack_facts: bool = False  # Not every sentence about the question's subject is here.
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -30,12 +42,132 @@ class Excerpt:
     def is_truncated(self) -> bool:
         return len(self.indices) < len(self.query.story)
 
+    def is_doubtful(self, answer: Sequence[str], spans: Sequence[Span]) -> bool:
+        """Say whether the sentences about the subject that were left out could change an answer.
 
-class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+        They are the oldest. So they cannot change one item that is copied from a recent sentence,
+        but they can change a count, a list, a yes or no, or an answer about how things began.
+        """
+        if not self.may_lack_facts or len(answer) != 1 or not spans:
+            return self.may_lack_facts
+        recent = self.query.story.span(self.indices[len(self.indices) // 4], 0, 0)
+        return (spans[0].index, spans[0].start) < (recent.index, recent.start)
+
+    def as_query(self) -> Query:
+        """Return a query whose story is only these sentences."""
+        if not self.is_truncated:
+            return self.query
+        return replace(self.query, story=Story.of(self.sentences))
+
+
+class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
     """An archive records this, so that its model always reads what it did in training."""
 
-    method: Literal["latest"] = "latest"
+    method: Literal["latest", "search"] = "latest"
     window: Annotated[int, msgspec.Meta(ge=1, le=1_024)]  # The most sentences to read.
+    links: Links | None = None
+    background: Background | None = None
+
+    def __post_init__(self) -> None:
+        if (self.method == "search") != (self.links is not None):
+            raise ValueError("the search method needs links, and no other has them")
+
+    @classmethod
+    def learn(cls, examples: Sequence[tuple[Query, Sequence[str]]], window: int) -> Self:
+        """Learn to search, from training's queries and the items of their answers."""
+        sentences = sum(len(query.story) for query, _ in examples)
+        count = min(len(examples), _MAX_EXAMPLES, len(examples) * _MAX_SENTENCES // sentences + 1)
+        sample = random.Random(0).sample(examples, count)
+        background = Background.learn([query for query, _ in sample], window)
+        plain, cases = cls(window=window, background=background), []
+        for query, items in sample:
+            answer = [word for item in items for word in query.tokeniser.tokenise(item).words]
+            cases.append(Case(plain.foreground(query.story), query.question, answer))
+        return cls(method="search", window=window, links=Links.learn(cases), background=background)
+
+    @property
+    def summary(self) -> str:
+        if self.links is None:
+            return f"a story's latest {self.window} sentences"
+        return f"up to {self.window} sentences of a story, chosen for the question"
 
     def select(self, query: Query) -> Excerpt:
-        return Excerpt(query, range(len(query.story))[-self.window :])
+        length = len(query.story)
+        if self.links is None or length <= self.window:
+            return Excerpt(query, range(length)[-self.window :])
+        keys, usual = self.links.keys(query.question), self.links.usual_length
+        found = self.index(query.story).search(keys, length, self.window, usual)
+        if not found.indices:
+            found = Found(list(range(length)[-min(usual, self.window) :]), is_complete=False)
+        return Excerpt(query, found.indices, may_lack_facts=not found.is_complete)
+
+    def index(self, story: Story) -> StoryIndex:
+        """Return the story's index, having added any sentences that are new."""
+        return self._indexer(story.log).index(len(story))
+
+    def foreground(self, story: Story) -> Sequence[Sentence]:
+        """Return the sentences that can be chosen."""
+        if self.background is None or len(story) <= self.window:
+            return story
+        indices = self.index(story).indices
+        return [story[at] for at in indices[: bisect_left(indices, len(story))]] or story
+
+    def _indexer(self, log: Log) -> "_Indexer":
+        if self._identity not in log.indexes:
+            notes = log.sentence_notes.setdefault(self._identity, _Notes())
+            log.indexes[self._identity] = _Indexer(self, log.sentences, notes)
+        indexer: _Indexer = log.indexes[self._identity]
+        return indexer
+
+    @cached_property
+    def _identity(self) -> object:
+        return object()
+
+
+@dataclass
+class _Notes:
+    """By a sentence's text, and shared by the stories of one file."""
+
+    fits: dict[str, Fit] = field(default_factory=dict)
+    keys: dict[str, tuple[Keys, bool]] = field(default_factory=dict)
+
+
+class _Indexer:
+    """Keeps the indexes of a growing story: one without its doubtful sentences, and one with."""
+
+    def __init__(self, selector: Selector, sentences: list[Sentence], notes: _Notes) -> None:
+        self._background, self._links = selector.background, selector.links
+        known = self._background.next if self._background else ()
+        self._asked = [kind for kind in (Kind.ID, Kind.ADDRESS) if f"<{kind}>" in known]
+        self._sentences, self._notes, self._fits = sentences, notes, bytearray()
+        self._lead = array("q", [0])  # By length: the foreign sentences less the doubtful ones.
+        self._indexes = {Fit.FAMILIAR: (StoryIndex(), 0), Fit.DOUBTFUL: (StoryIndex(), 0)}
+
+    def index(self, length: int) -> StoryIndex:
+        for sentence in self._sentences[len(self._fits) : length]:
+            if (fit := self._notes.fits.get(sentence.text)) is None:
+                fit = self._notes.fits[sentence.text] = self._fit(sentence)
+            self._fits.append(fit)
+            self._lead.append(self._lead[-1] + (0, -1, 1)[fit])
+        # Among much foreign text, a doubtful sentence is more of that. Elsewhere it is new wording.
+        worst = Fit.FAMILIAR if self._lead[length] > 0 else Fit.DOUBTFUL
+        index, done = self._indexes[worst]
+        for at in range(done, length):
+            if self._fits[at] <= worst:
+                index.add(at, *self._keys(self._sentences[at]))
+        self._indexes[worst] = index, max(done, length)
+        return index
+
+    def _fit(self, sentence: Sentence) -> Fit:
+        """However it is worded, a sentence with an id of the task's kind may be about that."""
+        fit = self._background.fit(sentence) if self._background else Fit.FAMILIAR
+        names = (word for word in sentence.words if not word.isalpha())
+        return Fit.FAMILIAR if fit and any(kind_of(word) in self._asked for word in names) else fit
+
+    def _keys(self, sentence: Sentence) -> tuple[Keys, bool]:
+        if self._links is None:
+            return {}, False
+        if sentence.text not in self._notes.keys:
+            noted = self._links.keys(sentence), self._links.needs_previous(sentence)
+            self._notes.keys[sentence.text] = noted
+        return self._notes.keys[sentence.text]

@@ -19,6 +19,9 @@ class Sentence:
     starts: tuple[int, ...]
     ends: tuple[int, ...]
 
+    def __hash__(self) -> int:
+        return hash(self.text)  # Which Python remembers, unlike that of a tuple.
+
     def find(self, words: Sequence[str]) -> tuple[int, int] | None:
         """Return the offsets of the first run of these words."""
         for first, word in enumerate(self.words if words else ()):

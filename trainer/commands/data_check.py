@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from relnet.archive.description import SelectionRecord, describe_selection
 from relnet.config import DataConfig, ModelConfig, TrainConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import TooFewStories
@@ -18,7 +19,6 @@ from relnet.errors import InputError, quote
 from relnet.examples import Dataset, ExactMatch
 from relnet.records import RecordParser
 from relnet.tasks import task_list
-from relnet.text.selection import Selector
 from trainer.commands.options import (
     JsonOption,
     TasksOption,
@@ -55,15 +55,18 @@ def check(
             continue
         as_sets = data_config.unordered_answers or files.has_set_answers
         metric = ExactMatch(data_config.tokeniser, as_sets)
-        surveyed = survey(splits, Selector(window=model_config.window), metric)
-        unreachable = _unreachable(splits, as_sets, model_config)
+        surveyed = survey(splits, model_config.window, metric)
+        unreachable, selection = _limits(splits, as_sets, model_config)
         names = {split: files.name(split) for split in files.paths}
         if as_json:
             row = {"task": files.task, **dataclasses.asdict(surveyed)}
             row["unreachable"] = [dataclasses.asdict(one) for one in unreachable]
+            row["selection"] = selection
             print(json.dumps(row), flush=True)
         else:
-            lines = (f"  {line}".rstrip() for line in _describe(surveyed, names, unreachable))
+            lines = (
+                f"  {line}".rstrip() for line in _describe(surveyed, names, unreachable, selection)
+            )
             print(files.task, *map(printable, lines), "", sep="\n", flush=True)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
@@ -86,19 +89,26 @@ def _read(files: TaskFiles, parser: RecordParser) -> Splits:
         return {split: files.read(split, parser) for split in SPLITS if split in files.paths}
 
 
-def _unreachable(splits: Splits, as_sets: bool, config: ModelConfig) -> "list[Unreachable]":
+def _limits(
+    splits: Splits, as_sets: bool, config: ModelConfig
+) -> tuple["list[Unreachable]", SelectionRecord | None]:
     """What a model can give depends on its training split, so this builds one, untrained."""
-    from relnet.inference.diagnosis import find_unreachable
+    from relnet.inference.diagnosis import find_unreachable, measure_selection
     from relnet.models.catalogue import new_model
 
     if "train" not in splits:
-        return []
+        return [], None
     dataset = Dataset(source="", train=splits["train"], valid=(), unordered_answers=as_sets)
-    return find_unreachable(new_model(dataset, TrainConfig(model=config)), splits)
+    model = new_model(dataset, TrainConfig(model=config))
+    unreachable = find_unreachable(model, splits)
+    return unreachable, measure_selection(model, splits, unreachable)
 
 
 def _describe(
-    found: Survey, names: dict[str, str], unreachable: "list[Unreachable]"
+    found: Survey,
+    names: dict[str, str],
+    unreachable: "list[Unreachable]",
+    selection: SelectionRecord | None,
 ) -> Iterator[str]:
     def file(split: str) -> str:
         return names.get(split) or names["train"]
@@ -131,5 +141,5 @@ def _describe(
     if "train" in found.sizes:
         yield f"Answers that the model could never give: {sum(u.questions for u in unreachable):,}"
         yield from (f"  {one}" for one in unreachable)
-    if any(sizes.past_window for sizes in found.sizes.values()):
-        yield f"The model reads a story's latest {found.window} sentences; --window changes that."
+    if selection and selection["long_stories"]:
+        yield f"{describe_selection(selection)}; --window sets how many are read."

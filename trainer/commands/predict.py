@@ -15,7 +15,7 @@ from relnet.examples import Example
 from relnet.inference.prediction import Prediction
 from relnet.records import Fault, RecordParser, gather
 from relnet.store import DEFAULT_STORE
-from relnet.text.query import Query
+from relnet.text.selection import Excerpt
 from relnet.text.tokeniser import single_spaced
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
 from trainer.output import log, printable
@@ -56,12 +56,12 @@ def predict(
     tune_process()
     predictor = relnet.load(store, task, version)
     if query:
-        query = read(predictor.model, query).query  # As this model splits it.
-        (prediction,) = predictor.predict([query], top_k, explain=explain)
+        excerpt = read(predictor.model, query)
+        (prediction,) = predictor.answer_excerpts([excerpt], top_k, explain)
         if as_json:
             print(json.dumps(prediction.reply()))
         else:
-            _show_prediction(query, prediction)
+            _show_prediction(excerpt, prediction)
         return
     # Every record is checked before any is answered, so answers never fall out of step.
     checked = _read(data or ["-"], predictor.parser(columns=columns))
@@ -112,16 +112,18 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
             log(f"warning: {count:,} of {len(predictions):,} records {trouble}; --json says which")
 
 
-def _show_prediction(query: Query, prediction: Prediction) -> None:
+def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
     for ranked in prediction.reply()["top_k"]:
         print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
     if prediction.evidence is not None:
-        weights = {evidence.index: evidence.weight for evidence in prediction.evidence}
+        weights = {(one.index, one.sentence): one.weight for one in prediction.evidence}
         print()
-        for index, sentence in enumerate(query.story):
-            marker = f"> {weights[index]:4.0%}" if index in weights else ""
+        for at, sentence in zip(excerpt.indices, excerpt.sentences, strict=True):
+            weight = weights.get((excerpt.query.story.place(at), sentence.text))
+            marker = "" if weight is None else f"> {weight:4.0%}"
             print(f"{marker:8}{printable(single_spaced(sentence.text))}")
     if prediction.unknown_words:
         log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
     if prediction.truncated:
-        log("warning: the story is longer than the model reads; its oldest sentences were left out")
+        read, length = len(excerpt.indices), len(excerpt.query.story)
+        log(f"the story is longer than the model reads: it read {read} of {length:,} sentences")

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from relnet.examples import Example
 from relnet.models.encoding import UNKNOWN, Vocabulary
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compared_as
-from relnet.text.selection import Excerpt
+from relnet.text.selection import Excerpt, Selector
 from relnet.text.stemmer import Stemmer
-from relnet.text.tokeniser import Tokeniser
+from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.values import Kind, dates_are_day_first, is_value, kind_of
 
 # An item that can nearly always be copied gets no class. With one, the model learns to guess
@@ -28,9 +28,9 @@ _MIN_COMPARED_SHARE = 0.02  # Of the examples, that must have two values of a ki
 
 def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     """Return the words that get a vector, and the other words, but not the other values."""
-    stories: dict[object, set[str]] = defaultdict(set)
+    stories: dict[int, set[str]] = defaultdict(set)
     for excerpt in excerpts:
-        stories[excerpt.query.context].update(*(text.words for text in excerpt.texts))
+        stories[hash(excerpt.query.context)].update(*(text.words for text in excerpt.texts))
     counts = Counter(word for words in stories.values() for word in words)
     least = min(_MIN_STORIES, math.sqrt(len(stories)) / 2.5)
     least_value = max(least, _MIN_VALUE_SHARE * len(stories))
@@ -85,22 +85,25 @@ def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> 
     return [statistics.median(weights or [0]) or 1.0] * (UNKNOWN + 1) + weights
 
 
-def find_classes(examples: Iterable[Example], tokeniser: Tokeniser) -> list[str]:
+def find_classes(
+    examples: Iterable[Example], tokeniser: Tokeniser, selector: Selector
+) -> list[str]:
     """Return the answers' items that cannot be left to copying, as training first spelt them."""
     spellings: dict[str, str] = {}
     cases: Counter[str] = Counter()
     copies: Counter[str] = Counter()
     for example in examples:
+        story = selector.foreground(example.query.story)
         for item in example.answer:
             key = tokeniser.key(item)
             spellings.setdefault(key, item)
             cases[key] += 1
             # Past the window too: a class would not find what the model cannot read, and would
             # stop it copying what it can.
-            copies[key] += is_in_story(item, example, tokeniser)
+            copies[key] += is_in_story(item, story, tokeniser)
     return [spellings[key] for key in sorted(cases) if copies[key] < _MIN_COPY_RATE * cases[key]]
 
 
-def is_in_story(item: str, example: Example, tokeniser: Tokeniser) -> bool:
+def is_in_story(item: str, story: Iterable[Sentence], tokeniser: Tokeniser) -> bool:
     words = tokeniser.tokenise(item).words
-    return any(sentence.find(words) for sentence in reversed(example.query.story))
+    return any(sentence.find(words) for sentence in story)

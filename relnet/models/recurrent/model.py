@@ -29,8 +29,8 @@ from relnet.models.recurrent.search import Beams, search
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Items, Symbols
 from relnet.runtime.hardware import Hardware
-from relnet.text.query import Span
 from relnet.text.selection import Excerpt, Selector
+from relnet.text.story import Span
 from relnet.text.tokeniser import Tokeniser
 
 _BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
@@ -82,11 +82,12 @@ class RecurrentModel(Model):
 
     @classmethod
     def for_dataset(cls, dataset: Dataset, config: RecurrentConfig) -> Self:
-        tokeniser, selector = dataset.tokeniser, Selector(window=config.window)
+        tokeniser = dataset.tokeniser
         examples = [_with_best_label(example, tokeniser) for example in dataset.train]
+        selector = Selector.learn([(e.query, e.answer) for e in examples], config.window)
         excerpts = [selector.select(example.query) for example in examples]
         words, rare_words = lexicon.choose_words(excerpts)
-        classes = lexicon.find_classes(examples, tokeniser)
+        classes = lexicon.find_classes(examples, tokeniser, selector)
         symbols = Symbols(Vocabulary(words), classes, tokeniser)
         answers = {example.answer for example in examples}
         longest = max(map(len, map(symbols.of_answer, answers)))
@@ -169,7 +170,10 @@ class RecurrentModel(Model):
         if not (self._names and self.spec.features):
             return examples
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
-        return [rename(_with_best_label(example, self.tokeniser)) for example in examples]
+        labelled = (_with_best_label(example, self.tokeniser) for example in examples)
+        return [
+            rename(replace(e, query=self.selector.select(e.query).as_query())) for e in labelled
+        ]
 
     def start_training(self, *, stochastic: bool) -> None:
         if self.net.training != stochastic:
@@ -255,7 +259,7 @@ class RecurrentModel(Model):
 def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:
     """Of several acceptable answers, learn the first that can be copied."""
     for answer in example.answers if example.alternatives else ():
-        if all(lexicon.is_in_story(item, example, tokeniser) for item in answer):
+        if all(lexicon.is_in_story(item, example.query.story, tokeniser) for item in answer):
             return replace(example, answer=answer)
     return example
 

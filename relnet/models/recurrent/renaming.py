@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from relnet.examples import Example
 from relnet.text.stemmer import Stemmer
+from relnet.text.story import Story
 from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.values import Kind, kind_of
 
@@ -65,7 +66,7 @@ class Renamer:
         story, (question, *answer) = renamed[: len(query.story)], renamed[len(query.story) :]
         return replace(
             example,
-            query=replace(query, story=tuple(story), question=question),
+            query=replace(query, story=Story.of(story), question=question),
             answer=tuple(item.text for item in answer),
             alternatives=(),
         )

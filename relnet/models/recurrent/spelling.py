@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.characters import as_seen
-from relnet.text.query import Span
 from relnet.text.selection import Excerpt
+from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence, single_spaced
 from relnet.text.values import is_value
 
@@ -59,7 +59,7 @@ def _by_position(
     kinds = [unicodedata.category(char) for char in sentence.text[start : end + 1]]
     if kinds[-1] == "Pe" and kinds.count("Ps") == kinds.count("Pe"):  # "Acme (UK)"
         end = min(end + 1, len(sentence.text))
-    return Item(as_seen(sentence.text[start:end]), excerpt.query.span(index, start, end))
+    return Item(as_seen(sentence.text[start:end]), excerpt.query.story.span(index, start, end))
 
 
 def _name_edge(symbols: Symbols, sentence: Sentence, edge: int, step: int) -> int:
@@ -86,7 +86,7 @@ def _by_search(symbols: Symbols, excerpt: Excerpt, item: Sequence[int]) -> Item:
     for index in reversed(excerpt.indices):
         if found := (sentence := excerpt.query.story[index]).find(words):
             text = single_spaced(sentence.text[slice(*found)])
-            return Item(text, excerpt.query.span(index, *found))
+            return Item(text, excerpt.query.story.span(index, *found))
     if len(item) == 1:
         return Item(folded)
     parts = (symbols.classes.get(one) or _by_search(symbols, excerpt, [one]).text for one in item)

@@ -1,0 +1,103 @@
+"""A story's sentences, and where each stands in the text that the user gave."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple, Self, overload
+
+from relnet.text.tokeniser import Sentence
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span:
+    """Characters of the story as the user gave it: of the whole text, or of a list's entry."""
+
+    index: int  # The sentence, or the entry, from 0.
+    start: int
+    end: int
+
+
+class Placed(NamedTuple):
+    sentence: Sentence
+    place: int  # Its number, or its entry in a list.
+    offset: int  # Where it starts, in the text or in its entry.
+
+
+@dataclass(slots=True, eq=False)
+class Log:
+    """All that has been added to a story. It only grows, so every earlier state shares it."""
+
+    is_list: bool
+    # What a selector has worked out, by selector: of single sentences, and of this story.
+    sentence_notes: dict[object, Any] = field(default_factory=dict)
+    indexes: dict[object, Any] = field(default_factory=dict)
+    entries: list[str] = field(default_factory=list)  # Of running text, parts a line end apart.
+    sentences: list[Sentence] = field(default_factory=list)
+    places: "array[int]" = field(default_factory=lambda: array("q"))
+    offsets: "array[int]" = field(default_factory=lambda: array("q"))
+    characters: int = 0  # In the entries, with a line end after each.
+
+
+class Story(Sequence[Sentence]):
+    """A log as it stood at one time, oldest sentence first."""
+
+    __slots__ = ("_entries", "_length", "log")
+
+    def __init__(self, log: Log) -> None:
+        self.log, self._length, self._entries = log, len(log.sentences), len(log.entries)
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sentence]) -> Self:
+        placed = (Placed(sentence, place, 0) for place, sentence in enumerate(sentences))
+        return cls(Log(is_list=True)).extended([sentence.text for sentence in sentences], placed)
+
+    def extended(self, entries: Sequence[str], placed: Iterable[Placed]) -> Self:
+        """Return the next state. Only the latest one can be extended."""
+        log = self.log
+        assert self._entries == len(log.entries)
+        for sentence, place, offset in placed:
+            log.sentences.append(sentence)
+            log.places.append(place)
+            log.offsets.append(offset)
+        log.entries += entries
+        log.characters += sum(map(len, entries)) + len(entries)
+        return type(self)(log)
+
+    @property
+    def context(self) -> str | tuple[str, ...]:
+        """The story as the user gave it."""
+        entries = self.log.entries[: self._entries]
+        return tuple(entries) if self.log.is_list else "\n".join(entries)
+
+    def place(self, sentence: int) -> int:
+        return self.log.places[sentence]
+
+    def span(self, sentence: int, start: int, end: int) -> Span:
+        """Locate characters of one of the sentences."""
+        offset = self.log.offsets[sentence]
+        return Span(index=self.place(sentence), start=offset + start, end=offset + end)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return islice(self.log.sentences, self._length)
+
+    @overload
+    def __getitem__(self, at: int) -> Sentence: ...
+    @overload
+    def __getitem__(self, at: slice) -> tuple[Sentence, ...]: ...
+    def __getitem__(self, at: int | slice) -> Sentence | tuple[Sentence, ...]:
+        if isinstance(at, slice):
+            return tuple(map(self.log.sentences.__getitem__, range(self._length)[at]))
+        return self.log.sentences[range(self._length)[at]]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Story) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return f"<Story of {self._length:,} sentences>"
