@@ -43,7 +43,7 @@ from relnet.training.updates import Updates
 Parts = Mapping[str, Sequence[tuple[Any, str]]]
 _FORWARD: Parts = {
     "Reading words": [(Reader, "forward"), (RelationNet, "read")],
-    "Matches and comparisons": [(RecurrentRelationNet, "_pair_features")],
+    "Matches": [(RecurrentRelationNet, "_pair_features")],
     "Pair steps": [(Relations, "forward"), (RelationLayer, "forward")],
 }
 _UPDATE: Parts = {
