@@ -165,7 +165,7 @@ def test_a_lists_entry_is_split_into_sentences_that_keep_its_number():
     query = make_query(["Ada left. Bo came.", "", "Cy left"], "Who?")
 
     assert [sentence.text for sentence in query.story] == ["Ada left.", "Bo came.", "Cy left"]
-    assert list(query.places) == [0, 0, 2]
+    assert list(map(query.story.place, range(3))) == [0, 0, 2]
 
 
 @given(st.lists(ANY_TEXTS, min_size=1, max_size=3), st.booleans())
@@ -179,7 +179,7 @@ def test_every_tokens_span_gives_its_text_in_the_context_as_it_was_given(texts, 
     places = []
     for number, sentence in enumerate(query.story):
         for word, start, end in zip(sentence.words, sentence.starts, sentence.ends, strict=True):
-            span = query.span(number, start, end)
+            span = query.story.span(number, start, end)
             text = (context[span.index] if is_list else context)[span.start : span.end]
             assert TOKENISER.fold(text).removesuffix(".") == word
             places += (span.index, span.start), (span.index, span.end)
