@@ -28,7 +28,6 @@ from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
 from relnet.store import open_store
 from relnet.training.loop import train
-from trainer.report.assessment import assess
 
 _PAPER_EPOCHS = 4
 
@@ -82,7 +81,6 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     if run.kind in ("1k", "10k"):
         predictor, test = Predictor(archive), dataset.test
         row["renamed"] = predictor.accuracy(renamed(run.task, test))
-        row["ece"] = assess(run.task, predictor, test, files.name("test")).calibration_error
         if run.task in EVIDENCE_TOP:
             facts = supporting_facts(files.paths["test"][0])
             row["evidence"] = evidence_recall(predictor, test, facts, EVIDENCE_TOP[run.task])

@@ -41,12 +41,12 @@ def _summary(figures: Figures) -> str:
         row += [f"{min(means):.2%}", f"{min(runs):.1%}"]
         if kind in _SIZES:
             drops = [a - b for a, b in zip(means, figures.means(kind, "renamed"), strict=True)]
-            row += [f"{100 * max(drops):.2f}", f"{fmean(figures.means(kind, 'ece')):.4f}"]
+            row += [f"{100 * max(drops):.2f}"]
         else:
-            row += ["", ""]
+            row += [""]
         rows.append(row)
     header = ["Runs", "Passed", "Mean error", "Worst task", "Worst run"]
-    return table([*header, "Most points lost to renaming", "Calibration error"], rows)
+    return table([*header, "Most points lost to renaming"], rows)
 
 
 def _per_task(figures: Figures) -> str:

@@ -56,6 +56,7 @@ def train(
     tolerance: float = Gate.tolerance,
     promote: bool = True,
     force: bool = False,
+    target_precision: float | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 

@@ -120,6 +120,9 @@ class TrainConfig(Options):
     seed: int = option(0, "Sets the first weights and the data's order.", most=2**63 - 1)
     epochs: int | None = option(None, "The most to run; by default, sized to the data.", least=1)
     batch_size: int = option(64, "The most stories in an update.", least=1)
+    target_precision: float | None = option(
+        None, "Abstain below the score from which validation answers are this often right.", most=1
+    )
     weight_decay: float = 0.3
     # These are counted in updates, because small data has very short epochs.
     warmup_updates: int = option(30, least=1)

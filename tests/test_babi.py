@@ -26,7 +26,9 @@ def test_a_hard_task_is_solved_with_any_names_and_honest_scores(babi, task, tmp_
 
     assert accuracy >= 0.985
     assert predictor.accuracy(renamed(task, test)) >= accuracy - 0.01
-    assert assess(task, predictor, test, "test").calibration_error <= 0.02
+    confident = assess(task, predictor, test, "test").confident
+    assert confident.answered >= 0.9
+    assert confident.precision >= accuracy
     if task == "qa2":
         assert renamed(task, test)[0].answer != test[0].answer
         assert evidence_recall(predictor, test, supporting_facts(files.paths["test"][0]), 3) >= 0.9

@@ -52,7 +52,8 @@ def test_outcomes_are_grouped_by_length_and_score_and_the_surest_mistakes_come_f
         (">40", 1, 0),
     ]
     assert [mistake.example for mistake in few.mistakes] == [examples[2], examples[0]]
-    assert few.calibration_error == pytest.approx((sum(scores) - 1) / 3)
+    assert (few.thresholds[0].answered, few.thresholds[0].precision) == (1, 1 / 3)
+    assert few.confident.answered == sum(score >= 0.9 for score in scores) / 3
 
 
 @pytest.mark.parametrize("store", [FORMAT_1_STORE, RECURRENT_STORE], ids=["paper", "recurrent"])

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -90,7 +90,7 @@ class Results:
     def finish(self) -> int:
         """Print the table, and return the exit status: the lowest failure outranks the others."""
         if self._rows and not self._as_json:
-            _print_table(self._rows)
+            print_table(self._rows)
         if self._failures and self._rows:
             log(f"failed: {', '.join(self._failures)}")
         return min(self._failures.values(), default=0)
@@ -102,7 +102,7 @@ def print_row(row: Mapping[str, Any], as_json: bool) -> None:
     results.finish()
 
 
-def _print_table(rows: list[Mapping[str, Any]]) -> None:
+def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, value in rows[0].items():
         # Versions get copied into commands, so they are never shortened.
@@ -121,4 +121,5 @@ def _cell(name: str, value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:.1%}" if name.endswith("accuracy") else printable(str(value))
+    is_share = name.endswith(("accuracy", "answered", "precision"))
+    return f"{value:.1%}" if is_share else printable(str(value))

@@ -12,7 +12,10 @@ from relnet.examples import Dataset, Example
 from relnet.text.tokeniser import single_spaced
 
 # The code that decides what a run learns, within this package.
-_LEARNER = ("text/**/*.py", "models/**/*.py", "training/*.py", "inference/calibration.py")
+_LEARNER = (
+    *("text/**/*.py", "models/**/*.py", "training/*.py"),
+    *(f"inference/{name}.py" for name in ("calibration", "novelty", "thresholds", "wording")),
+)
 
 
 @functools.cache

@@ -4,6 +4,8 @@ Shapes: Q questions, A outcomes.
 """
 
 import dataclasses
+import math
+import random
 from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
@@ -12,17 +14,24 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from relnet.examples import Answer, Example
 from relnet.inference.evaluation import Evaluation
+from relnet.inference.novelty import Novelty
+from relnet.inference.thresholds import least_score
 from relnet.models.encoding import Vocabulary
+from relnet.models.model import Model
 from relnet.text.selection import Excerpt
+from relnet.text.stemmer import Stemmer
+from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence
 
 _TEMPERATURES = [2 ** (step / 8) for step in range(-8, 17)]  # From 0.5 to 4.
-# The factor for a question that is out of distribution. Validation holds no such questions, so
-# this cannot be fitted: it is chosen to fall below any useful threshold.
+# The factor for a question that is out of distribution, or that unread sentences could answer.
+# Validation holds few, so this cannot be fitted: it is chosen to fall below any useful threshold.
 _OOD_SCORE_FACTOR = 0.25
 _MIN_QUOTING_SHARE = 0.99
 _COMMON_WORD_SHARE = 0.9
+_MAX_EXAMPLES = 5_000  # From which wordings are learnt.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,14 +40,26 @@ class Calibration:
     # In nearly every question or sentence, so that sharing one with the story shows nothing.
     common_words: tuple[str, ...] = ()
     questions_quote_story: bool = False  # Nearly all in validation shared some other word with it.
+    novelty: Novelty | None = None
+    min_score: float = 0.0  # Below it the model abstains, unless a request gives its own.
 
     def scores(self, logits_QA: Tensor) -> Tensor:
         return (logits_QA / self.temperature).softmax(dim=1)
 
+    def factor(
+        self, vocabulary: Vocabulary, excerpt: Excerpt, answer: Answer, spans: Sequence[Span]
+    ) -> float:
+        """Return what a query's scores are multiplied by: the gravest of the reasons for doubt."""
+        return min(
+            self.score_factor(*words_read(vocabulary, excerpt), vocabulary),
+            _OOD_SCORE_FACTOR if excerpt.is_doubtful(answer, spans) else 1.0,
+            self.novelty.factor(excerpt, spans) if self.novelty else 1.0,
+        )
+
     def score_factor(
         self, story: Collection[str], question: Collection[str], known: Container[str]
     ) -> float:
-        """Return the factor for a query's scores, given its words."""
+        """Return the factor for a question that has no known word, or none of the story's."""
         is_foreign = not any(word in known for word in question)
         is_unrelated = self.questions_quote_story and not self.quotes(story, question)
         return _OOD_SCORE_FACTOR if is_foreign or is_unrelated else 1.0
@@ -53,14 +74,38 @@ def words_read(vocabulary: Vocabulary, excerpt: Excerpt) -> tuple[list[str], Seq
     return story, vocabulary.words_of(excerpt.query.question)
 
 
-def calibrate(vocabulary: Vocabulary, validation: Evaluation) -> Calibration:
-    excerpts = validation.excerpts
+def calibrate(model: Model, train: Sequence[Example], validation: Evaluation) -> Calibration:
+    vocabulary, excerpts = model.vocabulary, validation.excerpts
     common = _common_words(vocabulary, [one for excerpt in excerpts for one in excerpt.sentences])
     common |= _common_words(vocabulary, [excerpt.query.question for excerpt in excerpts])
     temperature = fit_temperature(validation.logits_QA, validation.correct)
     fitted = Calibration(temperature=temperature, common_words=tuple(sorted(common)))
     share = sum(fitted.quotes(*words_read(vocabulary, e)) for e in excerpts) / len(excerpts)
-    return dataclasses.replace(fitted, questions_quote_story=share >= _MIN_QUOTING_SHARE)
+    sample = random.Random(0).sample(train, min(len(train), _MAX_EXAMPLES))
+    items = {item for example in sample for item in example.answer}
+    novelty = Novelty.learn(
+        [model.selector.select(example.query) for example in sample],
+        list(map(model.tokeniser.tokenise, items)),
+        excerpts,
+        model.selector.links.stemmer if model.selector.links else Stemmer(),
+    )
+    quotes = share >= _MIN_QUOTING_SHARE
+    return dataclasses.replace(fitted, questions_quote_story=quotes, novelty=novelty)
+
+
+def fit_min_score(
+    calibration: Calibration, vocabulary: Vocabulary, validation: Evaluation, precision: float
+) -> float | None:
+    """Return the least score from which validation's answers are right that often, if any."""
+    raw = calibration.scores(validation.logits_QA)[:, 0].tolist()
+    rows = zip(raw, validation.excerpts, validation.answers, validation.spans, strict=True)
+    scores = [
+        score * calibration.factor(vocabulary, read, answer, spans)
+        for score, read, answer, spans in rows
+    ]
+    least = least_score(scores, validation.correct, precision)
+    # Rounded down, since a score's last digits depend on the other questions in its batch.
+    return None if least is None else math.floor(least * 1e5) / 1e5
 
 
 def _common_words(vocabulary: Vocabulary, texts: Sequence[Sentence]) -> set[str]:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from relnet.examples import ExactMatch, Example
+from relnet.examples import Answer, ExactMatch, Example
 from relnet.models.model import Model
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.selection import Excerpt
+from relnet.text.story import Span
 
 BATCH = 256
 
@@ -21,6 +22,8 @@ BATCH = 256
 class Evaluation:
     excerpts: list[Excerpt]
     logits_QA: Tensor  # The given answer's comes first.
+    answers: list[Answer]
+    spans: list[list[Span]]
     correct: list[bool]
 
     @property
@@ -40,6 +43,8 @@ def evaluate(model: Model, examples: Sequence[Example], metric: ExactMatch) -> E
     excerpts = [read(model, example.query) for example in examples]
     batches = (excerpts[start : start + BATCH] for start in range(0, len(excerpts), BATCH))
     rankings = [model.rank(batch, 1, unordered=metric.unordered) for batch in batches]
-    given = (answers[0] for ranking in rankings for answers in ranking.answers)
+    given = [answers[0] for ranking in rankings for answers in ranking.answers]
+    spans = [one for ranking in rankings for one in ranking.spans]
     correct = list(map(metric.is_correct, given, examples))
-    return Evaluation(excerpts, torch.cat([ranking.logits_QA for ranking in rankings]), correct)
+    logits_QA = torch.cat([ranking.logits_QA for ranking in rankings])
+    return Evaluation(excerpts, logits_QA, given, spans, correct)

@@ -15,7 +15,7 @@ _LIBRARIES = ("pandas", "polars", "pyarrow")
 def to_frame(
     predictions: Iterable[Prediction], library: Literal["pandas", "polars", "pyarrow"] = "pandas"
 ) -> Any:
-    """Return a row for each prediction: its `id` if any has one, `answer`, `score` and `items`."""
+    """Return a row for each: `id` if any has one, `answer`, `score`, `abstained`, `items`."""
     if library not in _LIBRARIES:
         raise InputError(f"{quote(library)} is not one of {', '.join(_LIBRARIES)}")
     if importlib.util.find_spec(library) is None:
@@ -27,5 +27,6 @@ def to_frame(
     columns: dict[str, Any] = {"id": ids} if any(one is not None for one in ids) else {}
     columns["answer"] = [one.answer for one in rows]
     columns["score"] = [one.score for one in rows]
+    columns["abstained"] = [one.abstained for one in rows]
     columns["items"] = [list(one.items) for one in rows]
     return narwhals.from_dict(columns, backend=library).to_native()

@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from relnet.examples import Answer, RecordId
 from relnet.inference.evidence import Evidence
+from relnet.inference.thresholds import check_min_score
 from relnet.text.story import Span
 
 
@@ -22,6 +23,7 @@ class Prediction:
     id: RecordId | None = None  # The record's own, if it had one.
     answer: str = field(init=False)
     score: float = field(init=False)
+    abstained: bool = False  # The score is under `min_score`. The answer is still the best guess.
     task: str
     version: str
     ranked: Sequence[tuple[Answer, float]]  # Likeliest first.
@@ -40,6 +42,12 @@ class Prediction:
     def items(self) -> Answer:
         return self.ranked[0][0]
 
+    def at(self, min_score: float | None) -> Self:
+        """Return the same prediction, judged by another least score if one is given."""
+        if min_score is None:
+            return self
+        return dataclasses.replace(self, abstained=self.score < check_min_score(min_score))
+
     def reply(self, top_k: int | None = None) -> dict[str, Any]:
         best = [{"answer": ",".join(items), "score": score} for items, score in self.ranked[:top_k]]
         reply = {
@@ -48,6 +56,7 @@ class Prediction:
             "items": list(self.items),
             "spans": [dataclasses.asdict(span) for span in self.spans],
             "score": self.score,
+            "abstained": self.abstained,
             "top_k": best,
             "task": self.task,
             "version": self.version,

@@ -28,9 +28,6 @@ from relnet.text.selection import Excerpt
 from relnet.text.story import Span
 from relnet.text.values import is_value
 
-# For an answer that unread sentences could change. It falls below any useful threshold.
-_UNREAD_FACTOR = 0.25
-
 
 class Predictor:
     """One archive's model, in float32, wherever it was trained."""
@@ -71,20 +68,34 @@ class Predictor:
         return RecordParser(self.model.tokeniser, labelled=labelled, columns=columns)
 
     def ask(
-        self, context: str | Sequence[str], question: str, *, top_k: int = 1, explain: bool = False
+        self,
+        context: str | Sequence[str],
+        question: str,
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        min_score: float | None = None,
     ) -> Prediction:
         """Answer one question. The context is running text, or a list of sentences."""
-        return self.predict([self.parser().query(context, question)], top_k, explain=explain)[0]
+        query = self.parser().query(context, question)
+        return self.predict([query], top_k, explain=explain)[0].at(min_score)
 
     def ask_many(
-        self, records: Source, *, top_k: int = 1, explain: bool = False, columns: ColumnNames = None
+        self,
+        records: Source,
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        columns: ColumnNames = None,
+        min_score: float | None = None,
     ) -> list[Prediction]:
         """Answer records that each have a `context` and a `question`, in order.
 
         They are mappings, a data frame or a file's path, or a list of frames and paths.
         """
         examples = read_source(records, "records", self.parser(columns=columns))
-        return self.predict_examples(examples, top_k, explain=explain)
+        predictions = self.predict_examples(examples, top_k, explain=explain)
+        return [one.at(min_score) for one in predictions]
 
     def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
         """Read a story once, so that each question about it costs little however long it is."""
@@ -105,6 +116,11 @@ class Predictor:
     def window(self) -> int:
         """The most sentences of a story that it reads."""
         return self.model.selector.window
+
+    @property
+    def min_score(self) -> float:
+        """The score under which it abstains by default: 0, unless trained to a target precision."""
+        return self._calibration.min_score
 
     def predict(
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
@@ -148,12 +164,10 @@ class Predictor:
         scores: list[float],
         evidence: list[Evidence] | None,
     ) -> Prediction:
-        vocabulary = self.model.vocabulary
-        story, question = words_read(vocabulary, excerpt)
-        factor = self._calibration.score_factor(story, question, vocabulary)
-        if excerpt.is_doubtful(answers[0], spans):
-            factor *= _UNREAD_FACTOR
+        story, question = words_read(self.model.vocabulary, excerpt)
+        factor = self._calibration.factor(self.model.vocabulary, excerpt, answers[0], spans)
         return Prediction(
+            abstained=scores[0] * factor < self.min_score,
             task=self.task,
             version=self.version,
             ranked=[(answer, scores[place] * factor) for place, answer in enumerate(answers)],

@@ -40,11 +40,23 @@ class PreparedStory:
             if self._model.selector.links:
                 self._model.selector.index(self._story)
 
-    def ask(self, question: str, *, top_k: int = 1, explain: bool = False) -> Prediction:
-        return self.ask_many([question], top_k=top_k, explain=explain)[0]
+    def ask(
+        self,
+        question: str,
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        min_score: float | None = None,
+    ) -> Prediction:
+        return self.ask_many([question], top_k=top_k, explain=explain, min_score=min_score)[0]
 
     def ask_many(
-        self, questions: Iterable[str], *, top_k: int = 1, explain: bool = False
+        self,
+        questions: Iterable[str],
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        min_score: float | None = None,
     ) -> list[Prediction]:
         if isinstance(questions, str):
             raise InputError("ask_many takes a list of questions; use ask for one")
@@ -57,4 +69,4 @@ class PreparedStory:
             excerpts = [
                 self._model.selector.select(Query(self._story, q, tokeniser)) for q in asked
             ]
-        return self._answer(excerpts, top_k, explain)
+        return [one.at(min_score) for one in self._answer(excerpts, top_k, explain)]

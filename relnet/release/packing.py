@@ -12,7 +12,7 @@ from relnet.archive.fingerprint import data_hash, learner_hash
 from relnet.archive.model_card import model_card
 from relnet.config import TrainConfig
 from relnet.examples import Dataset
-from relnet.inference.calibration import calibrate
+from relnet.inference.calibration import calibrate, fit_min_score
 from relnet.inference.diagnosis import diagnose, find_unreachable, measure_selection
 from relnet.inference.evaluation import evaluate
 from relnet.runtime.hardware import Hardware
@@ -30,6 +30,16 @@ def make_archive(
     test = evaluate(model, dataset.test, dataset.metric).accuracy if dataset.test else None
     splits = {"train": dataset.train, "valid": dataset.valid}
     unreachable = find_unreachable(model, splits)
+    warnings = diagnose(model, dataset, validation.accuracy, unreachable)
+    calibration = calibrate(model, dataset.train, validation)
+    if (precision := config.target_precision) is not None:
+        least = fit_min_score(calibration, model.vocabulary, validation, precision)
+        calibration = dataclasses.replace(calibration, min_score=1.0 if least is None else least)
+        if least is None:
+            warnings.append(
+                f"at no score are its validation answers right {precision:.1%} of the time, so it "
+                "abstains unless a request gives min_score; lower --target-precision, or add data"
+            )
     description = Description(
         task=task,
         version=new_version(),
@@ -55,9 +65,9 @@ def make_archive(
             "test": len(dataset.test),
         },
         metrics={"valid_accuracy": validation.accuracy, "test_accuracy": test},
-        calibration=dataclasses.asdict(calibrate(model.vocabulary, validation)),
+        calibration=msgspec.to_builtins(calibration, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
-        warnings=diagnose(model, dataset, validation.accuracy, unreachable),
+        warnings=warnings,
     )
     weights = safetensors.torch.save(model.net.state_dict())
     return Archive(description, weights, model_card(description, model.limits()))

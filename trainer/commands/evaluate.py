@@ -1,5 +1,6 @@
 """`relnet evaluate`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.paths import data_path
 from relnet.errors import InputError, RelnetError
+from relnet.inference.thresholds import by_threshold
 from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import (
@@ -18,7 +20,7 @@ from trainer.commands.options import (
     TasksOption,
     VersionOption,
 )
-from trainer.output import Results, log
+from trainer.output import Results, log, print_table
 
 
 def evaluate(
@@ -47,7 +49,7 @@ def evaluate(
     if version is not None and len(found) > 1:
         raise InputError("a version belongs to one task; name that task with --task")
     tune_process()
-    assessments = []
+    assessments, by_score = [], []
     for files in found:
         try:
             predictor = Predictor(source.load(files.task, version))
@@ -56,19 +58,28 @@ def evaluate(
             results.fail(files.task, error)
             continue
         if report is None:
-            accuracy = predictor.accuracy(examples)
+            given = predictor.predict([example.query for example in examples])
+            correct = list(map(predictor.metric.is_correct, (one.items for one in given), examples))
+            thresholds = by_threshold([one.score for one in given], correct, predictor.min_score)
         else:
             assessments.append(assess(files.task, predictor, examples, files.name("test")))
-            accuracy = assessments[-1].overall.accuracy
-        row = {"task": files.task, "version": predictor.version, "accuracy": accuracy}
-        results.add(row | {"questions": len(examples)})
+            thresholds = assessments[-1].thresholds
+        row: dict[str, object] = {"task": files.task, "version": predictor.version}
+        row |= {"accuracy": thresholds[0].precision, "questions": len(examples)}
+        listed = [dataclasses.asdict(one) for one in thresholds]
+        results.add(row | {"thresholds": listed} if as_json else row)
+        by_score += [{"task": files.task, **one} for one in listed]
     if report is not None and assessments:
         from trainer.report.page import render_page  # matplotlib takes a second to import.
 
         page = render_page(assessments, results.failed)
         report.write_text(page, encoding="utf-8", errors="replace")
         log(f"wrote {report}")
-    raise typer.Exit(results.finish())
+    status = results.finish()
+    if by_score and not as_json:
+        print()
+        print_table(by_score)
+    raise typer.Exit(status)
 
 
 def _check_report_path(report: Path) -> None:

@@ -40,6 +40,10 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Mark the sentences that the answer rests on.")
     ] = False,
+    min_score: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Abstain under this score; by default, the model's own."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
@@ -57,7 +61,7 @@ def predict(
     predictor = relnet.load(store, task, version)
     if query:
         excerpt = read(predictor.model, query)
-        (prediction,) = predictor.answer_excerpts([excerpt], top_k, explain)
+        prediction = predictor.answer_excerpts([excerpt], top_k, explain)[0].at(min_score)
         if as_json:
             print(json.dumps(prediction.reply()))
         else:
@@ -67,7 +71,8 @@ def predict(
     checked = _read(data or ["-"], predictor.parser(columns=columns))
     records = [*(checked if skip_bad else gather(checked))]
     examples = [one for one in records if isinstance(one, Example)]
-    predictions = predictor.predict_examples(examples, top_k, explain=explain)
+    answered = predictor.predict_examples(examples, top_k, explain=explain)
+    predictions = [one.at(min_score) for one in answered]
     _show_answers(records, iter(predictions), as_json)
     if not as_json:
         _warn_of_troubles(predictions)
@@ -92,7 +97,11 @@ def _show_answers(
             print(json.dumps(_error_reply(record)) if as_json else printable(f"error: {record}"))
         else:
             prediction = next(predictions)
-            print(json.dumps(prediction.reply()) if as_json else printable(prediction.answer))
+            print(json.dumps(prediction.reply()) if as_json else _plain(prediction))
+
+
+def _plain(prediction: Prediction) -> str:
+    return f"{'abstained: ' * prediction.abstained}{printable(prediction.answer)}"
 
 
 def _error_reply(fault: Fault) -> dict[str, Any]:
@@ -113,6 +122,8 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
 
 
 def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
+    if prediction.abstained:
+        print("abstained; its best guess:")
     for ranked in prediction.reply()["top_k"]:
         print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
     if prediction.evidence is not None:

@@ -10,11 +10,13 @@ from relnet.archive.description import Description
 from relnet.examples import Example
 from relnet.inference.prediction import Prediction
 from relnet.inference.predictor import Predictor
+from relnet.inference.thresholds import Threshold, by_threshold
 from relnet.text.selection import Excerpt
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.
 _MISTAKES = 10
+_CONFIDENT = 0.9
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,17 @@ class Assessment:
     task: str
     file: str
     description: Description
-    window: int
     overall: Group
     baseline: float  # Of always giving these examples' commonest answer.
     by_length: list[Group]
     by_score: list[Group]
+    thresholds: list[Threshold]
     mistake_count: int
     mistakes: list[Outcome]  # The most confident, with their evidence.
 
     @property
-    def calibration_error(self) -> float:
-        """The expected gap between score and accuracy, over ten bins of equal width."""
-        gaps = (abs(bin.mean_score - bin.accuracy) * bin.questions for bin in self.by_score)
-        return sum(gaps) / self.overall.questions
+    def confident(self) -> Threshold:
+        return next(row for row in self.thresholds if row.min_score == _CONFIDENT)
 
 
 def assess(task: str, predictor: Predictor, examples: Sequence[Example], file: str) -> Assessment:
@@ -67,11 +67,13 @@ def assess(task: str, predictor: Predictor, examples: Sequence[Example], file: s
         task=task,
         file=file,
         description=predictor.archive.description,
-        window=predictor.window,
         overall=_group("all", outcomes),
         baseline=max(Counter(metric.key(e.answer) for e in examples).values()) / len(examples),
         by_length=_by_length(outcomes, predictor.window),
         by_score=_by_score(outcomes),
+        thresholds=by_threshold(
+            [one.score for one in predictions], [o.is_right for o in outcomes], predictor.min_score
+        ),
         mistake_count=len(wrong),
         mistakes=[replace(o, prediction=p) for o, p in zip(worst, explained, strict=True)],
     )

@@ -1,0 +1,116 @@
+"""Signs that a question is unlike those of training, where a model is often sure and wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Self
+
+import msgspec
+
+from relnet.inference.wording import LOWER_NAME, NAME, Wording, interchangeable, proper_names
+from relnet.text.selection import Excerpt
+from relnet.text.stemmer import Stemmer
+from relnet.text.story import Span
+from relnet.text.tokeniser import Sentence
+from relnet.text.values import Kind
+
+# Validation holds no such cases, so these factors cannot be fitted. A question in new words may be
+# of a kind never taught, and so falls below one half. A new sentence is still often read rightly.
+_NEW_QUESTION, _NEW_SENTENCE, _NO_SUBJECT = 0.4, 0.7, 0.25
+_NAMING = (NAME, LOWER_NAME, f"<{Kind.ID}>", f"<{Kind.ADDRESS}>")
+_MIN_PRESENT, _PRESENT_PER_ABSENT = 10, 50  # Cases, for a name to count as always in the story.
+
+
+class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    questions: Wording
+    sentences: Wording
+    stemmer: Stemmer
+    # The places in a question, as "is <Name>", whose name or id was nearly always in the story.
+    subjects: frozenset[str] = frozenset()
+
+    @classmethod
+    def learn(
+        cls,
+        train: Sequence[Excerpt],
+        answers: Sequence[Sentence],
+        valid: Sequence[Excerpt],
+        stemmer: Stemmer,
+    ) -> Self:
+        questions = {excerpt.query.question for excerpt in train}
+        sentences = {sentence for excerpt in train for sentence in excerpt.sentences}
+        in_stories = {word for sentence in sentences for word in sentence.words}
+        proper = proper_names(questions | sentences)
+        full_names = (one for one in answers if {*one.words[:1], *one.words[-1:]} <= proper)
+        proper |= {word for one in full_names for word in one.words}  # The van of Jan van Meer.
+        answer_words = {word for one in answers for word in one.words}
+        names = proper | interchangeable(questions, in_stories)
+        firsts = {sentence.words[0] for sentence in sentences}
+        names |= interchangeable(sentences, answer_words | names)
+        bare = cls(
+            questions=Wording.learn(
+                [[excerpt.query.question] for excerpt in train],
+                [excerpt.query.question for excerpt in valid],
+                names,
+            ),
+            sentences=Wording.learn(
+                [excerpt.sentences for excerpt in train],
+                [sentence for excerpt in valid for sentence in excerpt.sentences],
+                names | interchangeable(sentences, firsts),
+            ),
+            stemmer=stemmer,
+        )
+        cases = Counter(case for excerpt in train for case in bare._named(excerpt))
+        present = {
+            place
+            for place, _ in cases
+            if cases[place, True] >= _MIN_PRESENT + _PRESENT_PER_ABSENT * cases[place, False]
+        }
+        return msgspec.structs.replace(bare, subjects=frozenset(present))
+
+    def factor(self, excerpt: Excerpt, spans: Sequence[Span]) -> float:
+        """Return what the score of an answer with these spans is multiplied by."""
+        if any(place in self.subjects and not is_there for place, is_there in self._named(excerpt)):
+            return _NO_SUBJECT
+        if self.questions.is_new(excerpt.query.question):
+            return _NEW_QUESTION
+        return _NEW_SENTENCE if any(map(self.sentences.is_new, self._basis(excerpt, spans))) else 1
+
+    def _named(self, excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
+        """Yield the place of each name or id in the question, and whether the story has it."""
+        question = excerpt.query.question
+        words = {word for sentence in excerpt.sentences for word in sentence.words}
+        for (before, _), (kind, tokens) in pairwise(
+            [("", range(0)), *self.questions.form(question)]
+        ):
+            if kind in _NAMING:
+                named = {question.words[at] for at in tokens}
+                stems = map(self.stemmer.stem, words)  # Seldom needed, and so not yet made.
+                is_there = named <= words or set(map(self.stemmer.stem, named)) <= set(stems)
+                yield f"{before} {kind}", is_there
+
+    def _basis(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:
+        """Yield the sentences that an answer may rest on, without the cost of finding evidence.
+
+        They are those that it is copied from, those that share a name with the question or with
+        the latest sentence that does, and any right after one of these, which may have a pronoun.
+        """
+        story, sentences = excerpt.query.story, excerpt.sentences
+        asked = _names(self.questions, excerpt.query.question)
+        about = [sentence for sentence in sentences if not asked.isdisjoint(sentence.words)]
+        linked = asked | _names(self.sentences, about[-1]) if about else set()
+        follows = False
+        for at, sentence in zip(excerpt.indices, sentences, strict=True):
+            whole = story.span(at, 0, len(sentence.text))
+            is_source = any(
+                s.index == whole.index and whole.start <= s.start < whole.end for s in spans
+            )
+            is_linked = is_source or not linked or not linked.isdisjoint(sentence.words)
+            if is_linked or follows:
+                yield sentence
+            follows = is_linked
+
+
+def _names(wording: Wording, text: Sentence) -> set[str]:
+    return {
+        text.words[at] for kind, tokens in wording.form(text) if kind in _NAMING for at in tokens
+    }
