@@ -32,7 +32,7 @@ def bad_requests(good: Mapping[str, Any]) -> list[tuple[bytes, dict[str, str]]]:
         {"question": float("nan")},
         {"context": 7},
         {"context": "Ada \ud800 left."},
-        {"context": "a. " * 5_000},
+        {"context": "a " * 5_000},
         {"task": "no-such-task"},
     ]
     bodies = [
