@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.served_answers import ask_all, metric
 from relnet.store import open_store
-from relnet.text.query import MAX_SENTENCES, MAX_WORDS
+from relnet.text.query import MAX_WORDS
 from serving.config import LOOPBACK
 from serving.limits import MAX_BODY_BYTES
 from serving.protocol import PROBE_HEADER
@@ -58,6 +58,7 @@ def test_the_reply_has_the_documented_form(server):
         "version": VERSIONS["demo-where"],
         "unknown_words": [],
         "truncated": False,
+        "abstained": False,
     }
 
 
@@ -85,7 +86,7 @@ def test_json_is_read_whatever_its_content_type(server, content_type):
 
 
 def test_a_story_at_the_limits_is_answered(server):
-    context = ["é " * MAX_WORDS] * 20 + ["Ada walked to the market."] * (MAX_SENTENCES - 20)
+    context = ["é " * MAX_WORDS] * 20 + ["Ada walked to the market."] * (MAX_BODY_BYTES // 40)
 
     status, reply = server.ask(WHERE | {"context": context, "question": "é " * MAX_WORDS})
 
@@ -115,7 +116,7 @@ def test_a_story_at_the_limits_is_answered(server):
         (WHERE | {"top_k": 0}, 422, "InvalidField", "'top_k' must be"),
         (WHERE | {"explain": "yes"}, 422, "InvalidField", "'explain' must be"),
         (WHERE | {"top_k": True}, 422, "InvalidField", "'top_k' must be"),
-        (WHERE | {"context": "a. " * (MAX_SENTENCES + 1)}, 413, "TooLarge", "2001 sentences"),
+        (WHERE | {"context": "a " * 5_000}, 413, "TooLarge", "5000 words"),
         (WHERE | {"question": "a " * (MAX_WORDS + 1)}, 413, "TooLarge", "201 words"),
     ],
 )

@@ -136,7 +136,7 @@ def test_the_python_api_is_still_offered():
         offered = getattr(relnet, name)
         if inspect.isfunction(offered):
             today[name] = parameters_of(offered)
-        elif isinstance(offered, type) and issubclass(offered, Exception):
+        elif isinstance(offered, type) and issubclass(offered, relnet.RelnetError):
             bases = [base.__name__ for base in offered.__mro__[1:]]
             today[name] = {"bases": bases, "exit_status": offered.exit_status}
         elif offered in by_class:
