@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BABI ?= data/babi/10k
 BABI_1K ?= data/babi/1k
+PROSE ?= data/prose
 STEPGAME ?= data/stepgame
 BUILDER ?= $(if $(shell docker info >/dev/null 2>&1 && echo up),docker build,buildah bud --layers)
 REGISTRY ?= localhost
@@ -11,7 +12,7 @@ TAG ?= 0.1.0
 PLATFORM ?= linux/amd64
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text stepgame images rules venv
+.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text encoder long-stories stepgame images rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -47,6 +48,12 @@ accuracy: $(VENV)/.installed
 text: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.text $(if $(wildcard $(BABI)),--babi $(BABI)) \
 		$(if $(INFLECTED),--inflected $(INFLECTED))
+
+encoder: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.encoder
+
+long-stories: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.long_stories --babi $(BABI) --prose $(PROSE)
 
 stepgame: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.stepgame --data $(STEPGAME)

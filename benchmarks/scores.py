@@ -2,7 +2,8 @@
 
     python -m benchmarks.scores
 
-It scores the models that `make text` left in data/text, and exits 1 if a target is missed.
+It scores the models that `make text` left in data/text, or others with --models, and
+ exits 1 if a target is missed.
 """
 
 import argparse

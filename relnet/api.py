@@ -57,6 +57,7 @@ def train(
     promote: bool = True,
     force: bool = False,
     target_precision: float | None = None,
+    encoder: Location | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -65,7 +66,7 @@ def train(
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
     """
-    options = {**locals(), "no_promote": not promote}
+    options = {**locals(), "no_promote": not promote, "encoder": encoder and os.fspath(encoder)}
     task, config = task_name(task), TrainConfig.from_options(options)
     gate = Gate.from_options(options)
     hardware = choose_hardware(HardwareConfig.from_options(options), config.model)

@@ -62,6 +62,7 @@ class ModelConfig(Options):
     is_compute_bound: ClassVar[bool]
 
     window: int
+    encoder: str | None = None
     muon_rate: float  # For hidden matrices.
     adam_rate: float  # For word vectors, biases and output layers.
 
@@ -95,6 +96,9 @@ class RecurrentConfig(ModelConfig):
     steps: int = option(4, "Rounds of relating sentences: 4, or more for chains.", least=1, most=32)
     attention_noise: float = option(
         0.0, "Try 1 if real stories will be more cluttered than these. It blurs counting.", most=4
+    )
+    encoder: str | None = option(
+        None, "A pretrained encoder to read words through: NAME[@REVISION] on the hub, or a folder."
     )
     muon_rate: float = 0.005
     adam_rate: float = 0.002

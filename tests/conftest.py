@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 # Java binds its ports seconds after they were found free, so only one process may start servers.
 SERVING = {
     "docs",
+    "encoder",
     "end_to_end",
     "fair_serving",
     "http",

@@ -1,6 +1,7 @@
 """A training run's progress: a bar if it has a terminal to itself, or a line per epoch."""
 
 import sys
+import time
 
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
@@ -10,10 +11,12 @@ from relnet.training.loop import Progress
 from relnet.training.schedule import Epoch
 from trainer.output import log
 
+_LOG_SECONDS = 5
+
 
 class TrainingProgress(Progress):
     def __init__(self, task: str, *, alone: bool = True) -> None:
-        self._task = task
+        self._task, self._logged_at = task, 0.0
         self._has_bar = alone and sys.stderr.isatty()
         self._bars = Bars(
             TextColumn(f"{task}: epoch {{task.fields[epoch]}}"),
@@ -30,6 +33,11 @@ class TrainingProgress(Progress):
     def close(self) -> None:
         if self._has_bar:
             self._bars.stop()
+
+    def on_encoded(self, done: int, sentences: int) -> None:
+        if done in (1, sentences) or time.monotonic() - self._logged_at > _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            log(f"{self._task}: encoded {done:,} of {sentences:,} distinct sentences")
 
     def on_update(self, done: int, of_epoch: int) -> None:
         if self._has_bar:

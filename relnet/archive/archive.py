@@ -14,12 +14,14 @@ from relnet.archive.json_records import NewerFormat, dump_record
 from relnet.archive.mar import write_mar
 from relnet.errors import ArchiveError, InputError, Reason, quote
 from relnet.tasks import is_task_name
+from relnet.text.encoder_files import NAMES, EncoderFiles
 from relnet.versions import is_version
 
 MAX_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
 _DESCRIPTION = "relnet.json"
 _WEIGHTS = "weights.safetensors"
 _MODEL_CARD = "MODEL_CARD.md"
+_ENCODER = {f"encoder/{name}": name for name in NAMES}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Archive:
     description: Description
     weights: bytes  # In the safetensors format.
     model_card: str = ""
+    encoder: EncoderFiles | None = None
 
     def pack(self) -> bytes:
         members = {
@@ -34,6 +37,8 @@ class Archive:
             _WEIGHTS: self.weights,
             _MODEL_CARD: self.model_card.encode(errors="replace"),
         }
+        if self.encoder:
+            members |= {path: self.encoder.contents[name] for path, name in _ENCODER.items()}
         return write_mar(members, version=self.description.version)
 
     @classmethod
@@ -46,7 +51,7 @@ class Archive:
                 files = {
                     member.filename: zipped.open(member).read(member.file_size + 1)
                     for member in zipped.infolist()
-                    if member.filename in (_DESCRIPTION, _WEIGHTS, _MODEL_CARD)
+                    if member.filename in (_DESCRIPTION, _WEIGHTS, _MODEL_CARD, *_ENCODER)
                 }
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
             raise ArchiveError(f"the archive is damaged: {error}") from None
@@ -63,8 +68,8 @@ class Archive:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read the files that a stock TorchServe has unpacked."""
-        paths = (folder / name for name in (_DESCRIPTION, _WEIGHTS))
-        return cls._from_files({path.name: path.read_bytes() for path in paths if path.exists()})
+        names = [name for name in (_DESCRIPTION, _WEIGHTS, *_ENCODER) if (folder / name).exists()]
+        return cls._from_files({name: (folder / name).read_bytes() for name in names})
 
     @classmethod
     def _from_files(cls, files: Mapping[str, bytes]) -> Self:
@@ -82,7 +87,12 @@ class Archive:
         if not (is_task_name(description.task) and is_version(description.version)):
             raise ArchiveError("the archive is damaged: its task or version is not a valid name")
         card = files.get(_MODEL_CARD, b"").decode(errors="replace")
-        return cls(description, files[_WEIGHTS], card)
+        encoder = None
+        if description.encoder_sha256:
+            encoder = EncoderFiles.of({name: files.get(at, b"") for at, name in _ENCODER.items()})
+            if encoder.sha256 != description.encoder_sha256:
+                raise ArchiveError("the archive is damaged: its encoder is missing or changed")
+        return cls(description, files[_WEIGHTS], card, encoder)
 
 
 def check_size(what: str, size: int) -> None:

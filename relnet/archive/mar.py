@@ -17,6 +17,7 @@ MODEL_NAME = "relnet"  # Gives the route /predictions/relnet.
 # Every archive ever written holds this name, so the module must stay importable under it.
 _HANDLER = "serving.handler"
 _CONFIG_FILE = "model-config.yaml"
+_MAX_DEFLATED = 32 * 2**20  # An encoder's weights would take seconds, and hardly shrink.
 
 
 class Batching(NamedTuple):
@@ -61,5 +62,6 @@ def write_mar(
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as mar:
         for name, content in files.items():
-            mar.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            method = zipfile.ZIP_DEFLATED if len(content) < _MAX_DEFLATED else zipfile.ZIP_STORED
+            mar.writestr(zipfile.ZipInfo(name), content, method)
     return buffer.getvalue()

@@ -9,6 +9,7 @@ def model_card(description: Description, limits: list[str]) -> str:
     rows = {
         "Version": description.version,
         "Model": f"{description.model}, relnet {description.relnet_version}",
+        "Encoder": training["settings"].get("encoder") or "none",
         "Data": data["source"],
         "Data SHA-256": data["sha256"],
         "Training questions": data["train"],

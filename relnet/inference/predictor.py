@@ -22,7 +22,9 @@ from relnet.inference.evidence import Evidence, select_evidence
 from relnet.inference.prediction import Prediction
 from relnet.inference.prepared import PreparedStory
 from relnet.models.catalogue import MODELS
+from relnet.models.pretrained import Encoder
 from relnet.records import RecordParser
+from relnet.text.encoder_files import INSTALL_ADVICE
 from relnet.text.query import Query
 from relnet.text.selection import Excerpt
 from relnet.text.story import Span
@@ -43,6 +45,10 @@ class Predictor:
             spec = convert(description.model_spec, kind.spec_type)
             self.model = kind(spec, description.tokeniser, description.selector)
             self.model.net.load_state_dict(safetensors.torch.load(archive.weights))
+            if archive.encoder:
+                self.model.encoder = Encoder.shared(archive.encoder, device)
+        except ImportError:
+            raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
         except NewerFormat as error:
             raise ArchiveError(f"cannot run {name}: {error}", "newer_format") from None
         except Exception as error:  # What a wrong value raises depends on where it is used.

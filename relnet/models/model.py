@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, Vocabulary
+from relnet.models.pretrained import Encoder, OnProgress
 from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.story import Span
@@ -45,13 +46,14 @@ class Model(ABC):
     spec_type: ClassVar[type[msgspec.Struct]]
     net: nn.Module
     vocabulary: Vocabulary
+    encoder: Encoder | None = None  # Whoever makes a model that needs one gives it.
 
     def __init__(self, spec: Any, tokeniser: Tokeniser, selector: Selector) -> None:
         self.spec, self.tokeniser, self.selector = spec, tokeniser, selector
 
     @classmethod
     @abstractmethod
-    def for_dataset(cls, dataset: Dataset, config: Any) -> Self:
+    def for_dataset(cls, dataset: Dataset, config: Any, encoder: Encoder | None = None) -> Self:
         """Make an untrained model from the training split and the model's own `ModelConfig`."""
 
     @abstractmethod
@@ -67,7 +69,9 @@ class Model(ABC):
         """The weights that map one hidden vector to another: not the first or last layer's."""
 
     @abstractmethod
-    def encode(self, examples: Sequence[Example], metric: ExactMatch) -> EncodedExamples: ...
+    def encode(
+        self, examples: Sequence[Example], metric: ExactMatch, on_progress: OnProgress | None = None
+    ) -> EncodedExamples: ...
 
     @abstractmethod
     def batches(

@@ -40,6 +40,7 @@ def make_archive(
                 f"at no score are its validation answers right {precision:.1%} of the time, so it "
                 "abstains unless a request gives min_score; lower --target-precision, or add data"
             )
+    files = model.encoder.files if model.encoder else None
     description = Description(
         task=task,
         version=new_version(),
@@ -68,6 +69,7 @@ def make_archive(
         calibration=msgspec.to_builtins(calibration, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
         warnings=warnings,
+        encoder_sha256=files.sha256 if files else None,
     )
     weights = safetensors.torch.save(model.net.state_dict())
-    return Archive(description, weights, model_card(description, model.limits()))
+    return Archive(description, weights, model_card(description, model.limits()), files)

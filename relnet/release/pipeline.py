@@ -11,6 +11,7 @@ from relnet.archive.fingerprint import run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
 from relnet.data.files import find_tasks
+from relnet.data.hub import fetch_encoder
 from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
 from relnet.examples import Dataset
@@ -55,14 +56,18 @@ class Pipeline:
         log: Callable[[str], None] = lambda line: None,
     ) -> Outcome:
         """Train, store and put to the gate. A run that the store already has is not repeated."""
-        if store and not self.storing.force and (found := self._find(store, task, dataset)):
+        config, encoder = self.config, None
+        if config.model.encoder:  # The fingerprint and the archive get its exact revision.
+            name, encoder = fetch_encoder(config.model.encoder)
+            config = replace(config, model=replace(config.model, encoder=name))
+        if store and not self.storing.force and (found := _find(store, task, dataset, config)):
             log(f"{task}: {found.version} has the same data and settings; --force trains again")
             archive = _retested(store.load(task, found.version), dataset)
             return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
         log(f"{task}: training on {len(dataset.train):,} questions ({self.hardware})")
-        trained = train(dataset, self.config, self.hardware, progress)
+        trained = train(dataset, config, self.hardware, progress, encoder)
         log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
-        archive = make_archive(task, trained, dataset, self.config, self.hardware)
+        archive = make_archive(task, trained, dataset, config, self.hardware)
         if (selection := archive.description.selection) and selection["long_stories"]:
             log(f"{task}: {describe_selection(selection)}")
         if store is None:
@@ -72,13 +77,14 @@ class Pipeline:
         accuracy = archive.description.metrics["valid_accuracy"]
         return Outcome(archive, release(store, record, self.gate, dataset, accuracy))
 
-    def _find(self, store: Store, task: str, dataset: Dataset) -> VersionRecord | None:
-        """Of the whole versions that this run would repeat, prefer the current, then the newest."""
-        fingerprint, pointer = run_fingerprint(dataset, self.config), store.pointer(task)
-        same = [r.version for r in reversed(store.records([task])) if r.fingerprint == fingerprint]
-        if pointer and pointer.version in same:
-            same.insert(0, pointer.version)
-        return store.fallback(task, same)
+
+def _find(store: Store, task: str, dataset: Dataset, config: TrainConfig) -> VersionRecord | None:
+    """Of the whole versions that this run would repeat, prefer the current, then the newest."""
+    fingerprint, pointer = run_fingerprint(dataset, config), store.pointer(task)
+    same = [r.version for r in reversed(store.records([task])) if r.fingerprint == fingerprint]
+    if pointer and pointer.version in same:
+        same.insert(0, pointer.version)
+    return store.fallback(task, same)
 
 
 def publish_file(
@@ -96,7 +102,7 @@ def publish_file(
         raise InputError(f"{file}: {error}") from None
     description = replace(predictor.archive.description, task=task or predictor.task)
     card = model_card(description, predictor.model.limits())
-    archive, dataset = Archive(description, predictor.archive.weights, card), None
+    archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
         (files,) = find_tasks(data, [description.task], "train")

@@ -15,7 +15,9 @@ from relnet.examples import Dataset
 from relnet.models.catalogue import new_model
 from relnet.models.encoding import EncodedExamples
 from relnet.models.model import Model
+from relnet.models.pretrained import Encoder
 from relnet.runtime.hardware import Hardware
+from relnet.text.encoder_files import EncoderFiles
 from relnet.training.plateau import PlateauReplay
 from relnet.training.schedule import Epoch, Schedule, Stopping
 from relnet.training.updates import make_updates
@@ -33,25 +35,35 @@ class Trained:
 class Progress:
     """Hears how a run is going. This one says nothing."""
 
+    def on_encoded(self, done: int, sentences: int) -> None: ...
+
     def on_update(self, done: int, of_epoch: int) -> None: ...
 
     def on_epoch(self, epoch: Epoch) -> None: ...
 
 
 def train(
-    dataset: Dataset, config: TrainConfig, hardware: Hardware, progress: Progress | None = None
+    dataset: Dataset,
+    config: TrainConfig,
+    hardware: Hardware,
+    progress: Progress | None = None,
+    encoder: EncoderFiles | None = None,
 ) -> Trained:
-    """Train one model. The test split is not looked at."""
+    """Train one model, given the files of any encoder. The test split is not looked at."""
+    assert bool(encoder) == bool(config.model.encoder)
+    loaded = Encoder.shared(encoder, hardware.device) if encoder else None
     with torch.random.fork_rng(devices=[hardware.device] if hardware.device.type == "cuda" else []):
         torch.manual_seed(config.seed)
-        return _fit(new_model(dataset, config), dataset, config, hardware, progress or Progress())
+        model = new_model(dataset, config, loaded)
+        return _fit(model, dataset, config, hardware, progress or Progress())
 
 
 def _fit(
     model: Model, dataset: Dataset, config: TrainConfig, hardware: Hardware, progress: Progress
 ) -> Trained:
     model.net.to(hardware.device)
-    train_set = model.encode(model.augment(dataset.train, config.seed), dataset.metric)
+    examples = model.augment(dataset.train, config.seed)
+    train_set = model.encode(examples, dataset.metric, progress.on_encoded)
     valid_set = model.encode(dataset.valid, dataset.metric)
 
     per_epoch = len(model.batches(train_set, config.batch_size, torch.Generator()))

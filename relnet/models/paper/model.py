@@ -18,6 +18,7 @@ from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Voca
 from relnet.models.model import Model, Obstacle, Ranking, Size
 from relnet.models.paper.net import RelationNet
 from relnet.models.passes import split_into_passes
+from relnet.models.pretrained import Encoder, OnProgress
 from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.tokeniser import Tokeniser
@@ -56,7 +57,9 @@ class PaperModel(Model):
         self.net = RelationNet(len(self.vocabulary), len(self.answers), **sizes)
 
     @classmethod
-    def for_dataset(cls, dataset: Dataset, config: PaperConfig) -> Self:
+    def for_dataset(
+        cls, dataset: Dataset, config: PaperConfig, encoder: Encoder | None = None
+    ) -> Self:
         selector, key = Selector(window=config.window), dataset.metric.key
         words: set[str] = set()
         answers: dict[Answer, Answer] = {}
@@ -80,7 +83,9 @@ class PaperModel(Model):
         ends = ("emb.weight", "f3.weight")
         return [p for name, p in self.net.named_parameters() if p.dim() == 2 and name not in ends]
 
-    def encode(self, examples: Sequence[Example], metric: ExactMatch) -> EncodedExamples:
+    def encode(
+        self, examples: Sequence[Example], metric: ExactMatch, on_progress: OnProgress | None = None
+    ) -> EncodedExamples:
         classes = {metric.key(answer): index for index, answer in enumerate(self.answers)}
         queries = self._encode([self.selector.select(example.query) for example in examples])
         ids = ([classes.get(metric.key(example.answer), _UNSEEN_ANSWER)] for example in examples)

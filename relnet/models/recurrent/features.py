@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 import msgspec
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from relnet.models.pretrained import Encoder, OnProgress
 from relnet.models.recurrent.tokens import VALUES_PER_KIND
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
@@ -125,3 +127,27 @@ class TokenTable:
     def _first_slot(self, word: str) -> int:
         kinds, kind = self._spec.compared, compared_as(word)
         return 1 + VALUES_PER_KIND * kinds.index(kind) if kind in kinds else 0
+
+
+class ContextualTable:
+    """A table with a row for each token of each text, and an encoder's vector in its last columns.
+
+    A vector's float16 numbers are packed four to a column, so one lookup fetches a whole token.
+    """
+
+    def __init__(self, table: TokenTable, encoder: Encoder) -> None:
+        self._table, self._encoder = table, encoder
+        self._sentences: list[Sentence] = []
+        self._plain_rows = [0]
+
+    def rows(self, sentence: Sentence) -> list[int]:
+        first = len(self._plain_rows)
+        self._sentences.append(sentence)
+        self._plain_rows += self._table.rows(sentence)
+        return list(range(first, len(self._plain_rows)))
+
+    def tensor(self, device: torch.device, on_progress: OnProgress | None) -> Tensor:
+        vectors = torch.cat(self._encoder.vectors(self._sentences, on_progress))
+        packed = F.pad(vectors, (0, -vectors.shape[1] % 4, 1, 0)).view(torch.int64).to(device)
+        rows = torch.tensor(self._plain_rows, device=device)
+        return torch.cat([self._table.tensor(device)[rows], packed], dim=1)

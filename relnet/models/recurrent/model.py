@@ -18,11 +18,17 @@ from relnet.config import RecurrentConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
 from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
 from relnet.models.model import Model, Obstacle, Ranking, Size
+from relnet.models.pretrained import Encoder, OnProgress
 from relnet.models.recurrent import lexicon
 from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.compounds import CompoundVocabulary
-from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, TokenTable
+from relnet.models.recurrent.features import (
+    TOKEN_FEATURES,
+    ContextualTable,
+    FeatureSpec,
+    TokenTable,
+)
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, find_names
 from relnet.models.recurrent.search import Beams, search
@@ -49,6 +55,7 @@ class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     follow_matches: bool = False
     copy_spans: bool = False
     allow_empty: bool = False
+    encoder_width: Annotated[int, msgspec.Meta(ge=0, le=4_096)] = 0
 
 
 class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
@@ -81,7 +88,9 @@ class RecurrentModel(Model):
         self.net = RecurrentRelationNet(len(self.vocabulary), self._symbols().class_ids, **sizes)
 
     @classmethod
-    def for_dataset(cls, dataset: Dataset, config: RecurrentConfig) -> Self:
+    def for_dataset(
+        cls, dataset: Dataset, config: RecurrentConfig, encoder: Encoder | None = None
+    ) -> Self:
         tokeniser = dataset.tokeniser
         examples = [_with_best_label(example, tokeniser) for example in dataset.train]
         selector = Selector.learn([(e.query, e.answer) for e in examples], config.window)
@@ -98,12 +107,16 @@ class RecurrentModel(Model):
         # leave room for a longer list than any in training.
         most = 1 if longest <= 2 else 2 * longest
         sizes = Sizes(
-            steps=config.steps, follow_matches=True, copy_spans=True, allow_empty=() in answers
+            steps=config.steps,
+            follow_matches=True,
+            copy_spans=True,
+            allow_empty=() in answers,
+            encoder_width=encoder.width if encoder else 0,
         )
         features = lexicon.choose_features(excerpts)
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features)
         model = cls(spec, tokeniser, selector)
-        model._names = names
+        model._names, model.encoder = names, encoder
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
@@ -115,7 +128,9 @@ class RecurrentModel(Model):
     def limits(self) -> list[str]:
         words, classes = len(self.spec.vocabulary), len(self.spec.classes)
         return [
-            f"It knows {words} words. It can match and copy others, but not tell what they mean.",
+            "It reads words through a pretrained encoder, and so can follow some new wording."
+            if self.spec.sizes.encoder_width
+            else f"It knows {words} words. Others it can match and copy, but not understand.",
             f"An answer's items are copied from the story, or among {classes} seen in training.",
             "It can be sure and wrong about sentences or names shaped unlike those of training.",
         ]
@@ -141,7 +156,12 @@ class RecurrentModel(Model):
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         decoder = self.net.decoder
-        outputs = (self.net.relations.attend, decoder.classes, decoder.biases)
+        outputs = (
+            self.net.reader.encoded,
+            self.net.relations.attend,
+            decoder.classes,
+            decoder.biases,
+        )
         return [
             parameter
             for module in self.net.modules()
@@ -150,10 +170,12 @@ class RecurrentModel(Model):
             if parameter.dim() == 2
         ]
 
-    def encode(self, examples: Sequence[Example], metric: ExactMatch) -> EncodedExamples:
+    def encode(
+        self, examples: Sequence[Example], metric: ExactMatch, on_progress: OnProgress | None = None
+    ) -> EncodedExamples:
         symbols = self._symbols()
         excerpts = [self.selector.select(example.query) for example in examples]
-        queries = self._encode(excerpts, symbols)
+        queries = self._encode(excerpts, symbols, on_progress)
         answers = (symbols.of_answer(_with_best_label(e, self.tokeniser).answer) for e in examples)
 
         def decode(row: int, given: list[Any]) -> Answer:
@@ -248,11 +270,17 @@ class RecurrentModel(Model):
     def _symbols(self) -> Symbols:
         return Symbols(self.vocabulary, self.spec.classes, self.tokeniser)
 
-    def _encode(self, excerpts: Sequence[Excerpt], symbols: Symbols) -> EncodedQueries:
+    def _encode(
+        self, excerpts: Sequence[Excerpt], symbols: Symbols, on_progress: OnProgress | None = None
+    ) -> EncodedQueries:
         device = self.net.match_weights_V.device
         if self.spec.features is None:
             return encode(excerpts, symbols.of_text, device)
         table = TokenTable(self.spec.features, symbols.id)
+        if self.encoder:
+            wide = ContextualTable(table, self.encoder)
+            queries = encode(excerpts, wide.rows, device)
+            return replace(queries, table=wide.tensor(device, on_progress))
         return replace(encode(excerpts, table.rows, device), table=table.tensor(device))
 
 

@@ -51,12 +51,13 @@ class RecurrentRelationNet(nn.Module):
         value_kinds: int = 0,
         copy_spans: bool = False,
         allow_empty: bool = False,
+        encoder_width: int = 0,
     ) -> None:
         super().__init__()
         self.max_hiding = max_hiding  # The highest rate of word dropout.
         self.match_weights_V: Tensor  # By word id, with 0 for a word that is not known.
         self.register_buffer("match_weights_V", torch.ones(word_size))
-        self.reader = Reader(word_size, width, question_slots, feature_sizes)
+        self.reader = Reader(word_size, width, question_slots, feature_sizes, encoder_width)
         self.match_left = nn.Linear(width, pair_width)
         self.match_right = nn.Linear(width, pair_width, bias=False)
         self.match_gap = nn.Embedding(2 * _GAP + 1, pair_width)

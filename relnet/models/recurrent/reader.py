@@ -16,11 +16,17 @@ _INIT_STD, _FEATURE_STD = 0.5, 0.15
 _OWN_STD = 0.3  # Smaller, because a name's random initial vector only helps memorisation.
 # Of a feature in a whole node, so that text without its capitals or commas can still be read.
 _FEATURE_DROPOUT = 0.2
+_ENCODER_NOISE, _ENCODER_DROPOUT = 1.0, 0.3  # An encoder's vectors have a deviation of 1.
 
 
 class Reader(nn.Module):
     def __init__(
-        self, word_size: int, width: int, slots: int, feature_sizes: Sequence[int] = ()
+        self,
+        word_size: int,
+        width: int,
+        slots: int,
+        feature_sizes: Sequence[int] = (),
+        encoder_width: int = 0,
     ) -> None:
         super().__init__()
         self.shared = nn.Parameter(torch.randn(width) * _INIT_STD)
@@ -37,21 +43,39 @@ class Reader(nn.Module):
             self.firsts_C: Tensor
             firsts = torch.tensor([0, *accumulate(feature_sizes[:-1])])
             self.register_buffer("firsts_C", firsts, persistent=False)
+        self.encoded = nn.Linear(encoder_width, width) if encoder_width else None
 
     def forward(self, tokens: Tokens, known_U: Tensor) -> Tensor:
         """Return word states (T, H). Id 0 in `known_U` is a word without a vector of its own."""
         slot_U = tokens.question_slots(self.slots.num_embeddings)
+        if self.encoded is not None:
+            # A word's own vector, and its place in the question, would change with the wording.
+            known_U, slot_U = torch.zeros_like(known_U), slot_U.clamp(max=1)
         terms_UH = self.shared + self.words(known_U) + self.slots(slot_U)
         term_T = tokens.term_T
         if self.features is not None:  # They differ between the tokens of a term.
             terms_UH = terms_UH.index_select(0, term_T) + self._features(tokens, self.features)
+            if self.encoded is not None:
+                terms_UH = terms_UH + self._encoded(tokens, self.encoded)
             term_T = torch.arange(len(term_T), device=term_T.device)
         states_TH: Tensor = self.norm(run_gru(self.rnn, terms_UH, term_T, tokens))
         return states_TH
 
+    def _encoded(self, tokens: Tokens, project: nn.Linear) -> Tensor:
+        assert tokens.columns_TC is not None
+        packed = tokens.columns_TC[:, Column.FEATURES + len(self.firsts_C) :].contiguous()
+        vectors_TE = packed.view(torch.float16)[:, : project.in_features].float()
+        if self.training:
+            # One shift for a whole sentence, since rewording moves all its vectors together.
+            shifts_RE = vectors_TE.new_empty(tokens.lengths_BN.numel(), project.in_features)
+            shifts_TE = shifts_RE.normal_(std=_ENCODER_NOISE).index_select(0, tokens.row_T)
+            vectors_TE = nn.functional.dropout(vectors_TE + shifts_TE, _ENCODER_DROPOUT)
+        projected: Tensor = project(vectors_TE)
+        return projected
+
     def _features(self, tokens: Tokens, vectors: nn.Embedding) -> Tensor:
         assert tokens.columns_TC is not None
-        categories_TC = tokens.columns_TC[:, Column.FEATURES :]
+        categories_TC = tokens.columns_TC[:, Column.FEATURES :][:, : len(self.firsts_C)]
         if self.training:
             shape = tokens.lengths_BN.numel(), categories_TC.shape[1]
             is_kept = torch.rand(shape, device=categories_TC.device) >= _FEATURE_DROPOUT

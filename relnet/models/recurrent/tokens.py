@@ -31,7 +31,7 @@ class Column(IntEnum):
     IS_MATCHED = 2
     VALUE_SLOT = 3  # From 1, for a value that is compared.
     VALUE_RANK = 4  # Larger for a larger value.
-    FEATURES = 5  # And those after it: a category each.
+    FEATURES = 5  # And those after it: a category each, and then any encoder's vector.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,177 @@
+"""Reading words through a pretrained encoder: the smallest real one, from the Hugging Face hub."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+
+import relnet
+from relnet.archive.archive import Archive
+from relnet.data.generator import generate_orders
+from relnet.data.hub import fetch_encoder
+from relnet.errors import ArchiveError
+from relnet.models import pretrained
+from relnet.models.catalogue import new_model
+from relnet.models.pretrained import Encoder
+from relnet.runtime.hardware import Hardware
+from relnet.text.tokeniser import Tokeniser
+from serving.supervisor.network import free_ports
+from tests import support
+from tests.archives import members_of, zipped
+from tests.support import Server, configured
+from tests.test_scores import HANDOVER, LOG, records
+
+NAME = "sentence-transformers/all-MiniLM-L6-v2"
+STORY, QUESTION = [*LOG, HANDOVER], "Who has ORD-1001?"
+DATA = generate_orders(train=400, held_out=50)
+TRAINING = {"valid": records(DATA.valid), "task": "orders", "epochs": 20}
+tokenise = Tokeniser().tokenise
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    relnet.train(records(DATA.train), store=folder, encoder=NAME, **TRAINING)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(store):
+    return relnet.load(store, "orders")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    wanted = ["config.json", "model.safetensors", "tokenizer*.json"]
+    cached = snapshot_download(NAME, allow_patterns=wanted)
+    return shutil.copytree(cached, tmp_path / "encoder")
+
+
+def test_it_copies_explains_and_searches_a_long_story(model):
+    others = [f"[10:00] ORD-{number} was handed to Ada Ito" for number in range(3_000, 3_200)]
+
+    given = model.ask([*STORY, *others], QUESTION, explain=True)
+
+    assert (given.answer, given.spans[0].index, given.evidence[0].index) == ("Chen Berg", 2, 2)
+
+
+def test_it_follows_wording_that_training_never_had(model):
+    reworded = [
+        record | {"question": record["question"].replace("What does", "How much will")}
+        for record in records(DATA.test)
+        if "cost" in record["question"]
+    ]
+
+    right = [
+        (p.answer,) == r["answer"] for p, r in zip(model.ask_many(reworded), reworded, strict=True)
+    ]
+
+    assert sum(right) >= 0.8 * len(right)
+
+
+def test_the_revision_is_pinned_and_the_same_run_is_not_repeated(store, model):
+    pinned = model.archive.description.training["settings"]["encoder"]
+
+    again = relnet.train(records(DATA.train), store=store, encoder=pinned, **TRAINING)
+
+    assert len(pinned.removeprefix(f"{NAME}@")) == 40
+    assert again.version == model.version
+
+
+def test_models_share_one_copy_of_their_encoder(store, model):
+    other = relnet.load(store, "orders")
+
+    assert other.archive.encoder is model.archive.encoder
+    assert other.model.encoder is model.model.encoder
+
+
+def test_a_sentence_is_encoded_once_and_the_cache_is_bounded(model, monkeypatch):
+    encoder, encoded = Encoder(model.archive.encoder, torch.device("cpu")), []
+    monkeypatch.setattr(pretrained, "_CACHE_BYTES", 20_000)
+
+    def count(*texts):
+        encoder.vectors(list(map(tokenise, texts)), lambda done, total: encoded.append(done))
+        return len(encoded)
+
+    assert count("INC-204 is open", "INC-7 is open", "It is shut") == 2
+    assert count("INC-99 is open") == 2
+    assert count(*(f"It is {'very ' * n}shut" for n in range(1, 6))) == 7
+    assert count("INC-99 is open") == 8
+
+
+def test_each_token_gets_a_vector_even_past_the_encoders_length(model):
+    texts = ["Ada bought 公園 for $4.50 \N{GRINNING FACE}", "xq-zv-kj-wq-pz " * 200]
+    sentences = list(map(tokenise, texts))
+
+    short, long = model.model.encoder.vectors(sentences)
+
+    assert [len(short), len(long)] == [len(one.words) for one in sentences]
+    assert short.any(dim=1).all()
+    assert long.isfinite().all()
+
+
+def test_fixed_shapes_give_the_same_loss_and_no_tensor_is_made_on_the_default_device(model):
+    untrained = new_model(DATA, configured(encoder=NAME), model.model.encoder)
+    untrained.net.eval()
+    hardware, rows = Hardware(torch.device("cpu"), torch.float32), torch.arange(8)
+
+    with torch.device("meta"):
+        examples = untrained.encode(DATA.test[:8], DATA.metric)
+        padded = (*examples.queries.batch(rows), examples.answers[rows])
+        fixed = untrained.fixed_loss(examples, *padded, hardware)
+
+    torch.testing.assert_close(fixed, untrained.loss(examples, rows, hardware))
+
+
+def test_an_archive_with_a_changed_or_missing_encoder_is_damaged(model):
+    members = members_of(model.archive)
+    del members["encoder/model.safetensors"]
+
+    with pytest.raises(ArchiveError, match="encoder is missing or changed"):
+        Archive.unpack(zipped(members))
+
+
+def test_a_folder_gives_the_same_files_as_the_hub(folder, model):
+    assert fetch_encoder(str(folder))[1] is model.archive.encoder
+
+
+def test_pickled_weights_and_remote_code_are_refused(folder):
+    weights = (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(relnet.InputError, match="safetensors"):
+        fetch_encoder(str(folder))
+
+    weights.rename(folder / "model.safetensors")
+    (folder / "own.py").write_text("raise SystemExit('it ran')")
+    settings = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (folder / "config.json").write_text(json.dumps(settings))
+    with pytest.raises(relnet.InputError, match="no code of its own"):
+        fetch_encoder(str(folder))
+
+
+def test_without_a_network_the_message_says_what_to_do(small_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_ports(1)[0]}")
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    options = ("--data", small_data, "--task", "1", "--encoder", NAME)
+
+    done = support.relnet("train", *options, cwd=tmp_path, status=1)
+
+    assert "give --encoder FOLDER" in done.stderr
+
+
+def test_the_paper_model_refuses_an_encoder():
+    with pytest.raises(relnet.InputError, match="leave out encoder"):
+        configured(model="paper", encoder=NAME)
+
+
+def test_a_server_needs_only_the_archive(store, model, tmp_path):
+    without_hub = {"HF_ENDPOINT": "http://127.0.0.1:1", "HF_HOME": str(tmp_path / "hub")}
+
+    with Server(store, tmp_path / "log", env=without_hub) as server:
+        server.wait_until_ready()
+        status, reply = server.ask({"context": STORY, "question": QUESTION})
+
+    assert (status, reply["answer"]) == (200, "Chen Berg")
+    assert reply["score"] == pytest.approx(model.ask(STORY, QUESTION).score, abs=1e-3)
+    assert not (tmp_path / "hub").exists()
