@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import msgspec
@@ -19,6 +19,7 @@ _NAMING = {f"<{Kind.ID}>", f"<{Kind.ADDRESS}>"}
 _VALUES = {f"<{kind}>" for kind in Kind}
 _NEARLY_ALWAYS = 0.95
 _MIN_CASES = 8
+_MIN_ANTECEDENT_GAP = 0.15
 
 
 class Case(NamedTuple):
@@ -57,10 +58,11 @@ class Links(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         entities |= (set().union(*answers) - _VALUES) | _NAMING
         weights = {term: _ENTITY if term in entities else _WORDING for term in sorted(known)}
         weights |= dict.fromkeys(sorted((_VALUES - entities) | everywhere), 0.0)
+        pronouns = frozenset(_pronouns(stories, topics) & known - entities)
         return cls(
             stemmer=stemmer,
             weights=weights,
-            pronouns=frozenset(_pronouns(stories, topics) & known - entities),
+            pronouns=pronouns,
             usual_length=max(map(len, stories)),
         )
 
@@ -124,7 +126,8 @@ def _bridges(
 
 
 def _pronouns(stories: Stories, subjects: Collection[str]) -> set[str]:
-    """Find the words whose sentences never start a story, and name nothing that is asked about."""
+    """Find the words whose sentences never start a story, name nothing that is asked about, and
+    follow sentences of a particular kind. Chatter follows any."""
     cases: Counter[str] = Counter()
     without_subject: Counter[str] = Counter()
     for one in (one for story in stories for one in story):
@@ -137,4 +140,15 @@ def _pronouns(stories: Stories, subjects: Collection[str]) -> set[str]:
         term
         for term in _nearly_always(without_subject, cases)
         if (expected := cases[term] * first_share) >= _MIN_CASES and firsts[term] <= expected / 10
+        if _antecedent_gap(stories, term) >= _MIN_ANTECEDENT_GAP
     }
+
+
+def _antecedent_gap(stories: Stories, term: str) -> float:
+    """Return how far the sentences before this word differ from others, in any one word's share."""
+    before: dict[bool, list[Terms]] = {True: [], False: []}
+    for previous, one in (pair for story in stories for pair in pairwise(story)):
+        before[term in one].append(previous)
+    own, others = (Counter(chain(*before[has])) for has in (True, False))
+    sizes = max(1, len(before[True])), max(1, len(before[False]))
+    return max((abs(own[t] / sizes[0] - others[t] / sizes[1]) for t in own | others), default=0)

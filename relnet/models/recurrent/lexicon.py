@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from relnet.examples import Example
 from relnet.models.encoding import UNKNOWN, Vocabulary
@@ -11,7 +11,7 @@ from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compar
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence, Tokeniser
-from relnet.text.values import Kind, dates_are_day_first, is_value, kind_of
+from relnet.text.values import Kind, Magnitude, dates_are_day_first, is_value, kind_of, magnitude
 
 # An item that can nearly always be copied gets no class. With one, the model learns to guess
 # among the classes and not to look, and stays at chance on bAbI's task 16.
@@ -41,16 +41,32 @@ def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
 def choose_features(excerpts: Sequence[Excerpt]) -> FeatureSpec:
     examples = [{word for text in excerpt.texts for word in text.words} for excerpt in excerpts]
     values = set(filter(is_value, set().union(*examples)))
-    kinds = (Counter(map(compared_as, words & values)) for words in examples)
-    twice = Counter(kind for counts in kinds for kind, count in counts.items() if count > 1)
+    day_first = dates_are_day_first(values)
+    twice = Counter(kind for one in excerpts for kind in _worth_comparing(one, values, day_first))
     stemmer = Stemmer.learn(examples)
     return FeatureSpec(
         names=[name for name in TOKEN_FEATURES if name != "suffix" or stemmer.suffixes],
         stemmer=stemmer,
         compared=[kind for kind in _ORDERED if twice[kind] >= _MIN_COMPARED_SHARE * len(examples)],
-        day_first=dates_are_day_first(values),
+        day_first=day_first,
         unmatched=_shared_kinds(excerpts, values),
     )
+
+
+def _worth_comparing(excerpt: Excerpt, values: set[str], day_first: bool) -> Iterator[Kind]:
+    """Yield the kinds of which an example has two values, unless they only rise line by line.
+
+    A log's times say no more than its order does. A model that leant on them would fail on a log
+    that runs past midnight.
+    """
+    sizes: dict[Kind, list[Magnitude]] = defaultdict(list)
+    for word in (word for text in excerpt.texts for word in text.words if word in values):
+        if (size := magnitude(word, day_first=day_first)) is not None:
+            sizes[compared_as(word)].append(size)
+    asked = set(map(compared_as, values.intersection(excerpt.query.question.words)))
+    for kind, seen in sizes.items():
+        if len(set(seen)) > 1 and (kind in asked or seen != sorted(seen)):
+            yield kind
 
 
 def _shared_kinds(excerpts: Sequence[Excerpt], values: set[str]) -> list[Kind]:
