@@ -35,12 +35,12 @@ _THINGS = ["key", "lamp", "book", "coin"]
 # Answers of one word make a small request quickest, and long ones make a costly request slowest.
 _SHORT_PLACES = ["hall", "yard", "shed", "attic"]
 _LONG_PLACES = ["hall", "north yard", "the shed by the gate", "the room at the top of the stairs"]
-_POD_MEGABYTES = 1536 * 2**20 / 1e6
+_POD_MEGABYTES = 3 * 2**30 / 1e6
 _SMALL = {"task": "usual", "context": "Ada walked to the market.", "question": "Where is Ada?"}
 _LONG_STORY = " ".join(
     f"Driver{n} carried the heavy parcel number {n} from the northern depot to a customer in the "
     f"old town of Place{n} today."
-    for n in range(2_000)
+    for n in range(5_000)
 )
 
 
@@ -119,7 +119,7 @@ def main(seconds: int = 15, workers: int = 1) -> None:
             costly_body("wide", widest, 200, shared=30),
             costly_body("wide", 200, widest),
         ],
-        "2,000 distinct sentences in 240 KB": [_SMALL | {"context": _LONG_STORY}],
+        "100,000 words in distinct sentences": [_SMALL | {"context": _LONG_STORY}],
     }
     rows, targets, all_lost = [], [], 0
     with tempfile.TemporaryDirectory() as folder:

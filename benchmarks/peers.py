@@ -127,7 +127,7 @@ def main() -> None:
     for example in read("test"):
         by_slice[example.fields["slice"]].append(example)
     slices: dict[str, Sequence[Example]] = {n: all[:_PER_SLICE] for n, all in by_slice.items()}
-    makers = {
+    makers: dict[str, Callable[[], tuple[Answerer, float]]] = {
         "Flan-T5-base, prompted": prompted,
         "MiniLM-L6, fine-tuned": lambda: fine_tuned(args.minutes),
         "relnet": lambda: ours(args.text_store),

@@ -23,8 +23,7 @@ from benchmarks.serving_speed import Bodies, shuffled_tests
 from benchmarks.timing import machine
 from benchmarks.training_speed import STORE
 from benchmarks.wrk import check_installed, wrk
-from serving.config import LOOPBACK, QUEUE_SIZE
-from serving.limits import MAX_BODY_BYTES
+from serving.config import LOOPBACK, MAX_BODY_KIB, QUEUE_SIZE
 from serving.supervisor.network import PREDICTION_PATH
 
 _CONNECTIONS = (1, 16, 64, 256)
@@ -46,7 +45,7 @@ def _load(server: Server, bodies: Bodies, connections: int, seconds: int) -> lis
 def _flooded(server: Server, bodies: Bodies) -> float:
     """Return the most megabytes while it works off a full queue of the largest requests."""
     longest = " ".join(["word"] * 199 + ["end."])
-    body = json.dumps({**bodies[0], "context": [longest] * (MAX_BODY_BYTES // 1_010)})
+    body = json.dumps({**bodies[0], "context": [longest] * (1024 * MAX_BODY_KIB // 1_010)})
     sizes = []
     with ExitStack() as stack:
         waiting = []

@@ -11,6 +11,7 @@ from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 
 LOOPBACK = "127.0.0.1"
 QUEUE_SIZE = 512  # TorchServe's 100 refuses most requests from 256 connections.
+MAX_BODY_KIB = 1_024  # 100,000 words of a ticket log take about 830 KiB, and of prose 550.
 FINISH_SECONDS = 15  # After the drain, the most time that waiting requests get.
 
 _MAX_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds another copy of torch.
@@ -41,6 +42,7 @@ class ServeConfig(Options):
     batch_delay_ms: int = option(1, "How long a batch waits to fill.", least=1, most=1_000)
     workers: int | None = option(None, "Processes: one a core, up to 4.", least=1, most=64)
     queue_size: int = option(QUEUE_SIZE, "Requests that may wait for a worker.", least=1, most=8192)
+    max_body_kib: int = option(MAX_BODY_KIB, "The largest request, in KiB.", least=1, most=65_536)
     poll_seconds: float = option(10, "How often to look at the store.", least=0.1, most=86_400)
     drain_seconds: float = option(5, "How long to serve after SIGTERM.", most=3_600)
     # TorchServe itself gives up on a batch after 120 s.

@@ -87,7 +87,7 @@ class Handler:
             if not self._is_probe(index, context):
                 counted.append(key)
         metrics.count_batch([(self._arrivals[key], _status(outcomes[key])) for key in counted])
-        metrics.count_drift(r for key in counted if isinstance(r := outcomes[key], dict))
+        metrics.count_answers(r for key in counted if isinstance(r := outcomes[key], dict))
         return replies
 
     def _follow(self, worker_config: WorkerConfig) -> SharedFolder:

@@ -3,10 +3,10 @@
 `relnet.text.query` has the limits on text that hold outside the server too.
 """
 
+from relnet.models.model import Model
 from relnet.text.selection import Excerpt
 from serving.errors import TooLarge
 
-MAX_BODY_BYTES = 256 * 1024  # bAbI's longest test story makes a request of about 7 KiB.
 MAX_WORDS_READ = 20_000  # In the model's window: at the widest, 200 sentences of 100 words.
 
 # The default model's times on one core, in seconds. Only their order of magnitude matters.
@@ -23,9 +23,10 @@ def check_excerpt(excerpt: Excerpt) -> None:
         )
 
 
-def estimated_seconds(excerpt: Excerpt, *, explain: bool) -> float:
+def estimated_seconds(excerpt: Excerpt, model: Model, *, explain: bool) -> float:
     """Estimate the time that answering adds to a batch."""
     lengths = [len(text.words) for text in excerpt.texts]
     nodes, words = len(lengths), sum(lengths)
     one_pass = _PAIR * nodes**2 + (_WORD + _MATCH * nodes) * words
-    return one_pass * (_EXPLAIN_PASSES if explain else 1)
+    encoding = model.encoder.seconds_per_word * words if model.encoder else 0
+    return encoding + one_pass * (_EXPLAIN_PASSES if explain else 1)

@@ -28,6 +28,7 @@ SERVING = {
     "http",
     "live_models",
     "load",
+    "long_stories",
     "server_faults",
     "supervisor",
     "recurrent_model",

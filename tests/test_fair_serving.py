@@ -28,13 +28,13 @@ COSTLY = costly_body("demo-where", sentences=40, words=50)
 _GATED = """
 import pathlib, time
 from relnet import Predictor
-def predict(self, queries, top_k=1, *, explain=False, real=Predictor.predict):
+def gated(self, excerpts, top_k=1, *, explain=False, real=Predictor.answer_excerpts):
     if explain:
         pathlib.Path({folder!r}, "begun").touch()
         while not pathlib.Path({folder!r}, "open").exists():
             time.sleep(0.01)
-    return real(self, queries, top_k, explain=explain)
-Predictor.predict = predict
+    return real(self, excerpts, top_k, explain=explain)
+Predictor.answer_excerpts = gated
 """
 
 

@@ -14,8 +14,7 @@ import pytest
 from benchmarks.served_answers import ask_all, metric
 from relnet.store import open_store
 from relnet.text.query import MAX_WORDS
-from serving.config import LOOPBACK
-from serving.limits import MAX_BODY_BYTES
+from serving.config import LOOPBACK, MAX_BODY_KIB
 from serving.protocol import PROBE_HEADER
 from serving.supervisor.network import PREDICTION_PATH, call
 from tests.support import FORMAT_1_STORE, STORY, WHERE, WHO, Server, status_of
@@ -53,6 +52,7 @@ def test_the_reply_has_the_documented_form(server):
         "items": ["library"],
         "spans": [],  # The paper's model chooses among classes, and copies nothing.
         "score": reply["score"],
+        "abstained": False,
         "top_k": [{"answer": "library", "score": reply["score"]}],
         "task": "demo-where",
         "version": VERSIONS["demo-where"],
@@ -60,6 +60,15 @@ def test_the_reply_has_the_documented_form(server):
         "truncated": False,
         "abstained": False,
     }
+
+
+def test_an_answer_under_min_score_is_marked_and_counted(server):
+    before = server.metric("relnet_abstentions_total", task="demo-where")
+
+    sure, unsure = (server.ask(WHERE | {"min_score": least})[1] for least in (0.1, 1))
+
+    assert (sure["abstained"], unsure["abstained"], unsure["answer"]) == (False, True, "library")
+    assert server.metric("relnet_abstentions_total", task="demo-where") == before + 1
 
 
 def test_a_list_of_sentences_gives_the_same_reply_as_text(server):
@@ -86,7 +95,7 @@ def test_json_is_read_whatever_its_content_type(server, content_type):
 
 
 def test_a_story_at_the_limits_is_answered(server):
-    context = ["é " * MAX_WORDS] * 20 + ["Ada walked to the market."] * (MAX_BODY_BYTES // 40)
+    context = ["é " * MAX_WORDS] * 20 + ["Ada walked to the market."] * 20_000
 
     status, reply = server.ask(WHERE | {"context": context, "question": "é " * MAX_WORDS})
 
@@ -117,6 +126,8 @@ def test_a_story_at_the_limits_is_answered(server):
         (WHERE | {"explain": "yes"}, 422, "InvalidField", "'explain' must be"),
         (WHERE | {"top_k": True}, 422, "InvalidField", "'top_k' must be"),
         (WHERE | {"context": "a " * 5_000}, 413, "TooLarge", "5000 words"),
+        (WHERE | {"min_score": 2}, 422, "InvalidField", "'min_score' must be"),
+        (WHERE | {"min_score": "high"}, 422, "InvalidField", "'min_score' must be"),
         (WHERE | {"question": "a " * (MAX_WORDS + 1)}, 413, "TooLarge", "201 words"),
     ],
 )
@@ -191,10 +202,10 @@ def test_a_scrape_that_gives_up_does_no_harm(server):
 
 
 def test_the_body_limit_is_exact(server):
-    body = json.dumps(WHERE).encode().ljust(MAX_BODY_BYTES)
+    body = json.dumps(WHERE).encode().ljust(1024 * MAX_BODY_KIB)
 
     assert post(server, body)[0].status == 200
-    assert post(server, b"", JSON | {"Content-Length": MAX_BODY_BYTES + 1})[0].status == 413
+    assert post(server, b"", JSON | {"Content-Length": 1024 * MAX_BODY_KIB + 1})[0].status == 413
 
 
 def test_good_and_bad_requests_share_batches_and_are_all_counted(server):

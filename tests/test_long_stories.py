@@ -2,14 +2,18 @@
 
 import json
 import random
+import time
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
 
 import relnet
 from relnet.data.generator import generate
 from relnet.text.index import StoryIndex
+from serving.config import LOOPBACK
+from serving.supervisor.network import PREDICTION_PATH, call
 from tests import support
-from tests.support import RECURRENT_STORE, json_lines
+from tests.support import RECURRENT_STORE, Server, json_lines
 from tests.test_selection import events, prose
 
 FACT, QUESTION = "Ada drove to the museum.", "Where is Ada?"
@@ -109,6 +113,38 @@ def test_the_latest_state_scores_high_however_many_older_events_are_left_out(mod
 
     assert given.answer == "museum"
     assert given.score > 0.5
+
+
+def test_a_server_takes_100_000_words_and_answers_short_requests_meanwhile(store, model, tmp_path):
+    text = " ".join([*STORY, *prose(random.Random(1), 10_500)])
+    long = {"context": text, "question": QUESTION, "explain": True}
+    expected = model.ask(text, QUESTION, explain=True).reply()
+
+    def finished(body):
+        return server.ask(body), time.monotonic()
+
+    with Server(store, tmp_path / "log") as server, ThreadPoolExecutor(4) as pool:
+        server.wait_until_ready()
+        waiting = [pool.submit(finished, long) for _ in range(4)]
+        wait(waiting, return_when=FIRST_COMPLETED)
+        (_, short), short_at = finished({"context": FACT, "question": QUESTION})
+        replies = [future.result() for future in waiting]
+
+    assert len(text.split()) > 100_000
+    assert short["answer"] == "museum"
+    assert short_at < max(at for _, at in replies)
+    for (status, reply), _ in replies:
+        assert (status, reply["spans"], reply["truncated"]) == (200, expected["spans"], True)
+        assert reply["evidence"][0]["index"] == 201
+
+
+def test_the_body_limit_is_an_option(store, tmp_path):
+    body = {"context": [FACT] * 30, "question": QUESTION}
+
+    with Server(store, tmp_path / "log", "--max-body-kib", 1) as server:
+        assert server.wait_until_ready().ask(body)[0] == 200
+        too_long = body | {"context": [FACT] * 60}
+        assert call(LOOPBACK, server.port, PREDICTION_PATH, too_long)[0] == 413
 
 
 def test_predict_shows_only_the_sentences_read(store):

@@ -54,7 +54,7 @@ def test_it_is_ready_only_once_it_can_answer_and_probes_are_not_counted(tmp_path
 
 
 def test_it_is_never_ready_while_predictions_fail(tmp_path):
-    fault = "from relnet import Predictor as P; P.load_and_check, P.predict = P, None"
+    fault = "from relnet import Predictor as P; P.load_and_check, P.answer_excerpts = P, None"
     env = run_at_start(tmp_path, fault, only_workers=True)
 
     with Server(FORMAT_1_STORE, tmp_path / "log", env=env) as server:

@@ -67,7 +67,7 @@ spec:
           # From the measurements in docs/deploy.md. A CPU limit would only add latency.
           resources:
             requests: {cpu: 1200m, memory: 768Mi}
-            limits: {memory: 1536Mi}
+            limits: {memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -28,6 +28,7 @@ class Excerpt:
     query: Query
     indices: Sequence[int]  # Into the story, in its order.
     may_lack_facts: bool = False  # Not every sentence about the question's subject is here.
+    is_compacted: bool = False  # The query's story has lost the sentences that are not read.
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -40,7 +41,7 @@ class Excerpt:
 
     @property
     def is_truncated(self) -> bool:
-        return len(self.indices) < len(self.query.story)
+        return self.is_compacted or len(self.indices) < len(self.query.story)
 
     def is_doubtful(self, answer: Sequence[str], spans: Sequence[Span]) -> bool:
         """Say whether the sentences about the subject that were left out could change an answer.
@@ -53,11 +54,12 @@ class Excerpt:
         recent = self.query.story.span(self.indices[len(self.indices) // 4], 0, 0)
         return (spans[0].index, spans[0].start) < (recent.index, recent.start)
 
-    def as_query(self) -> Query:
-        """Return a query whose story is only these sentences."""
+    def compacted(self) -> "Excerpt":
+        """Return the same excerpt, without the memory of the rest of the story."""
         if not self.is_truncated:
-            return self.query
-        return replace(self.query, story=Story.of(self.sentences))
+            return self
+        query = replace(self.query, story=self.query.story.only(self.indices))
+        return replace(self, query=query, indices=range(len(self.indices)), is_compacted=True)
 
 
 class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):

@@ -52,6 +52,11 @@ class Story(Sequence[Sentence]):
         placed = (Placed(sentence, place, 0) for place, sentence in enumerate(sentences))
         return cls(Log(is_list=True)).extended([sentence.text for sentence in sentences], placed)
 
+    def only(self, indices: Sequence[int]) -> "Story":
+        """Return a story of these sentences, whose spans still point into this one."""
+        placed = [Placed(self[at], self.log.places[at], self.log.offsets[at]) for at in indices]
+        return Story(Log(is_list=True)).extended([one.sentence.text for one in placed], placed)
+
     def extended(self, entries: Sequence[str], placed: Iterable[Placed]) -> Self:
         """Return the next state. Only the latest one can be extended."""
         log = self.log

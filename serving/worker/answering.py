@@ -33,8 +33,8 @@ def answer(questions: Mapping[str, Question]) -> dict[str, Outcome]:
 def _answer_group(questions: list[Question]) -> list[Outcome]:
     first = questions[0]
     try:
-        predictions = first.predictor.predict(
-            [question.query for question in questions],
+        predictions = first.predictor.answer_excerpts(
+            [question.excerpt for question in questions],
             top_k=max(question.top_k for question in questions),
             explain=first.explain,
         )
@@ -44,6 +44,8 @@ def _answer_group(questions: list[Question]) -> list[Outcome]:
         logger.exception("the model for %s failed", first.task)
         return [PredictionFailed("the model failed; see the server's log")] * len(questions)
     return [
-        {**replace(prediction, id=question.id).reply(question.top_k), "task": question.task}
+        replace(prediction, id=question.id, task=question.task)
+        .at(question.min_score)
+        .reply(question.top_k)
         for prediction, question in zip(predictions, questions, strict=True)
     ]

@@ -30,6 +30,7 @@ BATCH_SIZE = Histogram(
     "relnet_batch_size", "Requests in each batch.", buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256)
 )
 DRIFT = Counter("relnet_drift", "Answers with a sign of unfamiliar input.", ["task", "signal"])
+ABSTENTIONS = Counter("relnet_abstentions", "Answers that scored under min_score.", ["task"])
 
 _series: dict[tuple[object, ...], Any] = {}
 
@@ -44,13 +45,16 @@ def start_at_zero(task: str) -> None:
     """A rate needs a series that was seen at zero."""
     _find(REQUESTS, task, "200")
     _find(DURATION, task)
+    _find(ABSTENTIONS, task)
     for signal in _SIGNALS:
         _find(DRIFT, task, signal)
 
 
-def count_drift(replies: Iterable[Mapping[str, Any]]) -> None:
+def count_answers(replies: Iterable[Mapping[str, Any]]) -> None:
     seen: collections.Counter[tuple[str, str]] = collections.Counter()
     for reply in replies:
+        if reply["abstained"] and (abstentions := _find(ABSTENTIONS, reply["task"])):
+            abstentions.inc()
         shown = (reply["unknown_words"], reply["truncated"], reply["score"] < LOW_SCORE)
         for signal, is_shown in zip(_SIGNALS, shown, strict=True):
             if is_shown:

@@ -9,8 +9,9 @@ from relnet.errors import InputError, LimitError, quote
 from relnet.examples import RecordId
 from relnet.inference.evaluation import read
 from relnet.inference.predictor import Predictor
+from relnet.inference.thresholds import check_min_score
 from relnet.tasks import task_name
-from relnet.text.query import Query
+from relnet.text.selection import Excerpt
 from serving.errors import InvalidField, NotJson, NotReady, TooLarge, UnknownTask
 from serving.limits import check_excerpt, estimated_seconds
 
@@ -21,11 +22,12 @@ _GZIP = b"\x1f\x8b"
 class Question:
     task: str
     predictor: Predictor
-    query: Query
+    excerpt: Excerpt
     top_k: int
     explain: bool
     seconds: float  # An estimate of its cost.
     id: RecordId | None = None
+    min_score: float | None = None
 
 
 def parse_body(item: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,11 +76,12 @@ def parse_question(body: Mapping[str, Any], task: str, predictor: Predictor) -> 
     if not isinstance(explain, bool | None):
         raise InvalidField(f"'explain' must be true or false, got {quote(explain)}")
     try:
+        least = None if (given := body.get("min_score")) is None else check_min_score(given)
         example = predictor.parser().record(body)
     except LimitError as error:
         raise TooLarge(str(error)) from None
     except InputError as error:
         raise InvalidField(str(error)) from None
-    check_excerpt(excerpt := read(predictor.model, example.query))
-    seconds = estimated_seconds(excerpt, explain=bool(explain))
-    return Question(task, predictor, example.query, top_k or 1, bool(explain), seconds, example.id)
+    check_excerpt(excerpt := read(predictor.model, example.query).compacted())
+    seconds = estimated_seconds(excerpt, predictor.model, explain=bool(explain))
+    return Question(task, predictor, excerpt, top_k or 1, bool(explain), seconds, example.id, least)

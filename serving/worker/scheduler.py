@@ -31,6 +31,7 @@ _WAIT_SECONDS = 0.01  # For a result, before going back to TorchServe for new re
 # Parsing costs about 1 ms for each 2 KiB. Of the bodies past the first size, a batch itself reads
 # no more than the second.
 _SMALL_BYTES, _BATCH_BYTES = 8 * 1024, 64 * 1024
+_MAX_UNREAD_BYTES = 16 * 2**20  # Waiting to be parsed. Past it, a large body is turned away.
 
 Job = dict[str, Question]  # By request id.
 Parsed = tuple[dict[str, Question], dict[str, Outcome]]  # The good requests, and the errors.
@@ -52,17 +53,23 @@ class Scheduler:
 
         The result also has those that were started earlier and are now done.
         """
-        now, room = [], _BATCH_BYTES
+        now, refused, room = [], [], _BATCH_BYTES
         for key in sorted(sizes, key=sizes.__getitem__):
             if key in self._held or key in self._reading:
                 continue
             room -= sizes[key] if sizes[key] > _SMALL_BYTES else 0
             if room >= 0:
                 now.append(key)
+            elif sum(sizes.get(one, 0) for one in self._reading) >= _MAX_UNREAD_BYTES:
+                refused.append(key)
             else:
-                self._reading[key] = self._reader.submit(self._read_apart, parse, key)
+                # Not watched for progress: its time is linear, however large a body is allowed.
+                self._reading[key] = self._reader.submit(parse, [key])
                 self._reading[key].add_done_callback(lambda _: self._results.put({}))
         questions, errors = parse(now)
+        errors |= dict.fromkeys(
+            refused, Overloaded("too many long stories are waiting; retry later")
+        )
         for key in [key for key, future in self._reading.items() if future.done()]:
             question, error = self._reading.pop(key).result()
             questions |= question
@@ -102,10 +109,6 @@ class Scheduler:
                 raise result
             outcomes |= result
             self._held = {key: cost for key, cost in self._held.items() if key not in result}
-
-    def _read_apart(self, parse: Callable[[list[str]], Parsed], key: str) -> Parsed:
-        with self._presence.working():
-            return parse([key])
 
     def _work(self) -> NoReturn:
         while True:

@@ -74,10 +74,11 @@ groups:
           summary: The current version of {{ $labels.task }} is not being served.
           action: Read the "refused" log line. Run relnet rollback, or upgrade the servers for a newer format.
 
-      # Against the day before, since some tasks always have new names or long stories.
+      # Against the day before, since some tasks always have new names. A long story is no fault:
+      # if the sentences chosen from it may lack the answer, its score is low.
       - alert: RelnetInputDrift
         expr: |
-          sum by (namespace, job, task, signal) (increase(relnet_drift_total[1h]))
+          sum by (namespace, job, task, signal) (increase(relnet_drift_total{signal!="truncated"}[1h]))
             / ignoring (signal) group_left ()
               (sum by (namespace, job, task) (increase(relnet_requests_total{status="200"}[1h])) > 100)
           - sum by (namespace, job, task, signal) (increase(relnet_drift_total[1d] offset 1h))

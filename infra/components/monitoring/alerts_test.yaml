@@ -19,7 +19,8 @@ tests:
       - {series: 'relnet_request_duration_seconds_bucket{le="10"}', values: 0+6000x200}
       - {series: 'relnet_request_duration_seconds_bucket{le="+Inf"}', values: 0+6000x200}
       - &answers {series: 'relnet_requests_total{task="qa3", status="200"}', values: 0+6000x200}
-      - {series: 'relnet_drift_total{task="qa3", signal="truncated"}', values: 0+3000x200}
+      - {series: 'relnet_drift_total{task="qa3", signal="unknown_words"}', values: 0+3000x200}
+      - {series: 'relnet_drift_total{task="qa3", signal="truncated"}', values: 0x130 0+6000x70}
       - {series: 'relnet_drift_total{task="qa3", signal="low_score"}', values: 0+60x200}
       - {series: relnet_last_sync_timestamp_seconds, values: 0+60x200}
       - {series: 'relnet_model_stale{task="qa3"}', values: 0x100 1 0x100}

@@ -71,7 +71,7 @@ spec:
             action: Read the "refused" log line. Run relnet rollback, or upgrade the servers for a newer format.
         - alert: RelnetInputDrift
           expr: |
-            sum by (namespace, job, task, signal) (increase(relnet_drift_total[1h]))
+            sum by (namespace, job, task, signal) (increase(relnet_drift_total{signal!="truncated"}[1h]))
               / ignoring (signal) group_left ()
                 (sum by (namespace, job, task) (increase(relnet_requests_total{status="200"}[1h])) > 100)
             - sum by (namespace, job, task, signal) (increase(relnet_drift_total[1d] offset 1h))

@@ -194,7 +194,8 @@ class RecurrentModel(Model):
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
         labelled = (_with_best_label(example, self.tokeniser) for example in examples)
         return [
-            rename(replace(e, query=self.selector.select(e.query).as_query())) for e in labelled
+            rename(replace(e, query=self.selector.select(e.query).compacted().query))
+            for e in labelled
         ]
 
     def start_training(self, *, stochastic: bool) -> None:
