@@ -123,10 +123,9 @@ def test_the_images_pin_every_dependency_within_its_range(torch):
     lines = [line for file in files for line in file.read_text().splitlines() if line[0].isalpha()]
     pins = dict(line.split("==") for line in lines)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
 
-    for wanted in map(
-        Requirement, project["dependencies"] + project["optional-dependencies"]["parquet"]
-    ):
+    for wanted in map(Requirement, project["dependencies"] + extras["parquet"] + extras["encoder"]):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
 
 
