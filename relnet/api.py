@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from relnet.columns import ColumnNames
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.data.holdout import hold_out
+from relnet.data.joint import find_parts, join
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning
 from relnet.examples import Dataset, Example
@@ -19,7 +21,7 @@ from relnet.release.gate import Gate, StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.runtime.hardware import choose_hardware
 from relnet.store import open_store
-from relnet.tasks import task_name
+from relnet.tasks import task_list, task_name
 
 Location = str | os.PathLike[str]
 
@@ -58,6 +60,7 @@ def train(
     force: bool = False,
     target_precision: float | None = None,
     encoder: Location | None = None,
+    joint: str | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -65,13 +68,21 @@ def train(
     The options are those of `relnet train`. Without `valid`, a tenth of the stories are set aside.
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
+
+    With `joint`, one model of that name learns several tasks. The records are then paths that hold
+    tasks, of which `task` may list some, or a mapping from each task's name to its records. So are
+    `valid` and `test`.
     """
     options = {**locals(), "no_promote": not promote, "encoder": encoder and os.fspath(encoder)}
-    task, config = task_name(task), TrainConfig.from_options(options)
+    chosen = None if joint is None or task == "default" else task_list(task)
+    task, config = task_name(task if joint is None else joint), TrainConfig.from_options(options)
     gate = Gate.from_options(options)
     hardware = choose_hardware(HardwareConfig.from_options(options), config.model)
     data_config = DataConfig.from_options(options)
-    dataset = _dataset(records, {"valid": valid, "test": test}, task, data_config)
+    if joint is None:
+        dataset = _dataset(records, {"valid": valid, "test": test}, task, data_config)
+    else:
+        dataset = _joint_dataset(records, {"valid": valid, "test": test}, chosen, data_config)
     target = None if store is None else open_store(os.fspath(store))
     if target:
         target.check_writable(task)
@@ -101,6 +112,39 @@ def _dataset(
         **given,
         unordered_answers=config.unordered_answers,
     )
+
+
+def _joint_dataset(
+    records: Source, others: dict[str, Source | None], tasks: list[str] | None, config: DataConfig
+) -> Dataset:
+    given = {split: _by_task(one, split) for split, one in others.items() if one is not None}
+    paths = paths_of(records)
+    found = {files.task: files for files in find_parts(paths, tasks, "train")} if paths else {}
+    sources = found or _by_task(records, "records")
+    named = [*(tasks or ()), *(task for split in given.values() for task in split)]
+    if unknown := [task for task in named if task not in sources]:
+        raise InputError(f"there are no training records for {', '.join(unknown)}")
+    parser, parts = RecordParser(config.tokeniser, columns=config.columns), {}
+    for task in tasks or sources:
+        own = {split: by_task[task] for split, by_task in given.items() if task in by_task}
+        try:
+            if found:
+                splits = {split: _examples(parser, one, split) for split, one in own.items()}
+                parts[task] = found[task].load(config, splits)
+            else:
+                parts[task] = _dataset(sources[task], own, task, config)
+        except InputError as error:
+            raise type(error)(f"{task}: {error}") from None
+    return join(parts)
+
+
+def _by_task(sources: Source, name: str) -> dict[str, Source]:
+    if not (isinstance(sources, Mapping) and sources):
+        raise InputError(f"with joint, {name} must map each task's name to its records")
+    named = {task_name(str(task)): source for task, source in sources.items()}
+    if len(named) < len(sources):
+        raise InputError(f"{name} names a task twice")
+    return named
 
 
 def _examples(parser: RecordParser, records: Source, name: str) -> list[Example]:

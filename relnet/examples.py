@@ -21,6 +21,9 @@ class Example:
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)  # The record's others.
     file: str = field(default="", compare=False)  # With its sheet, in a workbook.
     continues_story: bool = field(default=False, compare=False)  # That of the example before it.
+    # These two are set in the data of a joint model. They are for scoring: no model reads them.
+    task: str = field(default="", compare=False)
+    unordered: bool = field(default=False, compare=False)  # Its task's lists are sets.
 
     @property
     def answers(self) -> tuple[Answer, ...]:
@@ -40,12 +43,13 @@ class ExactMatch:
         return tuple(sorted(items)) if self.unordered else items
 
     def is_correct(self, given: Answer, example: Example) -> bool:
-        return self.key(given) in map(self.key, example.answers)
+        key = ExactMatch(self.tokeniser, unordered=True).key if example.unordered else self.key
+        return key(given) in map(key, example.answers)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
-    """One task's examples, all split by one tokeniser."""
+    """One model's examples, all split by one tokeniser."""
 
     source: str  # Where they came from, for the model card.
     train: Sequence[Example]

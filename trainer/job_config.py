@@ -1,8 +1,10 @@
 """How a training job shares out its tasks: among processes, and among runs on other machines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from relnet.data.files import TaskFiles
+from relnet.data.joint import JointFiles
 from relnet.errors import InputError
 from relnet.options import Options, option
 from relnet.tasks import task_order
@@ -22,7 +24,7 @@ class JobConfig(Options):
         if count > 1 if index is None else index >= count:
             raise InputError(f"--shard-count {count} needs a --shard-index from 0 to {count - 1}")
 
-    def share(self, found: list[TaskFiles]) -> list[TaskFiles]:
+    def share(self, found: Sequence[TaskFiles | JointFiles]) -> list[TaskFiles | JointFiles]:
         """Deal the tasks out by name, so that shares differ in size by one at most."""
         names = sorted((files.task for files in found), key=task_order)
         mine = set(names[self.shard_index :: self.shard_count])

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from relnet.errors import ModelRefused, RelnetError
+from relnet.tasks import task_order
 
 if TYPE_CHECKING:
     from relnet.release.promotion import Verdict
@@ -90,10 +91,19 @@ class Results:
     def finish(self) -> int:
         """Print the table, and return the exit status: the lowest failure outranks the others."""
         if self._rows and not self._as_json:
-            print_table(self._rows)
+            print_table([one for row in self._rows for one in _with_tasks(row)])
         if self._failures and self._rows:
             log(f"failed: {', '.join(self._failures)}")
         return min(self._failures.values(), default=0)
+
+
+def _with_tasks(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """In a table, a joint model's row is followed by one for each of its tasks."""
+    yield {name: value for name, value in row.items() if name != "tasks"}
+    tasks = row.get("tasks", {})
+    for task in sorted(tasks, key=task_order):
+        accuracies = {name: tasks[task][name] for name in ("valid_accuracy", "test_accuracy")}
+        yield {"task": f"  {task}", **accuracies}
 
 
 def print_row(row: Mapping[str, Any], as_json: bool) -> None:
@@ -104,7 +114,10 @@ def print_row(row: Mapping[str, Any], as_json: bool) -> None:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name, value in rows[0].items():
+    columns: dict[str, Any] = {}
+    for row in rows:
+        columns |= {name: value for name, value in row.items() if name not in columns}
+    for name, value in columns.items():
         # Versions get copied into commands, so they are never shortened.
         table.add_column(
             name.replace("_accuracy", ""),
@@ -112,7 +125,7 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
             overflow="fold",
         )
     for row in rows:
-        table.add_row(*(Text(_cell(name, value)) for name, value in row.items()))
+        table.add_row(*(Text(_cell(name, row[name]) if name in row else "") for name in columns))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 

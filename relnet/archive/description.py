@@ -5,6 +5,7 @@ from typing import Any, NotRequired, Self, TypedDict
 
 from relnet.archive.json_records import ARCHIVE_FORMAT, convert, load_fields
 from relnet.examples import ExactMatch
+from relnet.tasks import task_order
 from relnet.text.selection import Selector
 from relnet.text.tokeniser import Tokeniser
 
@@ -39,9 +40,19 @@ def describe_selection(record: SelectionRecord) -> str:
     )
 
 
+class TaskMetrics(TypedDict):
+    valid_accuracy: float
+    test_accuracy: float | None
+    train: int  # These three count questions.
+    valid: int
+    test: int
+    unordered_answers: bool
+
+
 class Metrics(TypedDict):
     valid_accuracy: float
     test_accuracy: float | None
+    tasks: NotRequired[dict[str, TaskMetrics]]  # Of a joint model. The two above pool them.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +84,12 @@ class Description:
     @property
     def metric(self) -> ExactMatch:
         return ExactMatch(self.tokeniser, self.unordered_answers)
+
+    @property
+    def task_metrics(self) -> dict[str, TaskMetrics]:
+        """A joint model's results, in task order. Any other model has none."""
+        tasks = self.metrics.get("tasks", {})
+        return {task: tasks[task] for task in sorted(tasks, key=task_order)}
 
     @property
     def model_spec(self) -> dict[str, Any]:

@@ -32,7 +32,9 @@ def data_hash(*splits: Sequence[Example]) -> str:
     for split in splits:
         for example in split:
             story = [plain(sentence.text) for sentence in example.query.story]
-            row = [story, plain(example.query.question.text), *example.answers]
+            row: list[object] = [story, plain(example.query.question.text), *example.answers]
+            if example.task:
+                row.append({example.task: example.unordered})
             digest.update(json.dumps(row).encode())
         digest.update(b"\n")
     return digest.hexdigest()

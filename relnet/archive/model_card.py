@@ -15,7 +15,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "Training questions": data["train"],
         "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
         "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
-        "List answers": "scored as sets" if description.unordered_answers else "scored in order",
+        "List answers": _list_rule(description),
         "Letter case": "kept" if description.tokeniser.keep_case else "ignored",
         "Seed": training["settings"]["seed"],
         "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
@@ -30,6 +30,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "| --- | --- |",
         *(f"| {name} | {_as_text(value)} |" for name, value in rows.items()),
         "",
+        *_tasks(description),
         "## Limits",
         "",
         f"- It reads {description.selector.summary}.",
@@ -41,6 +42,24 @@ def model_card(description: Description, limits: list[str]) -> str:
     if description.warnings:
         lines += ["", "## Warnings", "", *(f"- {_as_text(one)}" for one in description.warnings)]
     return "\n".join(lines) + "\n"
+
+
+def _tasks(description: Description) -> list[str]:
+    rows = [
+        f"| {_as_text(task)} | {own['train']} | {_score(own['valid_accuracy'], own['valid'])} "
+        f"| {_score(own['test_accuracy'], own['test'])} |"
+        for task, own in description.task_metrics.items()
+    ]
+    header = ["| Task | Training questions | Validation | Test |", "| --- | ---: | --- | --- |"]
+    about = "One model answers them all, and is not told which task a question belongs to."
+    return ["## Tasks", "", about, "", *header, *rows, ""] if rows else []
+
+
+def _list_rule(description: Description) -> str:
+    if description.unordered_answers:
+        return "scored as sets"
+    sets = [task for task, own in description.task_metrics.items() if own["unordered_answers"]]
+    return "scored in order" + (f", but as sets in {', '.join(sets)}" if sets else "")
 
 
 def _score(accuracy: float | None, questions: int) -> str:

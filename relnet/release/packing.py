@@ -7,14 +7,17 @@ import safetensors.torch
 
 import relnet
 from relnet.archive.archive import Archive
-from relnet.archive.description import Description
+from relnet.archive.description import Description, Metrics
 from relnet.archive.fingerprint import data_hash, learner_hash
 from relnet.archive.model_card import model_card
 from relnet.config import TrainConfig
+from relnet.data.joint import parts_of
 from relnet.examples import Dataset
 from relnet.inference.calibration import calibrate, fit_min_score
-from relnet.inference.diagnosis import diagnose, find_unreachable, measure_selection
+from relnet.inference.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
 from relnet.inference.evaluation import evaluate
+from relnet.models.model import Model
+from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
 from relnet.training.loop import Trained
 from relnet.versions import new_version
@@ -27,10 +30,10 @@ def make_archive(
     model = trained.model
     model.net.eval()
     validation = evaluate(model, dataset.valid, dataset.metric)
-    test = evaluate(model, dataset.test, dataset.metric).accuracy if dataset.test else None
+    scores = Scores.of(dataset.valid, validation.correct)
     splits = {"train": dataset.train, "valid": dataset.valid}
     unreachable = find_unreachable(model, splits)
-    warnings = diagnose(model, dataset, validation.accuracy, unreachable)
+    warnings = _warnings(model, dataset, scores, unreachable)
     calibration = calibrate(model, dataset.train, validation)
     if (precision := config.target_precision) is not None:
         least = fit_min_score(calibration, model.vocabulary, validation, precision)
@@ -65,7 +68,7 @@ def make_archive(
             "valid": len(dataset.valid),
             "test": len(dataset.test),
         },
-        metrics={"valid_accuracy": validation.accuracy, "test_accuracy": test},
+        metrics=measure(model, dataset, scores),
         calibration=msgspec.to_builtins(calibration, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
         warnings=warnings,
@@ -73,3 +76,32 @@ def make_archive(
     )
     weights = safetensors.torch.save(model.net.state_dict())
     return Archive(description, weights, model_card(description, model.limits()), files)
+
+
+def measure(model: Model, dataset: Dataset, valid: Scores) -> Metrics:
+    """Score the test split, and record that beside the validation scores."""
+    test = Scores.measure(model, dataset.test, dataset.metric) if dataset.test else None
+    metrics = Metrics(valid_accuracy=valid.overall, test_accuracy=test.overall if test else None)
+    for task, part in parts_of(dataset).items():
+        metrics.setdefault("tasks", {})[task] = {
+            "valid_accuracy": valid.by_task[task],
+            "test_accuracy": test.by_task.get(task) if test else None,
+            "train": len(part.train),
+            "valid": len(part.valid),
+            "test": len(part.test),
+            "unordered_answers": part.unordered_answers,
+        }
+    return metrics
+
+
+def _warnings(
+    model: Model, dataset: Dataset, scores: Scores, unreachable: list[Unreachable]
+) -> list[str]:
+    """A joint model may be at chance on one task, and good on the whole."""
+    if not (parts := parts_of(dataset)):
+        return diagnose(model, dataset, scores.overall, unreachable)
+    return list(map(str, unreachable)) + [
+        f"on {task}, {warning}"
+        for task, part in parts.items()
+        for warning in diagnose(model, part, scores.by_task[task], [])
+    ]

@@ -10,15 +10,17 @@ from relnet.archive.description import describe_selection
 from relnet.archive.fingerprint import run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
-from relnet.data.files import find_tasks
+from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.hub import fetch_encoder
+from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
 from relnet.examples import Dataset
 from relnet.inference.predictor import Predictor
 from relnet.release.gate import Gate, StoreConfig
-from relnet.release.packing import make_archive
+from relnet.release.packing import make_archive, measure
 from relnet.release.promotion import Verdict, release, upload
+from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
 from relnet.store import Store
 from relnet.store.store import VersionRecord
@@ -74,8 +76,8 @@ class Pipeline:
             return Outcome(archive, Verdict(False, "there is no store"))
         arguments = [*self.publish_with, *self.gate.arguments()]
         record = upload(store, archive, self.storing.keep_in, arguments)
-        accuracy = archive.description.metrics["valid_accuracy"]
-        return Outcome(archive, release(store, record, self.gate, dataset, accuracy))
+        scores = Scores.recorded(archive.description.metrics)
+        return Outcome(archive, release(store, record, self.gate, dataset, scores))
 
 
 def _find(store: Store, task: str, dataset: Dataset, config: TrainConfig) -> VersionRecord | None:
@@ -105,7 +107,11 @@ def publish_file(
     archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
-        (files,) = find_tasks(data, [description.task], "train")
+        files: TaskFiles | JointFiles
+        if tasks := list(description.task_metrics):
+            files = JointFiles(description.task, find_parts(data, tasks, "train"))
+        else:
+            (files,) = find_tasks(data, [description.task], "train")
         config = DataConfig(keep_case=keep_case, unordered_answers=unordered, columns=columns)
         dataset = files.load(config)
     return Outcome(archive, release(store, store.add(archive), gate, dataset))
@@ -113,7 +119,7 @@ def publish_file(
 
 def _retested(archive: Archive, dataset: Dataset) -> Archive:
     """The test split is not in the fingerprint, so it may have changed since training."""
-    metrics, data = archive.description.metrics.copy(), archive.description.data.copy()
-    metrics["test_accuracy"] = Predictor(archive).accuracy(dataset.test) if dataset.test else None
+    valid, data = Scores.recorded(archive.description.metrics), archive.description.data.copy()
+    metrics = measure(Predictor(archive).model, dataset, valid)
     data["test"] = len(dataset.test)
     return replace(archive, description=replace(archive.description, metrics=metrics, data=data))

@@ -11,14 +11,12 @@ from relnet.archive.archive import Archive
 from relnet.archive.fingerprint import archive_fingerprint
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
 from relnet.examples import Dataset
-from relnet.inference.evaluation import evaluate
 from relnet.inference.predictor import Predictor
 from relnet.release.gate import Gate
+from relnet.release.scores import Scores
 from relnet.store import Store
 from relnet.store.pointer import Pointer
 from relnet.store.store import UnreadableRecord, VersionRecord
-
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -61,21 +59,21 @@ def release(
     record: VersionRecord,
     gate: Gate,
     dataset: Dataset | None,
-    accuracy: float | None = None,
+    scores: Scores | None = None,
 ) -> Verdict:
     """Promote a stored version, unless the gate or a hold says otherwise.
 
-    Both models are scored on the dataset's validation split, unless `accuracy` already gives the
+    Both models are scored on the dataset's validation split, unless `scores` already gives the
     new one's. Without a dataset, their recorded scores serve, if those are of the same questions.
     """
     candidate = Predictor.load_and_check(store.load(record.task, record.version))
-    score = _accuracy(candidate, dataset) if accuracy is None else accuracy
+    scores = scores or _scores(candidate, dataset)
     verdict = Verdict(True, f"{record.version} is now current")
 
     def allow(pointer: Pointer | None) -> bool:
         # Called again if another run moves the pointer first, to compare with that run's model.
         nonlocal verdict
-        objection = _objection(store, pointer, candidate, score, gate, dataset)
+        objection = _objection(store, pointer, candidate, scores, gate, dataset)
         verdict = objection or verdict
         return objection is None
 
@@ -87,7 +85,7 @@ def _objection(
     store: Store,
     pointer: Pointer | None,
     candidate: Predictor,
-    accuracy: float,
+    scores: Scores,
     gate: Gate,
     dataset: Dataset | None,
 ) -> Verdict | None:
@@ -103,28 +101,26 @@ def _objection(
         return stored("it was current before, and was replaced")
     if pointer and (duplicate := _deleted_duplicate(store, pointer, candidate)):
         return stored(f"it repeats {duplicate}, which was rolled back")
-    score = f"its validation accuracy of {accuracy:.2%}"
-    if accuracy < gate.min_accuracy - _ROUNDING:
-        return stored(f"{score} is below the least, {gate.min_accuracy:.2%}", is_refusal=True)
+    if cause := scores.below(gate.min_accuracy):
+        return stored(cause, is_refusal=True)
     if gate.no_promote:
         return stored("promotion is turned off")
     if pointer and pointer.held:
         return stored(f"a rollback holds {task} at {pointer.version}")
     if pointer is None:
         return None
-    scores = {}
+    rivals = {}
     if rival := _live_model(store, task, pointer):
         if dataset is None and not _share_validation(candidate, rival):
             cause = f"{rival.version} was scored on other data, so give --data to compare the two"
             return stored(cause, is_refusal=True)
-        scores[rival.version] = _accuracy(rival, dataset)
+        rivals[rival.version] = _scores(rival, dataset)
     # Servers may still hold a current version whose archive has broken since they loaded it.
-    if pointer.version not in scores and (lost := store.find_record(task, pointer.version)):
-        scores[lost.version] = lost.metrics.get("valid_accuracy", 0)
-    for other, to_beat in scores.items():
-        if accuracy < to_beat - gate.tolerance - _ROUNDING:
-            margin = f"more than {gate.tolerance:.2%} below the {to_beat:.2%} of {other}"
-            return stored(f"{score} is {margin}", is_refusal=True)
+    if pointer.version not in rivals and (lost := store.find_record(task, pointer.version)):
+        rivals[lost.version] = Scores.recorded(lost.metrics)
+    for other, to_beat in rivals.items():
+        if cause := scores.behind(to_beat, other, gate.tolerance):
+            return stored(cause, is_refusal=True)
     return None
 
 
@@ -158,11 +154,14 @@ def _live_model(store: Store, task: str, pointer: Pointer) -> Predictor | None:
     return None
 
 
-def _accuracy(predictor: Predictor, dataset: Dataset | None) -> float:
+def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
+    """A joint model keeps its recorded score on each task that the data lacks."""
+    recorded = Scores.recorded(predictor.archive.description.metrics)
     if dataset is None:
-        return float(predictor.archive.description.metrics["valid_accuracy"])
+        return recorded
     # By the data's rules of case and order, and not each model's own.
-    return evaluate(predictor.model, dataset.valid, dataset.metric).accuracy
+    measured = Scores.measure(predictor.model, dataset.valid, dataset.metric)
+    return Scores(measured.overall, {**recorded.by_task, **measured.by_task})
 
 
 def _share_validation(first: Predictor, second: Predictor) -> bool:

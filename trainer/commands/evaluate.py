@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.paths import data_path
 from relnet.errors import InputError, RelnetError
 from relnet.inference.thresholds import by_threshold
+from relnet.release.scored_sets import ScoredSet, find_scored_sets
 from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import (
@@ -43,32 +43,32 @@ def evaluate(
     tasks, source, results = task_list(task), open_store(store), Results(as_json=as_json)
     if report is not None:
         _check_report_path(report)
-    found = find_tasks(list(map(data_path, data)), tasks, "test")
+    found = find_scored_sets(list(map(data_path, data)), tasks, source, version)
     if tasks is None:
         found = _with_models(found, source)
-    if version is not None and len(found) > 1:
+    if version is not None and len({scored.model for scored in found}) > 1:
         raise InputError("a version belongs to one task; name that task with --task")
     tune_process()
     assessments, by_score = [], []
-    for files in found:
+    for scored in found:
         try:
-            predictor = Predictor(source.load(files.task, version))
-            examples = files.read("test", predictor.parser(labelled=True, columns=columns))
+            predictor = Predictor(source.load(scored.model, version))
+            examples = scored.read(predictor.parser(labelled=True, columns=columns))
         except RelnetError as error:
-            results.fail(files.task, error)
+            results.fail(scored.label, error)
             continue
         if report is None:
             given = predictor.predict([example.query for example in examples])
             correct = list(map(predictor.metric.is_correct, (one.items for one in given), examples))
             thresholds = by_threshold([one.score for one in given], correct, predictor.min_score)
         else:
-            assessments.append(assess(files.task, predictor, examples, files.name("test")))
+            assessments.append(assess(scored.label, predictor, examples, scored.files.name("test")))
             thresholds = assessments[-1].thresholds
-        row: dict[str, object] = {"task": files.task, "version": predictor.version}
+        row: dict[str, object] = {**scored.names, "version": predictor.version}
         row |= {"accuracy": thresholds[0].precision, "questions": len(examples)}
         listed = [dataclasses.asdict(one) for one in thresholds]
         results.add(row | {"thresholds": listed} if as_json else row)
-        by_score += [{"task": files.task, **one} for one in listed]
+        by_score += [{"task": scored.label, **one} for one in listed]
     if report is not None and assessments:
         from trainer.report.page import render_page  # matplotlib takes a second to import.
 
@@ -89,9 +89,9 @@ def _check_report_path(report: Path) -> None:
     report.parent.mkdir(parents=True, exist_ok=True)
 
 
-def _with_models(found: list[TaskFiles], store: Store) -> list[TaskFiles]:
+def _with_models(found: list[ScoredSet], store: Store) -> list[ScoredSet]:
     stored = store.tasks()
-    missing = [files.task for files in found if files.task not in stored]
+    missing = [scored.model for scored in found if scored.model not in stored]
     if len(missing) == len(found):
         raise InputError(
             f"the store {store.location} has no model for {', '.join(missing)}; "
@@ -99,4 +99,4 @@ def _with_models(found: list[TaskFiles], store: Store) -> list[TaskFiles]:
         )
     if missing:
         log(f"skipped, with no model in the store: {', '.join(missing)}")
-    return [files for files in found if files.task in stored]
+    return [scored for scored in found if scored.model in stored]

@@ -1,15 +1,17 @@
 """`relnet train`."""
 
 from functools import partial
+from typing import Annotated
 
 import typer
 
 from relnet.config import DataConfig, HardwareConfig, TrainConfig
 from relnet.data.files import find_tasks
+from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import data_path
 from relnet.release.gate import Gate, StoreConfig
 from relnet.store import DEFAULT_STORE, open_store
-from relnet.tasks import task_list
+from relnet.tasks import task_list, task_name
 from trainer.commands.options import (
     DataOption,
     JsonOption,
@@ -27,6 +29,14 @@ def train(
     data: DataOption,
     task: TasksOption = "all",
     store: StoreOption = DEFAULT_STORE,
+    joint: Annotated[
+        str | None,
+        typer.Option(
+            envvar="RELNET_JOINT",
+            metavar="NAME",
+            help="Train one model on all the chosen tasks, and store it as the task NAME.",
+        ),
+    ] = None,
     *,
     config: TrainConfig,
     data_config: DataConfig,
@@ -38,6 +48,7 @@ def train(
 ) -> None:
     """Train one model per task, store it, and promote it if it is good enough."""
     tasks, target, paths = task_list(task), open_store(store), list(map(data_path, data))
+    name = None if joint is None else task_name(joint)
 
     from relnet.release.pipeline import Pipeline
     from relnet.runtime.hardware import choose_hardware
@@ -45,7 +56,10 @@ def train(
 
     with reported_start(job.pushgateway, job.shard_index or 0):
         hardware = choose_hardware(hardware_config, config.model)
-        found = job.share(find_tasks(paths, tasks, "train"))
+        if name:
+            found = job.share([JointFiles(name, find_parts(paths, tasks, "train"))])
+        else:
+            found = job.share(find_tasks(paths, tasks, "train"))
     if job.shard_count > 1:
         names = ", ".join(files.task for files in found) or "no task"
         log(f"shard {job.shard_index} of {job.shard_count} has {names}")
