@@ -11,7 +11,8 @@ from tests.support import RECURRENT_STORE
 
 
 def scores(logits, correct):
-    return Calibration(temperature=fit_temperature(logits, correct)).scores(logits)[:, 0]
+    calibration = Calibration(temperature=fit_temperature(logits, correct))
+    return [calibration.scores(row)[0] for row in logits]
 
 
 @pytest.mark.parametrize("sharpening", [0.7, 1, 3])
@@ -20,28 +21,28 @@ def test_the_temperature_undoes_too_much_or_too_little_confidence(sharpening):
     true = (2 * torch.randn(5_000, 4, generator=generator)).sort(descending=True).values
     correct = torch.rand(5_000, generator=generator) < true.softmax(dim=1)[:, 0]
 
-    temperature = fit_temperature(true * sharpening, correct.tolist())
+    temperature = fit_temperature((true * sharpening).tolist(), correct.tolist())
 
     assert temperature == pytest.approx(sharpening, rel=0.1)
 
 
 @pytest.mark.parametrize("margin", [4.0, 8.0, 16.0])
 def test_a_hundred_right_answers_give_high_scores_but_no_certainty(margin):
-    fitted = scores(torch.tensor([[margin, 0.0]] * 100), [True] * 100)
+    fitted = scores([[margin, 0.0]] * 100, [True] * 100)
 
-    assert 0.98 < fitted.min() <= fitted.max() < 0.999
+    assert 0.98 < min(fitted) <= max(fitted) < 0.999
 
 
 def test_a_toss_up_stays_one_after_a_flawless_validation():
-    temperature = fit_temperature(torch.tensor([[1.0, 0.0]] * 100), [True] * 100)
+    temperature = fit_temperature([[1.0, 0.0]] * 100, [True] * 100)
 
-    assert Calibration(temperature=temperature).scores(torch.tensor([[0.2, 0.0]]))[0, 0] < 0.6
+    assert Calibration(temperature=temperature).scores([0.2, 0.0])[0] < 0.6
 
 
 def test_a_sure_mistake_does_not_break_the_fit():
-    fitted = scores(torch.tensor([[0.0, -torch.inf]] + [[9.0, 0.0]] * 99), [False] + [True] * 99)
+    fitted = scores([[0.0, -torch.inf]] + [[9.0, 0.0]] * 99, [False] + [True] * 99)
 
-    assert fitted.min() > 0.98
+    assert min(fitted) > 0.98
 
 
 @pytest.mark.parametrize(

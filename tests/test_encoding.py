@@ -2,8 +2,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relnet.models.encoding import Ragged, Vocabulary, encode
+from relnet.models.encoding import Ragged, encode
 from relnet.models.recurrent.batching import training_batches
+from relnet.models.vocabulary import Vocabulary
 from relnet.text.selection import Selector
 from tests.support import make_query
 

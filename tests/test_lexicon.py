@@ -3,7 +3,6 @@
 import pytest
 
 from relnet.examples import Example
-from relnet.models.encoding import Vocabulary
 from relnet.models.recurrent.compounds import CompoundVocabulary
 from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.models.recurrent.lexicon import (
@@ -17,6 +16,7 @@ from relnet.models.recurrent.renaming import Renamer, find_names
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.models.recurrent.tokens import Column
+from relnet.models.vocabulary import Vocabulary
 from relnet.text.selection import Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
@@ -83,7 +83,7 @@ def test_values_are_ranked_by_size_and_not_by_spelling():
 
     rows = [table.rows(sentence)[-1] for sentence in read.sentences]
 
-    assert table.tensor("cpu")[rows, Column.VALUE_RANK].tolist() == [2, 3, 3, 1]
+    assert [table.columns()[row][Column.VALUE_RANK] for row in rows] == [2, 3, 3, 1]
 
 
 @pytest.mark.parametrize("name", TOKEN_FEATURES)

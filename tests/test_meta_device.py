@@ -75,8 +75,7 @@ def test_validation_ranking_and_evidence_make_their_tensors_on_the_models_device
         with torch.device(default):
             examples = model.encode(DATASET.valid, DATASET.metric)
             loss_B, _ = model.eval_step(examples, torch.arange(8, device="cpu"))
-            # The default model merges its beams' scores in Python, so those are on the host.
-            ranking = model.rank(excerpts, 3, unordered=False)
-            return loss_B.tolist(), ranking.answers, ranking.spans, model.weigh_sentences(excerpts)
+            ranked = [(r.answers, r.spans) for r in model.rank(excerpts, 3, unordered=False)]
+            return loss_B.tolist(), ranked, model.weigh_sentences(excerpts)
 
     assert results("meta") == results("cpu")

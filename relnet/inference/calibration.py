@@ -10,16 +10,14 @@ from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+import numpy as np
 
 from relnet.examples import Answer, Example
 from relnet.inference.evaluation import Evaluation
 from relnet.inference.novelty import Novelty
 from relnet.inference.thresholds import least_score
-from relnet.models.encoding import Vocabulary
-from relnet.models.model import Model
+from relnet.models.answerer import Answerer
+from relnet.models.vocabulary import Vocabulary
 from relnet.text.selection import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.story import Span
@@ -29,6 +27,7 @@ _TEMPERATURES = [2 ** (step / 8) for step in range(-8, 17)]  # From 0.5 to 4.
 # The factor for a question that is out of distribution, or that unread sentences could answer.
 # Validation holds few, so this cannot be fitted: it is chosen to fall below any useful threshold.
 _OOD_SCORE_FACTOR = 0.25
+_LEAST_PROBABILITY = math.exp(-100)  # So that one sure mistake has a finite loss.
 _MIN_QUOTING_SHARE = 0.99
 _COMMON_WORD_SHARE = 0.9
 _MAX_EXAMPLES = 5_000  # From which wordings are learnt.
@@ -43,8 +42,11 @@ class Calibration:
     novelty: Novelty | None = None
     min_score: float = 0.0  # Below it the model abstains, unless a request gives its own.
 
-    def scores(self, logits_QA: Tensor) -> Tensor:
-        return (logits_QA / self.temperature).softmax(dim=1)
+    def scores(self, logits: Sequence[float]) -> list[float]:
+        top, temperature = max(logits), self.temperature
+        odds = [math.exp((logit - top) / temperature) for logit in logits]
+        total = sum(odds)
+        return [one / total for one in odds]
 
     def factor(
         self, vocabulary: Vocabulary, excerpt: Excerpt, answer: Answer, spans: Sequence[Span]
@@ -74,11 +76,11 @@ def words_read(vocabulary: Vocabulary, excerpt: Excerpt) -> tuple[list[str], Seq
     return story, vocabulary.words_of(excerpt.query.question)
 
 
-def calibrate(model: Model, train: Sequence[Example], validation: Evaluation) -> Calibration:
+def calibrate(model: Answerer, train: Sequence[Example], validation: Evaluation) -> Calibration:
     vocabulary, excerpts = model.vocabulary, validation.excerpts
     common = _common_words(vocabulary, [one for excerpt in excerpts for one in excerpt.sentences])
     common |= _common_words(vocabulary, [excerpt.query.question for excerpt in excerpts])
-    temperature = fit_temperature(validation.logits_QA, validation.correct)
+    temperature = fit_temperature(validation.logits, validation.correct)
     fitted = Calibration(temperature=temperature, common_words=tuple(sorted(common)))
     share = sum(fitted.quotes(*words_read(vocabulary, e)) for e in excerpts) / len(excerpts)
     sample = random.Random(0).sample(train, min(len(train), _MAX_EXAMPLES))
@@ -97,7 +99,7 @@ def fit_min_score(
     calibration: Calibration, vocabulary: Vocabulary, validation: Evaluation, precision: float
 ) -> float | None:
     """Return the least score from which validation's answers are right that often, if any."""
-    raw = calibration.scores(validation.logits_QA)[:, 0].tolist()
+    raw = [calibration.scores(logits)[0] for logits in validation.logits]
     rows = zip(raw, validation.excerpts, validation.answers, validation.spans, strict=True)
     scores = [
         score * calibration.factor(vocabulary, read, answer, spans)
@@ -113,14 +115,19 @@ def _common_words(vocabulary: Vocabulary, texts: Sequence[Sentence]) -> set[str]
     return {word for word, count in holding.items() if count >= _COMMON_WORD_SHARE * len(texts)}
 
 
-def fit_temperature(logits_QA: Tensor, correct: Sequence[bool]) -> float:
+def fit_temperature(logits: Sequence[Sequence[float]], correct: Sequence[bool]) -> float:
     """Return the temperature at which the first answers' scores best predict which are right."""
     # n right answers of n are no proof of certainty. Counting half a mistake more, as Jeffreys'
     # prior does, keeps the temperature from falling for ever.
-    targets_Q = torch.tensor(correct, dtype=torch.float64) * (1 - 0.5 / (len(correct) + 1))
+    targets_Q = np.asarray(correct) * (1 - 0.5 / (len(correct) + 1))
+    logits_QA = np.asarray(logits, dtype=np.float64)
+    logits_QA = logits_QA - logits_QA.max(axis=1, keepdims=True)
 
     def loss(temperature: float) -> float:
-        scores_Q = Calibration(temperature=temperature).scores(logits_QA.double())[:, 0]
-        return F.binary_cross_entropy(scores_Q, targets_Q).item()
+        """Binary cross-entropy."""
+        odds_QA = np.exp(logits_QA / temperature)
+        scores_Q = odds_QA[:, 0] / odds_QA.sum(axis=1)
+        right_Q, wrong_Q = np.log(np.maximum([scores_Q, 1 - scores_Q], _LEAST_PROBABILITY))
+        return -float(np.mean(targets_Q * right_Q + (1 - targets_Q) * wrong_Q))
 
     return min(_TEMPERATURES, key=loss)

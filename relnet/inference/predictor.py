@@ -21,13 +21,13 @@ from relnet.inference.evaluation import BATCH, evaluate, read
 from relnet.inference.evidence import Evidence, select_evidence
 from relnet.inference.prediction import Prediction
 from relnet.inference.prepared import PreparedStory
+from relnet.models.answerer import Ranking
 from relnet.models.catalogue import MODELS
 from relnet.models.pretrained import Encoder
 from relnet.records import RecordParser
 from relnet.text.encoder_files import INSTALL_ADVICE
 from relnet.text.query import Query
 from relnet.text.selection import Excerpt
-from relnet.text.story import Span
 from relnet.text.values import is_value
 
 
@@ -151,25 +151,18 @@ class Predictor:
         return evaluate(self.model, examples, self.metric).accuracy
 
     def _predict(self, excerpts: Sequence[Excerpt], top_k: int, explain: bool) -> list[Prediction]:
-        with torch.inference_mode():
-            ranking = self.model.rank(excerpts, top_k, unordered=self.metric.unordered)
-            scores = self._calibration.scores(ranking.logits_QA)[:, :top_k].tolist()
+        rankings = self.model.rank(excerpts, top_k, unordered=self.metric.unordered)
         evidence = self._explain(excerpts) if explain else [None] * len(excerpts)
-        rows = zip(excerpts, ranking.answers, ranking.spans, scores, evidence, strict=True)
-        return [self._prediction(*row) for row in rows]
+        return list(map(self._prediction, excerpts, rankings, evidence))
 
     def _explain(self, excerpts: Sequence[Excerpt]) -> list[list[Evidence]]:
-        with torch.inference_mode(False), torch.enable_grad():
-            return list(map(select_evidence, excerpts, self.model.weigh_sentences(excerpts)))
+        return list(map(select_evidence, excerpts, self.model.weigh_sentences(excerpts)))
 
     def _prediction(
-        self,
-        excerpt: Excerpt,
-        answers: list[Answer],
-        spans: list[Span],
-        scores: list[float],
-        evidence: list[Evidence] | None,
+        self, excerpt: Excerpt, ranking: Ranking, evidence: list[Evidence] | None
     ) -> Prediction:
+        answers, logits, spans = ranking
+        scores = self._calibration.scores(logits)
         story, question = words_read(self.model.vocabulary, excerpt)
         factor = self._calibration.factor(self.model.vocabulary, excerpt, answers[0], spans)
         return Prediction(

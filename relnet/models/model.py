@@ -1,28 +1,24 @@
-"""What training, archives and `Predictor` ask of a model: a network with its words and answers.
+"""What training and archives ask of a model: a torch network with its words and answers.
 
-Shapes: Q queries, B batch, S sentence slots, W words, Y symbols of an answer, A outcomes.
+Shapes: B batch, S sentence slots, W words, Y symbols of an answer.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 import torch
 from torch import Tensor, nn
 
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.encoding import EncodedExamples, Vocabulary
+from relnet.models.answerer import Answerer
+from relnet.models.encoding import EncodedExamples
 from relnet.models.pretrained import Encoder, OnProgress
 from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
-from relnet.text.story import Span
 from relnet.text.tokeniser import Tokeniser
-
-# Far past what training writes, but a damaged archive must not make a network that fills memory.
-Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
 
 
 class Obstacle(StrEnum):
@@ -34,19 +30,10 @@ class Obstacle(StrEnum):
     UNSEEN = "never an answer in training"
 
 
-@dataclass(frozen=True)
-class Ranking:
-    answers: list[list[Answer]]  # Each query's likeliest, in order.
-    logits_QA: Tensor  # Those answers first, then whatever else has a share of the probability.
-    spans: list[list[Span]]  # Of the copied items of each query's likeliest answer.
-
-
-class Model(ABC):
+class Model(Answerer):
     # All that it needs besides weights: a struct that forbids unknown fields.
     spec_type: ClassVar[type[msgspec.Struct]]
     net: nn.Module
-    vocabulary: Vocabulary
-    encoder: Encoder | None = None  # Whoever makes a model that needs one gives it.
 
     def __init__(self, spec: Any, tokeniser: Tokeniser, selector: Selector) -> None:
         self.spec, self.tokeniser, self.selector = spec, tokeniser, selector
@@ -97,14 +84,6 @@ class Model(ABC):
     @abstractmethod
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         """Return each example's loss, and the model's own answer, for `examples.decode`."""
-
-    @abstractmethod
-    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
-        """Rank up to `count` answers for each query. Their logits do not depend on `count`."""
-
-    @abstractmethod
-    def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
-        """Return how much each sentence read bears on the likeliest answer, newest first."""
 
     def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
         """Return the examples to train on, in place of those that it was made for."""

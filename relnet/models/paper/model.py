@@ -14,11 +14,13 @@ from torch.nn import functional as F
 
 from relnet.config import PaperConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
-from relnet.models.model import Model, Obstacle, Ranking, Size
+from relnet.models.answerer import Ranking, Size
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
+from relnet.models.model import Model, Obstacle
 from relnet.models.paper.net import RelationNet
 from relnet.models.passes import split_into_passes
 from relnet.models.pretrained import Encoder, OnProgress
+from relnet.models.vocabulary import Vocabulary
 from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.tokeniser import Tokeniser
@@ -116,15 +118,19 @@ class PaperModel(Model):
         logits_BA, answers_BY = self.net(*examples.queries.batch(rows_B)), examples.answers[rows_B]
         return _loss(logits_BA, answers_BY), logits_BA.argmax(dim=1, keepdim=True)
 
-    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
+    @torch.inference_mode()
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Ranking]:
         encoded = self._encode(excerpts)
         logits_QA = self.net.emb.weight.new_empty(len(excerpts), len(self.answers))
         for rows in split_into_passes((_WORD_COST * encoded.longest_texts()).tolist()):
             logits_QA[rows] = self.net(*encoded.batch(rows))
         logits_QA, classes_QA = logits_QA.sort(dim=1, descending=True)
         answers = [[self.answers[index] for index in row] for row in classes_QA[:, :count].tolist()]
-        return Ranking(answers, logits_QA, [[] for _ in excerpts])  # It copies nothing.
+        ranked = zip(answers, logits_QA.double().cpu().numpy(), strict=True)
+        return [Ranking(best, logits, spans=[]) for best, logits in ranked]  # It copies nothing.
 
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         sentences_NV, *rest = self.net.read(*self._encode(excerpts).batch(range(len(excerpts))))
         logits_QA = self.net.relate(sentences_NV.requires_grad_(), *rest)

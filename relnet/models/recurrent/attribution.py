@@ -8,10 +8,10 @@ Shapes: B batch, S sentence slots, W words, T tokens, H width, Y symbols of an a
 import torch
 from torch import Tensor
 
-from relnet.models.encoding import PADDING
 from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.tokens import Tokens
+from relnet.models.vocabulary import PADDING
 
 # A confident model has almost no gradient for the facts that it uses, so their states are halved.
 _STATE_SCALE = 0.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relnet.models.encoding import Vocabulary
+from relnet.models.vocabulary import Vocabulary
 from relnet.text.tokeniser import Sentence
 
 _JOINERS = frozenset("-_'\u2019\u2010\u2011")

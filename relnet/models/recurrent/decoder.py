@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from relnet.models.encoding import PADDING
 from relnet.models.recurrent.tokens import Tokens
+from relnet.models.vocabulary import PADDING
 
 _MASKED = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
 _IMPOSSIBLE = _MASKED / 2  # A log-probability below this comes from a masked logit.

@@ -8,12 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
-from relnet.models.pretrained import Encoder, OnProgress
-from relnet.models.recurrent.tokens import VALUES_PER_KIND
+from relnet.models.recurrent.columns import VALUES_PER_KIND
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import Kind, Magnitude, kind_of, magnitude
@@ -78,7 +74,7 @@ def compared_as(word: str) -> Kind:
 
 
 class TokenTable:
-    """The distinct tokens of one set of texts. Its columns are those of `tokens.Column`."""
+    """The distinct tokens of one set of texts. Its columns are those of `Column`."""
 
     def __init__(self, spec: FeatureSpec, word_id: Callable[[str], int]) -> None:
         self._spec, self._word_id = spec, word_id
@@ -92,7 +88,8 @@ class TokenTable:
         )
         return [self._rows.setdefault(token, len(self._rows) + 1) for token in tokens]
 
-    def tensor(self, device: torch.device) -> Tensor:
+    def columns(self) -> list[tuple[int, ...]]:
+        """Return the rows so far, after one of zeros for padding."""
         spec, stems = self._spec, {"": 0}
         sizes: dict[str, Magnitude] = {
             word: magnitude(word, day_first=spec.day_first) or ()
@@ -111,7 +108,7 @@ class TokenTable:
             )
             for word, slot, features in self._rows
         ]
-        return torch.tensor([(0,) * len(rows[0]), *rows], device=device)
+        return [(0,) * len(rows[0]), *rows]
 
     def _slots(self, sentence: Sentence) -> list[int]:
         """Give a sentence's last two values of each kind a slot each, with amounts preferred."""
@@ -127,27 +124,3 @@ class TokenTable:
     def _first_slot(self, word: str) -> int:
         kinds, kind = self._spec.compared, compared_as(word)
         return 1 + VALUES_PER_KIND * kinds.index(kind) if kind in kinds else 0
-
-
-class ContextualTable:
-    """A table with a row for each token of each text, and an encoder's vector in its last columns.
-
-    A vector's float16 numbers are packed four to a column, so one lookup fetches a whole token.
-    """
-
-    def __init__(self, table: TokenTable, encoder: Encoder) -> None:
-        self._table, self._encoder = table, encoder
-        self._sentences: list[Sentence] = []
-        self._plain_rows = [0]
-
-    def rows(self, sentence: Sentence) -> list[int]:
-        first = len(self._plain_rows)
-        self._sentences.append(sentence)
-        self._plain_rows += self._table.rows(sentence)
-        return list(range(first, len(self._plain_rows)))
-
-    def tensor(self, device: torch.device, on_progress: OnProgress | None) -> Tensor:
-        vectors = torch.cat(self._encoder.vectors(self._sentences, on_progress))
-        packed = F.pad(vectors, (0, -vectors.shape[1] % 4, 1, 0)).view(torch.int64).to(device)
-        rows = torch.tensor(self._plain_rows, device=device)
-        return torch.cat([self._table.tensor(device)[rows], packed], dim=1)

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from relnet.examples import Example
-from relnet.models.encoding import UNKNOWN, Vocabulary
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compared_as
+from relnet.models.vocabulary import UNKNOWN, Vocabulary
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence, Tokeniser

@@ -4,11 +4,9 @@ Shapes: B batch, S sentence slots, W words, K answers side by side, Y symbols of
 """
 
 import functools
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import msgspec
 import torch
@@ -16,55 +14,26 @@ from torch import Tensor, nn
 
 from relnet.config import RecurrentConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, Vocabulary, encode
-from relnet.models.model import Model, Obstacle, Ranking, Size
+from relnet.models.answerer import Ranking
+from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
+from relnet.models.model import Model, Obstacle
 from relnet.models.pretrained import Encoder, OnProgress
 from relnet.models.recurrent import lexicon
 from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
-from relnet.models.recurrent.compounds import CompoundVocabulary
-from relnet.models.recurrent.features import (
-    TOKEN_FEATURES,
-    ContextualTable,
-    FeatureSpec,
-    TokenTable,
-)
+from relnet.models.recurrent.contextual import ContextualTable
+from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.models.recurrent.net import RecurrentRelationNet
+from relnet.models.recurrent.ranking import BEAM, rank_beam
 from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, find_names
 from relnet.models.recurrent.search import Beams, search
+from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.models.recurrent.spelling import spell
-from relnet.models.recurrent.symbols import Items, Symbols
+from relnet.models.recurrent.symbols import Symbols
+from relnet.models.vocabulary import Vocabulary
 from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
-from relnet.text.story import Span
 from relnet.text.tokeniser import Tokeniser
-
-_BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
-# Less than this is left over only by rounding, which differs with a query's batch-mates and which
-# a high temperature would magnify into a visible part of the score.
-_ROUNDING = 1e-12
-
-
-class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """The network's arguments. A new one's default must give the network of earlier archives."""
-
-    width: Size = 64
-    pair_width: Size = 32
-    question_slots: Size = 24
-    steps: Size
-    follow_matches: bool = False
-    copy_spans: bool = False
-    allow_empty: bool = False
-    encoder_width: Annotated[int, msgspec.Meta(ge=0, le=4_096)] = 0
-
-
-class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
-    sizes: Sizes
-    vocabulary: list[str]
-    classes: list[str]
-    max_symbols: Annotated[int, msgspec.Meta(ge=1)]
-    rare_words: list[str] = []
-    features: FeatureSpec | None = None
 
 
 class RecurrentModel(Model):
@@ -76,8 +45,7 @@ class RecurrentModel(Model):
 
     def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         super().__init__(spec, tokeniser, selector)
-        kind = CompoundVocabulary if tokeniser.version == 1 else Vocabulary
-        self.vocabulary, self.max_symbols = kind(spec.vocabulary, spec.rare_words), spec.max_symbols
+        self.vocabulary, self.max_symbols = spec.vocabulary_for(tokeniser), spec.max_symbols
         self._classes = set(map(tokeniser.key, spec.classes))
         self._names: set[Name] = set()  # Known only in training.
         sizes = msgspec.structs.asdict(spec.sizes)
@@ -231,28 +199,22 @@ class RecurrentModel(Model):
         loss_B = -self.net.decoder.log_likelihood(choices, wanted_BY[:, : self.max_symbols])
         return loss_B, torch.cat([best.answers_BKY, best.sources_BKY], dim=1)
 
-    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> Ranking:
+    @torch.inference_mode()
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Ranking]:
         symbols = self._symbols()
         encoded = self._encode(excerpts, symbols)
-        answers: list[list[Answer]] = [[] for _ in excerpts]
-        shares: list[list[float]] = [[] for _ in excerpts]
-        spans: list[list[Span]] = [[] for _ in excerpts]
-        items_of = functools.cache(symbols.items)  # A batch's beams hold much the same answers.
+        rank = functools.partial(
+            rank_beam, count=count, unordered=unordered, complete_names=self.max_symbols == 1
+        )
+        rankings: dict[int, Ranking] = {}
         for rows in answering_passes(encoded):
             beams = (part.tolist() for part in self._search(encoded, rows))
-            for row, ids, log_probs, sources in zip(rows, *beams, strict=True):
-                ranked = _merge(map(items_of, map(tuple, ids)), log_probs, unordered)
-                spelt = [
-                    self._spell(symbols, excerpts[row], ids[k], sources[k])
-                    for k in list(ranked)[:count]
-                ]
-                answers[row] = [tuple(item.text for item in items) for items in spelt]
-                spans[row] = [item.span for item in spelt[0] if item.span]
-                rest = 1 - sum(ranked.values())
-                unlisted = rest if rest > _ROUNDING else 0.0
-                shares[row] = [*ranked.values(), unlisted] + [0.0] * (_BEAM - len(ranked))
-        return Ranking(answers, torch.tensor(shares, dtype=torch.float64).log(), spans)
+            for row, *beam in zip(rows, *beams, strict=True):
+                rankings[row] = rank(symbols, excerpts[row], *beam)
+        return [rankings[row] for row in range(len(excerpts))]
 
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         encoded = self._encode(excerpts, self._symbols())
         weights: list[list[float]] = [[] for _ in excerpts]
@@ -266,7 +228,7 @@ class RecurrentModel(Model):
     @torch.no_grad()
     def _search(self, encoded: EncodedQueries, rows: Sequence[int]) -> Beams:
         choices = self.net.choices(*encoded.batch(rows), encoded.table)
-        return search(self.net.decoder, choices, width=_BEAM, max_symbols=self.max_symbols)
+        return search(self.net.decoder, choices, width=BEAM, max_symbols=self.max_symbols)
 
     def _symbols(self) -> Symbols:
         return Symbols(self.vocabulary, self.spec.classes, self.tokeniser)
@@ -282,7 +244,8 @@ class RecurrentModel(Model):
             wide = ContextualTable(table, self.encoder)
             queries = encode(excerpts, wide.rows, device)
             return replace(queries, table=wide.tensor(device, on_progress))
-        return replace(encode(excerpts, table.rows, device), table=table.tensor(device))
+        queries = encode(excerpts, table.rows, device)
+        return replace(queries, table=torch.tensor(table.columns(), device=device))
 
 
 def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:
@@ -291,17 +254,3 @@ def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:
         if all(lexicon.is_in_story(item, example.query.story, tokeniser) for item in answer):
             return replace(example, answer=answer)
     return example
-
-
-def _merge(beam: Iterable[Items], log_probs: list[float], unordered: bool) -> dict[int, float]:
-    """Return each answer's best place in the beam, with its probability, likeliest first.
-
-    The orders of a set are one answer.
-    """
-    firsts: dict[Items, int] = {}
-    shares: dict[int, float] = defaultdict(float)
-    for place, (items, log_prob) in enumerate(zip(beam, log_probs, strict=True)):
-        if log_prob > -math.inf:
-            key = tuple(sorted(items)) if unordered else items
-            shares[firsts.setdefault(key, place)] += math.exp(log_prob)
-    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))

@@ -10,8 +10,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from relnet.models.encoding import PADDING
 from relnet.models.recurrent.tokens import Matches, Tokens, first_of_each, look_up, stack_nodes
+from relnet.models.vocabulary import PADDING
 
 
 class PaddedTokens(Tokens):

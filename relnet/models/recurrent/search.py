@@ -9,9 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from relnet.models.encoding import PADDING
 from relnet.models.recurrent.decoder import Choices, Decoder
 from relnet.models.recurrent.tokens import first_of_each
+from relnet.models.vocabulary import PADDING
 
 
 class Beams(NamedTuple):

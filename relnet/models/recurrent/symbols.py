@@ -5,10 +5,9 @@ vocabulary, and then whatever words the texts at hand have and the vocabulary ha
 """
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from relnet.examples import Answer
-from relnet.models.encoding import PADDING, UNKNOWN, Vocabulary
+from relnet.models.vocabulary import PADDING, UNKNOWN, Vocabulary
 from relnet.text.tokeniser import Sentence, Tokeniser
 
 Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
@@ -22,6 +21,7 @@ class Symbols:
     ) -> None:
         self.vocabulary, self.tokeniser = vocabulary, tokeniser
         self.end, self.separator = len(vocabulary), len(vocabulary) + 1
+        self._breaks = {self.separator, self.end, PADDING}
         self._new_words: list[str] = []
         self._new_ids: dict[str, int] = {}
         self.classes = {self.id(self.tokeniser.key(item)): item for item in classes}
@@ -49,14 +49,19 @@ class Symbols:
 
     def runs(self, ids: Sequence[int]) -> list[range]:
         """Return where each item is in an answer's ids."""
-        breaks = (self.separator, self.end, PADDING)
-        groups = groupby(range(len(ids)), lambda at: ids[at] in breaks)
-        runs = (list(places) for is_break, places in groups if not is_break)
-        return [range(run[0], run[-1] + 1) for run in runs]
+        runs, start = [], 0
+        for at, symbol in enumerate([*ids, PADDING]):
+            if symbol in self._breaks:
+                if at > start:
+                    runs.append(range(start, at))
+                start = at + 1
+        return runs
 
     def items(self, ids: Sequence[int]) -> Items:
-        runs = (tuple(ids[run.start : run.stop]) for run in self.runs(ids))
-        return tuple(self._phrases.get(run, run) for run in runs)
+        if len(ids) == 1 and ids[0] not in self._breaks:  # Most answers. A phrase has more ids.
+            return ((ids[0],),)
+        runs = [tuple(ids[run.start : run.stop]) for run in self.runs(ids)]
+        return tuple([self._phrases.get(run, run) for run in runs])
 
     def id(self, word: str) -> int:
         if (known := self.vocabulary.id(word)) != UNKNOWN:

@@ -8,7 +8,6 @@ F distinct tokens, C columns of their table, K kinds of value, V values of one k
 """
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
@@ -17,21 +16,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
-VALUES_PER_KIND = 2  # In one node, that are compared with those of other nodes.
-# In one example. Each match takes about 1 KB while evidence is found, and 200 sentences of the same
-# 100 words would have 4 million.
-MAX_MATCHES = 300_000
-
-
-class Column(IntEnum):
-    """Of a table of distinct tokens."""
-
-    WORD = 0
-    STEM = 1
-    IS_MATCHED = 2
-    VALUE_SLOT = 3  # From 1, for a value that is compared.
-    VALUE_RANK = 4  # Larger for a larger value.
-    FEATURES = 5  # And those after it: a category each, and then any encoder's vector.
+from relnet.models.recurrent.columns import MAX_MATCHES
+from relnet.models.recurrent.columns import VALUES_PER_KIND as VALUES_PER_KIND
+from relnet.models.recurrent.columns import Column as Column
 
 
 @dataclass(frozen=True, kw_only=True)

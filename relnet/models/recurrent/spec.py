@@ -1,0 +1,37 @@
+"""What an archive records of a recurrent model, besides its weights."""
+
+from typing import Annotated
+
+import msgspec
+
+from relnet.models.answerer import Size
+from relnet.models.recurrent.compounds import CompoundVocabulary
+from relnet.models.recurrent.features import FeatureSpec
+from relnet.models.vocabulary import Vocabulary
+from relnet.text.tokeniser import Tokeniser
+
+
+class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """The network's arguments. A new one's default must give the network of earlier archives."""
+
+    width: Size = 64
+    pair_width: Size = 32
+    question_slots: Size = 24
+    steps: Size
+    follow_matches: bool = False
+    copy_spans: bool = False
+    allow_empty: bool = False
+    encoder_width: Annotated[int, msgspec.Meta(ge=0, le=4_096)] = 0
+
+
+class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
+    sizes: Sizes
+    vocabulary: list[str]
+    classes: list[str]
+    max_symbols: Annotated[int, msgspec.Meta(ge=1)]
+    rare_words: list[str] = []
+    features: FeatureSpec | None = None
+
+    def vocabulary_for(self, tokeniser: Tokeniser) -> Vocabulary:
+        kind = CompoundVocabulary if tokeniser.version == 1 else Vocabulary
+        return kind(self.vocabulary, self.rare_words)
