@@ -24,7 +24,7 @@ test: lint tools
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-cuda: $(VENV)/.installed-dev
-	$(BIN)/pytest tests/test_cuda.py
+	$(BIN)/pytest -m cuda
 
 cuda: test-cuda
 	$(BIN)/python -m benchmarks.cuda_speed --data $(BABI)

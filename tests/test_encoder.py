@@ -125,6 +125,17 @@ def test_fixed_shapes_give_the_same_loss_and_no_tensor_is_made_on_the_default_de
     torch.testing.assert_close(fixed, untrained.loss(examples, rows, hardware))
 
 
+@pytest.mark.cuda
+def test_answers_on_a_gpu_equal_the_cpus(model):
+    on_cpu, on_gpu = (
+        relnet.Predictor(model.archive, device).ask(STORY, QUESTION, explain=True)
+        for device in ("cpu", "cuda")
+    )
+
+    assert (on_gpu.spans, on_gpu.evidence[0].index) == (on_cpu.spans, on_cpu.evidence[0].index)
+    assert on_gpu.score == pytest.approx(on_cpu.score, abs=1e-2)
+
+
 def test_an_archive_with_a_changed_or_missing_encoder_is_damaged(model):
     members = members_of(model.archive)
     del members["encoder/model.safetensors"]

@@ -68,13 +68,25 @@ def test_a_rare_word_or_id_gets_no_vector_however_often_its_story_is_asked_about
 @pytest.mark.parametrize(("question", "unmatched"), [("Who?", [Kind.DATE]), ("{}?", [])])
 def test_the_date_on_every_line_links_no_lines_unless_questions_give_dates(question, unmatched):
     logs = [
-        excerpt([f"{day} Ada paid ${n} for X-{n}" for n in range(4)], question.format(day))
+        excerpt([f"{day} Ada paid ${9 - n} for X-{n}" for n in range(4)], question.format(day))
         for day in ("01/13/2026", "01/14/2026")
     ]
 
     spec = choose_features(logs)
 
     assert (spec.unmatched, spec.compared, spec.day_first) == (unmatched, [Kind.NUMBER], False)
+
+
+@pytest.mark.parametrize(
+    ("story", "question", "compared"),
+    [
+        ("09:10 Ada left. 09:25 Bo left.", "Who left?", []),
+        ("09:25 Ada left. 09:10 Bo left.", "Who left?", [Kind.TIME]),
+        ("09:10 Ada left. 09:25 Bo left.", "Who left before 09:30?", [Kind.TIME]),
+    ],
+)
+def test_values_that_only_rise_are_compared_only_if_asked_about(story, question, compared):
+    assert choose_features([excerpt(story, question)]).compared == compared
 
 
 def test_values_are_ranked_by_size_and_not_by_spelling():
