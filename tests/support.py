@@ -24,6 +24,9 @@ RELNET = [sys.executable, "-m", "trainer"]
 # the demo's two tasks, with weights rounded to 1/32 so that the archives are small.
 FORMAT_1_STORE = ROOT / "tests" / "stores" / "format-1"
 RECURRENT_STORE = FORMAT_1_STORE.with_name("format-1-recurrent")  # Likewise, with demo-where.
+# Never to be rewritten either. Its task, orders, is `generate_orders` with some questions that have
+# no answer, trained with `--target-precision`.
+FORMAT_2_STORE = FORMAT_1_STORE.with_name("format-2")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

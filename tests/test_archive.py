@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 
 import relnet
 from relnet.archive.archive import Archive
+from relnet.archive.fingerprint import archive_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.data.generator import generate
 from relnet.errors import ArchiveError
 from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from tests.archives import members_of, with_fields, zipped
-from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, make_query
+from tests.support import FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE, STORY, make_query
 
 STORE = open_store(str(FORMAT_1_STORE))
 
@@ -44,6 +45,22 @@ def test_a_format_1_store_opens_whole_and_answers_as_it_did(folder):
         assert {r["answer"]: r["score"] for r in reply["top_k"]} == pytest.approx(
             case["scores"], rel=1e-3
         )
+
+
+def test_a_format_2_store_opens_whole_and_replies_as_it_did():
+    store = open_store(str(FORMAT_2_STORE))
+    cases = json.loads(FORMAT_2_STORE.with_suffix(".json").read_text())
+    (record,), archive = store.records(), store.load("orders")
+
+    predictions = Predictor(archive).ask_many([case["request"] for case in cases], top_k=2)
+
+    assert (archive.description.format, store.current("orders").version) == (2, record.version)
+    assert archive_fingerprint(archive.description) == record.fingerprint
+    for case, prediction in zip(cases, predictions, strict=True):
+        expected, reply = case["reply"], prediction.reply(top_k=2)
+        for scored in (expected, *expected["top_k"]):
+            scored["score"] = pytest.approx(scored["score"], rel=1e-3)
+        assert {name: reply[name] for name in expected} == expected  # Fields may be added.
 
 
 def test_an_archive_holds_only_data_and_survives_packing(archive):
