@@ -85,6 +85,11 @@ class Model(Answerer):
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         """Return each example's loss, and the model's own answer, for `examples.decode`."""
 
+    def inherit(self, parent: Self) -> Self:
+        """Return a model that knows this untrained one's words and answers, and all that a trained
+        parent knows, with the parent's weights."""
+        raise NotImplementedError
+
     def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
         """Return the examples to train on, in place of those that it was made for."""
         return examples

@@ -16,7 +16,7 @@ from relnet.text.values import Kind, Magnitude, kind_of, magnitude
 
 _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
-_MAX_SUFFIXES = 63
+MAX_SUFFIXES = 63
 
 # A type, so that an archive with a later release's feature is refused as newer and not as damaged.
 FeatureName = Literal["case", "kind", "gap", "suffix"]
@@ -55,7 +55,7 @@ def _gap(sentence: Sentence, spec: FeatureSpec) -> list[int]:
 
 def _suffix(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     """An ending shows the role of a name that training never saw."""
-    numbers = {one: n for n, one in enumerate(spec.stemmer.suffixes[-_MAX_SUFFIXES:], start=1)}
+    numbers = {one: n for n, one in enumerate(spec.stemmer.suffixes[-MAX_SUFFIXES:], start=1)}
     return [numbers.get(spec.stemmer.suffix(word), 0) for word in sentence.words]
 
 
@@ -64,7 +64,7 @@ TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "case": TokenFeature(3, _case),
     "kind": TokenFeature(len(_KINDS) + 1, _kind),
     "gap": TokenFeature(6, _gap),
-    "suffix": TokenFeature(_MAX_SUFFIXES + 1, _suffix),
+    "suffix": TokenFeature(MAX_SUFFIXES + 1, _suffix),
 }
 
 

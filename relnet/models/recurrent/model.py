@@ -18,7 +18,7 @@ from relnet.models.answerer import Ranking
 from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
 from relnet.models.model import Model, Obstacle
 from relnet.models.pretrained import Encoder, OnProgress
-from relnet.models.recurrent import lexicon
+from relnet.models.recurrent import growing, lexicon
 from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.contextual import ContextualTable
@@ -88,10 +88,24 @@ class RecurrentModel(Model):
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
-        if most == 1:  # The decoder never takes a second step, so there is none to learn.
-            model.net.decoder.cell.requires_grad_(False)
-            model.net.decoder.class_vectors.requires_grad_(False)
+        model._freeze_unused()
         return model
+
+    def inherit(self, parent: Self) -> Self:
+        spec = growing.merge_specs(parent.spec, self.spec, self.tokeniser)
+        model = type(self)(spec, self.tokeniser, self.selector)
+        growing.copy_weights(parent.net, parent.spec, model.net, spec, self.tokeniser)
+        rows, own_rows = growing.word_rows(spec), growing.word_rows(self.spec)
+        growing.copy_rows(self.net.match_weights_V, own_rows, model.net.match_weights_V, rows)
+        model._names, model.encoder = self._names, self.encoder
+        model.net.relations.noise = self.net.relations.noise
+        model._freeze_unused()
+        return model
+
+    def _freeze_unused(self) -> None:
+        if self.max_symbols == 1:  # The decoder never takes a second step.
+            self.net.decoder.cell.requires_grad_(False)
+            self.net.decoder.class_vectors.requires_grad_(False)
 
     def limits(self) -> list[str]:
         words, classes = len(self.spec.vocabulary), len(self.spec.classes)
