@@ -28,6 +28,9 @@ class Muon:
         self._weight_decay = weight_decay
         self._dtype = dtype
 
+    def state(self) -> list[Tensor]:
+        return [momentum_MRC for _, momentum_MRC in self._groups]
+
     @torch.no_grad()
     def step(self, rate: Tensor) -> None:
         """The rate is a tensor, so that a CUDA graph can replay the step at another."""

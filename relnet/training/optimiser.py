@@ -25,6 +25,10 @@ class Optimiser:
         self._scale = torch.zeros((), device=hardware.device)
         self._config = config
 
+    def state(self) -> list[Tensor]:
+        """Return all that a step changes besides the weights. A checkpoint is copied into these."""
+        return [*self._muon.state(), *self._means, *self._squares, *self._counts]
+
     def set_scale(self, scale: float) -> None:
         """Set the share of the full rates that the next steps take."""
         self._scale.fill_(scale)

@@ -8,6 +8,7 @@ closely, and that leads to the rule.
 
 import math
 from collections import deque
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,6 +34,14 @@ class PlateauReplay:
     @property
     def active(self) -> bool:
         return self._plateau is not None and self._updates_left > 0
+
+    def state(self) -> list[Any]:
+        return [self._updates_left, [*self._batches], self._losses, self._last_span, self._plateau]
+
+    def restore(self, state: list[Any], device: torch.device) -> None:
+        self._updates_left, batches, losses, self._last_span, self._plateau = state
+        self._batches.extend(batches)
+        self._losses = [loss.to(device) for loss in losses]
 
     def choose(self, fresh: Tensor) -> Tensor:
         """Return the next batch: the fresh one, or during replay one of the last few."""

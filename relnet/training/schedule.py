@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from relnet.config import TrainConfig
 
 _DEFAULT_EPOCHS, _DEFAULT_MIN_UPDATES = 30, 2_000
+_PARENT_SHARE = 0.2  # Of that length, for a run that starts from a trained model.
 # The error that validation must rule out for a run to be solved. No mistake in n questions rules
 # out 3 in n, so that takes 600 or more.
 _SOLVED_ERROR = 0.005
@@ -31,9 +32,13 @@ class Epoch:
 class Schedule:
     """Warm up, stay flat to half-way, then fall to zero."""
 
-    def __init__(self, config: TrainConfig, updates_per_epoch: int) -> None:
+    def __init__(
+        self, config: TrainConfig, updates_per_epoch: int, *, has_parent: bool = False
+    ) -> None:
         self._config = config
         default = max(_DEFAULT_EPOCHS * updates_per_epoch, _DEFAULT_MIN_UPDATES)
+        if has_parent:
+            default = round(_PARENT_SHARE * default)
         self._end = config.epochs * updates_per_epoch if config.epochs else default
         self._fall_per_update = 2 / self._end
         self.done = 0
@@ -41,6 +46,12 @@ class Schedule:
     @property
     def remaining(self) -> int:
         return self._end - self.done
+
+    def state(self) -> tuple[int, int, float]:
+        return self.done, self._end, self._fall_per_update
+
+    def restore(self, state: tuple[int, int, float]) -> None:
+        self.done, self._end, self._fall_per_update = state
 
     def next_scale(self) -> float:
         """Return the share of the full rate for the next update, and count that update."""

@@ -26,17 +26,17 @@ class Updates:
         self, model: Model, examples: EncodedExamples, config: TrainConfig, hardware: Hardware
     ) -> None:
         self._model, self._examples, self._hardware = model, examples, hardware
-        self._optimiser = Optimiser(model, config, hardware)
+        self.optimiser = Optimiser(model, config, hardware)
 
     def run(self, rows_B: Tensor, scale: float, *, stochastic: bool) -> Tensor:
         """Learn from these rows, at this share of the full rates. Return each one's loss."""
         self._model.start_training(stochastic=stochastic)
-        self._optimiser.set_scale(scale)
+        self.optimiser.set_scale(scale)
         return self._learn(rows_B)
 
     def _learn(self, rows_B: Tensor) -> Tensor:
         loss_B = self._model.loss(self._examples, rows_B.to(self._examples.device), self._hardware)
-        self._optimiser.step(loss_B.mean())
+        self.optimiser.step(loss_B.mean())
         return loss_B.detach()
 
 
@@ -97,7 +97,7 @@ class FixedUpdates(Updates):
             self._examples.answers.take(rows_B, shape.symbols),
             self._hardware,
         )
-        self._optimiser.step((loss_B * is_real_B).sum() / is_real_B.sum())
+        self.optimiser.step((loss_B * is_real_B).sum() / is_real_B.sum())
         self._loss_B[: shape.examples].copy_(loss_B.detach())
 
 
