@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +14,13 @@ from relnet.data.files import find_tasks
 from relnet.data.holdout import hold_out
 from relnet.data.joint import find_parts, join
 from relnet.data.sources import Source, paths_of, read_source
-from relnet.errors import InputError, TrainingWarning
+from relnet.errors import InputError, TrainingWarning, quote
 from relnet.examples import Dataset, Example
 from relnet.inference.predictor import Predictor
 from relnet.records import RecordParser
-from relnet.release.gate import Gate, StoreConfig
+from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
+from relnet.release.progress_bar import ProgressBar
 from relnet.runtime.hardware import choose_hardware
 from relnet.store import open_store
 from relnet.tasks import task_list, task_name
@@ -61,6 +63,8 @@ def train(
     target_precision: float | None = None,
     encoder: Location | None = None,
     joint: str | None = None,
+    start_from: str | Predictor | None = None,
+    progress: bool | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -72,8 +76,19 @@ def train(
     With `joint`, one model of that name learns several tasks. The records are then paths that hold
     tasks, of which `task` may list some, or a mapping from each task's name to its records. So are
     `valid` and `test`.
+
+    `start_from` is "current", a version in `store`, or a model: training starts from its weights.
+    With `store`, a run that was interrupted goes on from its last checkpoint. A `progress` bar is
+    shown by default in a notebook or a terminal.
     """
     options = {**locals(), "no_promote": not promote, "encoder": encoder and os.fspath(encoder)}
+    parent = None
+    if isinstance(start_from, Predictor):
+        parent, options["start_from"] = start_from.archive, None
+    elif not isinstance(start_from, str | None):
+        raise InputError(
+            f'start_from must be "current", a version or a model, got {quote(start_from)}'
+        )
     chosen = None if joint is None or task == "default" else task_list(task)
     task, config = task_name(task if joint is None else joint), TrainConfig.from_options(options)
     gate = Gate.from_options(options)
@@ -86,8 +101,10 @@ def train(
     target = None if store is None else open_store(os.fspath(store))
     if target:
         target.check_writable(task)
-    pipeline = Pipeline(config, hardware, gate, StoreConfig(force=force))
-    outcome = pipeline.run(task, dataset, target)
+    storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
+    pipeline = Pipeline(config, hardware, gate, storing, parent=origin)
+    with closing(ProgressBar(task, progress)) as bar:
+        outcome = pipeline.run(task, dataset, target, bar, bar.log, parent)
     for warning in outcome.archive.description.warnings:
         warnings.warn(f"{task}: {warning}", TrainingWarning, stacklevel=2)
     outcome.verdict.check()

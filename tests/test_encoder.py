@@ -80,6 +80,19 @@ def test_the_revision_is_pinned_and_the_same_run_is_not_repeated(store, model):
     assert again.version == model.version
 
 
+def test_a_model_that_starts_from_it_keeps_its_encoder_without_the_hub(model, folder, monkeypatch):
+    def teach(**options):
+        options |= TRAINING | {"epochs": 1, "start_from": model}
+        return relnet.train(records(DATA.train[:32]), **options)
+
+    assert teach(encoder=folder).archive.encoder is model.archive.encoder  # The same files.
+    monkeypatch.delattr("huggingface_hub.snapshot_download")
+    taught = teach()
+
+    assert taught.archive.encoder is model.archive.encoder
+    assert taught.ask(STORY, QUESTION).answer == "Chen Berg"
+
+
 def test_models_share_one_copy_of_their_encoder(store, model):
     other = relnet.load(store, "orders")
 

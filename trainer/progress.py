@@ -39,6 +39,10 @@ class TrainingProgress(Progress):
             self._logged_at = time.monotonic()
             log(f"{self._task}: encoded {done:,} of {sentences:,} distinct sentences")
 
+    def on_resume(self, epoch: int) -> None:
+        log(f"{self._task}: going on from a checkpoint in epoch {epoch}")
+        self._bars.update(self._bar, epoch=epoch)
+
     def on_update(self, done: int, of_epoch: int) -> None:
         if self._has_bar:
             self._bars.start()  # Does nothing once it has started.

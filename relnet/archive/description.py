@@ -70,6 +70,7 @@ class Description:
     data: DataRecord
     metrics: Metrics
     calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
+    parent: str | None = None  # The version whose weights its training started from.
     encoder_sha256: str | None = None  # Of the pretrained encoder's files, if it has one.
     selection: SelectionRecord | None = None  # In the training and validation splits.
     warnings: list[str] = field(default_factory=list)  # About its data or its accuracy.

@@ -40,13 +40,14 @@ def data_hash(*splits: Sequence[Example]) -> str:
     return digest.hexdigest()
 
 
-def run_fingerprint(dataset: Dataset, config: TrainConfig) -> str:
+def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = None) -> str:
     return _hash(
         data_hash(dataset.train, dataset.valid),
         dataset.unordered_answers,
         dataset.tokeniser.keep_case,
         config.settings(),
         learner_hash(),
+        *([parent] if parent else []),
     )
 
 
@@ -58,6 +59,7 @@ def archive_fingerprint(description: Description) -> str:
         description.tokeniser.keep_case,
         description.training["settings"],
         description.training.get("learner", description.relnet_version),
+        *([description.parent] if description.parent else []),
     )
 
 

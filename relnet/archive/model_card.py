@@ -10,6 +10,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "Version": description.version,
         "Model": f"{description.model}, relnet {description.relnet_version}",
         "Encoder": training["settings"].get("encoder") or "none",
+        **({"Started from": description.parent} if description.parent else {}),
         "Data": data["source"],
         "Data SHA-256": data["sha256"],
         "Training questions": data["train"],

@@ -10,6 +10,15 @@ from relnet.options import Options, option
 class StoreConfig(Options):
     force: bool = option(False, "Train even if the store has the model that this run would make.")
     keep_in: Path = option(Path("relnet-unpublished"), "For a model whose upload fails.")
+    checkpoint_seconds: float = option(30.0, "How often to save a run's state. 0 saves none.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParentConfig(Options):
+    start_from: str | None = None  # A version, or "current".
+    # These are flags of the model. Here each is None unless given, and is then the parent's.
+    steps: int | None = None
+    window: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

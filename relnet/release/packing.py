@@ -17,6 +17,7 @@ from relnet.inference.calibration import calibrate, fit_min_score
 from relnet.inference.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
 from relnet.inference.evaluation import evaluate
 from relnet.models.model import Model
+from relnet.release.parent import warnings_about
 from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
 from relnet.training.loop import Trained
@@ -24,7 +25,12 @@ from relnet.versions import new_version
 
 
 def make_archive(
-    task: str, trained: Trained, dataset: Dataset, config: TrainConfig, hardware: Hardware
+    task: str,
+    trained: Trained,
+    dataset: Dataset,
+    config: TrainConfig,
+    hardware: Hardware,
+    parent: Description | None = None,
 ) -> Archive:
     """The accuracies are measured in float32 on the CPU, the way that the model is served."""
     model = trained.model
@@ -34,6 +40,8 @@ def make_archive(
     splits = {"train": dataset.train, "valid": dataset.valid}
     unreachable = find_unreachable(model, splits)
     warnings = _warnings(model, dataset, scores, unreachable)
+    if parent:
+        warnings += warnings_about(parent, config, dataset)
     calibration = calibrate(model, dataset.train, validation)
     if (precision := config.target_precision) is not None:
         least = fit_min_score(calibration, model.vocabulary, validation, precision)
@@ -72,6 +80,7 @@ def make_archive(
         calibration=msgspec.to_builtins(calibration, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
         warnings=warnings,
+        parent=parent.version if parent else None,
         encoder_sha256=files.sha256 if files else None,
     )
     weights = safetensors.torch.save(model.net.state_dict())

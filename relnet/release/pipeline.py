@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from relnet.archive.archive import Archive
-from relnet.archive.description import describe_selection
-from relnet.archive.fingerprint import run_fingerprint
+from relnet.archive.description import Description, describe_selection
+from relnet.archive.fingerprint import archive_fingerprint, run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
 from relnet.data.files import TaskFiles, find_tasks
@@ -17,14 +17,17 @@ from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
 from relnet.examples import Dataset
 from relnet.inference.predictor import Predictor
-from relnet.release.gate import Gate, StoreConfig
+from relnet.release.checkpoints import StoredCheckpoints
+from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
+from relnet.release.parent import CURRENT, inherit, load_parent
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
 from relnet.store import Store
 from relnet.store.store import VersionRecord
-from relnet.training.loop import Progress, train
+from relnet.text.encoder_files import EncoderFiles
+from relnet.training.loop import Diverged, Progress, train
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Outcome:
         description = self.archive.description
         row = {"task": description.task, "version": description.version, **description.metrics}
         row |= {"seconds": round(seconds, 1), "promoted": self.verdict.is_current}
-        return row | {"skipped": self.skipped}, self.verdict
+        parent = {"parent": description.parent} if description.parent else {}
+        return row | {"skipped": self.skipped} | parent, self.verdict
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Pipeline:
     gate: Gate = field(default_factory=Gate)
     storing: StoreConfig = field(default_factory=StoreConfig)
     publish_with: Sequence[str] = ()  # More arguments for the command that publishes a kept model.
+    parent: ParentConfig = field(default_factory=ParentConfig)
 
     def run(
         self,
@@ -56,34 +61,87 @@ class Pipeline:
         store: Store | None,
         progress: Progress | None = None,
         log: Callable[[str], None] = lambda line: None,
+        parent: Archive | None = None,
     ) -> Outcome:
-        """Train, store and put to the gate. A run that the store already has is not repeated."""
-        config, encoder = self.config, None
-        if config.model.encoder:  # The fingerprint and the archive get its exact revision.
-            name, encoder = fetch_encoder(config.model.encoder)
-            config = replace(config, model=replace(config.model, encoder=name))
-        if store and not self.storing.force and (found := _find(store, task, dataset, config)):
-            log(f"{task}: {found.version} has the same data and settings; --force trains again")
-            archive = _retested(store.load(task, found.version), dataset)
-            return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
-        log(f"{task}: training on {len(dataset.train):,} questions ({self.hardware})")
-        trained = train(dataset, config, self.hardware, progress, encoder)
+        """Train, store and put to the gate. A run that the store already has is not repeated, and
+        one that was cut off goes on. `parent` is for a model to start from that is not stored."""
+        if self.parent.start_from is not None:
+            parent = load_parent(store, task, self.parent.start_from)
+        config, encoder = self._resolve(dataset, parent)
+        started_from = parent.description if parent else None
+        fingerprint = run_fingerprint(
+            dataset, config, started_from.version if started_from else None
+        )
+        checkpoints = None
+        if store:
+            seconds = self.storing.checkpoint_seconds
+            checkpoints = StoredCheckpoints(store, task, fingerprint, seconds, log)
+            repeated = self._repeated(fingerprint, dataset, config, started_from)
+            if not self.storing.force and (found := _find(store, task, repeated)):
+                log(f"{task}: {found.version} has the same data and settings; --force trains again")
+                checkpoints.clear()
+                archive = _retested(store.load(task, found.version), dataset)
+                return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
+        origin = f", from {started_from.version}" if started_from else ""
+        log(f"{task}: training on {len(dataset.train):,} questions{origin} ({self.hardware})")
+        model = Predictor(parent).model if parent else None
+        try:
+            trained = train(
+                dataset,
+                config,
+                self.hardware,
+                progress,
+                encoder,
+                parent=model,
+                checkpoints=checkpoints,
+            )
+        except Diverged:
+            if checkpoints:  # Or a run at another precision would go on from these weights.
+                checkpoints.clear()
+            raise
         log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
-        archive = make_archive(task, trained, dataset, config, self.hardware)
+        archive = make_archive(task, trained, dataset, config, self.hardware, started_from)
         if (selection := archive.description.selection) and selection["long_stories"]:
             log(f"{task}: {describe_selection(selection)}")
-        if store is None:
+        if store is None or checkpoints is None:
             return Outcome(archive, Verdict(False, "there is no store"))
         arguments = [*self.publish_with, *self.gate.arguments()]
         record = upload(store, archive, self.storing.keep_in, arguments)
+        checkpoints.clear()
         scores = Scores.recorded(archive.description.metrics)
         return Outcome(archive, release(store, record, self.gate, dataset, scores))
 
+    def _resolve(
+        self, dataset: Dataset, parent: Archive | None
+    ) -> tuple[TrainConfig, EncoderFiles | None]:
+        """Return the settings as the fingerprint and the archive get them, and any encoder."""
+        config = self.config
+        if parent:
+            return inherit(parent.description, config, self.parent, dataset), parent.encoder
+        if not config.model.encoder:
+            return config, None
+        name, encoder = fetch_encoder(config.model.encoder)  # The name has its exact revision.
+        return replace(config, model=replace(config.model, encoder=name)), encoder
 
-def _find(store: Store, task: str, dataset: Dataset, config: TrainConfig) -> VersionRecord | None:
+    def _repeated(
+        self, fingerprint: str, dataset: Dataset, config: TrainConfig, parent: Description | None
+    ) -> set[str]:
+        """Return the fingerprints of the runs that this one would repeat.
+
+        After `--from current`, the current version is that run's own model. A retried or nightly
+        job must not teach it the same data again.
+        """
+        if self.parent.start_from == CURRENT and parent and parent.parent:
+            earlier = run_fingerprint(dataset, config, parent.parent)
+            if earlier == archive_fingerprint(parent):
+                return {fingerprint, earlier}
+        return {fingerprint}
+
+
+def _find(store: Store, task: str, fingerprints: set[str]) -> VersionRecord | None:
     """Of the whole versions that this run would repeat, prefer the current, then the newest."""
-    fingerprint, pointer = run_fingerprint(dataset, config), store.pointer(task)
-    same = [r.version for r in reversed(store.records([task])) if r.fingerprint == fingerprint]
+    pointer = store.pointer(task)
+    same = [r.version for r in reversed(store.records([task])) if r.fingerprint in fingerprints]
     if pointer and pointer.version in same:
         same.insert(0, pointer.version)
     return store.fallback(task, same)

@@ -4,6 +4,7 @@ from relnet.errors import InputError, quote
 from relnet.versions import is_version
 
 TASKS = "tasks/"
+CHECKPOINTS, CHECKPOINT_SUFFIX = "checkpoints/", ".safetensors"
 
 
 def pointer_key(task: str) -> str:
@@ -20,6 +21,15 @@ def archive_key(task: str, version: str) -> str:
 
 def record_key(task: str, version: str) -> str:
     return f"{_stem(task, version)}.json"
+
+
+def checkpoints_folder(task: str) -> str:
+    """Outside the task's own folder, so that servers do not see a task before it has a model."""
+    return f"{CHECKPOINTS}{task}/"
+
+
+def checkpoint_key(task: str, fingerprint: str, started: str) -> str:
+    return f"{checkpoints_folder(task)}{fingerprint}-{started}{CHECKPOINT_SUFFIX}"
 
 
 def removal_key(task: str) -> str:

@@ -10,6 +10,7 @@ from relnet.store.store import Store, VersionRecord
 from relnet.versions import version_time
 
 _ABANDONED = timedelta(days=1)  # Younger leftovers may belong to an upload that is under way.
+_CHECKPOINT_LIFE = timedelta(days=7)  # From the start of the attempt that saved it.
 
 
 def prune(store: Store, task: str, keep: int, *, dry_run: bool = False) -> Iterator[str]:
@@ -20,6 +21,14 @@ def prune(store: Store, task: str, keep: int, *, dry_run: bool = False) -> Itera
             yield record.version
     if not dry_run:
         _sweep(store, task, needed)
+        sweep_checkpoints(store, task)
+
+
+def sweep_checkpoints(store: Store, task: str) -> None:
+    """Delete the checkpoints of runs that were cut off, and that no one has run again."""
+    for key in store.objects.keys(layout.checkpoints_folder(task)):
+        if (started := version_time(key)) and datetime.now(UTC) - started > _CHECKPOINT_LIFE:
+            store.objects.delete(key)
 
 
 def remove_version(store: Store, task: str, version: str) -> None:
@@ -34,6 +43,7 @@ def remove_version(store: Store, task: str, version: str) -> None:
 def remove_task(store: Store, task: str) -> None:
     """Have servers drop a task, and delete every version of it."""
     keys = store.objects.keys(f"{layout.TASKS}{task}/")
+    keys += store.objects.keys(layout.checkpoints_folder(task))
     if not keys:
         raise InputError(f"the store {store.location} has no task {task}; see `relnet list`")
     store.objects.put(layout.removal_key(task), b"")

@@ -45,6 +45,7 @@ class VersionRecord:
     sha256: str
     fingerprint: str  # Equal for runs with the same data, settings and learner.
     metrics: dict[str, Any]
+    parent: str | None = None  # The version whose weights its training started from.
 
 
 class Store:
@@ -80,6 +81,7 @@ class Store:
             sha256=hashlib.sha256(mar).hexdigest(),
             fingerprint=identity[1],
             metrics=dict(description.metrics),
+            parent=description.parent,
         )
         self.objects.put(layout.archive_key(task, version), mar)
         self.objects.put(layout.record_key(task, version), dump_record(record))

@@ -7,6 +7,7 @@ import copy
 import math
 from dataclasses import asdict, dataclass
 
+import msgspec
 import torch
 from torch import Tensor
 
@@ -90,6 +91,8 @@ class _Run:
     ) -> None:
         self._model, self._dataset, self._progress = model, dataset, progress
         self._batch_size, self._device = config.batch_size, hardware.device
+        # The same data may give other words with another release of a library that splits text.
+        self._spec = msgspec.json.encode(model.spec, order="deterministic").decode()
         model.net.to(hardware.device)
         examples = model.augment(dataset.train, config.seed)
         self._train_set = model.encode(examples, dataset.metric, progress.on_encoded)
@@ -107,7 +110,7 @@ class _Run:
 
     def fit(self, checkpoints: Checkpoints) -> Trained:
         schedule, stopping, net = self._schedule, self._stopping, self._model.net
-        if state := checkpoints.load():
+        if (state := checkpoints.load()) and state["spec"] == self._spec:
             self._restore(state)
             self._progress.on_resume(len(stopping.epochs) + 1)
         while schedule.remaining or self._done:
@@ -152,6 +155,7 @@ class _Run:
     def _state(self) -> State:
         is_cuda = self._device.type == "cuda"
         return {
+            "spec": self._spec,
             "weights": self._model.net.state_dict(),
             "best_weights": self._best_weights,
             "optimiser": self._updates.optimiser.state(),

@@ -9,7 +9,7 @@ from relnet.config import DataConfig, HardwareConfig, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import data_path
-from relnet.release.gate import Gate, StoreConfig
+from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from trainer.commands.options import (
@@ -37,12 +37,22 @@ def train(
             help="Train one model on all the chosen tasks, and store it as the task NAME.",
         ),
     ] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            envvar="RELNET_FROM",
+            metavar="current|VERSION",
+            help="Start from that version's weights. Give its data as well as the new.",
+        ),
+    ] = None,
     *,
     config: TrainConfig,
     data_config: DataConfig,
     hardware_config: HardwareConfig,
     gate: Gate,
     storing: StoreConfig,
+    parent: ParentConfig,
     job: JobConfig,
     as_json: JsonOption = False,
 ) -> None:
@@ -67,7 +77,7 @@ def train(
     publish_with = [word for path in paths for word in ("--data", str(path.absolute()))]
     if data_config.columns:
         publish_with += ["--columns", data_config.columns]
-    pipeline = Pipeline(config, hardware, gate, storing, publish_with)
+    pipeline = Pipeline(config, hardware, gate, storing, publish_with, parent)
     results = Results(as_json=as_json)
     train_tasks(loaders, target, pipeline, results, job)
     raise typer.Exit(results.finish())

@@ -18,8 +18,9 @@ from relnet.models.vocabulary import UNKNOWN
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 
-# A new row of these starts at zero, so that it changes no answer until it has been trained.
-_ZERO_AT_FIRST = ("reader.words.weight", "reader.features.weight", "compare.weight")
+# A new row of these starts at zero, so that it changes no answer until it has been trained. A new
+# word starts at random, as in a fresh model: from zero, a short run could not tell two words apart.
+_ZERO_AT_FIRST = ("reader.features.weight", "compare.weight")
 
 
 def merge_specs(parent: RecurrentSpec, fresh: RecurrentSpec, tokeniser: Tokeniser) -> RecurrentSpec:

@@ -1,0 +1,76 @@
+"""The model that `train --from` starts from, and what the new run takes over from it."""
+
+from dataclasses import replace
+
+from relnet.archive.archive import Archive
+from relnet.archive.description import Description
+from relnet.config import ModelName, RecurrentConfig, TrainConfig
+from relnet.data.hub import fetch_encoder
+from relnet.errors import InputError
+from relnet.examples import Dataset
+from relnet.release.gate import ParentConfig
+from relnet.store import Store
+
+CURRENT = "current"
+_AFRESH = "train without --from"
+_NOT_INHERITED = ("attention_noise", "target_precision", "unordered_answers")
+
+
+def load_parent(store: Store | None, task: str, start_from: str) -> Archive:
+    if store is None:
+        raise InputError("start_from names a version, so give the store that holds it")
+    if start_from == CURRENT and store.pointer(task) is None:
+        others = ", ".join(store.tasks()) or "no models"
+        raise InputError(
+            f"the store {store.location} has no current version of {task} to start from (it has "
+            f"{others}); check --store and --task, or {_AFRESH}"
+        )
+    return store.load(task, None if start_from == CURRENT else start_from)
+
+
+def inherit(
+    parent: Description, config: TrainConfig, given: ParentConfig, dataset: Dataset
+) -> TrainConfig:
+    """Return the config with the parent's network in it, or say why the run cannot start there."""
+
+    def refusal(cause: str, remedy: str = "") -> InputError:
+        return InputError(f"cannot start from {parent.version}: {cause}; {remedy}{_AFRESH}")
+
+    settings = parent.training["settings"]
+    if parent.format == 1 or parent.tokeniser.version != dataset.tokeniser.version:
+        raise refusal("an earlier release trained it, and split its text in another way")
+    if parent.model != ModelName.RECURRENT:
+        raise refusal(f"it is a {parent.model} model, which cannot take new words or answers")
+    if not isinstance(config.model, RecurrentConfig):
+        raise refusal(f"it is a {parent.model} model", f"give --model {parent.model}, or ")
+    if parent.tokeniser.keep_case and not dataset.tokeniser.keep_case:
+        raise refusal("it keeps letter case", "give --keep-case, or ")
+    if dataset.tokeniser.keep_case and not parent.tokeniser.keep_case:
+        raise refusal("it ignores letter case", "leave out --keep-case, or ")
+    if given.steps not in (None, steps := settings["steps"]):
+        raise refusal(f"it has {steps} steps, not {given.steps}", "leave out --steps, or ")
+    encoder = settings.get("encoder")
+    if (asked := config.model.encoder) not in (None, encoder) and not (
+        encoder and asked and fetch_encoder(asked)[1].sha256 == parent.encoder_sha256
+    ):
+        cause = f"its encoder is {encoder}" if encoder else "it has no encoder"
+        raise refusal(cause, "leave out --encoder, or ")
+    window = given.window or parent.selector.window
+    return replace(config, model=replace(config.model, steps=steps, window=window, encoder=encoder))
+
+
+def warnings_about(parent: Description, config: TrainConfig, dataset: Dataset) -> list[str]:
+    """Say what the new model may lose that its parent had."""
+    warnings = []
+    if len(dataset.train) < parent.data["train"]:
+        warnings.append(
+            f"it was trained on {len(dataset.train):,} questions and its parent on "
+            f"{parent.data['train']:,}, so it may have forgotten some, which validation would not "
+            "show; give the earlier data as well as the new"
+        )
+    before = {**parent.training["settings"], "unordered_answers": parent.unordered_answers}
+    now = {**config.settings(), "unordered_answers": dataset.unordered_answers}
+    dropped = (name for name in _NOT_INHERITED if before.get(name) and not now[name])
+    if flags := [f"--{name.replace('_', '-')}" for name in dropped]:
+        warnings.append(f"its parent was trained with {' and '.join(flags)}, and it was not")
+    return warnings
