@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from relnet import RecurrentRelationNet
+from relnet.models.recurrent.paths import PATH_FLOOR, path_features
 from relnet.models.recurrent.pooling import pool_pairs
 from relnet.models.recurrent.reader import run_gru
 from relnet.models.recurrent.tokens import VALUES_PER_KIND, Column, Tokens
@@ -24,6 +25,7 @@ FULL = {
     "value_kinds": 1,
     "copy_spans": True,
     "allow_empty": True,
+    "follow_paths": True,
 }
 
 
@@ -162,6 +164,36 @@ def test_two_nodes_match_once_for_each_wanted_word_that_they_share(lengths):
     for side in (matches.left_P, matches.right_P):
         words = tokens.word_U[matches.term_M[side]]
         assert sorted(zip(matches.pair_P.tolist(), words.tolist(), strict=True)) == sorted(expected)
+
+
+def test_paths_mark_the_sentences_that_join_two_words_of_the_question():
+    ada, door, team, other_team, cy, other_door = range(1, 7)
+    story = [[ada, team], [team, door], [cy, other_team], [other_team, door], [team, other_door]]
+    tokens = Tokens.of(torch.tensor([story]), torch.tensor([[ada, door]]))
+    reach, joins = path_features(tokens, torch.ones(6), 24)[0, 1:].T
+    assert (reach > 0).tolist() == [True, True, True, False, True]
+    assert (joins > 0).tolist() == [True, True, False, False, False]
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=3))
+def test_path_features_equal_the_plain_formula(lengths):
+    stories, questions = make_batch(lengths)
+    tokens = Tokens.of(stories, questions)
+    found = path_features(tokens, tokens.word_U.double() / 10, 24)
+    for story, question, features in zip(stories.tolist(), questions.tolist(), found, strict=True):
+        sentences, asked = [set(words) - {0} for words in story], set(question) - {0}
+        plain = torch.zeros_like(features)
+        for node, own in enumerate(sentences, 1):
+            count = {word: sum(word in other for other in sentences) for word in own | asked}
+            reach = sum(
+                (source / 10) ** 2 / count[source] * (bridge / 10) ** 2 / (count[bridge] - 1)
+                for other in sentences
+                for source in other & asked - own
+                for bridge in other & own - asked
+            )
+            direct = sum((word / 10) ** 2 / count[word] for word in own & asked)
+            plain[node] = torch.tensor([reach, reach * direct])
+        torch.testing.assert_close(features, plain / (plain.amax(dim=0) + PATH_FLOOR))
 
 
 def test_a_words_slot_is_its_first_place_in_the_question():

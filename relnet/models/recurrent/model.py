@@ -77,6 +77,7 @@ class RecurrentModel(Model):
         sizes = Sizes(
             steps=config.steps,
             follow_matches=True,
+            follow_paths=True,
             copy_spans=True,
             allow_empty=() in answers,
             encoder_width=encoder.width if encoder else 0,

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from relnet.models.recurrent.decoder import Choices, Decoder
 from relnet.models.recurrent.padded_tokens import PaddedTokens
+from relnet.models.recurrent.paths import PATH_FEATURES, path_features
 from relnet.models.recurrent.reader import Reader
 from relnet.models.recurrent.relations import Relations
 from relnet.models.recurrent.search import search
@@ -30,6 +31,7 @@ class RecurrentRelationNet(nn.Module):
     An id from `word_size` up is an unseen word: it has no vector of its own, but it is matched
     and copied like any other. `classes[0]` ends an answer, and `classes[1]` separates its items.
     With `follow_matches`, as `relnet train` sets it, shared words steer what sentences exchange.
+    With `follow_paths`, a sentence also knows how strongly they lead to it from the question.
 
     `feature_sizes`, `match_stems` and `value_kinds` need a `table` of distinct tokens, and texts
     then hold its rows. With `copy_spans`, the words of an item must be adjacent in the story.
@@ -52,6 +54,7 @@ class RecurrentRelationNet(nn.Module):
         copy_spans: bool = False,
         allow_empty: bool = False,
         encoder_width: int = 0,
+        follow_paths: bool = False,
     ) -> None:
         super().__init__()
         self.max_hiding = max_hiding  # The highest rate of word dropout.
@@ -75,6 +78,8 @@ class RecurrentRelationNet(nn.Module):
         self.compare = nn.Embedding(comparisons, pair_width) if value_kinds else None
         if self.compare is not None:
             nn.init.normal_(self.compare.weight, std=_COMPARE_STD)
+        self.question_slots = question_slots
+        self.node_paths = nn.Embedding(PATH_FEATURES, width) if follow_paths else None
 
     def forward(
         self, story: Tensor, question: Tensor, answer: Tensor, table: Tensor | None = None
@@ -132,20 +137,25 @@ class RecurrentRelationNet(nn.Module):
     ) -> Choices:
         """From the reader's word states, make the nodes and run the pair steps."""
         lengths_BN = tokens.lengths_BN
-        matches_BIJG = self._pair_features(tokens, self.match_weights_V[known_U], states_TH)
+        weight_U = self.match_weights_V[known_U]
+        if tokens.columns_TC is not None:
+            weight_U = weight_U * tokens.term_maxima(tokens.column(Column.IS_MATCHED))
+        matches_BIJG = self._pair_features(tokens, weight_U, states_TH)
         is_fact_N = torch.arange(lengths_BN.shape[1], device=lengths_BN.device).clamp_(max=1)
-        inputs_BNH = self.node_norm(
+        inputs_BNH = (
             self.node_sentence(tokens.node_sums(states_TH) / lengths_BN.clamp(min=1)[..., None])
             + self.node_match(matches_BIJG[:, :, 0])
             + self.node_kind(is_fact_N)
         )
+        if self.node_paths is not None:
+            paths_BNF = path_features(tokens, weight_U, self.question_slots)
+            inputs_BNH = inputs_BNH + paths_BNF @ self.node_paths.weight
+        inputs_BNH = self.node_norm(inputs_BNH)
         nodes_BNH = self.relations(inputs_BNH, matches_BIJG, lengths_BN > 0, bfloat16=bfloat16)
         return self.decoder.choices(tokens, states_TH, nodes_BNH)
 
     def _pair_features(self, tokens: Tokens, weight_U: Tensor, states_TH: Tensor) -> Tensor:
         """Add up what links each two nodes: shared words, shared stems, and values compared."""
-        if tokens.columns_TC is not None:
-            weight_U = weight_U * tokens.term_maxima(tokens.column(Column.IS_MATCHED))
         pairs_BIJG = self._match(tokens, weight_U, states_TH, self.match_gap)
         if self.stem_gap is not None:
             stems, word_T = tokens.by_stem(), tokens.column(Column.WORD)

@@ -22,6 +22,7 @@ class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     copy_spans: bool = False
     allow_empty: bool = False
     encoder_width: Annotated[int, msgspec.Meta(ge=0, le=4_096)] = 0
+    follow_paths: bool = False
 
 
 class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
