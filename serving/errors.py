@@ -4,10 +4,6 @@
 class RequestError(Exception):
     status: int
 
-    def reply(self) -> dict[str, object]:
-        """The shape of TorchServe's own errors."""
-        return {"code": self.status, "type": type(self).__name__, "message": str(self)}
-
 
 class NotJson(RequestError):
     status = 400

@@ -4,15 +4,14 @@ Archives name this module, and TorchServe requires that it define exactly one cl
 """
 
 import gc
-import json
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+import time
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -22,7 +21,6 @@ from relnet.errors import InputError
 from relnet.inference.predictor import Predictor
 from relnet.runtime.hardware import choose_device
 from relnet.runtime.process import tune_process
-from serving.errors import NotReady, PredictionFailed, RequestError
 from serving.protocol import (
     PROBE_HEADER,
     VISIBLE_DEVICES,
@@ -32,26 +30,23 @@ from serving.protocol import (
     WorkerStatus,
 )
 from serving.worker import metrics
-from serving.worker.answering import Outcome, answer
-from serving.worker.model_cache import ModelCache, Models
+from serving.worker.body import Body, Item
+from serving.worker.model_cache import ModelCache
 from serving.worker.presence import Presence
-from serving.worker.request import Question, parse_body, parse_question, parse_task
-from serving.worker.scheduler import Parsed, Scheduler
+from serving.worker.request import Models, Request, RequestReader
+from serving.worker.response import Response
+from serving.worker.scheduler import Job, Scheduler
 from serving.worker.socket_reads import buffer_reads
 
 if TYPE_CHECKING:
     from ts.context import Context
-
-logger = logging.getLogger(__name__)
-
-Items = Mapping[str, Mapping[str, Any]]  # What TorchServe hands over, by request id.
 
 
 class Handler:
     def __init__(self) -> None:
         self._models: Callable[[], Models] = Models
         self._background: tuple[Scheduler, Presence] | None = None
-        self._arrivals: dict[str, metrics.Arrival] = {}  # Of each request without a reply yet.
+        self._arrivals: dict[str, float] = {}  # The time of each request without a reply yet.
         self._default_task: str | None = None
         self._probe_token: str | None = None
 
@@ -68,27 +63,29 @@ class Handler:
             predictor = Predictor(Archive.read(folder))
             self._models = lambda: Models({predictor.task: predictor}, [predictor.task])
 
-    def handle(self, batch: list[Mapping[str, Any]], context: "Context") -> list[bytes]:
+    def handle(self, batch: list[Item], context: "Context") -> list[bytes]:
         """Give each request its own status and reply, or hold it for a later batch."""
         ids = context.request_ids if self._background else [str(n) for n in range(len(batch))]
-        items = {ids[index]: item for index, item in enumerate(batch)}
-        self._arrivals = {key: self._arrivals.get(key) or metrics.Arrival() for key in items}
+        items = {ids[index]: Body(item) for index, item in enumerate(batch)}
+        now = time.perf_counter()
+        self._arrivals = {key: self._arrivals.get(key, now) for key in items}
         if self._background:
-            outcomes = self._schedule(items, *self._background)
+            responses = self._schedule(items, *self._background)
         else:
-            questions, outcomes = self._parse(items, items.keys())
-            outcomes |= answer(questions)
-        replies, counted = [b""] * len(batch), []
+            responses = Job({key: self._parse(body) for key, body in items.items()}).finish()
+        bodies, counted = [b""] * len(batch), []
         for index, key in enumerate(items):
-            if key not in outcomes:
+            if (response := responses.get(key)) is None:
                 del context.request_ids[index]  # TorchServe replies only to those that remain.
                 continue
-            replies[index] = _respond(outcomes[key], index, context)
+            # Users' text in the status phrase would kill the worker.
+            context.set_response_status(response.status, HTTPStatus(response.status).phrase, index)
+            context.set_response_content_type(index, "application/json")
+            bodies[index] = response.body
             if not self._is_probe(index, context):
-                counted.append(key)
-        metrics.count_batch([(self._arrivals[key], _status(outcomes[key])) for key in counted])
-        metrics.count_answers(r for key in counted if isinstance(r := outcomes[key], dict))
-        return replies
+                counted.append((self._arrivals[key], response))
+        metrics.count_batch(counted)
+        return bodies
 
     def _follow(self, worker_config: WorkerConfig) -> SharedFolder:
         self._default_task, self._probe_token = (
@@ -112,53 +109,21 @@ class Handler:
         return shared
 
     def _schedule(
-        self, items: Items, scheduler: Scheduler, presence: Presence
-    ) -> dict[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
+        self, items: Mapping[str, Body], scheduler: Scheduler, presence: Presence
+    ) -> dict[str, Response]:
+        responses: dict[str, Response] = {}
         presence.begin_batch()
         try:
             with presence.working():
-                sizes = {key: len(item.get("body") or b"") for key, item in items.items()}
-                questions, outcomes = scheduler.read(sizes, partial(self._parse, items))
-                outcomes |= scheduler.submit(questions)
-            outcomes |= scheduler.collect(items)
+                responses = scheduler.submit(scheduler.read(items, self._parse))
+            responses |= scheduler.collect(items)
         finally:
-            presence.end_batch(is_holding=bool(items.keys() - outcomes.keys()))
-        return outcomes
+            presence.end_batch(is_holding=bool(items.keys() - responses.keys()))
+        return responses
 
-    def _parse(self, items: Items, keys: Iterable[str]) -> Parsed:
-        """Return the good requests' questions, and the others' errors."""
-        models = self._models()
-        default = next(iter(models.tasks)) if len(models.tasks) == 1 else self._default_task
-        questions: dict[str, Question] = {}
-        errors: dict[str, Outcome] = {}
-        for key in keys:
-            try:
-                body = parse_body(items[key])
-                task = self._arrivals[key].task = parse_task(body, models.tasks, default)
-                if task not in models.predictors:
-                    raise NotReady(f"this server has no model for {task} yet; its log says why")
-                questions[key] = parse_question(body, task, models.predictors[task])
-            except RequestError as error:
-                errors[key] = error
-            except Exception:  # Raised to TorchServe, it would fail the whole batch.
-                logger.exception("a request could not be read")
-                errors[key] = PredictionFailed("the server failed; see its log")
-        return questions, errors
+    def _parse(self, body: Body) -> Request:
+        return RequestReader(self._models(), self._default_task).read(body)
 
     def _is_probe(self, index: int, context: "Context") -> bool:
         token = context.get_request_header(index, PROBE_HEADER)
         return token is not None and token == self._probe_token
-
-
-def _status(outcome: Outcome) -> int:
-    return outcome.status if isinstance(outcome, RequestError) else 200
-
-
-def _respond(outcome: Outcome, index: int, context: "Context") -> bytes:
-    # Users' text in the status phrase, or a lone surrogate in the body, would kill the worker.
-    status = _status(outcome)
-    context.set_response_status(status, HTTPStatus(status).phrase, index)
-    context.set_response_content_type(index, "application/json")
-    reply = outcome.reply() if isinstance(outcome, RequestError) else outcome
-    return json.dumps(reply, ensure_ascii=True).encode()

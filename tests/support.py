@@ -37,6 +37,15 @@ def make_query(context, question):
     return RecordParser().query(context, question)
 
 
+def read_request(body, predictor):
+    """Read a request as the worker of a server with this one model does."""
+    from serving.worker.body import Body
+    from serving.worker.request import Models, RequestReader
+
+    models = Models({predictor.task: predictor}, [predictor.task])
+    return RequestReader(models, None).read(Body({"body": json.dumps(body)}))
+
+
 def configured(**options):
     return TrainConfig.from_options(options)
 

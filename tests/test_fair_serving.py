@@ -14,14 +14,15 @@ from benchmarks.fairness import costly_body
 from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from serving.config import LOOPBACK
-from serving.errors import Overloaded, TooLarge
+from serving.errors import TooLarge
 from serving.limits import MAX_WORDS_READ
 from serving.protocol import SharedFolder
 from serving.supervisor.network import PREDICTION_PATH
 from serving.worker import scheduler
+from serving.worker.body import Body
 from serving.worker.presence import Presence
-from serving.worker.request import parse_question
-from tests.support import RECURRENT_STORE, WHERE, Server, run_at_start, wait_for
+from serving.worker.request import Entry, Request
+from tests.support import RECURRENT_STORE, WHERE, Server, read_request, run_at_start, wait_for
 
 ARCHIVE = open_store(str(RECURRENT_STORE)).load("demo-where")
 COSTLY = costly_body("demo-where", sentences=40, words=50)
@@ -94,12 +95,12 @@ def test_only_the_words_that_are_read_count_towards_the_limit():
     def question(window, sentences):
         predictor = Predictor(ARCHIVE)
         predictor.model.selector = msgspec.structs.replace(predictor.model.selector, window=window)
-        return parse_question(costly_body("a", sentences, words=200), "a", predictor)
+        return read_request(costly_body("demo-where", sentences, 200), predictor).entries[0].asked
 
     assert question(40, 200).seconds == question(40, 40).seconds
     assert question(200, MAX_WORDS_READ // 200).seconds > question(40, 40).seconds
     with pytest.raises(TooLarge, match=r"101 sentences .* 20,200 words; the limit is 20,000"):
-        question(200, 101)
+        raise question(200, 101)
 
 
 class Lanes:
@@ -110,17 +111,22 @@ class Lanes:
         monkeypatch.setattr(scheduler, "answer", self._answer)
         self.shared = SharedFolder(folder / "shared").create()
         self.scheduler = scheduler.Scheduler(Presence(self.shared))
-        self._question = parse_question(WHERE, "a", Predictor(ARCHIVE))
+        (self._question,) = read_request(WHERE, Predictor(ARCHIVE)).questions
 
     def submit(self, costs):
-        questions = {k: dataclasses.replace(self._question, seconds=s) for k, s in costs.items()}
-        return self.scheduler.submit(questions)
+        """Each request has a cost, or a list of them. Its key stands as its questions' task."""
+        requests = {}
+        for key, cost in costs.items():
+            seconds = cost if isinstance(cost, list) else [cost]
+            asked = [dataclasses.replace(self._question, task=key, seconds=s) for s in seconds]
+            requests[key] = Request([Entry(asked=asked)], questions=asked, seconds=sum(seconds))
+        return self.scheduler.submit(requests)
 
-    def _answer(self, job):
-        self.jobs.append(list(job))
+    def _answer(self, questions):
+        self.jobs.append([question.task for question in questions])
         if threading.current_thread() is not threading.main_thread():
             self.gate.wait()
-        return dict.fromkeys(job, "answered")
+        return {question: {} for question in questions}
 
 
 @pytest.fixture
@@ -145,6 +151,17 @@ def test_a_batch_answers_its_cheapest_and_the_background_takes_cheaper_jobs_firs
     assert lanes.jobs[2:] == [["m7", "m8", "m9"], ["costly"]]
 
 
+def test_a_cheaper_request_passes_between_the_parts_of_one_with_many_questions(lanes):
+    assert lanes.submit({"many": [0.07] * 6}) == {}
+    wait_for(lambda: lanes.jobs)
+
+    lanes.submit({"one": 0.04})
+    lanes.gate.set()
+    wait_for(lambda: len(lanes.jobs) == 4)
+
+    assert lanes.jobs == [["many"] * 2, ["one"], ["many"] * 2, ["many"] * 2]
+
+
 def test_a_costly_job_keeps_the_heartbeat_going_while_its_network_runs(lanes, monkeypatch):
     beats = set()
 
@@ -152,7 +169,7 @@ def test_a_costly_job_keeps_the_heartbeat_going_while_its_network_runs(lanes, mo
         lanes.jobs.append(job)
         while not lanes.gate.wait(0.01):
             torch.nn.Identity()(0)
-        return {}
+        return {question: {} for question in job}
 
     def has_beaten_often():
         beats.update(lanes.shared.heartbeats().values())
@@ -172,26 +189,29 @@ def test_only_a_long_backlog_turns_costly_requests_away(lanes):
     outcomes = lanes.submit({"cheap": 0.001, "long": 7, "longer": 8})
 
     assert outcomes.keys() == {"cheap", "longer"}
-    assert isinstance(outcomes["longer"], Overloaded)
+    assert json.loads(outcomes["longer"].body)["type"] == "Overloaded"
 
 
-def test_a_batch_does_not_wait_while_a_large_body_is_read(lanes):
+def test_a_batch_does_not_wait_while_a_large_body_or_many_questions_are_read(lanes):
     sizes, parsed = {"large": 200_000, "b": 40_000, "a": 30_000, "small": 300}, []
+    texts = {key: json.dumps({"id": key}).ljust(size) for key, size in sizes.items()}
+    texts["many"] = json.dumps({"id": "many", "questions": ["a"] * 500})
+    bodies = {key: Body({"body": text}) for key, text in texts.items()}
 
-    def parse(keys):
+    def parse(body):
         if threading.current_thread() is not threading.main_thread():
             lanes.gate.wait()
-        parsed.extend(keys)
-        return {}, dict.fromkeys(keys, "read")
+        parsed.append(body.json()["id"])
+        return Request([])
 
     def read_on():
-        done = lanes.scheduler.read(sizes, parse)[1]
+        done = lanes.scheduler.read(bodies, parse)
         for key in done:
-            del sizes[key]
+            del bodies[key]
         return list(done)
 
     assert read_on() == ["small", "a"]
     assert read_on() == []
     lanes.gate.set()
-    wait_for(lambda: read_on() and not sizes)
-    assert parsed == ["small", "a", "b", "large"]
+    wait_for(lambda: read_on() and not bodies)
+    assert parsed == ["small", "a", "b", "many", "large"]

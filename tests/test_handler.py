@@ -13,10 +13,12 @@ from ts.context import Context, RequestProcessor
 from relnet import RelationNet
 from relnet.models.paper.model import PaperModel
 from relnet.store import open_store
+from relnet.text.tokeniser import Tokeniser
 from serving.config import ServeConfig
 from serving.handler import Handler
 from serving.protocol import WORKER_CONFIG_FILE, SharedFolder, WorkerConfig
 from serving.supervisor.sync import Sync
+from serving.worker import metrics
 from tests.support import FORMAT_1_STORE, WHERE, WHO
 
 
@@ -81,6 +83,32 @@ def test_a_model_that_fails_takes_no_other_task_with_it(handle, monkeypatch):
     assert [status for status, _ in handle(WHERE, WHO, WHERE)] == [500, 200, 500]
 
 
+def test_an_arrays_questions_share_a_pass_and_a_failure_in_it_is_counted(handle, monkeypatch):
+    forward, failures = RelationNet.forward, metrics.ENTRY_FAILURES.labels("demo-where")
+    before = failures._value.get()
+
+    def failing_for_three(net, story, question):
+        assert len(story) != 3
+        return forward(net, story, question)
+
+    monkeypatch.setattr(RelationNet, "forward", failing_for_three)
+
+    (status, replies), (alone, _) = handle([WHERE, WHO, WHERE], WHERE)
+
+    assert (status, [reply.get("code") for reply in replies], alone) == (200, [500, None, 500], 500)
+    assert failures._value.get() == before + 2
+
+
+def test_a_story_is_split_once_for_all_its_questions(handle, monkeypatch):
+    spans, split = Tokeniser.sentence_spans, []
+    monkeypatch.setattr(Tokeniser, "sentence_spans", lambda t, s: split.append(s) or spans(t, s))
+    story = "Bruno drove to the market. Ada cycled to the harbour."
+
+    ((_, reply),) = handle({"task": "demo-where", "context": story, "questions": ["Ada?"] * 5})
+
+    assert (len(reply["answers"]), split) == (5, [story])
+
+
 def test_evidence_is_computed_only_for_the_requests_that_ask(handle, monkeypatch):
     weigh, weighed = PaperModel.weigh_sentences, []
 
@@ -117,6 +145,16 @@ def test_no_field_value_disturbs_a_batch_mate(handle, field, value):
 
     assert mate["answer"] == "library"
     assert status == 200 or (status in (404, 422) and reply["code"] == status)
+
+
+@given(st.lists(VALUES, max_size=3))
+def test_no_entry_or_question_disturbs_the_one_after_it(handle, values):
+    many = WHERE | {"question": None, "questions": [*values, WHERE["question"]]}
+
+    ((status, replies),) = handle([*values, many])
+
+    assert (status, len(replies)) == (200, len(values) + 1)
+    assert replies[-1]["answers"][len(values)]["answer"] == "library"
 
 
 @settings(max_examples=200)

@@ -8,6 +8,8 @@ import socket
 import struct
 from pathlib import Path
 
+import jsonschema
+import openapi_spec_validator
 import psutil
 import pytest
 
@@ -15,11 +17,13 @@ from benchmarks.served_answers import ask_all, metric
 from relnet.store import open_store
 from relnet.text.query import MAX_WORDS
 from serving.config import LOOPBACK, MAX_BODY_KIB
+from serving.limits import MAX_QUESTIONS
 from serving.protocol import PROBE_HEADER
 from serving.supervisor.network import PREDICTION_PATH, call
 from tests.support import FORMAT_1_STORE, STORY, WHERE, WHO, Server, status_of
 
 JSON = {"Content-Type": "application/json"}
+MANY = {"task": "demo-where", "context": STORY, "questions": ["Where is Ada?", "Where is Bruno?"]}
 VERSIONS = {r.task: r.version for r in open_store(str(FORMAT_1_STORE)).records()}
 
 
@@ -39,6 +43,27 @@ def post(server, body, headers=JSON):
         connection.request("POST", PREDICTION_PATH, body, headers)
         response = connection.getresponse()
         return response, response.read()
+
+
+@pytest.fixture(scope="module")
+def description(server):
+    return json.loads(call(LOOPBACK, server.ops_port, "/openapi.json")[1])
+
+
+def validator(description, message):
+    """For a request's or a response's JSON. It also refuses fields that are not described."""
+    schemas = {
+        name: schema | {"additionalProperties": False}
+        for name, schema in description["components"]["schemas"].items()
+    }
+    schema = message["content"]["application/json"]["schema"]
+    return jsonschema.Draft202012Validator(schema | {"components": {"schemas": schemas}})
+
+
+def check_described(description, status, reply):
+    responses = description["paths"][PREDICTION_PATH]["post"]["responses"]
+    validator(description, responses[str(status)]).validate(reply)
+    assert status == 200 or reply["type"] in responses[str(status)]["description"]
 
 
 def test_the_reply_has_the_documented_form(server):
@@ -110,7 +135,10 @@ def test_a_story_at_the_limits_is_answered(server):
         pytest.param(b"[" * 100_000, 400, "NotJson", "nested", id="deep"),
         pytest.param(gzip.compress(b"{}"), 400, "NotJson", "send it uncompressed", id="gzip"),
         (None, 422, "InvalidField", "one JSON object"),
-        ([WHERE], 422, "InvalidField", "one JSON object"),
+        ([WHERE] * (MAX_QUESTIONS + 1), 413, "TooLarge", "1,001 questions; the limit is 1,000"),
+        ([MANY | {"questions": ["a"] * 600}] * 2, 413, "TooLarge", "1,200 questions"),
+        (MANY | {"questions": "Who?"}, 422, "InvalidField", "'questions' must be a list"),
+        (MANY | {"context": ""}, 422, "InvalidField", "context has no words"),
         (WHERE | {"task": None}, 422, "InvalidField", "'task' is missing"),
         (WHERE | {"task": ["qa1"]}, 422, "InvalidField", "'task' must be"),
         (WHERE | {"task": 7}, 404, "UnknownTask", "demo-where, demo-who"),
@@ -130,12 +158,97 @@ def test_a_story_at_the_limits_is_answered(server):
         (WHERE | {"question": "a " * (MAX_WORDS + 1)}, 413, "TooLarge", "201 words"),
     ],
 )
-def test_a_bad_request_gets_its_status_and_cause(server, body, status, kind, cause):
+def test_a_bad_request_gets_its_status_and_cause(server, description, body, status, kind, cause):
     response, text = post(server, body)
     reply = json.loads(text)
 
     assert (response.status, reply["code"], reply["type"]) == (status, status, kind)
     assert cause in reply["message"]
+    check_described(description, status, reply)
+
+
+def test_an_array_gets_each_entrys_own_reply_in_order(server):
+    entries = [WHO | {"id": "a"}, WHERE | {"id": 2, "task": "x"}, MANY, WHERE | {"top_k": 0}, WHERE]
+    before = server.metric("relnet_requests_total")
+
+    status, replies = server.ask([*entries, 7])
+
+    assert server.metric("relnet_requests_total") == before + 7
+    assert status == 200
+    assert rounded(replies[:-1]) == rounded([server.ask(entry)[1] for entry in entries])
+    assert (replies[0]["id"], replies[0]["answer"]) == ("a", "Bruno")
+    assert (replies[1]["id"], replies[1]["code"], replies[1]["type"]) == (2, 404, "UnknownTask")
+    assert "an entry must be one JSON object" in replies[-1]["message"]
+
+
+def test_questions_about_one_story_are_answered_in_order_and_fail_alone(server):
+    questions, options = ["Where is Bruno?", 7, "Where is Ada?", ""], {"top_k": 2, "explain": True}
+
+    status, reply = server.ask(MANY | options | {"id": 5, "questions": questions})
+
+    alone = [server.ask(WHERE | options | {"question": one})[1] for one in questions]
+    assert (status, rounded(reply)) == (200, {"id": 5, "answers": rounded(alone)})
+    assert [one.get("answer") or one["code"] for one in alone] == ["harbour", 422, "library", 422]
+
+
+def rounded(replies):
+    """A score's last digits depend on its batch."""
+    return json.loads(json.dumps(replies), parse_float=lambda text: round(float(text), 3))
+
+
+def test_no_questions_get_no_answers_and_one_question_wins_over_many(server):
+    assert server.ask([]) == (200, [])
+    assert server.ask(MANY | {"questions": []}) == (200, {"answers": []})
+    assert server.ask(MANY | WHERE) == server.ask(WHERE)
+
+
+def test_as_many_questions_as_the_limit_allows_are_answered(server):
+    entries = [(WHERE, WHO)[n % 2] | {"id": n} for n in range(MAX_QUESTIONS)]
+
+    replies = server.ask(entries)[1]
+
+    assert [reply["id"] for reply in replies] == list(range(MAX_QUESTIONS))
+    assert [reply["answer"] for reply in replies] == ["library", "Bruno"] * (MAX_QUESTIONS // 2)
+
+
+def test_too_much_work_and_too_long_a_reply_are_refused_whole(server):
+    many = MANY | {"id": 1, "questions": ["Where is Ada?"] * 200, "explain": True}
+
+    work = server.ask(many | {"context": ["Ada walked " * 100] * 20})
+    length = server.ask(many | {"context": ["Ada " + "é" * 20_000]})
+
+    for (status, reply), cause in ((work, "10 s of work"), (length, "over 6 MiB")):
+        assert (status, reply["id"], reply["type"]) == (413, 1, "TooLarge")
+        assert cause in reply["message"]
+
+
+def test_the_description_is_openapi_and_holds_the_operations_ports_replies(server, description):
+    openapi_spec_validator.validate(description)
+    paths = {path: one for path, one in description["paths"].items() if "get" in one}
+
+    assert description["servers"][0]["variables"]["port"]["default"] == str(server.port)
+    assert len(paths) == 5
+    for path, described in paths.items():
+        port = int(described["servers"][0]["variables"]["port"]["default"])
+        status, text = call(LOOPBACK, port, path)
+        response = described["get"]["responses"][str(status)]
+        if path != "/metrics":
+            validator(description, response).validate(json.loads(text))
+
+
+@pytest.mark.parametrize("body", [WHERE, MANY, WHO | {"context": STORY.split(". ")}])
+def test_the_server_accepts_the_requests_that_are_described(server, description, body):
+    request = validator(description, description["paths"][PREDICTION_PATH]["post"]["requestBody"])
+    good = [{"id": 1.5}, {"id": "a"}, {"top_k": 3, "explain": True}, {"min_score": 1}]
+    good += [dict.fromkeys(("id", "top_k", "min_score", "explain"))]
+    bad = [{"top_k": 0}, {"top_k": 1.5}, {"min_score": -1}, {"explain": 1}, {"context": 7}]
+
+    for change in good + bad:
+        status, reply = server.ask(body | change)
+        assert request.is_valid(body | change) == (status == 200) == (change in good)
+        check_described(description, status, reply)
+    assert request.is_valid([body | change for change in good])
+    check_described(description, *server.ask([body | change for change in good + bad]))
 
 
 def test_plain_curl_is_told_about_the_header(server):

@@ -8,9 +8,8 @@ import relnet
 from relnet.errors import InputError
 from relnet.records import RecordParser
 from serving.errors import InvalidField
-from serving.worker.request import parse_question
 from tests.files import as_csv, read
-from tests.support import RECURRENT_STORE
+from tests.support import RECURRENT_STORE, read_request
 
 ASKED = {"context": "Ada went to the loading dock.", "question": "Where is Ada?"}
 DOCK, EITHER = (("dock",),), (("loading dock",), ("dock",))
@@ -20,7 +19,7 @@ SPANS = [{"text": text, "answer_start": 16} for text in ("loading dock", "dock",
 @pytest.fixture(scope="module")
 def over_http():
     predictor = relnet.load(RECURRENT_STORE, "demo-where")
-    return lambda body: parse_question(body, predictor.task, predictor)
+    return lambda body: read_request(body, predictor).entries[0]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +97,7 @@ def test_a_number_is_text_in_a_file_but_refused_in_python_and_over_http(over_htt
     with pytest.raises(InputError, match=f"'{field}' must be text"):
         RecordParser(labelled=False).record(record)
     with pytest.raises(InvalidField, match=f"'{field}' must be text"):
-        over_http(record)
+        raise over_http(record).asked
 
 
 def test_other_fields_are_kept_with_their_types():

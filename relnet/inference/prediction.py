@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, NotRequired, Self, TypedDict
 
 from relnet.examples import Answer, RecordId
 from relnet.inference.evidence import Evidence
@@ -14,6 +14,44 @@ from relnet.text.story import Span
 class Ranked(NamedTuple):
     items: Answer
     score: float
+
+
+class SpanReply(TypedDict):
+    """Where a copied item stands: characters of `context`, or of its entry `index` in a list."""
+
+    index: int
+    start: int
+    end: int
+
+
+class RankedReply(TypedDict):
+    answer: str
+    score: float
+
+
+class EvidenceReply(TypedDict):
+    """A sentence that the answer rests on, and its share of the weight of those read."""
+
+    index: int
+    sentence: str
+    weight: float
+
+
+class Reply(TypedDict):
+    """The answer to one question."""
+
+    id: NotRequired[RecordId]
+    answer: str
+    items: list[str]
+    spans: list[SpanReply]
+    score: float
+    abstained: bool
+    top_k: list[RankedReply]
+    task: str
+    version: str
+    unknown_words: list[str]
+    truncated: bool
+    evidence: NotRequired[list[EvidenceReply]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,21 +86,22 @@ class Prediction:
             return self
         return dataclasses.replace(self, abstained=self.score < check_min_score(min_score))
 
-    def reply(self, top_k: int | None = None) -> dict[str, Any]:
-        best = [{"answer": ",".join(items), "score": score} for items, score in self.ranked[:top_k]]
-        reply = {
-            **({} if self.id is None else {"id": self.id}),
+    def reply(self, top_k: int | None = None) -> Reply:
+        reply: Reply = {
             "answer": self.answer,
             "items": list(self.items),
-            "spans": [dataclasses.asdict(span) for span in self.spans],
+            "spans": [{"index": s.index, "start": s.start, "end": s.end} for s in self.spans],
             "score": self.score,
             "abstained": self.abstained,
-            "top_k": best,
+            "top_k": [{"answer": ",".join(a), "score": score} for a, score in self.ranked[:top_k]],
             "task": self.task,
             "version": self.version,
             "unknown_words": self.unknown_words,
             "truncated": self.truncated,
         }
         if self.evidence is not None:
-            reply["evidence"] = [dataclasses.asdict(evidence) for evidence in self.evidence]
-        return reply
+            reply["evidence"] = [
+                {"index": e.index, "sentence": e.sentence, "weight": e.weight}
+                for e in self.evidence
+            ]
+        return reply if self.id is None else {"id": self.id, **reply}

@@ -1,4 +1,4 @@
-"""The operations port: /livez, /readyz, /tasks and /metrics."""
+"""The operations port: /livez, /readyz, /tasks, /metrics and /openapi.json."""
 
 import json
 import sys
@@ -14,6 +14,9 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from serving.config import ServeConfig
+from serving.supervisor.openapi import describe
+
 
 class Status(Protocol):
     def is_ready(self) -> bool: ...
@@ -24,11 +27,15 @@ class Status(Protocol):
 
 @contextmanager
 def ops_server(
-    address: str, port: int, status: Status, metrics: Path, collectors: Iterable[Collector]
+    address: str,
+    config: ServeConfig,
+    status: Status,
+    metrics: Path,
+    collectors: Iterable[Collector],
 ) -> Iterator[None]:
     """Answer on a thread until the block ends. `metrics` is the folder that workers count in."""
-    with _Server((address, port), _Routes) as server:
-        server.status = status
+    with _Server((address, config.ops_port), _Routes) as server:
+        server.status, server.description = status, describe(config)
         server.registry = CollectorRegistry()
         MultiProcessCollector(server.registry, str(metrics))
         for collector in collectors:
@@ -43,6 +50,7 @@ def ops_server(
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     status: Status
+    description: object
     registry: CollectorRegistry
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -68,8 +76,10 @@ class _Routes(BaseHTTPRequestHandler):
             case "/metrics":
                 encode, content_type = choose_encoder(self.headers.get("Accept", ""))
                 self._send(200, content_type, encode(self.server.registry))
+            case "/openapi.json":
+                self._send_json(200, self.server.description)
             case _:
-                message = "this port has /livez, /readyz, /tasks and /metrics"
+                message = "this port has /livez, /readyz, /tasks, /metrics and /openapi.json"
                 self._send_json(404, {"code": 404, "type": "UnknownPath", "message": message})
 
     do_HEAD = do_GET

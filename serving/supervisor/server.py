@@ -197,5 +197,5 @@ def running_server(
         sync = Sync(store, shared, config, log)
         stack.enter_context(sync.running())
         collectors = (Gauges(supervisor, shared, sync), frontend)
-        stack.enter_context(ops_server(address, config.ops_port, supervisor, metrics, collectors))
+        stack.enter_context(ops_server(address, config, supervisor, metrics, collectors))
         yield supervisor

@@ -3,30 +3,29 @@
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
 
 import torch
 
+from relnet.inference.prediction import Reply
 from relnet.inference.predictor import Predictor
 from serving.errors import PredictionFailed, RequestError
 from serving.worker.request import Question
 
 logger = logging.getLogger(__name__)
 
-Outcome = dict[str, Any] | RequestError
+Outcome = Reply | RequestError
 
 
-def answer(questions: Mapping[str, Question]) -> dict[str, Outcome]:
-    """Answer each model's questions as one batch. The keys are the requests' ids."""
+def answer(questions: Iterable[Question]) -> dict[Question, Outcome]:
+    """Answer each model's questions as one batch."""
     # Those that ask for evidence go apart, so that it is computed for no others.
-    groups: dict[tuple[Predictor, bool], dict[str, Question]] = defaultdict(dict)
-    for key, question in questions.items():
-        groups[question.predictor, question.explain][key] = question
-    outcomes: dict[str, Outcome] = {}
+    groups: dict[tuple[Predictor, bool], list[Question]] = defaultdict(list)
+    for question in questions:
+        groups[question.predictor, question.explain].append(question)
+    outcomes: dict[Question, Outcome] = {}
     for group in groups.values():
-        outcomes.update(zip(group, _answer_group(list(group.values())), strict=True))
+        outcomes.update(zip(group, _answer_group(group), strict=True))
     return outcomes
 
 
@@ -44,8 +43,6 @@ def _answer_group(questions: list[Question]) -> list[Outcome]:
         logger.exception("the model for %s failed", first.task)
         return [PredictionFailed("the model failed; see the server's log")] * len(questions)
     return [
-        replace(prediction, id=question.id, task=question.task)
-        .at(question.min_score)
-        .reply(question.top_k)
+        {**prediction.at(question.min_score).reply(question.top_k), "task": question.task}
         for prediction, question in zip(predictions, questions, strict=True)
     ]

@@ -3,23 +3,31 @@ supervisor adds up. That mode can never drop a label, so gauges belong to the su
 """
 
 import collections
+import itertools
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from prometheus_client import Counter, Histogram
 
+from serving.errors import RequestError
 from serving.protocol import has_room
+from serving.worker.answering import Outcome
+from serving.worker.response import Response, status_of
 
 # The label of a request that names no served task. No task's name starts with "_".
 NO_TASK = "_none"
 LOW_SCORE = 0.5  # Below it, a calibrated answer is more likely wrong than right.
 _SIGNALS = ("unknown_words", "truncated", "low_score")
 
-REQUESTS = Counter("relnet_requests", "Requests that reached the handler.", ["task", "status"])
+REQUESTS = Counter(
+    "relnet_requests",
+    "Requests that reached the handler. One of many questions counts once for each.",
+    ["task", "status"],
+)
+ENTRY_FAILURES = Counter("relnet_entry_failures", "5xx errors inside a 200 response.", ["task"])
 DURATION = Histogram(
     "relnet_request_duration_seconds",
     "Time from a request reaching the handler to its reply, without time in the queue.",
@@ -35,46 +43,47 @@ ABSTENTIONS = Counter("relnet_abstentions", "Answers that scored under min_score
 _series: dict[tuple[object, ...], Any] = {}
 
 
-@dataclass
-class Arrival:
-    task: str = NO_TASK
-    time: float = field(default_factory=time.perf_counter)
-
-
 def start_at_zero(task: str) -> None:
     """A rate needs a series that was seen at zero."""
     _find(REQUESTS, task, "200")
     _find(DURATION, task)
     _find(ABSTENTIONS, task)
+    _find(ENTRY_FAILURES, task)
     for signal in _SIGNALS:
         _find(DRIFT, task, signal)
 
 
-def count_answers(replies: Iterable[Mapping[str, Any]]) -> None:
-    seen: collections.Counter[tuple[str, str]] = collections.Counter()
-    for reply in replies:
-        if reply["abstained"] and (abstentions := _find(ABSTENTIONS, reply["task"])):
-            abstentions.inc()
-        shown = (reply["unknown_words"], reply["truncated"], reply["score"] < LOW_SCORE)
-        for signal, is_shown in zip(_SIGNALS, shown, strict=True):
-            if is_shown:
-                seen[reply["task"], signal] += 1
-    for labels, count in seen.items():
-        if drift := _find(DRIFT, *labels):
-            drift.inc(count)
-
-
-def count_batch(requests: Sequence[tuple[Arrival, int]]) -> None:
-    """Count the requests that a batch answered, each given with its status."""
+def count_batch(responses: Sequence[tuple[float, Response]]) -> None:
+    """Count a batch's responses, each given with the `perf_counter` of its request's arrival."""
     now = time.perf_counter()
-    for labels, count in collections.Counter((a.task, str(s)) for a, s in requests).items():
-        if counter := _find(REQUESTS, *labels):
+    counts: collections.Counter[tuple[Counter, *tuple[str, ...]]] = collections.Counter()
+    for arrival, response in responses:
+        for task, outcome in response.outcomes:
+            counts.update(_series_of(task or NO_TASK, outcome, response.status))
+        for label in {task or NO_TASK for task, _ in response.outcomes}:
+            if duration := _find(DURATION, label):
+                duration.observe(now - arrival)
+    for (metric, *labels), count in counts.items():
+        if counter := _find(metric, *labels):
             counter.inc(count)
-    for arrival, _ in requests:
-        if duration := _find(DURATION, arrival.task):
-            duration.observe(now - arrival.time)
-    if requests:
-        BATCH_SIZE.observe(len(requests))
+    if responses:
+        BATCH_SIZE.observe(len(responses))
+
+
+def _series_of(
+    task: str, outcome: Outcome, http_status: int
+) -> Iterator[tuple[Counter, *tuple[str, ...]]]:
+    """Yield each counter, with its labels, that one reply or error adds to."""
+    yield REQUESTS, task, str(status_of(outcome))
+    if isinstance(outcome, RequestError):
+        if outcome.status >= 500 and http_status == 200:
+            yield ENTRY_FAILURES, task
+        return
+    if outcome["abstained"]:
+        yield ABSTENTIONS, task
+    shown = (outcome["unknown_words"], outcome["truncated"], outcome["score"] < LOW_SCORE)
+    for signal in itertools.compress(_SIGNALS, shown):
+        yield DRIFT, task, signal
 
 
 def _find(metric: Counter | Histogram, *labels: str) -> Any:

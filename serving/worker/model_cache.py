@@ -3,8 +3,6 @@
 import contextlib
 import os
 import time
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import NoReturn
 
 import torch
@@ -15,16 +13,9 @@ from relnet.inference.predictor import Predictor
 from relnet.runtime.memory import is_out_of_memory
 from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder, WorkerStatus
 from serving.worker import metrics
+from serving.worker.request import Models
 
 _POLL_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Models:
-    """It never changes, so a batch is answered by one set of models throughout."""
-
-    predictors: Mapping[str, Predictor] = field(default_factory=dict)
-    tasks: Collection[str] = ()  # Those that should be served, loaded or not.
 
 
 class ModelCache:

@@ -3,13 +3,15 @@
 With continuous batching, TorchServe sends a request that the handler left unanswered again in the
 next batch, together with new ones. So a batch's cheap requests are answered at once, and the rest
 are held while a background thread answers them. A large body's cost is not known until it is
-parsed, which is costly too, so another thread does that.
+parsed, which is costly too, so another thread does that. A request of many questions is answered a
+part at a time, and cheaper ones can pass it between two parts.
 """
 
 import itertools
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NoReturn
@@ -18,8 +20,10 @@ from torch.nn.modules.module import register_module_forward_hook
 
 from serving.errors import Overloaded
 from serving.worker.answering import Outcome, answer
+from serving.worker.body import Body
 from serving.worker.presence import Presence
-from serving.worker.request import Question
+from serving.worker.request import Question, Request
+from serving.worker.response import Response, refuse, respond
 
 # In estimated seconds. A full batch of bAbI's longest stories is answered at once.
 _CHEAP_SECONDS, _BATCH_SECONDS = 0.03, 0.15
@@ -33,8 +37,30 @@ _WAIT_SECONDS = 0.01  # For a result, before going back to TorchServe for new re
 _SMALL_BYTES, _BATCH_BYTES = 8 * 1024, 64 * 1024
 _MAX_UNREAD_BYTES = 16 * 2**20  # Waiting to be parsed. Past it, a large body is turned away.
 
-Job = dict[str, Question]  # By request id.
-Parsed = tuple[dict[str, Question], dict[str, Outcome]]  # The good requests, and the errors.
+
+class Job:
+    """Requests that are answered together. Here and below, the keys are the requests' ids."""
+
+    def __init__(self, requests: Mapping[str, Request]) -> None:
+        self._requests, self._outcomes = requests, dict[Question, Outcome]()
+        questions = (question for request in requests.values() for question in request.questions)
+        self._waiting = deque(sorted(questions, key=lambda question: question.task))
+
+    def advance(self) -> dict[str, Response] | None:
+        """Answer a batch's worth of questions. After the last, return the responses."""
+        part, room = list[Question](), _BATCH_SECONDS
+        while self._waiting and (not part or self._waiting[0].seconds <= room):
+            part.append(self._waiting.popleft())
+            room -= part[-1].seconds
+        self._outcomes |= answer(part)
+        if self._waiting:
+            return None
+        return {key: respond(request, self._outcomes) for key, request in self._requests.items()}
+
+    def finish(self) -> dict[str, Response]:
+        while (responses := self.advance()) is None:
+            pass
+        return responses
 
 
 class Scheduler:
@@ -42,94 +68,101 @@ class Scheduler:
         self._presence = presence
         self._held: dict[str, float] = {}  # The estimated seconds of each held request.
         self._jobs: queue.PriorityQueue[tuple[float, int, Job]] = queue.PriorityQueue()
-        self._results: queue.SimpleQueue[dict[str, Outcome] | BaseException] = queue.SimpleQueue()
+        self._results: queue.SimpleQueue[dict[str, Response] | BaseException] = queue.SimpleQueue()
         self._order = itertools.count()
         self._reader = ThreadPoolExecutor(max_workers=1)
-        self._reading: dict[str, Future[Parsed]] = {}
+        self._reading: dict[str, Future[Request]] = {}
+        self._unread: dict[str, int] = {}  # The reading cost of each of those.
         threading.Thread(target=self._work, daemon=True).start()
 
-    def read(self, sizes: Mapping[str, int], parse: Callable[[list[str]], Parsed]) -> Parsed:
-        """Parse a batch's smallest new bodies, given their bytes, and start on the others.
+    def read(
+        self, bodies: Mapping[str, Body], parse: Callable[[Body], Request]
+    ) -> dict[str, Request]:
+        """Parse a batch's smallest new bodies, and start on the others.
 
         The result also has those that were started earlier and are now done.
         """
-        now, refused, room = [], [], _BATCH_BYTES
-        for key in sorted(sizes, key=sizes.__getitem__):
-            if key in self._held or key in self._reading:
-                continue
-            room -= sizes[key] if sizes[key] > _SMALL_BYTES else 0
+        new = (key for key in bodies if key not in self._held and key not in self._reading)
+        costs = {key: bodies[key].reading_cost(_BATCH_BYTES) for key in new}
+        requests, room = {}, _BATCH_BYTES
+        for key in sorted(costs, key=costs.__getitem__):
+            room -= costs[key] if costs[key] > _SMALL_BYTES else 0
             if room >= 0:
-                now.append(key)
-            elif sum(sizes.get(one, 0) for one in self._reading) >= _MAX_UNREAD_BYTES:
-                refused.append(key)
+                requests[key] = parse(bodies[key])
+            elif sum(self._unread.values()) >= _MAX_UNREAD_BYTES:
+                error = Overloaded("too many long stories are waiting; retry later")
+                requests[key] = Request([]).refused(error)
             else:
                 # Not watched for progress: its time is linear, however large a body is allowed.
-                self._reading[key] = self._reader.submit(parse, [key])
+                self._unread[key] = costs[key]
+                self._reading[key] = self._reader.submit(parse, bodies[key])
                 self._reading[key].add_done_callback(lambda _: self._results.put({}))
-        questions, errors = parse(now)
-        errors |= dict.fromkeys(
-            refused, Overloaded("too many long stories are waiting; retry later")
-        )
         for key in [key for key, future in self._reading.items() if future.done()]:
-            question, error = self._reading.pop(key).result()
-            questions |= question
-            errors |= error
-        return questions, errors
+            requests[key] = self._reading.pop(key).result()
+            del self._unread[key]
+        return requests
 
-    def submit(self, questions: Mapping[str, Question]) -> dict[str, Outcome]:
-        """Return the outcomes of the cheapest questions, and hold the others."""
-        jobs = _pack(questions)
-        is_cheap = jobs and all(q.seconds <= _CHEAP_SECONDS for q in jobs[0].values())
-        outcomes = answer(jobs.pop(0)) if is_cheap else {}
-        for job in jobs:
-            if len(self._held) >= _MAX_HELD and sum(self._held.values()) > _MAX_BACKLOG_SECONDS:
-                message = "too many costly requests are waiting; retry later"
-                outcomes |= dict.fromkeys(job, Overloaded(message))
+    def submit(self, requests: Mapping[str, Request]) -> dict[str, Response]:
+        """Return the responses to the cheapest requests, and hold the others."""
+        groups = _pack(requests)
+        is_cheap = groups and all(r.seconds <= _CHEAP_SECONDS for r in groups[0].values())
+        responses = Job(groups.pop(0)).finish() if is_cheap else {}
+        for group in groups:
+            if self._is_overloaded():
+                error = Overloaded("too many costly requests are waiting; retry later")
+                responses |= {key: refuse(request, error) for key, request in group.items()}
             else:
-                self._held |= {key: question.seconds for key, question in job.items()}
-                due = time.monotonic() + _PATIENCE * sum(self._held[key] for key in job)
-                self._jobs.put((due, next(self._order), job))
-        return outcomes
+                self._held |= {key: request.seconds for key, request in group.items()}
+                due = time.monotonic() + _PATIENCE * sum(self._held[key] for key in group)
+                self._jobs.put((due, next(self._order), Job(group)))
+        return responses
 
-    def collect(self, waiting: Collection[str]) -> dict[str, Outcome]:
+    def collect(self, waiting: Collection[str]) -> dict[str, Response]:
         """Return the held requests that are done. If the batch has no others, wait a little."""
-        outcomes: dict[str, Outcome] = {}
+        responses: dict[str, Response] = {}
         is_all_held = bool(waiting) and all(k in self._held or k in self._reading for k in waiting)
         while True:
             has_read = any(future.done() for future in self._reading.values())
-            should_wait = is_all_held and not outcomes and not has_read
+            should_wait = is_all_held and not responses and not has_read
             try:
                 result = self._results.get(should_wait, _WAIT_SECONDS)
             except queue.Empty:
                 # While another worker is idle, new requests go to that one.
                 if should_wait and self._presence.is_another_idle():
                     continue
-                return outcomes
+                return responses
             if isinstance(result, BaseException):
                 raise result
-            outcomes |= result
+            responses |= result
             self._held = {key: cost for key, cost in self._held.items() if key not in result}
+
+    def _is_overloaded(self) -> bool:
+        return len(self._held) >= _MAX_HELD and sum(self._held.values()) > _MAX_BACKLOG_SECONDS
 
     def _work(self) -> NoReturn:
         while True:
-            *_, job = self._jobs.get()
+            due, order, job = self._jobs.get()
             try:
                 # On a busy core a costly job can outlast the watchdog's limit, and not be stuck.
                 hook = register_module_forward_hook(lambda *_: self._presence.note_progress())
                 with hook, self._presence.working():
-                    self._results.put(answer(job))
+                    responses = job.advance()
+                if responses is None:
+                    self._jobs.put((due, order, job))
+                else:
+                    self._results.put(responses)
             except BaseException as error:  # Only the main thread can end the worker.
                 self._results.put(error)
 
 
-def _pack(questions: Mapping[str, Question]) -> list[Job]:
-    """Group cheap questions into jobs of bounded cost, cheapest first. A costly one goes alone."""
-    jobs: list[Job] = []
+def _pack(requests: Mapping[str, Request]) -> list[dict[str, Request]]:
+    """Group cheap requests into jobs of bounded cost, cheapest first. A costly one goes alone."""
+    groups: list[dict[str, Request]] = []
     room = 0.0
-    for key, question in sorted(questions.items(), key=lambda pair: pair[1].seconds):
-        if question.seconds > min(room, _CHEAP_SECONDS) or not jobs:
-            jobs.append({})
+    for key, request in sorted(requests.items(), key=lambda pair: pair[1].seconds):
+        if request.seconds > min(room, _CHEAP_SECONDS) or not groups:
+            groups.append({})
             room = _BATCH_SECONDS
-        jobs[-1][key] = question
-        room -= question.seconds
-    return jobs
+        groups[-1][key] = request
+        room -= request.seconds
+    return groups

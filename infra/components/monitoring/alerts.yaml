@@ -10,11 +10,14 @@ groups:
           summary: No replica can answer.
           action: Read a replica's log, which says what it waits for. With no pod, see the Deployment's events.
 
-      # TorchServe's counts, since the handler sees neither a full queue nor a dead worker.
+      # TorchServe's counts, since the handler sees neither a full queue nor a dead worker. But a
+      # failure inside an array is a 200 to TorchServe.
       - alert: RelnetErrors
         expr: |
           sum by (namespace, job) (rate(relnet_frontend_requests_total{status="5xx"}[5m]))
             / sum by (namespace, job) (rate(relnet_frontend_requests_total[5m])) > 0.01
+          or sum by (namespace, job) (rate(relnet_entry_failures_total[5m]))
+            / sum by (namespace, job) (rate(relnet_requests_total[5m])) > 0.01
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -27,6 +30,9 @@ groups:
           sum by (namespace, job) (increase(relnet_frontend_requests_total{status="5xx"}[5m]))
             - (
               sum by (namespace, job) (increase(relnet_requests_total{status=~"5.."}[5m]))
+                or 0 * max by (namespace, job) (relnet_ready)
+            ) + (
+              sum by (namespace, job) (increase(relnet_entry_failures_total[5m]))
                 or 0 * max by (namespace, job) (relnet_ready)
             ) > 10
         for: 6m

@@ -54,6 +54,22 @@ tests:
         eval_time: 15m
         exp_samples: [{labels: '{alertname="RelnetErrors"}', value: 1}]
 
+  - name: A model fails inside arrays, which hides no refused request
+    interval: 1m
+    input_series:
+      - *ready
+      - *replies
+      - *answers
+      - {series: 'relnet_frontend_requests_total{status="5xx"}', values: 0+20x20}
+      - {series: 'relnet_requests_total{task="qa3", status="500"}', values: 0+100x20}
+      - {series: 'relnet_entry_failures_total{task="qa3"}', values: 0+100x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="RelnetErrors"}', value: 1}
+          - {labels: '{alertname="RelnetRefusingRequests"}', value: 1}
+
   - name: The queue is full, which the handler never sees
     interval: 1m
     input_series:

@@ -17,6 +17,8 @@ spec:
           expr: |
             sum by (namespace, job) (rate(relnet_frontend_requests_total{status="5xx"}[5m]))
               / sum by (namespace, job) (rate(relnet_frontend_requests_total[5m])) > 0.01
+            or sum by (namespace, job) (rate(relnet_entry_failures_total[5m]))
+              / sum by (namespace, job) (rate(relnet_requests_total[5m])) > 0.01
           for: 5m
           labels: {severity: critical}
           annotations:
@@ -27,6 +29,9 @@ spec:
             sum by (namespace, job) (increase(relnet_frontend_requests_total{status="5xx"}[5m]))
               - (
                 sum by (namespace, job) (increase(relnet_requests_total{status=~"5.."}[5m]))
+                  or 0 * max by (namespace, job) (relnet_ready)
+              ) + (
+                sum by (namespace, job) (increase(relnet_entry_failures_total[5m]))
                   or 0 * max by (namespace, job) (relnet_ready)
               ) > 10
           for: 6m

@@ -1,0 +1,44 @@
+"""The types of the prediction route's JSON. Workers use them, and `openapi` publishes them."""
+
+from typing import Annotated, NotRequired, TypedDict
+
+from msgspec import Meta, Struct
+
+from relnet.examples import RecordId
+from serving.limits import MAX_QUESTIONS
+
+
+class Options(Struct, kw_only=True):
+    """What a request may set, besides its story and its questions."""
+
+    task: Annotated[str | int | None, Meta(description="The model to ask.")] = None
+    top_k: Annotated[int, Meta(ge=1, description="How many answers to rank.")] | None = None
+    min_score: Annotated[float, Meta(ge=0, le=1, description="Abstain under it.")] | None = None
+    explain: Annotated[bool | None, Meta(description="Add `evidence` to the reply.")] = None
+
+
+class _AboutStory(Options, kw_only=True):
+    # `relnet.records` checks these and the questions, as it does in a file.
+    context: Annotated[str | list[str], Meta(description="The story, oldest sentence first.")]
+    id: Annotated[RecordId | None, Meta(description="Given back in the reply.")] = None
+
+
+class OneQuestion(_AboutStory, kw_only=True):
+    """A story and a question about it."""
+
+    question: str
+
+
+class ManyQuestions(_AboutStory, kw_only=True):
+    """A story, which is read once, and questions about it."""
+
+    questions: Annotated[list[str], Meta(max_length=MAX_QUESTIONS)]
+
+
+class Error(TypedDict):
+    """Why a request, an entry of an array or one of `questions` has no answer."""
+
+    id: NotRequired[RecordId]
+    code: Annotated[int, Meta(description="The HTTP status that it would get if sent alone.")]
+    type: str
+    message: str

@@ -1,0 +1,77 @@
+"""A request's bytes and the JSON in them."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from relnet.columns import Columns
+from serving.errors import InvalidField, NotJson, RequestError
+
+Item = Mapping[str, Any]  # What TorchServe hands over for one request.
+Json = dict[str, Any] | list[Any]
+
+ONE_OBJECT = "one JSON object, with 'context' and 'question'"
+COLUMNS = Columns()
+
+_GZIP = b"\x1f\x8b"
+_QUESTION_BYTES = 256  # A question takes about as long to read as this much of a story.
+
+
+class Body:
+    """It is parsed at most once, whether for its cost or for its questions."""
+
+    __slots__ = ("_item", "_json")
+
+    def __init__(self, item: Item) -> None:
+        self._item = item
+        self._json: Json | None = None
+
+    def json(self) -> Json:
+        if self._json is None:
+            self._json = _parse(self._item)
+        return self._json
+
+    def count_questions(self) -> int:
+        """An entry counts as at least one, whatever it holds."""
+        entries = given if isinstance(given := self.json(), list) else [given]
+        count = len(entries)
+        for entry in entries:
+            if isinstance(entry, dict) and isinstance(listed := listed_questions(entry), list):
+                count += max(len(listed) - 1, 0)
+        return count
+
+    def reading_cost(self, most: int) -> int:
+        """Estimate the work of reading it, in bytes of story. Past `most`, it is not parsed."""
+        if (size := len(self._item.get("body") or b"")) <= most:
+            with contextlib.suppress(RequestError):
+                return size + _QUESTION_BYTES * self.count_questions()
+        return size
+
+
+def listed_questions(entry: Mapping[str, Any]) -> object:
+    """Beside a `question`, `questions` is ignored, as it was by the first release."""
+    if (listed := entry.get("questions")) is None:
+        return None
+    named = (value for name, value in entry.items() if COLUMNS.role_of(name) == "question")
+    return listed if all(value is None for value in named) else None
+
+
+def _parse(item: Item) -> Json:
+    """A stock TorchServe may have parsed it already."""
+    if "body" not in item:
+        # TorchServe splits a form into fields, and a form is what plain `curl -d` sends.
+        raise NotJson("send a JSON body, with the header 'Content-Type: application/json'")
+    body = item["body"]
+    if isinstance(body, bytes | bytearray) and body.startswith(_GZIP):
+        raise NotJson("the body is compressed with gzip; send it uncompressed")
+    if isinstance(body, bytes | bytearray | str):
+        try:
+            body = json.loads(body)
+        except ValueError as error:
+            raise NotJson(f"the body is not JSON: {error}") from None
+        except RecursionError:
+            raise NotJson("the body is nested too deeply") from None
+    if not isinstance(body, dict | list):
+        raise InvalidField(f"the body must be {ONE_OBJECT}, or an array of them")
+    return body
