@@ -29,7 +29,7 @@ COSTLY = costly_body("demo-where", sentences=40, words=50)
 _GATED = """
 import pathlib, time
 from relnet import Predictor
-def gated(self, excerpts, top_k=1, *, explain=False, real=Predictor.answer_excerpts):
+def gated(self, excerpts, top_k=1, explain=False, real=Predictor.answer_excerpts):
     if explain:
         pathlib.Path({folder!r}, "begun").touch()
         while not pathlib.Path({folder!r}, "open").exists():
