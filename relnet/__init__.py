@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING
 from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
+    from relnet.analysis import check_data, compare, evaluate, pick
     from relnet.api import load, load_archive, train
+    from relnet.inference.comparison import Comparison
+    from relnet.inference.data_check import DataCheck
     from relnet.inference.evidence import Evidence
     from relnet.inference.frames import to_frame
+    from relnet.inference.picking import Pick
     from relnet.inference.prediction import Prediction
     from relnet.inference.predictor import Predictor
     from relnet.inference.prepared import PreparedStory
+    from relnet.inference.scorecard import Scorecard
     from relnet.models.paper.net import RelationNet
     from relnet.models.recurrent.net import RecurrentRelationNet
     from relnet.models.relation_layer import RelationLayer
@@ -19,6 +24,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 _MODULES = {
+    "Comparison": "relnet.inference.comparison",
+    "DataCheck": "relnet.inference.data_check",
+    "Pick": "relnet.inference.picking",
+    "Scorecard": "relnet.inference.scorecard",
+    **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.analysis"),
     "Evidence": "relnet.inference.evidence",
     "Prediction": "relnet.inference.prediction",
     "Predictor": "relnet.inference.predictor",
@@ -31,9 +41,12 @@ _MODULES = {
     **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
 }
 __all__ = [
+    "Comparison",
+    "DataCheck",
     "Evidence",
     "InputError",
     "ModelRefused",
+    "Pick",
     "Prediction",
     "Predictor",
     "PreparedStory",
@@ -41,10 +54,15 @@ __all__ = [
     "RelationLayer",
     "RelationNet",
     "RelnetError",
+    "Scorecard",
     "Span",
     "TrainingWarning",
+    "check_data",
+    "compare",
+    "evaluate",
     "load",
     "load_archive",
+    "pick",
     "to_frame",
     "train",
 ]

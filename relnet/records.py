@@ -77,7 +77,7 @@ class RecordParser(QuerySplitter):
         query = self.query(given["context"], given["question"])
         answer, *alternatives = self._answers(given) if self.labelled else [()]
         others = {
-            str(name): _typed(value)
+            str(name): typed(value)
             for place, (name, value) in enumerate(zip(names, values, strict=True))
             if name != "" and place not in places.values()
         }
@@ -190,7 +190,7 @@ def _native(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _typed(value: object) -> Any:
+def typed(value: object) -> Any:
     """Turn a numeral into its number, unless it is written like $4.50 or 007."""
     if not isinstance(value, Numeral):
         return _native(value)
@@ -217,7 +217,7 @@ def _text(value: object) -> str | None:
 
 
 def _id(value: object) -> RecordId | None:
-    value = _typed(value)
+    value = typed(value)
     if not (text := _text(value)):
         return None
     return value if isinstance(value, int | float) else text

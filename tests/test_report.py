@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from relnet import load
+from relnet.inference.scorecard import score
 from relnet.examples import Example
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, make_query, relnet
 from trainer.report.assessment import assess
@@ -44,7 +45,7 @@ def test_outcomes_are_grouped_by_length_and_score_and_the_surest_mistakes_come_f
     ]
     scores = [prediction.score for prediction in predictor.predict([e.query for e in examples[:3]])]
 
-    found, few = (assess("t", predictor, some, "f") for some in (examples, examples[:3]))
+    found, few = (assess("t", predictor, score(predictor, some), "f") for some in (examples, examples[:3]))
 
     assert (found.overall.accuracy, found.baseline, found.mistake_count) == (0.4, 0.6, 3)
     assert [(g.name, g.questions, g.accuracy) for g in found.by_length] == [
@@ -53,7 +54,7 @@ def test_outcomes_are_grouped_by_length_and_score_and_the_surest_mistakes_come_f
     ]
     assert [mistake.example for mistake in few.mistakes] == [examples[2], examples[0]]
     assert (few.thresholds[0].answered, few.thresholds[0].precision) == (1, 1 / 3)
-    assert few.confident.answered == sum(score >= 0.9 for score in scores) / 3
+    assert few.confident.answered == sum(one >= 0.9 for one in scores) / 3
 
 
 @pytest.mark.parametrize("store", [FORMAT_1_STORE, RECURRENT_STORE], ids=["paper", "recurrent"])
@@ -68,7 +69,7 @@ def test_the_page_is_self_contained_and_keeps_stories_as_text(store, tmp_path):
     data.write_text("\n".join(map(json.dumps, records)))
     options = ["evaluate", "--data", data, "--task", "demo-where", "--store", store, "--json"]
 
-    (row,) = json_lines(relnet(*options, "--report", report))
+    (row,) = json_lines(relnet(*options, "--report", report, "--by", "answer"))
 
     page = Page(report)
     sources = [values["src"] for _, values in page.tags if "src" in values]
@@ -78,6 +79,7 @@ def test_the_page_is_self_contained_and_keeps_stories_as_text(store, tmp_path):
     assert not {"script", "link"} & {tag for tag, _ in page.tags}
     assert HOSTILE[:-1] in page.text
     assert "<b>.jsonl:2" in page.text
+    assert page.text.index("Accuracy by answer") < page.text.index("Where is <name>?")
     assert "did not read" in page.text
     assert story[-1] in page.marked
     assert row["accuracy"] == 1 / 3

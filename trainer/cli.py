@@ -10,12 +10,14 @@ import typer
 import relnet
 from relnet.errors import RelnetError
 from trainer.commands import (
+    compare,
     data_check,
     data_fetch,
     data_push,
     demo,
     evaluate,
     list_versions,
+    pick,
     predict,
     promote,
     prune,
@@ -46,7 +48,9 @@ def options(
     """Train a Relation Network to answer questions about stories, ship it, and serve it."""
 
 
-for command in (demo.demo, train.train, evaluate.evaluate, predict.predict, serve.serve):
+for command in (demo.demo, train.train, evaluate.evaluate, pick.pick, compare.compare):
+    app.command()(command)
+for command in (predict.predict, serve.serve):
     app.command()(command)
 app.command("list")(list_versions.list_versions)
 for command in (publish.publish, promote.promote, rollback.rollback, prune.prune, remove.remove):

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -12,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from relnet.data.export import json_lines
 from relnet.errors import ModelRefused, RelnetError
 from relnet.tasks import task_order
 
@@ -106,6 +108,10 @@ def _with_tasks(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         yield {"task": f"  {task}", **accuracies}
 
 
+def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    path.write_bytes(b"".join(json_lines(records)))
+
+
 def print_row(row: Mapping[str, Any], as_json: bool) -> None:
     results = Results(as_json=as_json)
     results.add(row)
@@ -120,7 +126,7 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     for name, value in columns.items():
         # Versions get copied into commands, so they are never shortened.
         table.add_column(
-            name.replace("_accuracy", ""),
+            Text(name.replace("_accuracy", "")),
             justify="left" if isinstance(value, str) else "right",
             overflow="fold",
         )

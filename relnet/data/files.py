@@ -56,6 +56,10 @@ class TaskFiles:
         unread = (split for split in SPLITS if split in self.paths and split not in found)
         return found | {split: self.read(split, parser) for split in unread}
 
+    def every_split(self, parser: RecordParser) -> Splits:
+        """Read the splits as the files have them, and set nothing aside."""
+        return {split: self.read(split, parser) for split in SPLITS if split in self.paths}
+
     def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
         config, path = config or DataConfig(), self.paths["train"][0]
         return Dataset(

@@ -86,6 +86,10 @@ class Prediction:
             return self
         return dataclasses.replace(self, abstained=self.score < check_min_score(min_score))
 
+    def named(self, record_id: RecordId | None) -> Self:
+        """Return the same prediction, as that of the record with this id."""
+        return self if record_id == self.id else dataclasses.replace(self, id=record_id)
+
     def reply(self, top_k: int | None = None) -> Reply:
         reply: Reply = {
             "answer": self.answer,

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.archive.description import SelectionRecord, describe_selection
-from relnet.config import DataConfig, ModelConfig, TrainConfig
+from relnet.archive.description import describe_selection
+from relnet.config import DataConfig, ModelConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import TooFewStories
 from relnet.data.paths import data_path
-from relnet.data.splits import SPLITS
-from relnet.data.survey import Splits, Survey, survey
+from relnet.data.survey import Splits
 from relnet.errors import InputError, quote
-from relnet.examples import Dataset, ExactMatch
 from relnet.records import RecordParser
 from relnet.tasks import task_list
 from trainer.commands.options import (
@@ -28,7 +26,7 @@ from trainer.commands.options import (
 from trainer.output import Results, log, printable
 
 if TYPE_CHECKING:
-    from relnet.inference.diagnosis import Unreachable
+    from relnet.inference.data_check import DataCheck
 
 
 @with_config_flags
@@ -46,6 +44,8 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Describe a data set, and what could make its scores mislead."""
+    from relnet.inference.data_check import check_splits
+
     results = Results(as_json=as_json)
     for files in find_splits(paths, task):
         try:
@@ -54,19 +54,13 @@ def check(
             results.fail(files.task, error)
             continue
         as_sets = data_config.unordered_answers or files.has_set_answers
-        metric = ExactMatch(data_config.tokeniser, as_sets)
-        surveyed = survey(splits, model_config.window, metric)
-        unreachable, selection = _limits(splits, as_sets, model_config)
-        names = {split: files.name(split) for split in files.paths}
+        config = dataclasses.replace(data_config, unordered_answers=as_sets)
+        found = check_splits(splits, model_config, config)
         if as_json:
-            row = {"task": files.task, **dataclasses.asdict(surveyed)}
-            row["unreachable"] = [dataclasses.asdict(one) for one in unreachable]
-            row["selection"] = selection
-            print(json.dumps(row), flush=True)
+            print(json.dumps({"task": files.task, **dataclasses.asdict(found)}), flush=True)
         else:
-            lines = (
-                f"  {line}".rstrip() for line in _describe(surveyed, names, unreachable, selection)
-            )
+            names = {split: files.name(split) for split in files.paths}
+            lines = (f"  {line}".rstrip() for line in _describe(found, names))
             print(files.task, *map(printable, lines), "", sep="\n", flush=True)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
@@ -86,30 +80,12 @@ def _read(files: TaskFiles, parser: RecordParser) -> Splits:
         return files.splits(parser)
     except TooFewStories as error:
         log(f"warning: {error}")
-        return {split: files.read(split, parser) for split in SPLITS if split in files.paths}
+        return files.every_split(parser)
 
 
-def _limits(
-    splits: Splits, as_sets: bool, config: ModelConfig
-) -> tuple["list[Unreachable]", SelectionRecord | None]:
-    """What a model can give depends on its training split, so this builds one, untrained."""
-    from relnet.inference.diagnosis import find_unreachable, measure_selection
-    from relnet.models.catalogue import new_model
+def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
+    unreachable, selection = found.unreachable, found.selection
 
-    if "train" not in splits:
-        return [], None
-    dataset = Dataset(source="", train=splits["train"], valid=(), unordered_answers=as_sets)
-    model = new_model(dataset, TrainConfig(model=config))
-    unreachable = find_unreachable(model, splits)
-    return unreachable, measure_selection(model, splits, unreachable)
-
-
-def _describe(
-    found: Survey,
-    names: dict[str, str],
-    unreachable: "list[Unreachable]",
-    selection: SelectionRecord | None,
-) -> Iterator[str]:
     def file(split: str) -> str:
         return names.get(split) or names["train"]
 

@@ -1,18 +1,20 @@
 """`relnet evaluate`."""
 
+import contextlib
 import dataclasses
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from relnet.data.paths import data_path
 from relnet.errors import InputError, RelnetError
-from relnet.inference.thresholds import by_threshold
 from relnet.release.scored_sets import ScoredSet, find_scored_sets
 from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import (
+    ByOption,
     ColumnsOption,
     DataOption,
     JsonOption,
@@ -20,7 +22,11 @@ from trainer.commands.options import (
     TasksOption,
     VersionOption,
 )
-from trainer.output import Results, log, print_table
+from trainer.groups import by_name, print_groups
+from trainer.output import Results, log, print_table, write_records
+
+if TYPE_CHECKING:
+    from relnet.inference.scorecard import Scorecard
 
 
 def evaluate(
@@ -29,6 +35,11 @@ def evaluate(
     columns: ColumnsOption = None,
     store: StoreOption = DEFAULT_STORE,
     version: VersionOption = None,
+    by: ByOption = None,
+    mistakes: Annotated[
+        Path | None,
+        typer.Option(help="Write each wrong record, with its reply, to this JSON Lines file."),
+    ] = None,
     report: Annotated[
         Path | None,
         typer.Option(envvar="RELNET_REPORT", help="Also write a report to this HTML file."),
@@ -37,6 +48,7 @@ def evaluate(
 ) -> None:
     """Score stored models on the test split, or on the files that are named."""
     from relnet.inference.predictor import Predictor
+    from relnet.inference.scorecard import score
     from relnet.runtime.process import tune_process
     from trainer.report.assessment import assess
 
@@ -48,38 +60,80 @@ def evaluate(
         found = _with_models(found, source)
     if version is not None and len({scored.model for scored in found}) > 1:
         raise InputError("a version belongs to one task; name that task with --task")
+    if mistakes is not None:
+        _check_mistakes_path(mistakes, found)
+    fields = by or []
     tune_process()
-    assessments, by_score = [], []
+    assessments = []
+    scorecards: dict[str, Scorecard] = {}
     for scored in found:
         try:
             predictor = Predictor(source.load(scored.model, version))
             examples = scored.read(predictor.parser(labelled=True, columns=columns))
+            scorecard = score(predictor, examples)
+            groups = scorecard.groups(*fields)
         except RelnetError as error:
             results.fail(scored.label, error)
             continue
-        if report is None:
-            given = predictor.predict([example.query for example in examples])
-            correct = list(map(predictor.metric.is_correct, (one.items for one in given), examples))
-            thresholds = by_threshold([one.score for one in given], correct, predictor.min_score)
-        else:
-            assessments.append(assess(scored.label, predictor, examples, scored.files.name("test")))
-            thresholds = assessments[-1].thresholds
+        scorecards[scored.label] = scorecard
+        if report is not None:
+            file = scored.files.name("test")
+            assessments.append(assess(scored.label, predictor, scorecard, file, fields))
         row: dict[str, object] = {**scored.names, "version": predictor.version}
-        row |= {"accuracy": thresholds[0].precision, "questions": len(examples)}
-        listed = [dataclasses.asdict(one) for one in thresholds]
-        results.add(row | {"thresholds": listed} if as_json else row)
-        by_score += [{"task": scored.label, **one} for one in listed]
+        row |= {"accuracy": scorecard.accuracy, "questions": scorecard.questions}
+        if as_json:
+            row["thresholds"] = list(map(dataclasses.asdict, scorecard.thresholds))
+            row["by"] = by_name(groups)
+        results.add(row)
     if report is not None and assessments:
         from trainer.report.page import render_page  # matplotlib takes a second to import.
 
         page = render_page(assessments, results.failed)
         report.write_text(page, encoding="utf-8", errors="replace")
         log(f"wrote {report}")
+    if mistakes is not None and scorecards:
+        wrong = [
+            outcome.record() | {"mistake_of": task}
+            for task, scorecard in scorecards.items()
+            for outcome in scorecard.mistakes
+        ]
+        write_records(mistakes, wrong)
+        log(f"wrote {len(wrong):,} mistakes to {mistakes}")
     status = results.finish()
-    if by_score and not as_json:
-        print()
-        print_table(by_score)
+    if scorecards and not as_json:
+        _show_details(scorecards, fields)
     raise typer.Exit(status)
+
+
+def _show_details(scorecards: "dict[str, Scorecard]", fields: list[str]) -> None:
+    # Of the wordings, only those with mistakes. A field's values were asked for.
+    groups = {
+        task: [group for group in scorecard.groups(*fields) if fields or group.mistakes]
+        for task, scorecard in scorecards.items()
+    }
+    print_groups(groups, fields, ("accuracy", "mistakes", "questions"))
+    print()
+    print_table(
+        [
+            {"task": task, **dataclasses.asdict(one)}
+            for task, scorecard in scorecards.items()
+            for one in scorecard.thresholds
+        ]
+    )
+
+
+def _check_mistakes_path(path: Path, found: list[ScoredSet]) -> None:
+    """An earlier file of mistakes may be replaced, but no other, and not while it is the data."""
+    inputs = {str(one.resolve()) for scored in found for one in scored.files.paths["test"]}
+    if path.is_dir() or str(path.resolve()) in inputs or (path.is_file() and not _is_ours(path)):
+        raise InputError(f"--mistakes would overwrite {path}; name a new file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file, contextlib.suppress(ValueError, RecursionError):
+        return all(isinstance(one, dict) and "mistake_of" in one for one in map(json.loads, file))
+    return False
 
 
 def _check_report_path(report: Path) -> None:

@@ -42,6 +42,12 @@ TasksOption = Annotated[
 # Not RELNET_TASK: a variable left in the shell must not choose what is changed or deleted.
 TaskOption = Annotated[str, typer.Option(help="One task.")]
 VersionOption = Annotated[str | None, typer.Option(help="A version other than the current one.")]
+ByOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FIELD", help="Group by this field of the records, not by wording. May be repeated."
+    ),
+]
 JsonOption = Annotated[
     bool, typer.Option("--json", envvar="RELNET_JSON", help="Print one JSON object a line.")
 ]

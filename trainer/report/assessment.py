@@ -1,38 +1,18 @@
 """Where a model is right and wrong on a set of examples, and how well its scores know it."""
 
-import heapq
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from relnet.archive.description import Description
-from relnet.examples import Example
-from relnet.inference.prediction import Prediction
 from relnet.inference.predictor import Predictor
-from relnet.inference.thresholds import Threshold, by_threshold
-from relnet.text.selection import Excerpt
+from relnet.inference.scorecard import Group, Outcome, Scorecard
+from relnet.inference.thresholds import Threshold
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.
 _MISTAKES = 10
 _CONFIDENT = 0.9
-
-
-@dataclass(frozen=True)
-class Outcome:
-    example: Example
-    prediction: Prediction
-    is_right: bool
-    excerpt: Excerpt
-
-
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    name: str
-    questions: int
-    accuracy: float
-    mean_score: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +22,7 @@ class Assessment:
     description: Description
     overall: Group
     baseline: float  # Of always giving these examples' commonest answer.
+    groupings: list[tuple[str, list[Group]]]  # What divides the groups, and them, worst first.
     by_length: list[Group]
     by_score: list[Group]
     thresholds: list[Threshold]
@@ -53,29 +34,25 @@ class Assessment:
         return next(row for row in self.thresholds if row.min_score == _CONFIDENT)
 
 
-def assess(task: str, predictor: Predictor, examples: Sequence[Example], file: str) -> Assessment:
-    metric, select = predictor.metric, predictor.model.selector.select
-    predictions = predictor.predict([example.query for example in examples])
-    outcomes = [
-        Outcome(example, given, metric.is_correct(given.items, example), select(example.query))
-        for example, given in zip(examples, predictions, strict=True)
-    ]
-    wrong = [outcome for outcome in outcomes if not outcome.is_right]
-    worst = heapq.nlargest(_MISTAKES, wrong, key=lambda outcome: outcome.prediction.score)
-    explained = predictor.predict([outcome.example.query for outcome in worst], explain=True)
+def assess(
+    task: str, predictor: Predictor, scorecard: Scorecard, file: str, by: Sequence[str] = ()
+) -> Assessment:
+    outcomes, shown = scorecard.outcomes, scorecard.mistakes[:_MISTAKES]
+    explained = predictor.answer_excerpts([outcome.excerpt for outcome in shown], explain=True)
+    labels = Counter(predictor.metric.key(outcome.example.answer) for outcome in outcomes)
+    by_field = {", ".join(by): scorecard.groups(*by)} if by else {}
     return Assessment(
         task=task,
         file=file,
         description=predictor.archive.description,
-        overall=_group("all", outcomes),
-        baseline=max(Counter(metric.key(e.answer) for e in examples).values()) / len(examples),
+        overall=Group.of("all", outcomes),
+        baseline=max(labels.values()) / len(outcomes),
+        groupings=[*by_field.items(), ("wording", scorecard.groups())],
         by_length=_by_length(outcomes, predictor.window),
         by_score=_by_score(outcomes),
-        thresholds=by_threshold(
-            [one.score for one in predictions], [o.is_right for o in outcomes], predictor.min_score
-        ),
-        mistake_count=len(wrong),
-        mistakes=[replace(o, prediction=p) for o, p in zip(worst, explained, strict=True)],
+        thresholds=scorecard.thresholds,
+        mistake_count=len(scorecard.mistakes),
+        mistakes=[replace(o, prediction=p) for o, p in zip(shown, explained, strict=True)],
     )
 
 
@@ -89,14 +66,14 @@ def _by_length(outcomes: list[Outcome], window: int) -> list[Group]:
     for members in bins.values():
         shortest, longest = min(map(length, members)), max(map(length, members))
         name = f"{shortest}\N{EN DASH}{longest}" if shortest < longest else str(shortest)
-        groups.append(_group(f">{window}" if shortest > window else name, members))
+        groups.append(Group.of(f">{window}" if shortest > window else name, members))
     return groups
 
 
 def _by_score(outcomes: list[Outcome]) -> list[Group]:
     bins = _bins(outcomes, lambda o: min(int(o.prediction.score * _SCORE_BINS), _SCORE_BINS - 1))
     return [
-        _group(f"{index / _SCORE_BINS:.1f}\N{EN DASH}{(index + 1) / _SCORE_BINS:.1f}", members)
+        Group.of(f"{index / _SCORE_BINS:.1f}\N{EN DASH}{(index + 1) / _SCORE_BINS:.1f}", members)
         for index, members in bins.items()
     ]
 
@@ -106,12 +83,3 @@ def _bins(outcomes: list[Outcome], index: Callable[[Outcome], int]) -> dict[int,
     for outcome in outcomes:
         bins[index(outcome)].append(outcome)
     return dict(sorted(bins.items()))
-
-
-def _group(name: str, outcomes: list[Outcome]) -> Group:
-    return Group(
-        name=name,
-        questions=len(outcomes),
-        accuracy=statistics.fmean(outcome.is_right for outcome in outcomes),
-        mean_score=statistics.fmean(outcome.prediction.score for outcome in outcomes),
-    )

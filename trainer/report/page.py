@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import jinja2
 
 import relnet
+from relnet.inference.scorecard import Outcome
 from trainer.report import charts
-from trainer.report.assessment import Assessment, Outcome
+from trainer.report.assessment import Assessment
 
 
 def render_page(assessments: Sequence[Assessment], failed: Sequence[str]) -> str:

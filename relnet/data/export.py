@@ -1,0 +1,68 @@
+"""Examples as JSON records again, which every command can read with no `--columns`."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from relnet.examples import Answer, Example
+from relnet.records import Numeral, typed
+
+_LABELS = {"answer", "answers", "label", "is_impossible"}
+
+
+def to_record(example: Example, *, labelled: bool = True, **added: object) -> dict[str, Any]:
+    """Return the record with `read_from`, its place, and the `added` fields. It keeps its own.
+
+    An unlabelled one gets `"answer": null`, for someone to fill in.
+    """
+    context = example.query.context
+    record: dict[str, Any] = {} if example.id is None else {"id": example.id}
+    record["context"] = context if isinstance(context, str) else list(context)
+    record["question"] = example.query.question.text
+    if labelled and example.alternatives:
+        record["answers"] = list(map(_answer, example.answers))
+    elif labelled:
+        record["answer"] = _answer(example.answer)
+    elif _LABELS.isdisjoint(map(_folded, example.fields)):
+        record["answer"] = None
+    added = {"read_from": f"{example.file}:{example.line}", **added}
+    # A reader would take a field of the record's own for the label, if it had such a name.
+    taken = {*record, *added, *(_LABELS if "answers" in record else ())}
+    names = set(example.fields)
+    for name, value in example.fields.items():
+        if _folded(name) in taken:
+            while (name := f"original_{name}") in names:
+                pass
+        record[name] = _plain(value)
+    return record | added
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """Text stays readable in any script. Half a character, which UTF-8 cannot hold, is escaped."""
+    for record in records:
+        yield f"{json.dumps(record, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+
+
+def _answer(answer: Answer) -> str | list[str]:
+    return answer[0] if len(answer) == 1 else list(answer)
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _plain(value: object) -> object:
+    """Spreadsheets and frames also hold dates, decimals and NaN, which JSON lacks."""
+    match value:
+        case float() if not math.isfinite(value):
+            return None
+        case None | bool() | int() | float():
+            return value
+        case Numeral():
+            return typed(value)
+        case Mapping():
+            return {str(name): _plain(one) for name, one in value.items()}
+        case list() | tuple():
+            return list(map(_plain, value))
+    return str(value)

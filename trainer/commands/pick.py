@@ -1,0 +1,60 @@
+"""`relnet pick`."""
+
+import json
+import statistics
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import relnet
+from relnet.data.export import json_lines
+from relnet.data.formats import read_records
+from relnet.data.paths import data_path
+from relnet.errors import InputError
+from relnet.records import gather
+from relnet.store import DEFAULT_STORE
+from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
+from trainer.output import log, write_records
+
+
+def pick(
+    # Not RELNET_DATA, which names training data.
+    data: Annotated[
+        list[str], typer.Option(help="A file of records, which need no answers. May be repeated.")
+    ],
+    task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
+    count: Annotated[int, typer.Option(min=1, help="How many records to pick.")] = 100,
+    out: Annotated[
+        Path | None, typer.Option(help="A new JSON Lines file, in place of standard output.")
+    ] = None,
+    columns: ColumnsOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    version: VersionOption = None,
+) -> None:
+    """Choose the records most worth labelling: the model is unsure of them, and they differ."""
+    from relnet.inference.picking import pick_examples
+    from relnet.runtime.process import tune_process
+
+    if out is not None:
+        if out.exists():  # Someone may have written labels in it.
+            raise InputError(f"--out would overwrite {out}; name a new file")
+        out.parent.mkdir(parents=True, exist_ok=True)
+    tune_process()
+    predictor = relnet.load(store, task, version)
+    parser = predictor.parser(columns=columns)
+    examples = gather(one for path in data for one in read_records(data_path(path), parser))
+    picks = pick_examples(predictor, examples, count)
+    records = [one.record() for one in picks]
+    if out is not None:
+        write_records(out, records)
+    elif sys.stdout.isatty():  # Escaped, so that a story cannot drive the terminal.
+        print(*map(json.dumps, records), sep="\n")
+    else:
+        sys.stdout.buffer.writelines(json_lines(records))
+    log(
+        f"picked {len(picks):,} of {len(examples):,} records, in "
+        f"{len({one.wording for one in picks}):,} wordings, with a mean score of "
+        f"{statistics.fmean(one.prediction.score for one in picks):.2f}"
+    )
