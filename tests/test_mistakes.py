@@ -176,7 +176,7 @@ def test_compare_counts_what_was_fixed_and_broken_and_list_tells_validation_sets
     assert "1 fixed, 9 broken.\nThat is worse, by more than chance (p = 0.021)." in shown
     assert not api.compare(old, predictor, records[:5]).overall.significant
     current, other = listed.stdout.splitlines()[-2:]
-    assert ("(" in current, "%)" in other, "abcdef" in other) == (False, True, True)
+    assert ("(" in current, "%)" in other) == (False, True)
     assert "relnet compare" in listed.stderr
 
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from relnet import load
-from relnet.inference.scorecard import score
 from relnet.examples import Example
+from relnet.inference.scorecard import score
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, make_query, relnet
 from trainer.report.assessment import assess
 
@@ -45,7 +45,9 @@ def test_outcomes_are_grouped_by_length_and_score_and_the_surest_mistakes_come_f
     ]
     scores = [prediction.score for prediction in predictor.predict([e.query for e in examples[:3]])]
 
-    found, few = (assess("t", predictor, score(predictor, some), "f") for some in (examples, examples[:3]))
+    found, few = (
+        assess("t", predictor, score(predictor, some), "f") for some in (examples, examples[:3])
+    )
 
     assert (found.overall.accuracy, found.baseline, found.mistake_count) == (0.4, 0.6, 3)
     assert [(g.name, g.questions, g.accuracy) for g in found.by_length] == [

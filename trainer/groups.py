@@ -24,8 +24,7 @@ def print_groups(
 ) -> None:
     """Print one table of each task's first groups."""
     most = _SHOWN_VALUES if by else _SHOWN_WORDINGS
-    # The last space keeps a field such as "precision" from being printed as a share.
-    heading = f"by {printable(', '.join(by)) or 'wording'} "
+    heading = f"by {printable(', '.join(by)) or 'wording'}"
     rows = [
         ({"task": task} if len(groups) > 1 else {})
         | {heading: _shortened(group.name)}

@@ -127,7 +127,7 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
         # Versions get copied into commands, so they are never shortened.
         table.add_column(
             Text(name.replace("_accuracy", "")),
-            justify="left" if isinstance(value, str) else "right",
+            justify="left" if isinstance(value, str) and "_accuracy" not in name else "right",
             overflow="fold",
         )
     for row in rows:
@@ -140,5 +140,5 @@ def _cell(name: str, value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    is_share = name.endswith(("accuracy", "answered", "precision"))
+    is_share = name.endswith(("accuracy", "answered", "precision")) and not isinstance(value, str)
     return f"{value:.1%}" if is_share else printable(str(value))

@@ -63,5 +63,12 @@ def archive_fingerprint(description: Description) -> str:
     )
 
 
+def validation_fingerprint(description: Description) -> str:
+    """Return a short name for the validation questions and the rule that they were scored by."""
+    data = description.data  # Early archives hash only the two splits together.
+    rule = description.unordered_answers, description.tokeniser.keep_case
+    return _hash(data.get("valid_sha256", data["sha256"]), rule)[:8]
+
+
 def _hash(*inputs: object) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from relnet.archive.archive import Archive, check_size
-from relnet.archive.fingerprint import archive_fingerprint
+from relnet.archive.fingerprint import archive_fingerprint, validation_fingerprint
 from relnet.archive.json_records import (
     STORE_FORMAT,
     NewerFormat,
@@ -42,6 +42,7 @@ class VersionRecord:
     task: str
     version: str
     model: str
+    valid_data: str | None = None  # Equal where validation accuracies can be compared.
     sha256: str
     fingerprint: str  # Equal for runs with the same data, settings and learner.
     metrics: dict[str, Any]
@@ -78,6 +79,7 @@ class Store:
             task=task,
             version=version,
             model=description.model,
+            valid_data=validation_fingerprint(description),
             sha256=hashlib.sha256(mar).hexdigest(),
             fingerprint=identity[1],
             metrics=dict(description.metrics),
