@@ -25,7 +25,7 @@ RECORDS = [
     {"id": 1, "context": STORY, "question": "Where is Ada?", "answer": "library", "Team": "a"},
     {"id": 2, "context": STORY, "question": "Where is Bruno?", "answer": "harbour", "Team": "a"},
     {"id": 3, "context": STORY, "question": "where is Ada", "answer": "moon", "Team": 7},
-    {"id": 4, "context": [STORY], "question": "Is BOX-1 worth $4?", "answers": ["no", ["a", "b"]]},
+    {"id": 4, "context": [STORY], "question": "Is it 12 or 4?", "answers": ["nil", ["x", "z"]]},
 ]
 
 
@@ -92,7 +92,7 @@ def test_accuracy_is_given_by_wording_and_by_field_worst_first(predictor):
         return [(one.name, one.accuracy, one.questions) for one in scorecard.groups(*by)]
 
     assert (scorecard.accuracy, scorecard.questions) == (0.5, 4)
-    assert groups() == [("Is <id> worth <amount>?", 0, 1), ("Where is <name>?", 2 / 3, 3)]
+    assert groups() == [("Is it <number> or <number>?", 0, 1), ("Where is <name>?", 2 / 3, 3)]
     assert groups("team") == [("(missing)", 0, 1), ("7", 0, 1), ("a", 1, 2)]
     assert groups("team", "answer")[-1] == ("a, library", 1, 1)
     assert [one.prediction.id for one in scorecard.mistakes] == [3, 4]
@@ -128,7 +128,7 @@ def test_evaluate_groups_and_exports_mistakes_but_never_overwrites_data(data, tm
     relnet(*options, "--mistakes", data, status=2)
 
     assert (row["by"]["a"]["accuracy"], row["by"]["a"]["questions"]) == (1, 2)
-    assert shown.index("Is <id> worth <amount>?") < shown.index("Where is <name>?")
+    assert shown.index("Is it <number> or <number>?") < shown.index("Where is <name>?")
     first = json.loads(out.read_text().splitlines()[0])
     assert (first["id"], first["Team"], first["reply"]["answer"]) == (3, 7, "library")
     assert first["read_from"] == f"{data}:3"
