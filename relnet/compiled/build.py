@@ -1,0 +1,40 @@
+"""Compiling the kernel to an object file. It takes a process of its own: see `library.py`."""
+
+import os
+import re
+
+from llvmlite import binding as llvm
+
+from relnet.compiled import machine_code
+
+_ARGUMENTS = 9
+# No array of the kernel's owns its memory, so there is nothing to count.
+_REFERENCE_COUNTING = re.compile(r"(?m)^ *(?:tail )?call void @NRT_(?:in|de)cref\(.*$")
+
+
+def build() -> bytes:
+    # numba would optimise each function again within each of its callers, which takes three times
+    # as long as doing it once, below. Users' own settings for numba do not apply.
+    for name in [name for name in os.environ if name.startswith("NUMBA_")]:
+        del os.environ[name]
+    os.environ["NUMBA_OPT"] = "0"
+    import numba
+
+    from relnet.compiled.kernel.entry import answer
+
+    signature = (numba.int64,) * _ARGUMENTS
+    answer.compile(signature)  # type: ignore[attr-defined]
+    compiled = answer.overloads[signature]  # type: ignore[attr-defined]
+    module = llvm.parse_assembly(_REFERENCE_COUNTING.sub("", compiled.library.get_llvm_str()))
+    module.get_function(compiled.fndesc.llvm_func_name).name = machine_code.ENTRY
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != machine_code.ENTRY:
+            value.linkage = llvm.Linkage.internal
+
+    machine = machine_code.target_machine()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes.getModulePassManager().run(module, passes)
+    outside = [one.name for one in module.functions if one.is_declaration]
+    if needed := [name for name in outside if re.match(r"_?(numba|NRT|Py)", name)]:
+        raise RuntimeError(f"the kernel must not need numba or Python to run, but calls {needed}")
+    return bytes(machine.emit_object(module))

@@ -1,0 +1,33 @@
+"""The memory that Python and the kernel share."""
+
+import numpy as np
+
+LANES = 32  # Numbers that the kernel handles at once. Every row of a matrix is a multiple of this.
+WIDTH, PAIR_WIDTH = 2 * LANES, LANES  # The only sizes of the network that the kernel has.
+
+MATRIX = np.dtype([("address", np.int64), ("rows", np.int64), ("columns", np.int64)])
+
+# A linear layer is a panel for each `LANES` of its outputs: a row of biases, and one for each input.
+LINEAR = np.dtype([("address", np.int64), ("inputs", np.int64), ("outputs", np.int64)])
+
+_MATRICES = """
+    words slots features reader_norm match_weights match_gap stem_gap compare node_kind node_norm
+    order attend pool_biases relations_norm class_vectors
+"""
+_LINEARS = """
+    encoded onward back match_left match_right node_sentence node_match
+    receiver sender match gain message f_input f_message f_node f_out
+    key_word key_node read_out query classes biases cell_input cell_state
+"""
+_NUMBERS = "steps follow_matches copy_spans allow_empty max_symbols max_matches beam"
+
+WEIGHTS = np.dtype(
+    [(name, MATRIX) for name in _MATRICES.split()]
+    + [(name, LINEAR) for name in _LINEARS.split()]
+    + [(name, np.int64) for name in _NUMBERS.split()]
+    + [("class_ids", MATRIX), ("age_slope", np.float32)],
+    align=True,
+)
+
+# The start of a call's working memory. Both are addresses.
+ARENA = np.dtype([("next", np.int64), ("end", np.int64)])

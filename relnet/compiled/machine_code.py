@@ -1,0 +1,108 @@
+"""Loading the kernel's object file into this process, and calling it.
+
+That takes only llvmlite. Loading numba's own cache would take 70 MB and a second more.
+"""
+
+import ctypes
+import functools
+import struct
+import threading
+from array import array
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+ENTRY = "relnet_answer"
+
+# The features that compilers call x86-64-v3. Building for that level, and not for one model of
+# processor, lets an image carry code for a whole fleet.
+_LEVEL_3 = ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_KEPT_BYTES = 8 * 2**20  # Of working memory, for each thread. Only what is used takes up room.
+_GROWTH = 4
+
+
+@functools.cache
+def _llvm() -> Any:
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding
+
+
+@functools.cache
+def target() -> tuple[str, str]:
+    """Return LLVM's names for this system, and for the kind of processor to build for."""
+    triple = _llvm().get_process_triple()
+    if not triple.startswith("x86_64"):
+        return triple, "generic"
+    features = _llvm().get_host_cpu_features()
+    return triple, "x86-64-v3" if all(map(features.get, _LEVEL_3)) else "x86-64"
+
+
+def target_machine() -> Any:
+    triple, cpu = target()
+    return _llvm().Target.from_triple(triple).create_target_machine(cpu=cpu, opt=2, jit=True)
+
+
+class Result(NamedTuple):
+    """One example's rows of `search.Beams`, and its sentences' weights if they were asked for."""
+
+    answers: list[tuple[int, ...]]
+    log_probs: tuple[float, ...]
+    sources: list[tuple[int, ...]]
+    weights: tuple[float, ...]
+
+
+class _Memory:
+    def __init__(self, size: int) -> None:
+        self.bytes = np.empty(size, np.uint8)
+        self.address = self.bytes.ctypes.data
+        # numba's calling convention: places for the returned value and for an exception come first.
+        self.returned = (ctypes.c_int64 * 2)()
+        self.places = ctypes.addressof(self.returned), ctypes.addressof(self.returned) + 8
+
+
+class Kernel:
+    """Threads may share one. A call releases the interpreter's lock."""
+
+    def __init__(self, object_file: bytes) -> None:
+        llvm = _llvm()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
+        self._engine.finalize_object()
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 11)
+        self._function = prototype(self._engine.get_function_address(ENTRY))
+        self._threads = threading.local()
+
+    def answer(
+        self,
+        weights: int,
+        lengths: "array[int]",
+        columns: "array[int]",
+        encoded: NDArray[np.float32] | None,
+        *,
+        beam: int,
+        max_symbols: int,
+        explain: bool,
+    ) -> Result:
+        """Call `kernel.entry.answer`."""
+        if (memory := getattr(self._threads, "memory", None)) is None:
+            memory = self._threads.memory = _Memory(_KEPT_BYTES)
+        nodes = len(lengths)
+        example = (
+            *lengths.buffer_info(),
+            columns.buffer_info()[0],
+            len(columns) // sum(lengths),
+            0 if encoded is None else encoded.ctypes.data,
+            explain,
+        )
+        # The kernel's only exception says that it needs more memory.
+        while self._function(*memory.places, weights, memory.address, len(memory.bytes), *example):
+            memory = _Memory(_GROWTH * len(memory.bytes))
+        size, start = beam * max_symbols, beam + nodes
+        offset = memory.returned[0] - memory.address
+        numbers = struct.unpack_from(f"{start}d{2 * size}i", memory.bytes.data, offset)
+        rows = list(zip(*[iter(numbers[start:])] * max_symbols, strict=True))
+        return Result(rows[:beam], numbers[:beam], rows[beam:], numbers[beam + 1 : start])
