@@ -42,10 +42,11 @@ def empty(arena: Arena, rows: int, columns: int) -> Array:
 
 @kernel
 def filled(arena: Arena, rows: int, columns: int, value: float) -> Array:
-    numbers = carray(_take(arena, 4 * rows * columns), rows * columns, np.float32)
+    start = _take(arena, 4 * rows * columns)
+    numbers = carray(start, rows * columns, np.float32)
     for at in range(len(numbers)):
         numbers[at] = value
-    return carray(numbers.ctypes, (rows, columns))
+    return carray(start, (rows, columns), np.float32)
 
 
 @kernel
@@ -63,7 +64,8 @@ def integers(arena: Arena, size: int, value: int) -> Array:
 
 @kernel
 def integer_rows(arena: Arena, rows: int, columns: int) -> Array:
-    return carray(integers(arena, rows * columns, 0).ctypes, (rows, columns))
+    address = integers(arena, rows * columns, 0).ctypes.data
+    return carray(pointer(np.int64(address)), (rows, columns), np.int32)
 
 
 @kernel

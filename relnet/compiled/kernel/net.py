@@ -158,7 +158,8 @@ def _add_comparisons(arena: Arena, pairs_PG: Array, tokens: Tokens, compare: Arr
     nodes, slots = len(tokens.slot_N), len(compare) // VALUES_PER_KIND
     ranks_NV = integer_rows(arena, nodes, slots)
     for token, node in enumerate(tokens.node_T):
-        if slot := tokens.columns_TC[token, VALUE_SLOT]:
+        slot = tokens.columns_TC[token, VALUE_SLOT]
+        if slot:
             ranks_NV[node, slot - 1] = tokens.columns_TC[token, VALUE_RANK]
     for row in range(len(compare)):
         own = row // VALUES_PER_KIND
