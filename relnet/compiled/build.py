@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 
 from llvmlite import binding as llvm
 
@@ -38,3 +39,9 @@ def build() -> bytes:
     if needed := [name for name in outside if re.match(r"_?(numba|NRT|Py)", name)]:
         raise RuntimeError(f"the kernel must not need numba or Python to run, but calls {needed}")
     return bytes(machine.emit_object(module))
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # Requests are being answered meanwhile.
+    sys.stdout.buffer.write(build())

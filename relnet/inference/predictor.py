@@ -1,18 +1,17 @@
 """Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Self
-
-import safetensors.torch
-import torch
+from typing import TYPE_CHECKING, Self
 
 from relnet.archive.archive import Archive
 from relnet.archive.json_records import NewerFormat, convert
 from relnet.columns import ColumnNames
+from relnet.compiled.model import compiled_model
 from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
 from relnet.examples import Answer, Example
@@ -21,42 +20,78 @@ from relnet.inference.evaluation import BATCH, evaluate, read
 from relnet.inference.evidence import Evidence, select_evidence
 from relnet.inference.prediction import Prediction
 from relnet.inference.prepared import PreparedStory
-from relnet.models.answerer import Ranking
-from relnet.models.catalogue import MODELS
-from relnet.models.pretrained import Encoder
+from relnet.models.answerer import Answerer, Ranking
 from relnet.records import RecordParser
 from relnet.text.encoder_files import INSTALL_ADVICE
 from relnet.text.query import Query
 from relnet.text.selection import Excerpt
 from relnet.text.values import is_value
 
+if TYPE_CHECKING:
+    import torch
+
+    from relnet.models.model import Model
+    from relnet.models.pretrained import Encoder
+
 
 class Predictor:
-    """One archive's model, in float32, wherever it was trained."""
+    """One archive's model, in float32, wherever it was trained.
 
-    def __init__(self, archive: Archive, device: torch.device | str = "cpu") -> None:
-        self.archive, description = archive, archive.description
+    On a CPU the default network runs as machine code, and torch is not imported for it.
+    """
+
+    def __init__(self, archive: Archive, device: "torch.device | str" = "cpu") -> None:
+        self.archive, self._device, description = archive, device, archive.description
         self.task, self.version = description.task, description.version
         self.metric, name = description.metric, f"{self.task} {self.version}"
         try:
-            if (kind := MODELS.get(description.model)) is None:
-                raise NewerFormat(f"it holds a {quote(description.model)} model; upgrade relnet")
             self._calibration = convert(description.calibration, Calibration)
-            spec = convert(description.model_spec, kind.spec_type)
-            self.model = kind(spec, description.tokeniser, description.selector)
-            self.model.net.load_state_dict(safetensors.torch.load(archive.weights))
-            if archive.encoder:
-                self.model.encoder = Encoder.shared(archive.encoder, device)
+            self._compiled = compiled_model(archive) if str(device) == "cpu" else None
+            if self._compiled:
+                self._compiled.encoder = self._encoder()
+            _ = self.model  # Now, so that the first question does not wait for torch.
         except ImportError:
             raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
         except NewerFormat as error:
             raise ArchiveError(f"cannot run {name}: {error}", "newer_format") from None
         except Exception as error:  # What a wrong value raises depends on where it is used.
             raise ArchiveError(f"{name} is damaged: {error!r}") from None
-        self.model.net.to(device).eval().requires_grad_(False)
+
+    @property
+    def model(self) -> Answerer:
+        """Whichever answers: the compiled model if there is one, and otherwise torch's."""
+        return self._compiled if self._compiled and self._compiled.is_ready else self.torch_model
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.model is self._compiled
+
+    @functools.cached_property
+    def torch_model(self) -> "Model":
+        """The network as it was trained, which is the reference for the compiled one."""
+        import safetensors.torch
+
+        from relnet.models.catalogue import MODELS
+
+        description = self.archive.description
+        if (kind := MODELS.get(description.model)) is None:
+            raise NewerFormat(f"it holds a {quote(description.model)} model; upgrade relnet")
+        spec = convert(description.model_spec, kind.spec_type)
+        model = kind(spec, description.tokeniser, description.selector)
+        model.net.load_state_dict(safetensors.torch.load(self.archive.weights))
+        model.net.to(self._device).eval().requires_grad_(False)
+        model.encoder = self._encoder()
+        return model
+
+    def _encoder(self) -> "Encoder | None":
+        if not self.archive.encoder:
+            return None
+        from relnet.models.pretrained import Encoder
+
+        return Encoder.shared(self.archive.encoder, self._device)
 
     @classmethod
-    def load_and_check(cls, archive: Archive, device: torch.device | str = "cpu") -> Self:
+    def load_and_check(cls, archive: Archive, device: "torch.device | str" = "cpu") -> Self:
         """Load a model that is about to go live, and check that it can answer."""
         predictor = cls(archive, device)
         try:

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 from relnet.errors import InputError
 from relnet.inference.prediction import Prediction
-from relnet.models.model import Model
+from relnet.models.answerer import Answerer
 from relnet.records import check_context, check_question
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.selection import Excerpt
 
-Answerer = Callable[[Sequence[Excerpt], int, bool], list[Prediction]]
+AnswerExcerpts = Callable[[Sequence[Excerpt], int, bool], list[Prediction]]
 
 
 class PreparedStory:
     """`Predictor.prepare` makes one. Several threads may share it."""
 
-    def __init__(self, model: Model, answer: Answerer, context: str | Sequence[str]) -> None:
+    def __init__(self, model: Answerer, answer: AnswerExcerpts, context: str | Sequence[str]) -> None:
         self._model, self._answer, self._lock = model, answer, threading.Lock()
         self._splitter = QuerySplitter(model.tokeniser)
         self._story = self._splitter.new_story(is_list=not isinstance(context, str))

@@ -79,13 +79,12 @@ class TokenTable:
     def __init__(self, spec: FeatureSpec, word_id: Callable[[str], int]) -> None:
         self._spec, self._word_id = spec, word_id
         self._rows: dict[tuple[str, int, tuple[int, ...]], int] = {}
-        self._value_slot = functools.cache(self._first_slot)
+        self._value_slot = functools.cache(functools.partial(first_value_slot, spec.compared))
 
     def rows(self, sentence: Sentence) -> list[int]:
         computed = [TOKEN_FEATURES[name].compute(sentence, self._spec) for name in self._spec.names]
-        tokens = zip(
-            sentence.words, self._slots(sentence), zip(*computed, strict=True), strict=True
-        )
+        slots = value_slots(sentence, self._value_slot)
+        tokens = zip(sentence.words, slots, zip(*computed, strict=True), strict=True)
         return [self._rows.setdefault(token, len(self._rows) + 1) for token in tokens]
 
     def columns(self) -> list[tuple[int, ...]]:
@@ -110,17 +109,17 @@ class TokenTable:
         ]
         return [(0,) * len(rows[0]), *rows]
 
-    def _slots(self, sentence: Sentence) -> list[int]:
-        """Give a sentence's last two values of each kind a slot each, with amounts preferred."""
-        words, slots = sentence.words, [0] * len(sentence.words)
-        values = [at for at, word in enumerate(words) if self._value_slot(word)]
-        for at in sorted(values, key=lambda at: (kind_of(words[at]) != Kind.AMOUNT, -at)):
-            first = self._value_slot(words[at])
-            slots[at] = next(
-                (s for s in range(first, first + VALUES_PER_KIND) if s not in slots), 0
-            )
-        return slots
 
-    def _first_slot(self, word: str) -> int:
-        kinds, kind = self._spec.compared, compared_as(word)
-        return 1 + VALUES_PER_KIND * kinds.index(kind) if kind in kinds else 0
+def value_slots(sentence: Sentence, first_slot: Callable[[str], int]) -> list[int]:
+    """Give a sentence's last two values of each kind a slot each, with amounts preferred."""
+    words, slots = sentence.words, [0] * len(sentence.words)
+    values = [at for at, word in enumerate(words) if first_slot(word)]
+    for at in sorted(values, key=lambda at: (kind_of(words[at]) != Kind.AMOUNT, -at)):
+        first = first_slot(words[at])
+        slots[at] = next((s for s in range(first, first + VALUES_PER_KIND) if s not in slots), 0)
+    return slots
+
+
+def first_value_slot(kinds: Sequence[Kind], word: str) -> int:
+    kind = compared_as(word)
+    return 1 + VALUES_PER_KIND * kinds.index(kind) if kind in kinds else 0

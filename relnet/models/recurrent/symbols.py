@@ -4,7 +4,9 @@ Ids run: padding, a spare, the vocabulary, `end`, `separator`, the classes that 
 vocabulary, and then whatever words the texts at hand have and the vocabulary has not.
 """
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 from relnet.examples import Answer
 from relnet.models.vocabulary import PADDING, UNKNOWN, Vocabulary
@@ -32,6 +34,12 @@ class Symbols:
             for symbol, item in self.classes.items()
             if " " in item
         }
+
+    def fork(self) -> Self:
+        """Return a copy that can be given unseen words without this one learning of them."""
+        other = copy.copy(self)
+        other._new_words, other._new_ids = self._new_words.copy(), self._new_ids.copy()
+        return other
 
     def of_text(self, text: Sentence) -> list[int]:
         return [self.id(word) for word in self.vocabulary.words_of(text)]
