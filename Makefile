@@ -10,6 +10,9 @@ REGISTRY ?= localhost
 TAG ?= 0.1.0
 # That of the cluster and of the pins, and not of the machine that builds.
 PLATFORM ?= linux/amd64
+# What installing compiles.
+KERNEL := $(wildcard relnet/compiled/kernel/*.py) relnet/compiled/build.py relnet/compiled/layout.py \
+	relnet/models/recurrent/columns.py
 MONITORING := infra/components/monitoring
 
 .PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text encoder long-stories stepgame images rules venv
@@ -83,11 +86,11 @@ venv:
 		$(PYTHON) scripts/check_python.py && \
 		$(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV); }
 
-$(VENV)/.installed: pyproject.toml | venv
+$(VENV)/.installed: pyproject.toml $(KERNEL) | venv
 	@echo "Installing relnet and torch into $(VENV). This can take a few minutes."
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | venv
+$(VENV)/.installed-dev: pyproject.toml $(KERNEL) | venv
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.installed

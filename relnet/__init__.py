@@ -7,11 +7,12 @@ from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
     from relnet.analysis import check_data, compare, evaluate, pick
-    from relnet.api import load, load_archive, train
+    from relnet.api import train
     from relnet.inference.comparison import Comparison
     from relnet.inference.data_check import DataCheck
     from relnet.inference.evidence import Evidence
     from relnet.inference.frames import to_frame
+    from relnet.inference.loading import load, load_archive
     from relnet.inference.picking import Pick
     from relnet.inference.prediction import Prediction
     from relnet.inference.predictor import Predictor
@@ -38,7 +39,8 @@ _MODULES = {
     "PreparedStory": "relnet.inference.prepared",
     "RelationNet": "relnet.models.paper.net",
     "to_frame": "relnet.inference.frames",
-    **dict.fromkeys(("load", "load_archive", "train"), "relnet.api"),
+    "train": "relnet.api",
+    **dict.fromkeys(("load", "load_archive"), "relnet.inference.loading"),
 }
 __all__ = [
     "Comparison",

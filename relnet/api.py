@@ -1,13 +1,11 @@
-"""Loading and training models from Python."""
+"""Training models from Python."""
 
 import os
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import Literal
 
-from relnet.archive.archive import Archive
 from relnet.columns import ColumnNames
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.files import find_tasks
@@ -16,6 +14,7 @@ from relnet.data.joint import find_parts, join
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
 from relnet.examples import Dataset, Example
+from relnet.inference.loading import Location
 from relnet.inference.predictor import Predictor
 from relnet.records import RecordParser
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
@@ -24,18 +23,6 @@ from relnet.release.progress_bar import ProgressBar
 from relnet.runtime.hardware import choose_hardware
 from relnet.store import open_store
 from relnet.tasks import task_list, task_name
-
-Location = str | os.PathLike[str]
-
-
-def load(store: Location, task: str | int, version: str | None = None) -> Predictor:
-    """Load a task's current model, or another version, from a folder or `s3://bucket/prefix`."""
-    return Predictor(open_store(os.fspath(store)).load(task_name(str(task)), version))
-
-
-def load_archive(path: Location) -> Predictor:
-    """Load the model in a `.mar` file."""
-    return Predictor(Archive.open(Path(path)))
 
 
 def train(

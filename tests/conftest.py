@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import torch
 from hypothesis import settings
 
 from benchmarks.minio import Minio, isolated_settings
+from relnet.compiled import library
 from relnet.data.generator import generate
 from relnet.store import open_store
 from serving.supervisor.network import free_ports
@@ -62,6 +65,13 @@ def isolated_environment():
         patch.setenv("RELNET_DRAIN_SECONDS", "0")
         patch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernel():
+    """Installing builds it, but its source may have changed since."""
+    if library.find() is None:
+        subprocess.run([sys.executable, "-m", "relnet.compiled"], cwd=ROOT, check=True)
 
 
 @pytest.fixture(scope="session")

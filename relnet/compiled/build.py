@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 
 from llvmlite import binding as llvm
 
@@ -39,9 +38,3 @@ def build() -> bytes:
     if needed := [name for name in outside if re.match(r"_?(numba|NRT|Py)", name)]:
         raise RuntimeError(f"the kernel must not need numba or Python to run, but calls {needed}")
     return bytes(machine.emit_object(module))
-
-
-if __name__ == "__main__":
-    if hasattr(os, "nice"):
-        os.nice(10)  # Requests are being answered meanwhile.
-    sys.stdout.buffer.write(build())

@@ -4,6 +4,7 @@ import numpy as np
 
 LANES = 32  # Numbers that the kernel handles at once. Every row of a matrix is a multiple of this.
 WIDTH, PAIR_WIDTH = 2 * LANES, LANES  # The only sizes of the network that the kernel has.
+PADDING = 0  # The vocabulary's, whose module needs packages that a build does not have.
 
 MATRIX = np.dtype([("address", np.int64), ("rows", np.int64), ("columns", np.int64)])
 

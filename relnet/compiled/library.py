@@ -77,7 +77,7 @@ class PendingKernel:
         # In a process of its own, or numba would hold the interpreter's lock, and keep its memory.
         paths = filter(None, [str(_HERE.parents[1]), os.environ.get("PYTHONPATH")])
         builder = subprocess.Popen(
-            [sys.executable, "-P", "-m", "relnet.compiled.build"],
+            [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -95,8 +95,6 @@ class PendingKernel:
         if builder.returncode > 0:
             _warn_of(log.decode(errors="replace").strip().rpartition("\n")[2])
         elif builder.returncode == 0:
-            with contextlib.suppress(OSError):  # With nowhere to write, it serves this process.
-                keep(code)
             try:
                 self.loaded = machine_code.Kernel(code)
             except Exception as error:
@@ -111,3 +109,24 @@ def _warn_of(cause: str) -> None:
 def kernel() -> PendingKernel:
     """The one that all the models of this process share."""
     return PendingKernel()
+
+
+def _build_for_parent() -> bytes:
+    """Workers that start together take turns, so that only the first has anything to do."""
+    import filelock
+
+    from relnet.compiled.build import build
+
+    if hasattr(os, "nice"):
+        os.nice(10)  # Requests are being answered meanwhile.
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            stack.enter_context(filelock.FileLock(platformdirs.user_cache_path("relnet") / "lock"))
+        code = find() or build()
+        with contextlib.suppress(OSError):  # With nowhere to write, it serves the parent alone.
+            keep(code)
+    return code
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(_build_for_parent())

@@ -49,7 +49,7 @@ class Predictor:
             self._compiled = compiled_model(archive) if str(device) == "cpu" else None
             if self._compiled:
                 self._compiled.encoder = self._encoder()
-            _ = self.model  # Now, so that the first question does not wait for torch.
+            _ = self.answerer  # Now, so that the first question does not wait for torch.
         except ImportError:
             raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
         except NewerFormat as error:
@@ -58,17 +58,17 @@ class Predictor:
             raise ArchiveError(f"{name} is damaged: {error!r}") from None
 
     @property
-    def model(self) -> Answerer:
+    def answerer(self) -> Answerer:
         """Whichever answers: the compiled model if there is one, and otherwise torch's."""
-        return self._compiled if self._compiled and self._compiled.is_ready else self.torch_model
+        return self._compiled if self._compiled and self._compiled.is_ready else self.model
 
     @property
     def is_compiled(self) -> bool:
-        return self.model is self._compiled
+        return self.answerer is self._compiled
 
     @functools.cached_property
-    def torch_model(self) -> "Model":
-        """The network as it was trained, which is the reference for the compiled one."""
+    def model(self) -> "Model":
+        """The torch model, which is the reference for the compiled one. It is loaded on use."""
         import safetensors.torch
 
         from relnet.models.catalogue import MODELS
@@ -106,7 +106,7 @@ class Predictor:
 
     def parser(self, *, labelled: bool = False, columns: ColumnNames = None) -> RecordParser:
         """Return a parser that splits text as this model does."""
-        return RecordParser(self.model.tokeniser, labelled=labelled, columns=columns)
+        return RecordParser(self.answerer.tokeniser, labelled=labelled, columns=columns)
 
     def ask(
         self,
@@ -140,7 +140,7 @@ class Predictor:
 
     def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
         """Read a story once, so that each question about it costs little however long it is."""
-        return PreparedStory(self.model, self.answer_excerpts, context)
+        return PreparedStory(self.answerer, self.answer_excerpts, context)
 
     def predict_examples(
         self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False
@@ -156,7 +156,7 @@ class Predictor:
     @property
     def window(self) -> int:
         """The most sentences of a story that it reads."""
-        return self.model.selector.window
+        return self.answerer.selector.window
 
     @property
     def min_score(self) -> float:
@@ -167,7 +167,9 @@ class Predictor:
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
     ) -> list[Prediction]:
         """Answer checked queries. Explaining them takes several more passes."""
-        return self.answer_excerpts([read(self.model, query) for query in queries], top_k, explain)
+        return self.answer_excerpts(
+            [read(self.answerer, query) for query in queries], top_k, explain
+        )
 
     def answer_excerpts(
         self, excerpts: Sequence[Excerpt], top_k: int = 1, explain: bool = False
@@ -183,23 +185,23 @@ class Predictor:
         return self.metric.key(answer)
 
     def accuracy(self, examples: Sequence[Example]) -> float:
-        return evaluate(self.model, examples, self.metric).accuracy
+        return evaluate(self.answerer, examples, self.metric).accuracy
 
     def _predict(self, excerpts: Sequence[Excerpt], top_k: int, explain: bool) -> list[Prediction]:
-        rankings = self.model.rank(excerpts, top_k, unordered=self.metric.unordered)
+        rankings = self.answerer.rank(excerpts, top_k, unordered=self.metric.unordered)
         evidence = self._explain(excerpts) if explain else [None] * len(excerpts)
         return list(map(self._prediction, excerpts, rankings, evidence))
 
     def _explain(self, excerpts: Sequence[Excerpt]) -> list[list[Evidence]]:
-        return list(map(select_evidence, excerpts, self.model.weigh_sentences(excerpts)))
+        return list(map(select_evidence, excerpts, self.answerer.weigh_sentences(excerpts)))
 
     def _prediction(
         self, excerpt: Excerpt, ranking: Ranking, evidence: list[Evidence] | None
     ) -> Prediction:
         answers, logits, spans = ranking
         scores = self._calibration.scores(logits)
-        story, question = words_read(self.model.vocabulary, excerpt)
-        factor = self._calibration.factor(self.model.vocabulary, excerpt, answers[0], spans)
+        story, question = words_read(self.answerer.vocabulary, excerpt)
+        factor = self._calibration.factor(self.answerer.vocabulary, excerpt, answers[0], spans)
         return Prediction(
             abstained=scores[0] * factor < self.min_score,
             task=self.task,
@@ -214,4 +216,4 @@ class Predictor:
         )
 
     def _is_new(self, word: str) -> bool:
-        return not (self.model.vocabulary.has_seen(word) or is_value(word))
+        return not (self.answerer.vocabulary.has_seen(word) or is_value(word))

@@ -16,7 +16,9 @@ AnswerExcerpts = Callable[[Sequence[Excerpt], int, bool], list[Prediction]]
 class PreparedStory:
     """`Predictor.prepare` makes one. Several threads may share it."""
 
-    def __init__(self, model: Answerer, answer: AnswerExcerpts, context: str | Sequence[str]) -> None:
+    def __init__(
+        self, model: Answerer, answer: AnswerExcerpts, context: str | Sequence[str]
+    ) -> None:
         self._model, self._answer, self._lock = model, answer, threading.Lock()
         self._splitter = QuerySplitter(model.tokeniser)
         self._story = self._splitter.new_story(is_list=not isinstance(context, str))

@@ -161,7 +161,7 @@ def publish_file(
     except ArchiveError as error:
         raise InputError(f"{file}: {error}") from None
     description = replace(predictor.archive.description, task=task or predictor.task)
-    card = model_card(description, predictor.torch_model.limits())
+    card = model_card(description, predictor.model.limits())
     archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers

@@ -2,8 +2,7 @@
 
 import ctypes
 import platform
-
-import torch
+import sys
 
 from relnet.runtime.resource_limits import allowed_cores
 
@@ -13,9 +12,21 @@ _MIB = 2**20
 
 def tune_process(threads: int | None = None) -> None:
     """By default, keep torch's threads, but no more than the cores that are really allowed."""
+    import torch
+
     torch.set_flush_denormal(True)  # A confident model makes many, and they are slow on a CPU.
     torch.set_num_threads(threads or min(torch.get_num_threads(), allowed_cores()))
     disable_triton()
+    keep_freed_memory()
+
+
+def tune_torch_if_loaded(threads: int | None = None) -> None:
+    """Call this once a model is loaded. A compiled one has no use for torch."""
+    if "torch" in sys.modules:
+        tune_process(threads)
+
+
+def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         # By default, what one update frees goes back to the kernel, and the next update pays a
         # page fault for every 4 KiB of it.
@@ -30,5 +41,7 @@ def disable_triton() -> None:
     torch 2.13 compiles a Triton kernel for any batched outer product. The backward passes of the
     decoder and of the reader both have those.
     """
+    import torch
+
     if native := getattr(torch.backends, "python_native", None):  # Older releases have none.
         native.triton.enabled = False

@@ -48,7 +48,7 @@ def predict(
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
     from relnet.inference.evaluation import read
-    from relnet.runtime.process import tune_process
+    from relnet.runtime.process import tune_torch_if_loaded
 
     is_single = context is not None
     if not is_single and not as_json and (explain or top_k > 1):
@@ -57,10 +57,10 @@ def predict(
     if is_single != (question is not None) or is_single == has_records:
         raise InputError("give both --context and --question, or --data FILE, or pipe records in")
     query = RecordParser().query(context, question) if is_single else None
-    tune_process()
     predictor = relnet.load(store, task, version)
+    tune_torch_if_loaded()
     if query:
-        excerpt = read(predictor.model, query)
+        excerpt = read(predictor.answerer, query)
         prediction = predictor.answer_excerpts([excerpt], top_k, explain)[0].at(min_score)
         if as_json:
             print(json.dumps(prediction.reply()))

@@ -43,8 +43,7 @@ from relnet.compiled.kernel.memory import (
 from relnet.compiled.kernel.net import reason, reason_gradient
 from relnet.compiled.kernel.simd import kernel
 from relnet.compiled.kernel.tokens import Tokens, node_length, tokens_of
-from relnet.compiled.layout import WIDTH
-from relnet.models.vocabulary import PADDING
+from relnet.compiled.layout import PADDING, WIDTH
 
 _STATE_SCALE = 0.5
 _MAX_ABLATIONS = 8
@@ -162,7 +161,10 @@ def _advance_gradient(
     """Take the state's gradient back through the cell. The candidates' shares count as fixed."""
     input_1H, classes = zeros(arena, 1, WIDTH), w.class_ids.rows
     add_cell_input(input_1H, 0, w, choices, log_probs_C, symbol)
-    inputs, states = linear(arena, w.cell_input, input_1H), linear(arena, w.cell_state, step.state_KH)
+    inputs, states = (
+        linear(arena, w.cell_input, input_1H),
+        linear(arena, w.cell_state, step.state_KH),
+    )
     gru_cell_gradient(d_state_1H, step.state_KH, inputs, states)
     add_linear_gradient(d_state_1H, w.cell_state, states)
     d_input_1H = linear_gradient(arena, w.cell_input, inputs)

@@ -35,8 +35,7 @@ from relnet.compiled.kernel.memory import (
 )
 from relnet.compiled.kernel.simd import kernel
 from relnet.compiled.kernel.tokens import WORD, Tokens, first_of_each
-from relnet.compiled.layout import WIDTH
-from relnet.models.vocabulary import PADDING
+from relnet.compiled.layout import PADDING, WIDTH
 
 END, _SEPARATOR = 0, 1  # Their places among the candidates.
 KEY_SCALE, BIAS_SCALE = 0.25, 3.0
@@ -77,7 +76,10 @@ def choices_of(
         token = first + at
         node = tokens.node_T[token]
         add_row(keys_LH, at, of_node_NH, node, 1.0)
-        symbols_C[classes + at], ages_L[at] = tokens.columns_TC[token, WORD], tokens.slot_N[node] - 1
+        symbols_C[classes + at], ages_L[at] = (
+            tokens.columns_TC[token, WORD],
+            tokens.slot_N[node] - 1,
+        )
         if token > tokens.starts_N[node]:
             before_L[at] = tokens.columns_TC[token - 1, WORD]
     rectify(keys_LH)

@@ -1,4 +1,4 @@
-"""The one function that Python calls. `library.Kernel` is its other side.
+"""The one function that Python calls. `machine_code.Kernel` is its other side.
 
 Shapes: N nodes, T tokens, C columns of a token, E an encoder's width.
 """
