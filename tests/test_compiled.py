@@ -58,6 +58,7 @@ specs = st.builds(
         steps=st.integers(1, 4),
         question_slots=st.sampled_from([3, 24]),
         follow_matches=st.booleans(),
+        follow_paths=st.booleans(),
         copy_spans=st.booleans(),
         allow_empty=st.booleans(),
     ),

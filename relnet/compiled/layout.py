@@ -13,14 +13,14 @@ LINEAR = np.dtype([("address", np.int64), ("inputs", np.int64), ("outputs", np.i
 
 _MATRICES = """
     words slots features reader_norm match_weights match_gap stem_gap compare node_kind node_norm
-    order attend pool_biases relations_norm class_vectors
+    node_paths order attend pool_biases relations_norm class_vectors
 """
 _LINEARS = """
     encoded onward back match_left match_right node_sentence node_match
     receiver sender match gain message f_input f_message f_node f_out
     key_word key_node read_out query classes biases cell_input cell_state
 """
-_NUMBERS = "steps follow_matches copy_spans allow_empty max_symbols max_matches beam"
+_NUMBERS = "steps question_slots follow_matches copy_spans allow_empty max_symbols max_matches beam"
 
 WEIGHTS = np.dtype(
     [(name, MATRIX) for name in _MATRICES.split()]

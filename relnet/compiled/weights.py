@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relnet.compiled.layout import LANES, PAIR_WIDTH, WEIGHTS, WIDTH
-from relnet.models.recurrent.columns import MAX_MATCHES, VALUES_PER_KIND
+from relnet.models.recurrent.columns import MAX_MATCHES, PATH_FEATURES, VALUES_PER_KIND
 from relnet.models.recurrent.features import TOKEN_FEATURES
 from relnet.models.recurrent.ranking import BEAM
 from relnet.models.recurrent.spec import RecurrentSpec
@@ -20,7 +20,7 @@ Floats = NDArray[np.floating[Any]]
 
 _KNOWN_SIZES = {
     *("width", "pair_width", "question_slots", "steps"),
-    *("follow_matches", "copy_spans", "allow_empty", "encoder_width"),
+    *("follow_matches", "follow_paths", "copy_spans", "allow_empty", "encoder_width"),
 }
 _GAPS, _ORDERS, _POOLS = 7, 7, 5
 _CACHE_LINE = 64
@@ -50,7 +50,7 @@ class Weights:
         self._add_decoder(class_ids)
         if self._unused:
             raise UnknownNetwork(f"it has {', '.join(self._unused)}")
-        for name in ("steps", "follow_matches", "copy_spans", "allow_empty"):
+        for name in ("steps", "question_slots", "follow_matches", "copy_spans", "allow_empty"):
             self._record[name] = getattr(sizes, name)
         numbers = {"max_symbols": spec.max_symbols, "max_matches": MAX_MATCHES, "beam": BEAM}
         for name, number in numbers.items():
@@ -96,6 +96,8 @@ class Weights:
         self._layer("node_sentence", WIDTH, WIDTH)
         self._layer("node_match", WIDTH, PAIR_WIDTH, bias=False)
         self._embedding("node_kind", 2, WIDTH)
+        if spec.sizes.follow_paths:
+            self._embedding("node_paths", PATH_FEATURES, WIDTH)
         self._norm("node_norm", "node_norm")
 
     def _add_relations(self, follow_matches: bool) -> None:

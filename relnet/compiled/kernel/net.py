@@ -26,6 +26,7 @@ from relnet.compiled.kernel.memory import (
     matrix,
     zeros,
 )
+from relnet.compiled.kernel.paths import add_paths
 from relnet.compiled.kernel.relations import Relations, relate, relate_gradient
 from relnet.compiled.kernel.simd import Vector, accumulate, if_less, kernel, load, relu
 from relnet.compiled.kernel.tokens import (
@@ -70,8 +71,8 @@ def reason(arena: Arena, w: Weights, tokens: Tokens, states_TH: Array) -> Reason
     nodes = len(tokens.slot_N)
     weight_U = _word_weights(arena, w, tokens)
     words = _matches(arena, w, tokens, tokens.term_T, weight_U, states_TH, matrix(w.match_gap))
-    stem_T, weight_U = _stem_weights(arena, w, tokens, weight_U)
-    stems = _matches(arena, w, tokens, stem_T, weight_U, states_TH, matrix(w.stem_gap))
+    stem_T, of_stem_U = _stem_weights(arena, w, tokens, weight_U)
+    stems = _matches(arena, w, tokens, stem_T, of_stem_U, states_TH, matrix(w.stem_gap))
     pairs_PG = zeros(arena, nodes * nodes, PAIR_WIDTH)
     _add_matches(pairs_PG, words, nodes)
     _add_matches(pairs_PG, stems, nodes)
@@ -83,6 +84,8 @@ def reason(arena: Arena, w: Weights, tokens: Tokens, states_TH: Array) -> Reason
         add_row(with_question_NG, node, pairs_PG, node * nodes, 1.0)
         add_row(sums_NH, node, matrix(w.node_kind), min(node, 1), 1.0)
     add_linear(sums_NH, w.node_match, with_question_NG)
+    if w.node_paths.rows:
+        add_paths(arena, sums_NH, matrix(w.node_paths), tokens, weight_U, w.question_slots)
     inputs_NH = empty(arena, nodes, WIDTH)
     layer_norm(inputs_NH, w.node_norm, sums_NH)
 

@@ -6,6 +6,8 @@ VALUES_PER_KIND = 2  # In one node, that are compared with those of other nodes.
 # In one example. Each match takes about 1 KB while evidence is found, and 200 sentences of the same
 # 100 words would have 4 million.
 MAX_MATCHES = 300_000
+PATH_FEATURES = 2
+PATH_FLOOR = 0.02  # Added to the strongest path, so that paths of common words alone stay weak.
 
 
 class Column(IntEnum):

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from relnet.models.recurrent.columns import PATH_FEATURES
 from relnet.models.recurrent.decoder import Choices, Decoder
 from relnet.models.recurrent.padded_tokens import PaddedTokens
-from relnet.models.recurrent.paths import PATH_FEATURES, path_features
+from relnet.models.recurrent.paths import path_features
 from relnet.models.recurrent.reader import Reader
 from relnet.models.recurrent.relations import Relations
 from relnet.models.recurrent.search import search

@@ -9,10 +9,8 @@ Shapes: B batch, N nodes, T tokens, U terms, Q places in the question, F feature
 import torch
 from torch import Tensor
 
+from relnet.models.recurrent.columns import PATH_FLOOR
 from relnet.models.recurrent.tokens import Tokens
-
-PATH_FEATURES = 2
-PATH_FLOOR = 0.02  # Added to the strongest path, so that paths of common words alone stay weak.
 
 
 @torch.no_grad()
