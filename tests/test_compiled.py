@@ -74,6 +74,8 @@ def untrained(spec, seed, *, unordered=False):
     """Return an archive in which no weight has its neutral first value."""
     torch.manual_seed(seed)
     tokeniser, selector = Tokeniser(), Selector(window=40)
+    if not spec.sizes.copy_spans:  # Only the first release's archives are so.
+        tokeniser, spec = Tokeniser(version=1), msgspec.structs.replace(spec, features=None)
     net = RecurrentModel(spec, tokeniser, selector).net
     for parameter in net.parameters():
         parameter.data += 0.08 * torch.randn_like(parameter)
@@ -139,7 +141,7 @@ def test_a_trained_archive_of_the_first_release_gives_the_same_answers():
 
 def test_the_same_words_are_left_unmatched_past_the_limit(monkeypatch):
     story = [f"Ada took the {thing}" for thing in ["lamp", "pot", "lamp", "tea", "quay", "pot"]]
-    archive = untrained(RecurrentSpec(Sizes(steps=2), KNOWN, [], 1), 0)
+    archive = untrained(RecurrentSpec(Sizes(steps=2, copy_spans=True), KNOWN, [], 1), 0)
     unlimited = Predictor(archive).ask(story, "the lamp", top_k=10)
     for module in (tokens, weights):
         monkeypatch.setattr(module, "MAX_MATCHES", 70)

@@ -8,7 +8,7 @@ PADDING = 0  # The vocabulary's, whose module needs packages that a build does n
 
 MATRIX = np.dtype([("address", np.int64), ("rows", np.int64), ("columns", np.int64)])
 
-# A linear layer is a panel for each `LANES` of its outputs: a row of biases, and one for each input.
+# A linear layer is a panel for each `LANES` of its outputs: a row of biases, then one an input.
 LINEAR = np.dtype([("address", np.int64), ("inputs", np.int64), ("outputs", np.int64)])
 
 _MATRICES = """

@@ -13,7 +13,10 @@ from relnet.compiled.kernel.simd import kernel
 from relnet.compiled.layout import LANES
 
 Array = Any
-Arena = Weights = Layer = Any  # Records of `layout`.
+# Records of `layout`.
+Arena = Any
+Weights = Any
+Layer = Any
 
 _CACHE_LINE = 64
 

@@ -26,7 +26,7 @@ class Tokens(NamedTuple):
 
 
 class Mentions(NamedTuple):
-    """Of the terms that are matched. Those of one term are adjacent, in the order of their nodes."""
+    """Of the terms that are matched. A term's are adjacent, in the order of their nodes."""
 
     mention_T: Array  # Or -1.
     node_M: Array
