@@ -7,7 +7,6 @@ from llvmlite import binding as llvm
 
 from relnet.compiled import machine_code
 
-_ARGUMENTS = 9
 # No array of the kernel's owns its memory, so there is nothing to count.
 _REFERENCE_COUNTING = re.compile(r"(?m)^ *(?:tail )?call void @NRT_(?:in|de)cref\(.*$")
 
@@ -20,15 +19,18 @@ def build() -> bytes:
     os.environ["NUMBA_OPT"] = "0"
     import numba
 
-    from relnet.compiled.kernel.entry import answer
+    from relnet.compiled.kernel import entry
 
-    signature = (numba.int64,) * _ARGUMENTS
-    answer.compile(signature)  # type: ignore[attr-defined]
-    compiled = answer.overloads[signature]  # type: ignore[attr-defined]
-    module = llvm.parse_assembly(_REFERENCE_COUNTING.sub("", compiled.library.get_llvm_str()))
-    module.get_function(compiled.fndesc.llvm_func_name).name = machine_code.ENTRY
+    module = llvm.parse_assembly("")
+    for name, arguments in machine_code.ENTRIES.items():
+        function, signature = getattr(entry, name), (numba.int64,) * arguments
+        function.compile(signature)
+        compiled = function.overloads[signature]
+        part = llvm.parse_assembly(_REFERENCE_COUNTING.sub("", compiled.library.get_llvm_str()))
+        part.get_function(compiled.fndesc.llvm_func_name).name = machine_code.PREFIX + name
+        module.link_in(part)
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != machine_code.ENTRY:
+        if not value.is_declaration and not value.name.startswith(machine_code.PREFIX):
             value.linkage = llvm.Linkage.internal
 
     machine = machine_code.target_machine()

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-ENTRY = "relnet_answer"
+ENTRIES = {"answer": 9, "learn": 4}  # The functions of `kernel.entry`, and their arguments.
+PREFIX = "relnet_"  # Of their names in the object file.
 
 # The features that compilers call x86-64-v3. Building for that level, and not for one model of
 # processor, lets an image carry code for a whole fleet.
@@ -72,9 +73,24 @@ class Kernel:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 11)
-        self._function = prototype(self._engine.get_function_address(ENTRY))
+        self._functions = {}
+        for name, arguments in ENTRIES.items():
+            prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * (2 + arguments))
+            self._functions[name] = prototype(self._engine.get_function_address(PREFIX + name))
         self._threads = threading.local()
+
+    def _call(self, name: str, weights: int, *arguments: int) -> _Memory:
+        if (memory := getattr(self._threads, "memory", None)) is None:
+            memory = self._threads.memory = _Memory(_KEPT_BYTES)
+        function = self._functions[name]
+        # The kernel's only exception says that it needs more memory.
+        while function(*memory.places, weights, memory.address, len(memory.bytes), *arguments):
+            memory = _Memory(_GROWTH * len(memory.bytes))
+        return memory
+
+    def learn(self, weights: int, batch: int) -> None:
+        """Call `kernel.entry.learn`, with the addresses of two records."""
+        self._call("learn", weights, batch)
 
     def answer(
         self,
@@ -88,19 +104,16 @@ class Kernel:
         explain: bool,
     ) -> Result:
         """Call `kernel.entry.answer`."""
-        if (memory := getattr(self._threads, "memory", None)) is None:
-            memory = self._threads.memory = _Memory(_KEPT_BYTES)
         nodes = len(lengths)
-        example = (
+        memory = self._call(
+            "answer",
+            weights,
             *lengths.buffer_info(),
             columns.buffer_info()[0],
             len(columns) // sum(lengths),
             0 if encoded is None else encoded.ctypes.data,
             explain,
         )
-        # The kernel's only exception says that it needs more memory.
-        while self._function(*memory.places, weights, memory.address, len(memory.bytes), *example):
-            memory = _Memory(_GROWTH * len(memory.bytes))
         size, start = beam * max_symbols, beam + nodes
         offset = memory.returned[0] - memory.address
         numbers = struct.unpack_from(f"{start}d{2 * size}i", memory.bytes.data, offset)

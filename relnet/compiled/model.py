@@ -12,7 +12,7 @@ from relnet.archive.json_records import convert
 from relnet.compiled import library
 from relnet.compiled.inputs import InputMaker
 from relnet.compiled.machine_code import Result
-from relnet.compiled.weights import UnknownNetwork, Weights
+from relnet.compiled.weights import UnknownNetwork, Weights, project_inputs
 from relnet.config import ModelName
 from relnet.models.answerer import Answerer, Ranking
 from relnet.models.recurrent.ranking import BEAM, rank_beam
@@ -47,7 +47,11 @@ class CompiledModel(Answerer):
         self.tokeniser, self.selector = description.tokeniser, description.selector
         self.vocabulary = spec.vocabulary_for(self.tokeniser)
         symbols = Symbols(self.vocabulary, spec.classes, self.tokeniser)
-        self._weights = Weights(safetensors.numpy.load(archive.weights), spec, symbols.class_ids)
+        try:
+            tensors = project_inputs(safetensors.numpy.load(archive.weights), spec, np)
+        except (KeyError, ValueError) as error:
+            raise UnknownNetwork(f"its reader is another: {error!r}") from None
+        self._weights = Weights(tensors, spec, symbols.class_ids)
         self._inputs = InputMaker(symbols, spec.features)
         self._kernel = library.kernel()
 

@@ -4,6 +4,7 @@ Shapes: O outputs, I inputs, H width, G the reader's gates in both directions.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -23,15 +24,41 @@ _KNOWN_SIZES = {
     *("follow_matches", "follow_paths", "copy_spans", "allow_empty", "encoder_width"),
 }
 _GAPS, _ORDERS, _POOLS = 7, 7, 5
-_CACHE_LINE = 64
+_LINE = 16  # Numbers in a cache line.
 
 
 class UnknownNetwork(Exception):
     """The kernel is not of this network, so torch must run it."""
 
 
+def project_inputs(tensors: Mapping[str, Any], spec: RecurrentSpec, xp: Any) -> dict[str, Any]:
+    """Apply the GRU's input layer to each embedding, so that the kernel need only add up rows.
+
+    `xp` is the tensors' library: numpy, or torch where the gradient must pass back through this.
+    """
+    rest = dict(tensors)
+    ways = ("_l0", "_l0_reverse")
+    gates_GH = xp.concatenate([rest.pop(f"reader.rnn.weight_ih{way}") for way in ways])
+    bias_G = xp.concatenate([rest.pop(f"reader.rnn.bias_ih{way}") for way in ways])
+    rows = {name: rest.pop(f"reader.{name}.weight") for name in ("words", "slots")}
+    shared = rest.pop("reader.shared")
+    if spec.sizes.encoder_width:
+        encoded = rest.pop("reader.encoded.weight").T
+        rows = {"words": rows["words"][:1], "slots": rows["slots"][:2], "encoded": encoded}
+        shared = shared + rest.pop("reader.encoded.bias")
+    if spec.features and spec.features.names:
+        rows["features"] = rest.pop("reader.features.weight")
+    rows["slots"] = rows["slots"] + shared
+    # Not with @, since numpy's BLAS would start a thread for each of the host's cores.
+    rest |= {f"{name}.weight": xp.einsum("rh,gh->rg", one, gates_GH) for name, one in rows.items()}
+    return rest | {"slots.weight": rest["slots.weight"] + bias_G}
+
+
 class Weights:
-    """It owns the memory of a `layout.WEIGHTS` record, and of all that the record points to."""
+    """It owns the memory of a `layout.WEIGHTS` record, and of all that the record points to.
+
+    Each of `numbers` is 0, 1 or a number of the tensors, which are as `project_inputs` gives them.
+    """
 
     def __init__(
         self, tensors: Mapping[str, Floats], spec: RecurrentSpec, class_ids: Sequence[int]
@@ -42,7 +69,7 @@ class Weights:
             if field.name not in _KNOWN_SIZES and getattr(sizes, field.name) != field.default:
                 raise UnknownNetwork(f"it sets {field.name}")
         self._unused, self._record = dict(tensors), np.zeros(1, WEIGHTS)
-        self._arrays: list[NDArray[Any]] = []
+        self._parts: list[tuple[str, str, Floats]] = []  # With the field that is to point to each.
         self.address: int = self._record.ctypes.data
         self._add_reader(spec, words=class_ids[0])  # The first id past the vocabulary.
         self._add_matches(spec, words=class_ids[0])
@@ -52,36 +79,33 @@ class Weights:
             raise UnknownNetwork(f"it has {', '.join(self._unused)}")
         for name in ("steps", "question_slots", "follow_matches", "copy_spans", "allow_empty"):
             self._record[name] = getattr(sizes, name)
-        numbers = {"max_symbols": spec.max_symbols, "max_matches": MAX_MATCHES, "beam": BEAM}
-        for name, number in numbers.items():
+        limits = {"max_symbols": spec.max_symbols, "max_matches": MAX_MATCHES, "beam": BEAM}
+        for name, number in limits.items():
             self._record[name] = number
+        self.numbers = self._join_parts()
+
+    def make_gradient(self) -> Floats:
+        """Return where the kernel is to put the gradient of `numbers`. The caller must keep it."""
+        gradient = _aligned_zeros(len(self.numbers))
+        offset = gradient.ctypes.data - self.numbers.ctypes.data
+        for name in WEIGHTS.names or ():
+            if WEIGHTS[name].names and (address := self._record[name]["address"][0]):
+                self._record[name]["gradient"] = address + offset
+        return gradient
 
     def _add_reader(self, spec: RecurrentSpec, words: int) -> None:
-        gates, biases = [], []
         for name, way in {"onward": "", "back": "_reverse"}.items():
-            gates.append(self._take(f"reader.rnn.weight_ih_l0{way}", 3 * LANES, WIDTH))
-            biases.append(self._take(f"reader.rnn.bias_ih_l0{way}", 3 * LANES))
             of_state = self._take(f"reader.rnn.weight_hh_l0{way}", 3 * LANES, LANES)
             self._linear(name, of_state, self._take(f"reader.rnn.bias_hh_l0{way}", 3 * LANES))
-        gates_GH, bias_G = np.concatenate(gates), np.concatenate(biases)
-
-        def project(rows: Floats) -> Floats:
-            # Not with @, since BLAS would start a thread for each of the host's cores.
-            projected: Floats = np.einsum("rh,gh->rg", rows, gates_GH)
-            return projected
-
-        own = self._take("reader.words.weight", words, WIDTH)
-        slots = self._take("reader.slots.weight", spec.sizes.question_slots, WIDTH)
-        shared = self._take("reader.shared", WIDTH)
+        slots = spec.sizes.question_slots
         if width := spec.sizes.encoder_width:
-            own, slots = own[:1], slots[:2]
-            shared = shared + self._take("reader.encoded.bias", WIDTH)
-            self._linear("encoded", project(self._take("reader.encoded.weight", WIDTH, width).T).T)
-        self._matrix("words", project(own))
-        self._matrix("slots", project(slots + shared) + bias_G)
+            words, slots = 1, 2
+            self._linear("encoded", self._take("encoded.weight", width, 3 * WIDTH).T)
+        self._embedding("words", words, 3 * WIDTH)
+        self._embedding("slots", slots, 3 * WIDTH)
         if spec.features and spec.features.names:
             size = sum(TOKEN_FEATURES[name].size for name in spec.features.names)
-            self._matrix("features", project(self._take("reader.features.weight", size, WIDTH)))
+            self._embedding("features", size, 3 * WIDTH)
         self._norm("reader_norm", "reader.norm")
 
     def _add_matches(self, spec: RecurrentSpec, words: int) -> None:
@@ -129,8 +153,9 @@ class Weights:
         for name, side in {"cell_input": "ih", "cell_state": "hh"}.items():
             weight_OI = self._take(f"decoder.cell.weight_{side}", 3 * WIDTH, WIDTH)
             self._linear(name, weight_OI, self._take(f"decoder.cell.bias_{side}", 3 * WIDTH))
-        self._record["age_slope"] = self._take("decoder.slope")
-        self._record["class_ids"] = self._keep(np.array(class_ids), np.int32), len(class_ids), 1
+        self._matrix("age_slope", self._take("decoder.slope").reshape(1, 1))
+        self._class_ids = np.array(class_ids, np.int32)
+        self._record["class_ids"] = self._class_ids.ctypes.data, 0, len(class_ids), 1
 
     def _take(self, name: str, *shape: int) -> Floats:
         tensor = self._unused.pop(name, None)
@@ -151,19 +176,35 @@ class Weights:
         self._matrix(name, np.stack(parts))
 
     def _linear(self, name: str, weight_OI: Floats, bias_O: Floats | None = None) -> None:
-        outputs, inputs = weight_OI.shape
-        rows = np.zeros((outputs + -outputs % LANES, 1 + inputs), np.float32)
-        rows[:outputs, 0], rows[:outputs, 1:] = 0 if bias_O is None else bias_O, weight_OI
-        panels = rows.reshape(-1, LANES, 1 + inputs).swapaxes(1, 2)
-        self._record[name] = self._keep(panels), inputs, len(rows)
+        padding = 0, -len(weight_OI) % LANES
+        weight_OI = np.pad(weight_OI, (padding, (0, 0)))
+        self._record[name]["outputs"], self._record[name]["inputs"] = weight_OI.shape
+        bias = 0 if bias_O is None else np.pad(bias_O, padding)
+        self._parts.append((name, "address", _panels(weight_OI, bias)))
+        if name != "encoded":  # An encoder's vectors have no gradient.
+            self._parts.append((name, "transposed", _panels(weight_OI.T, 0)))
 
     def _matrix(self, name: str, values: Floats) -> None:
-        self._record[name] = self._keep(values), *values.shape
+        self._record[name]["rows"], self._record[name]["columns"] = values.shape
+        self._parts.append((name, "address", values))
 
-    def _keep(self, values: NDArray[Any], dtype: type = np.float32) -> int:
-        """Return the address of a copy that starts a cache line."""
-        room: NDArray[Any] = np.empty(values.size + _CACHE_LINE // 4, dtype)
-        start = -room.ctypes.data % _CACHE_LINE // 4
-        self._arrays.append(copy := room[start : start + values.size])
-        copy[:] = values.ravel()
-        return int(copy.ctypes.data)
+    def _join_parts(self) -> Floats:
+        """Copy them into one array, each from the start of a cache line."""
+        starts = [0, *accumulate(part.size + -part.size % _LINE for *_, part in self._parts)]
+        numbers = _aligned_zeros(starts.pop())
+        for start, (name, field, part) in zip(starts, self._parts, strict=True):
+            numbers[start : start + part.size] = part.ravel()
+            self._record[name][field] = numbers[start:].ctypes.data
+        self._record["numbers"] = numbers.ctypes.data, 0, 1, len(numbers)
+        self._parts.clear()
+        return numbers
+
+
+def _panels(weight_OI: Floats, bias_O: Floats | float) -> Floats:
+    rows = np.insert(weight_OI, 0, bias_O, axis=1)
+    return rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2)
+
+
+def _aligned_zeros(size: int) -> Floats:
+    room = np.zeros(size + _LINE, np.float32)
+    return room[-room.ctypes.data // room.itemsize % _LINE :][:size]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from relnet.compiled.learning import compiled_loss
 from relnet.config import TrainConfig
 from relnet.models.encoding import EncodedExamples
 from relnet.models.model import Model
@@ -27,6 +28,8 @@ class Updates:
     ) -> None:
         self._model, self._examples, self._hardware = model, examples, hardware
         self.optimiser = Optimiser(model, config, hardware)
+        is_plain_cpu = hardware.device.type == "cpu" and not hardware.fixed_shapes
+        self._compiled = compiled_loss(model) if is_plain_cpu else None
 
     def run(self, rows_B: Tensor, scale: float, *, stochastic: bool) -> Tensor:
         """Learn from these rows, at this share of the full rates. Return each one's loss."""
@@ -35,8 +38,13 @@ class Updates:
         return self._learn(rows_B)
 
     def _learn(self, rows_B: Tensor) -> Tensor:
-        loss_B = self._model.loss(self._examples, rows_B.to(self._examples.device), self._hardware)
-        self.optimiser.step(loss_B.mean())
+        rows_B = rows_B.to(self._examples.device)
+        if self._compiled:
+            loss_B, objective = self._compiled(self._examples, rows_B)
+        else:
+            loss_B = self._model.loss(self._examples, rows_B, self._hardware)
+            objective = loss_B.mean()
+        self.optimiser.step(objective)
         return loss_B.detach()
 
 

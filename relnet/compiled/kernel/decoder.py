@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import carray
 
 from relnet.compiled.kernel.layers import (
     add,
@@ -27,10 +26,10 @@ from relnet.compiled.kernel.memory import (
     Weights,
     copy_row,
     empty,
+    integer_matrix,
     integer_rows,
     integers,
     matrix,
-    pointer,
     zeros,
 )
 from relnet.compiled.kernel.simd import kernel
@@ -70,7 +69,7 @@ def choices_of(
     of_node_NH, size = linear(arena, w.key_node, nodes_NH), len(keys_LH)
     symbols_C = integers(arena, classes + size, 0)
     ages_L, before_L = integers(arena, size, 0), integers(arena, size, -1)
-    for at, symbol in enumerate(carray(pointer(w.class_ids.address), classes, np.int32)):
+    for at, symbol in enumerate(integer_matrix(w.class_ids)[:, 0]):
         symbols_C[at] = symbol
     for at in range(size):
         token = first + at
@@ -89,17 +88,24 @@ def choices_of(
 
 @kernel
 def choices_gradient(
-    arena: Arena, w: Weights, tokens: Tokens, choices: Choices, d_question_1H: Array, d_keys: Array
+    arena: Arena,
+    w: Weights,
+    tokens: Tokens,
+    choices: Choices,
+    states_TH: Array,
+    nodes_NH: Array,
+    d_question_1H: Array,
+    d_keys: Array,
 ) -> tuple[Array, Array]:
     """Return the gradients of the word states and of the nodes."""
     first = tokens.starts_N[1]
     rectify_gradient(d_keys, choices.keys_LH)
     d_states_TH = zeros(arena, len(tokens.node_T), WIDTH)
-    add_linear_gradient(d_states_TH[first:], w.key_word, d_keys)
+    add_linear_gradient(d_states_TH[first:], w.key_word, states_TH[first:], d_keys)
     d_of_node_NH = zeros(arena, len(tokens.slot_N), WIDTH)
     for at in range(len(d_keys)):
         add_row(d_of_node_NH, tokens.node_T[first + at], d_keys, at, 1.0)
-    d_nodes_NH = linear_gradient(arena, w.key_node, d_of_node_NH)
+    d_nodes_NH = linear_gradient(arena, w.key_node, nodes_NH, d_of_node_NH)
     add(d_nodes_NH, d_question_1H)
     return d_states_TH, d_nodes_NH
 
@@ -135,6 +141,7 @@ def next_log_probs(arena: Arena, w: Weights, choices: Choices, progress: Progres
     queries_KH, classes_KA = linear(arena, w.query, read_KH), linear(arena, w.classes, read_KH)
     biases_K2, classes = linear(arena, w.biases, read_KH), w.class_ids.rows
     logits_KC = empty(arena, len(read_KH), len(choices.symbols_C))
+    age_slope = matrix(w.age_slope)[0, 0]
     for k, last in enumerate(progress.last_K):
         at_start = _at_start(choices, last)
         may_start = at_start or not w.copy_spans
@@ -148,7 +155,7 @@ def next_log_probs(arena: Arena, w: Weights, choices: Choices, progress: Progres
             at, follows, logit = classes + token, choices.before_L[token] == last, _IMPOSSIBLE
             if may_start or (follows and progress.path_KC[k, at - 1] > _IMPOSSIBLE):
                 logit = dot(queries_KH, k, choices.keys_LH, token) * KEY_SCALE
-                logit -= w.age_slope * choices.ages_L[token]
+                logit -= age_slope * choices.ages_L[token]
                 repeats = progress.emitted_KC[k, at]
                 logit += (biases_K2[k, 0] * repeats + biases_K2[k, 1] * follows) * BIAS_SCALE
             logits_KC[k, at] = logit

@@ -1,5 +1,6 @@
-"""Linear layers, LayerNorm and the GRU's cell, each with the gradient of its input.
+"""Linear layers, LayerNorm and the GRU's cell, with their gradients.
 
+A gradient function gives that of the input. In training, it also adds to that of the weights.
 Shapes: R rows, I inputs, O outputs, H width, G gates (3 H).
 """
 
@@ -8,7 +9,7 @@ import math
 import numpy as np
 from numba import carray
 
-from relnet.compiled.kernel.memory import Arena, Array, Layer, empty, matrix, pointer, zeros
+from relnet.compiled.kernel.memory import Arena, Array, Layer, empty, gradient, matrix, pointer
 from relnet.compiled.kernel.simd import (
     Vector,
     accumulate,
@@ -28,18 +29,17 @@ _EPSILON = 1e-5
 
 
 @kernel
-def panel(layer: Layer, output: int) -> Array:
+def panel(address: int, inputs: int, output: int) -> Array:
     """Return the biases, and then each input's weights, of `LANES` outputs from this one."""
-    rows = layer.inputs + 1
-    return carray(pointer(layer.address + 4 * rows * output), (rows, LANES), np.float32)
+    return carray(pointer(address + 4 * (inputs + 1) * output), (inputs + 1, LANES), np.float32)
 
 
 @kernel
-def _apply(out_RO: Array, layer: Layer, x_RI: Array, adds: bool) -> None:
+def _apply(out_RO: Array, address: int, x_RI: Array, adds: bool) -> None:
     """Three rows at a time, whose sums fill twelve of AVX2's sixteen registers."""
-    rows = len(x_RI)
-    for output in range(0, layer.outputs, LANES):
-        weights = panel(layer, output)
+    rows, inputs = x_RI.shape
+    for output in range(0, out_RO.shape[1], LANES):
+        weights = panel(address, inputs, output)
         for first in range(0, rows, 3):
             second, third = min(first + 1, rows - 1), min(first + 2, rows - 1)
             a = b = c = load(weights, 0, 0)
@@ -47,7 +47,7 @@ def _apply(out_RO: Array, layer: Layer, x_RI: Array, adds: bool) -> None:
                 a += load(out_RO, first, output)
                 b += load(out_RO, second, output)
                 c += load(out_RO, third, output)
-            for at in range(layer.inputs):
+            for at in range(inputs):
                 weight = load(weights, at + 1, 0)
                 a += weight * x_RI[first, at]
                 b += weight * x_RI[second, at]
@@ -58,32 +58,64 @@ def _apply(out_RO: Array, layer: Layer, x_RI: Array, adds: bool) -> None:
 
 
 @kernel
+def set_linear(out_RO: Array, layer: Layer, x_RI: Array) -> None:
+    _apply(out_RO, layer.address, x_RI, np.bool_(False))
+
+
+@kernel
 def linear(arena: Arena, layer: Layer, x_RI: Array) -> Array:
     out_RO = empty(arena, len(x_RI), layer.outputs)
-    _apply(out_RO, layer, x_RI, False)
+    set_linear(out_RO, layer, x_RI)
     return out_RO
 
 
 @kernel
 def add_linear(out_RO: Array, layer: Layer, x_RI: Array) -> None:
-    _apply(out_RO, layer, x_RI, True)
+    _apply(out_RO, layer.address, x_RI, np.bool_(True))
 
 
 @kernel
-def add_linear_gradient(d_x_RI: Array, layer: Layer, d_out_RO: Array) -> None:
-    for output in range(0, layer.outputs, LANES):
-        weights = panel(layer, output)
-        for row in range(len(d_out_RO)):
-            d_out = load(d_out_RO, row, output)
-            for at in range(layer.inputs):
-                d_x_RI[row, at] += total(d_out * load(weights, at + 1, 0))
+def add_weight_gradient(layer: Layer, x_RI: Array, d_out_RO: Array) -> None:
+    rows, inputs = x_RI.shape
+    for output in range(0, layer.outputs if layer.gradient else 0, LANES):
+        d_weights = panel(layer.gradient, inputs, output)
+        d_bias = full(0)
+        for row in range(rows):
+            d_bias += load(d_out_RO, row, output)
+        accumulate(d_weights, 0, 0, d_bias)
+        for first in range(0, inputs, 3):
+            second, third = min(first + 1, inputs - 1), min(first + 2, inputs - 1)
+            a = load(d_weights, first + 1, 0)
+            b = load(d_weights, second + 1, 0)
+            c = load(d_weights, third + 1, 0)
+            for row in range(rows):
+                d_out = load(d_out_RO, row, output)
+                a += d_out * x_RI[row, first]
+                b += d_out * x_RI[row, second]
+                c += d_out * x_RI[row, third]
+            store(d_weights, first + 1, 0, a)
+            store(d_weights, second + 1, 0, b)
+            store(d_weights, third + 1, 0, c)
 
 
 @kernel
-def linear_gradient(arena: Arena, layer: Layer, d_out_RO: Array) -> Array:
-    d_x_RI = zeros(arena, len(d_out_RO), layer.inputs)
-    add_linear_gradient(d_x_RI, layer, d_out_RO)
+def add_linear_gradient(d_x_RI: Array, layer: Layer, x_RI: Array, d_out_RO: Array) -> None:
+    add_weight_gradient(layer, x_RI, d_out_RO)
+    _apply(d_x_RI, layer.transposed, d_out_RO, np.bool_(True))
+
+
+@kernel
+def linear_gradient(arena: Arena, layer: Layer, x_RI: Array, d_out_RO: Array) -> Array:
+    add_weight_gradient(layer, x_RI, d_out_RO)
+    d_x_RI = empty(arena, len(x_RI), layer.inputs)
+    _apply(d_x_RI, layer.transposed, d_out_RO, np.bool_(False))
     return d_x_RI
+
+
+@kernel
+def add_row_gradient(embedding: Layer, to: int, d_RH: Array, row: int, scale: float) -> None:
+    if embedding.gradient:
+        add_row(gradient(embedding), to, d_RH, row, scale)
 
 
 @kernel
@@ -146,6 +178,10 @@ def layer_norm_gradient(d_RH: Array, norm: Layer, x_RH: Array) -> None:
     weights = matrix(norm)
     for row in range(len(x_RH)):
         low, high, scale = _standardised(x_RH, row)
+        if norm.gradient:
+            accumulate(gradient(norm), 0, 0, load(d_RH, row, 0) * low)
+            accumulate(gradient(norm), 0, LANES, load(d_RH, row, LANES) * high)
+            add_row(gradient(norm), 1, d_RH, row, 1.0)
         d_low = load(d_RH, row, 0) * load(weights, 0, 0)
         d_high = load(d_RH, row, LANES) * load(weights, 0, LANES)
         mean, along = total(d_low + d_high) / WIDTH, total(d_low * low + d_high * high) / WIDTH
@@ -155,9 +191,10 @@ def layer_norm_gradient(d_RH: Array, norm: Layer, x_RH: Array) -> None:
 
 @kernel
 def _gates(inputs_RG: Array, states_RG: Array, row: int, at: int) -> tuple[Vector, Vector, Vector]:
+    size = inputs_RG.shape[1] // 3
     reset = sigmoid(load(inputs_RG, row, at) + load(states_RG, row, at))
-    keep = sigmoid(load(inputs_RG, row, WIDTH + at) + load(states_RG, row, WIDTH + at))
-    at += 2 * WIDTH
+    keep = sigmoid(load(inputs_RG, row, size + at) + load(states_RG, row, size + at))
+    at += 2 * size
     return reset, keep, tanh(load(inputs_RG, row, at) + reset * load(states_RG, row, at))
 
 
@@ -171,19 +208,19 @@ def gru_cell(state_RH: Array, inputs_RG: Array, states_RG: Array) -> None:
 
 
 @kernel
-def gru_cell_gradient(d_RH: Array, state_RH: Array, inputs_RG: Array, states_RG: Array) -> None:
+def gru_cell_gradient(d_1H: Array, state_1H: Array, inputs_1G: Array, states_1G: Array) -> None:
     """Turn the new state's gradient into the old one's, and each projection into its gradient."""
-    for row in range(len(state_RH)):
-        for at in range(0, WIDTH, LANES):
-            reset, keep, new = _gates(inputs_RG, states_RG, row, at)
-            d_out = load(d_RH, row, at)
-            d_new = d_out * (1 - keep) * (1 - new * new)
-            d_keep = d_out * (load(state_RH, row, at) - new) * keep * (1 - keep)
-            d_reset = d_new * load(states_RG, row, 2 * WIDTH + at) * reset * (1 - reset)
-            store(d_RH, row, at, d_out * keep)
-            store(inputs_RG, row, at, d_reset)
-            store(states_RG, row, at, d_reset)
-            store(inputs_RG, row, WIDTH + at, d_keep)
-            store(states_RG, row, WIDTH + at, d_keep)
-            store(inputs_RG, row, 2 * WIDTH + at, d_new)
-            store(states_RG, row, 2 * WIDTH + at, d_new * reset)
+    size = state_1H.shape[1]
+    for at in range(0, size, LANES):
+        reset, keep, new = _gates(inputs_1G, states_1G, np.int64(0), at)
+        d_out = load(d_1H, 0, at)
+        d_new = d_out * (1 - keep) * (1 - new * new)
+        d_keep = d_out * (load(state_1H, 0, at) - new) * keep * (1 - keep)
+        d_reset = d_new * load(states_1G, 0, 2 * size + at) * reset * (1 - reset)
+        store(d_1H, 0, at, d_out * keep)
+        store(inputs_1G, 0, at, d_reset)
+        store(states_1G, 0, at, d_reset)
+        store(inputs_1G, 0, size + at, d_keep)
+        store(states_1G, 0, size + at, d_keep)
+        store(inputs_1G, 0, 2 * size + at, d_new)
+        store(states_1G, 0, 2 * size + at, d_new * reset)

@@ -85,6 +85,17 @@ def matrix(record: Any) -> Array:
 
 
 @kernel
+def integer_matrix(record: Any) -> Array:
+    return carray(pointer(record.address), (record.rows, record.columns), np.int32)
+
+
+@kernel
+def gradient(record: Any) -> Array:
+    """Only for a matrix whose `gradient` is not 0."""
+    return carray(pointer(record.gradient), (record.rows, record.columns), np.float32)
+
+
+@kernel
 def padded(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 

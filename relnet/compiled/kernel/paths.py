@@ -1,20 +1,17 @@
 """Path features, as `relnet.models.recurrent.paths` defines them. They have no gradient.
 
-Shapes: N nodes, T tokens, U terms, M mentions in the story, H width, F features.
+Shapes: N nodes, T tokens, U terms, M mentions in the story, F features.
 """
 
-from relnet.compiled.kernel.layers import add_row
-from relnet.compiled.kernel.memory import Arena, Array, doubles, integers
+from relnet.compiled.kernel.memory import Arena, Array, doubles, empty, integers
 from relnet.compiled.kernel.simd import kernel
 from relnet.compiled.kernel.tokens import Tokens
-from relnet.models.recurrent.columns import PATH_FLOOR
+from relnet.models.recurrent.columns import PATH_FEATURES, PATH_FLOOR
 
 
 @kernel
-def add_paths(
-    arena: Arena, sums_NH: Array, vectors_FH: Array, tokens: Tokens, weight_U: Array, slots: int
-) -> None:
-    """Add each feature's vector to each node, times the node's value of that feature."""
+def path_features(arena: Arena, tokens: Tokens, weight_U: Array, slots: int) -> Array:
+    """Return (N, F)."""
     nodes, asked = len(tokens.slot_N), tokens.starts_N[1]  # Terms under `asked` are the question's.
     term_M, node_M, sentences_U = _story_mentions(arena, tokens)
     reach_N, joins_N = doubles(arena, nodes), doubles(arena, nodes)
@@ -35,8 +32,14 @@ def add_paths(
             joins_N[node] += direct_N[node]
     for node in range(nodes):
         joins_N[node] *= reach_N[node]
-    _add_feature(sums_NH, vectors_FH, 0, reach_N)
-    _add_feature(sums_NH, vectors_FH, 1, joins_N)
+    features_NF = empty(arena, nodes, PATH_FEATURES)
+    for feature, values_N in enumerate((reach_N, joins_N)):
+        largest = 0.0
+        for value in values_N:
+            largest = max(largest, value)
+        for node, value in enumerate(values_N):
+            features_NF[node, feature] = value / (largest + PATH_FLOOR)
+    return features_NF
 
 
 @kernel
@@ -52,12 +55,3 @@ def _story_mentions(arena: Arena, tokens: Tokens) -> tuple[Array, Array, Array]:
             sentences_U[term] += 1
             found += 1
     return term_M[:found], node_M[:found], sentences_U
-
-
-@kernel
-def _add_feature(sums_NH: Array, vectors_FH: Array, feature: int, values_N: Array) -> None:
-    largest = 0.0
-    for value in values_N:
-        largest = max(largest, value)
-    for node, value in enumerate(values_N):
-        add_row(sums_NH, node, vectors_FH, feature, value / (largest + PATH_FLOOR))

@@ -5,9 +5,10 @@ Shapes: N nodes, P = N N pairs, J senders padded to whole vectors, G pair width,
 
 from typing import NamedTuple
 
-from relnet.compiled.kernel.layers import dot
+from relnet.compiled.kernel.layers import add_row, dot
 from relnet.compiled.kernel.memory import Arena, Array, empty, zeros
 from relnet.compiled.kernel.simd import (
+    Vector,
     accumulate,
     exp,
     full,
@@ -31,47 +32,62 @@ class Links(NamedTuple):
 
     links_PG: Array
     gains_PG: Array
-    bias: Array  # (N K, J). As a gradient, (P, 1): only the sum over the pools is needed.
+    bias: Array  # (N K, J)
     attend_KG: Array
 
 
+class Pooling(NamedTuple):
+    """Of one step."""
+
+    receivers_NG: Array
+    senders_NG: Array
+    weights: Array  # (N K, J)
+    pooled: Array  # (N, K G)
+
+
 @kernel
-def pool_pairs(arena: Arena, links: Links, receivers_NG: Array, senders_NG: Array) -> Array:
-    """Return (N, K G)."""
-    nodes = len(senders_NG)
-    pooled = empty(arena, nodes, POOLS * PAIR_WIDTH)
-    pairs_NG, weights_KJ = empty(arena, nodes, PAIR_WIDTH), empty(arena, POOLS, links.bias.shape[1])
+def pool_pairs(arena: Arena, links: Links, step: Pooling) -> None:
+    """Fill in the weights and the pooled pairs."""
+    nodes = len(step.senders_NG)
+    pairs_NG = empty(arena, nodes, PAIR_WIDTH)
     for i in range(nodes):
-        _pairs_and_weights(pairs_NG, weights_KJ, links, receivers_NG, senders_NG, i)
-        for k in range(0, POOLS, 2):  # Two sums at a time, so that one need not wait for itself.
-            other = min(k + 1, POOLS - 1)
-            first = second = full(0)
-            for j in range(nodes):
-                first += load(pairs_NG, j, 0) * weights_KJ[k, j]
-                second += load(pairs_NG, j, 0) * weights_KJ[other, j]
-            store(pooled, i, k * PAIR_WIDTH, first)
-            store(pooled, i, other * PAIR_WIDTH, second)
-    return pooled
+        weights_KJ = step.weights[i * POOLS : (i + 1) * POOLS]
+        for k in range(POOLS):
+            for j in range(0, weights_KJ.shape[1], LANES):
+                store(weights_KJ, k, j, load(links.bias, i * POOLS + k, j))
+        for j in range(nodes):
+            pair = _pair(links, step, i, j)
+            store(pairs_NG, j, 0, pair)
+            for k in range(POOLS):
+                weights_KJ[k, j] += total(pair * load(links.attend_KG, k, 0))
+        for k in range(POOLS - 1):
+            _softmax(weights_KJ, k)
+        for j in range(0, weights_KJ.shape[1], LANES):
+            store(weights_KJ, POOLS - 1, j, sigmoid(load(weights_KJ, POOLS - 1, j)) * _GATE)
+        _weighted_sums(step.pooled, i, weights_KJ, pairs_NG)
 
 
 @kernel
-def _pairs_and_weights(
-    pairs_NG: Array, weights_KJ: Array, links: Links, receivers_NG: Array, senders_NG: Array, i: int
-) -> None:
-    nodes, receiver = len(senders_NG), load(receivers_NG, i, 0)
-    for k in range(POOLS):
-        for j in range(0, weights_KJ.shape[1], LANES):
-            store(weights_KJ, k, j, load(links.bias, i * POOLS + k, j))
-    for j in range(nodes):
-        sent = load(links.gains_PG, i * nodes + j, 0) * load(senders_NG, j, 0)
-        pair = relu(load(links.links_PG, i * nodes + j, 0) + receiver + sent)
-        store(pairs_NG, j, 0, pair)
-        for k in range(POOLS):
-            weights_KJ[k, j] += total(pair * load(links.attend_KG, k, 0))
-    for k in range(POOLS - 1):
-        _softmax(weights_KJ, k)
-    for j in range(0, weights_KJ.shape[1], LANES):
-        store(weights_KJ, POOLS - 1, j, sigmoid(load(weights_KJ, POOLS - 1, j)) * _GATE)
+def _pair(links: Links, step: Pooling, i: int, j: int) -> Vector:
+    pair = i * len(step.senders_NG) + j
+    sent = load(links.gains_PG, pair, 0) * load(step.senders_NG, j, 0)
+    return relu(load(links.links_PG, pair, 0) + load(step.receivers_NG, i, 0) + sent)
+
+
+@kernel
+def _weighted_sums(sums: Array, row: int, weights_KJ: Array, pairs_NG: Array) -> None:
+    """Fill a row with each pool's sum, three at a time so that none need wait for itself."""
+    for k in range(0, POOLS, 3):
+        last = min(k + 2, POOLS - 1)
+        a = b = c = full(0)
+        for j in range(len(pairs_NG)):
+            pair = load(pairs_NG, j, 0)
+            a += pair * weights_KJ[k, j]
+            b += pair * weights_KJ[k + 1, j]
+            c += pair * weights_KJ[last, j]
+        store(sums, row, k * PAIR_WIDTH, a)
+        store(sums, row, (k + 1) * PAIR_WIDTH, b)
+        store(sums, row, last * PAIR_WIDTH, c)
 
 
 @kernel
@@ -90,33 +106,44 @@ def _softmax(logits: Array, row: int) -> None:
 
 @kernel
 def pool_pairs_gradient(
-    arena: Arena, links: Links, receivers_NG: Array, senders_NG: Array, d_pooled: Array, d: Links
+    arena: Arena, links: Links, step: Pooling, d_pooled: Array, d: Links
 ) -> tuple[Array, Array]:
     """Add to the links' gradient `d`, and return those of the receivers and the senders."""
-    nodes = len(senders_NG)
+    nodes = len(step.senders_NG)
     d_receivers_NG, d_senders_NG = zeros(arena, nodes, PAIR_WIDTH), zeros(arena, nodes, PAIR_WIDTH)
-    pairs_NG, weights_KJ = empty(arena, nodes, PAIR_WIDTH), empty(arena, POOLS, links.bias.shape[1])
-    d_pools_KG, d_logits_KN = empty(arena, POOLS, PAIR_WIDTH), empty(arena, POOLS, nodes)
+    pairs_NG, d_attend = empty(arena, nodes, PAIR_WIDTH), empty(arena, nodes, POOLS * PAIR_WIDTH)
+    d_logits_KJ = zeros(arena, POOLS, links.bias.shape[1])
     for i in range(nodes):
-        _pairs_and_weights(pairs_NG, weights_KJ, links, receivers_NG, senders_NG, i)
-        for k in range(POOLS):
-            store(d_pools_KG, k, 0, load(d_pooled, i, k * PAIR_WIDTH))
-            mean = 0.0
-            for j in range(nodes):
-                d_logits_KN[k, j] = weights_KJ[k, j] * dot(pairs_NG, j, d_pools_KG, k)
-                mean += d_logits_KN[k, j]
-            for j in range(nodes):
-                share = mean if k < POOLS - 1 else d_logits_KN[k, j] / _GATE
-                d_logits_KN[k, j] -= weights_KJ[k, j] * share
+        weights_KJ = step.weights[i * POOLS : (i + 1) * POOLS]
         for j in range(nodes):
-            pair, d_pair = i * nodes + j, full(0)
+            pair = _pair(links, step, i, j)
+            store(pairs_NG, j, 0, pair)
             for k in range(POOLS):
-                d_pair += load(d_pools_KG, k, 0) * weights_KJ[k, j]
-                d_pair += load(links.attend_KG, k, 0) * d_logits_KN[k, j]
-                d.bias[pair, 0] += d_logits_KN[k, j]
-            d_pair = if_less(0, load(pairs_NG, j, 0), d_pair, 0)
-            accumulate(d.links_PG, pair, 0, d_pair)
-            accumulate(d.gains_PG, pair, 0, d_pair * load(senders_NG, j, 0))
+                d_logits_KJ[k, j] = total(pair * load(d_pooled, i, k * PAIR_WIDTH))
+        _weights_gradient(d_logits_KJ, weights_KJ)
+        _weighted_sums(d_attend, i, d_logits_KJ, pairs_NG)
+        for k in range(POOLS):
+            add_row(d.bias, i * POOLS + k, d_logits_KJ, k, 1.0)
+            accumulate(d.attend_KG, k, 0, load(d_attend, i, k * PAIR_WIDTH))
+        for j in range(nodes):
+            at, by_sums, by_logits = i * nodes + j, full(0), full(0)
+            for k in range(POOLS):
+                by_sums += load(d_pooled, i, k * PAIR_WIDTH) * weights_KJ[k, j]
+                by_logits += load(links.attend_KG, k, 0) * d_logits_KJ[k, j]
+            d_pair = if_less(0, load(pairs_NG, j, 0), by_sums + by_logits, 0)
+            accumulate(d.links_PG, at, 0, d_pair)
+            accumulate(d.gains_PG, at, 0, d_pair * load(step.senders_NG, j, 0))
             accumulate(d_receivers_NG, i, 0, d_pair)
-            accumulate(d_senders_NG, j, 0, d_pair * load(links.gains_PG, pair, 0))
+            accumulate(d_senders_NG, j, 0, d_pair * load(links.gains_PG, at, 0))
     return d_receivers_NG, d_senders_NG
+
+
+@kernel
+def _weights_gradient(d_KJ: Array, weights_KJ: Array) -> None:
+    """Turn the gradient of the weights into that of their logits."""
+    for k in range(POOLS):
+        mean = dot(d_KJ, k, weights_KJ, k)
+        for j in range(0, d_KJ.shape[1], LANES):
+            d, weight = load(d_KJ, k, j), load(weights_KJ, k, j)
+            rest = d - mean if k < POOLS - 1 else d * (1 - weight / _GATE)
+            store(d_KJ, k, j, weight * rest)

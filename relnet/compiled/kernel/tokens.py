@@ -1,18 +1,26 @@
 """An example's words, and which of them are the same word.
 
 A term goes by the place of its first token, so an array over terms is as long as one over tokens.
-Shapes: N nodes, T tokens, U terms, M mentions, C columns of a token, H width.
+Shapes: N nodes, T tokens, U terms, M mentions, C columns of a token, H width, S steps.
 """
 
 from typing import NamedTuple
 
 from relnet.compiled.kernel.layers import add_row
-from relnet.compiled.kernel.memory import Arena, Array, doubles, integers, zeros
+from relnet.compiled.kernel.memory import Arena, Array, doubles, empty, integers, zeros
 from relnet.compiled.kernel.simd import kernel
 from relnet.compiled.layout import WIDTH
 from relnet.models.recurrent.columns import Column
 
 WORD, STEM, IS_MATCHED, VALUE_SLOT, VALUE_RANK, FEATURES = map(int, Column)
+
+
+class Noise(NamedTuple):
+    """What training hides or disturbs. Otherwise each array is empty."""
+
+    is_dropped_T: Array  # Its word is to count as unseen.
+    logits_NN: Array  # Added to each pair's.
+    gates_SN: Array  # A factor for each node's gated sum, in each step.
 
 
 class Tokens(NamedTuple):
@@ -23,6 +31,7 @@ class Tokens(NamedTuple):
     slot_N: Array  # Its place among the nodes, which it keeps when another is left out.
     node_T: Array
     term_T: Array
+    noise: Noise
 
 
 class Mentions(NamedTuple):
@@ -37,13 +46,27 @@ class Mentions(NamedTuple):
 
 
 @kernel
-def tokens_of(arena: Arena, columns_TC: Array, lengths_N: Array, slot_N: Array) -> Tokens:
+def no_noise(arena: Arena) -> Noise:
+    return Noise(integers(arena, 0, 0), empty(arena, 0, 0), empty(arena, 0, 0))
+
+
+@kernel
+def tokens_of(arena: Arena, columns_TC: Array, lengths_N: Array, noise: Noise) -> Tokens:
+    slot_N = integers(arena, len(lengths_N), 0)
     starts_N, node_T = integers(arena, len(lengths_N) + 1, 0), integers(arena, len(columns_TC), 0)
     for node in range(len(lengths_N)):
-        starts_N[node + 1] = starts_N[node] + lengths_N[node]
+        slot_N[node], starts_N[node + 1] = node, starts_N[node] + lengths_N[node]
         for token in range(starts_N[node], starts_N[node + 1]):
             node_T[token] = node
-    return Tokens(columns_TC, starts_N, slot_N, node_T, first_of_each(arena, columns_TC[:, WORD]))
+    term_T = first_of_each(arena, columns_TC[:, WORD])
+    return Tokens(columns_TC, starts_N, slot_N, node_T, term_T, noise)
+
+
+@kernel
+def known_word(tokens: Tokens, token: int, words: int) -> int:
+    """Return its word's id, or 0 for one that is dropped or not among the first `words`."""
+    word, is_dropped_T = tokens.columns_TC[token, WORD], tokens.noise.is_dropped_T
+    return 0 if word >= words or (len(is_dropped_T) and is_dropped_T[token]) else word
 
 
 @kernel

@@ -56,33 +56,40 @@ class Reader(nn.Module):
         if self.features is not None:  # They differ between the tokens of a term.
             terms_UH = terms_UH.index_select(0, term_T) + self._features(tokens, self.features)
             if self.encoded is not None:
-                terms_UH = terms_UH + self._encoded(tokens, self.encoded)
+                terms_UH = terms_UH + self.encoded(self.encoder_vectors(tokens))
             term_T = torch.arange(len(term_T), device=term_T.device)
         states_TH: Tensor = self.norm(run_gru(self.rnn, terms_UH, term_T, tokens))
         return states_TH
 
-    def _encoded(self, tokens: Tokens, project: nn.Linear) -> Tensor:
+    def encoder_vectors(self, tokens: Tokens) -> Tensor:
+        """Return each token's vector, with noise and dropout in training."""
         assert tokens.columns_TC is not None
+        assert self.encoded is not None
+        width = self.encoded.in_features
         packed = tokens.columns_TC[:, Column.FEATURES + len(self.firsts_C) :].contiguous()
-        vectors_TE = packed.view(torch.float16)[:, : project.in_features].float()
+        vectors_TE = packed.view(torch.float16)[:, :width].float()
         if self.training:
             # One shift for a whole sentence, since rewording moves all its vectors together.
-            shifts_RE = vectors_TE.new_empty(tokens.lengths_BN.numel(), project.in_features)
+            shifts_RE = vectors_TE.new_empty(tokens.lengths_BN.numel(), width)
             shifts_TE = shifts_RE.normal_(std=_ENCODER_NOISE).index_select(0, tokens.row_T)
             vectors_TE = nn.functional.dropout(vectors_TE + shifts_TE, _ENCODER_DROPOUT)
-        projected: Tensor = project(vectors_TE)
-        return projected
+        return vectors_TE
 
-    def _features(self, tokens: Tokens, vectors: nn.Embedding) -> Tensor:
+    def categories(self, tokens: Tokens) -> Tensor:
+        """Return each token's rows of the features' embedding, with dropout in training."""
         assert tokens.columns_TC is not None
         categories_TC = tokens.columns_TC[:, Column.FEATURES :][:, : len(self.firsts_C)]
         if self.training:
             shape = tokens.lengths_BN.numel(), categories_TC.shape[1]
             is_kept = torch.rand(shape, device=categories_TC.device) >= _FEATURE_DROPOUT
             categories_TC = categories_TC * is_kept.index_select(0, tokens.row_T)
+        return categories_TC + self.firsts_C
+
+    def _features(self, tokens: Tokens, vectors: nn.Embedding) -> Tensor:
+        categories_TC = self.categories(tokens)
         # As a product, whose gradient is far quicker on a CPU than that of a lookup.
         one_hots = vectors.weight.new_zeros(len(categories_TC), vectors.num_embeddings)
-        return one_hots.scatter_(1, categories_TC + self.firsts_C, 1) @ vectors.weight
+        return one_hots.scatter_(1, categories_TC, 1) @ vectors.weight
 
 
 def run_gru(rnn: nn.GRU, terms_UH: Tensor, term_T: Tensor, tokens: Tokens) -> Tensor:

@@ -1,9 +1,10 @@
 """The pair step of Palm et al., 2018, repeated with shared weights.
 
-Shapes: B batch, N nodes (I as receivers, J as senders), H width, G pair width, K pools.
+Shapes: B batch, N nodes (I as receivers, J as senders), H width, G pair width, K pools, S steps.
 """
 
 from contextlib import nullcontext
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,12 @@ _REACH = 2  # Two sentences know their distance up to this, and beyond it only t
 _TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
 _MASKED = -1e4  # A padding node's logit.
 _UNLINKED = 0.003  # The strength of a pair without matches. With some, it starts near 0.3.
+
+
+class Noise(NamedTuple):
+    logits_BIJ: Tensor
+    # A saturated sigmoid ignores noise in its logit, so each step's gated sum is scaled too.
+    gates_BSN: Tensor
 
 
 class Relations(nn.Module):
@@ -61,12 +68,11 @@ class Relations(nn.Module):
             # drowns in them. So a pair's weight starts from the strength of its matches.
             strength_BIJ = (matches_BIJG * matches_BIJG).sum(dim=3) / matches_BIJG.shape[3]
             bias_KBIJ = bias_KBIJ + (strength_BIJ + _UNLINKED).log()
-        noise = self.noise * self.training
-        if noise:
-            bias_KBIJ = bias_KBIJ + noise * torch.randn_like(bias_KBIJ[0])
+        if noise := self.draw_noise(is_real_BN):
+            bias_KBIJ = bias_KBIJ + noise.logits_BIJ
         given_BNH = self.f_input(inputs_BNH)
         nodes_BNH = inputs_BNH
-        for _ in range(self.steps):
+        for step in range(self.steps):
             pooled = pool_pairs(
                 links_BIJG,
                 self.receiver(nodes_BNH),
@@ -75,15 +81,23 @@ class Relations(nn.Module):
                 bias_KBIJ,
                 gains_BIJG,
             )
-            if noise:  # A saturated sigmoid ignores noise in its logit, so scale its sum too.
+            if noise:
                 heads, gated = pooled.tensor_split([_POOLS - 1], dim=2)
-                scale = (noise / 2 * torch.randn_like(gated[..., :1])).exp()
-                pooled = torch.cat([heads, gated * scale], dim=2)
+                pooled = torch.cat([heads, gated * noise.gates_BSN[:, step, :, None, None]], dim=2)
             with torch.autocast(pooled.device.type, torch.bfloat16) if bfloat16 else nullcontext():
                 both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
                 change_BNH = self.f_out((self.f_state(both) + given_BNH).relu_())
             nodes_BNH = self.norm(nodes_BNH + change_BNH)
         return nodes_BNH
+
+    def draw_noise(self, is_real_BN: Tensor) -> Noise | None:
+        if not (self.training and self.noise):
+            return None
+        (examples, nodes), empty = is_real_BN.shape, self.slopes.new_empty
+        return Noise(
+            empty(examples, nodes, nodes).normal_(std=self.noise),
+            empty(examples, self.steps, nodes).normal_(std=self.noise / 2).exp_(),
+        )
 
     def _pool_bias(self, distance_IJ: Tensor, is_real_BN: Tensor) -> Tensor:
         """Favour the senders nearest to a receiver. For the question, those are the newest."""
