@@ -1,6 +1,5 @@
 """Compile the kernel into the package, so that no process has to when it starts."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,12 +17,10 @@ class KernelHook(BuildHookInterface):
             if subprocess.run(command, cwd=self.root).returncode:
                 self.app.display_warning("The kernel did not compile, so torch will answer.")
                 return
-            (new,) = Path(folder).iterdir()
-            built.mkdir(exist_ok=True)
-            if (
-                not (built / new.name).exists()
-                or (built / new.name).read_bytes() != new.read_bytes()
-            ):
-                shutil.copy(new, built)
-        for stale in set(built.iterdir()) - {built / new.name}:
-            stale.unlink()
+            new = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        built.mkdir(exist_ok=True)
+        old = {path.name: path.read_bytes() for path in built.iterdir()}
+        for name, _ in old.items() - new.items():
+            (built / name).unlink()
+        for name, content in new.items() - old.items():
+            (built / name).write_bytes(content)

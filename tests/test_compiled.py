@@ -34,6 +34,7 @@ from tests.support import FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE, STORY
 
 ORDERS = open_store(str(FORMAT_2_STORE)).load("orders")
 WHERE = open_store(str(RECURRENT_STORE)).load("demo-where")
+LEVEL = machine_code.levels()[0]
 KNOWN = ["ada", "bruno", "took", "takes", "the", "lamp", "lamps", "to", "tea", "pot", "yes", "7"]
 NEW = ["Zoë", "O'Hara", "quay", "quays", "INC-4", "12", "$3.50", "10:25", "09:05", "2024-03-01"]
 CLASSES = ["yes", "no", "tea pot", "nothing at all"]
@@ -220,7 +221,7 @@ def cache(tmp_path, monkeypatch):
 
 def test_a_kept_kernel_is_found_unless_it_is_damaged_or_others_could_write_it(cache):
     assert library.find() is None
-    path = library.keep(cache)
+    path = library.keep(cache, LEVEL)
     assert library.find() == cache
     path.chmod(0o666)
     assert library.find() is None
@@ -231,7 +232,7 @@ def test_a_kept_kernel_is_found_unless_it_is_damaged_or_others_could_write_it(ca
 
 def test_torch_answers_until_a_missing_kernel_arrives(tmp_path, monkeypatch, caplog):
     # The builder is a real one, but finds the kernel where this process does not look.
-    cached = library.keep(library.find(), tmp_path / "relnet")
+    cached = library.keep(library.find(), LEVEL, tmp_path / "relnet")
     (cached.parent / "lock").mkdir()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(library, "find", lambda: None)

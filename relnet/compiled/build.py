@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from llvmlite import binding as llvm
 
@@ -11,7 +12,8 @@ from relnet.compiled import machine_code
 _REFERENCE_COUNTING = re.compile(r"(?m)^ *(?:tail )?call void @NRT_(?:in|de)cref\(.*$")
 
 
-def build() -> bytes:
+def build(levels: Sequence[str]) -> dict[str, bytes]:
+    """Return an object file for each kind of processor."""
     # numba would optimise each function again within each of its callers, which takes three times
     # as long as doing it once, below. Users' own settings for numba do not apply.
     for name in [name for name in os.environ if name.startswith("NUMBA_")]:
@@ -32,8 +34,11 @@ def build() -> bytes:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and not value.name.startswith(machine_code.PREFIX):
             value.linkage = llvm.Linkage.internal
+    return {level: _object_file(module.clone(), level) for level in levels}
 
-    machine = machine_code.target_machine()
+
+def _object_file(module: llvm.ModuleRef, level: str) -> bytes:
+    machine = machine_code.target_machine(level)
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     outside = [one.name for one in module.functions if one.is_declaration]

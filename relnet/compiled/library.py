@@ -28,14 +28,19 @@ _SOURCES = ("kernel/*.py", "build.py", "layout.py", "../models/recurrent/columns
 _DIGEST_BYTES = 32  # A file starts with the SHA-256 of its rest: damaged code must never run.
 
 
-def file_name() -> str:
+def file_name(level: str) -> str:
     paths = sorted(path for pattern in _SOURCES for path in _HERE.glob(pattern))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-    return "-".join([*machine_code.target(), digest[:16]])
+    return "-".join([machine_code.system(), level, digest[:16]])
 
 
 def find() -> bytes | None:
-    name, cache = file_name(), platformdirs.user_cache_path("relnet")
+    """Return the fastest code there is for this processor."""
+    return next(filter(None, map(find_level, machine_code.levels())), None)
+
+
+def find_level(level: str) -> bytes | None:
+    name, cache = file_name(level), platformdirs.user_cache_path("relnet")
     for path in (INSTALLED / name, cache / name):
         with contextlib.suppress(OSError), path.open("rb") as file:
             # A cache may be under /tmp, where another user could plant code.
@@ -47,14 +52,14 @@ def find() -> bytes | None:
     return None
 
 
-def keep(code: bytes, folder: Path | None = None) -> Path:
+def keep(code: bytes, level: str, folder: Path | None = None) -> Path:
     """Write it in one step. The default folder is the user's cache."""
     folder = folder or platformdirs.user_cache_path("relnet")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         (part := Path(scratch, "part")).write_bytes(hashlib.sha256(code).digest() + code)
         part.chmod(0o644)
-        return part.replace(folder / file_name())
+        return part.replace(folder / file_name(level))
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -122,9 +127,11 @@ def _build_for_parent() -> bytes:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
             stack.enter_context(filelock.FileLock(platformdirs.user_cache_path("relnet") / "lock"))
-        code = find() or build()
+        if code := find():
+            return code
+        ((level, code),) = build(machine_code.levels()[:1]).items()
         with contextlib.suppress(OSError):  # With nowhere to write, it serves the parent alone.
-            keep(code)
+            keep(code, level)
     return code
 
 

@@ -8,6 +8,7 @@ import functools
 import struct
 import threading
 from array import array
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,13 @@ from numpy.typing import NDArray
 ENTRIES = {"answer": 9, "learn": 4}  # The functions of `kernel.entry`, and their arguments.
 PREFIX = "relnet_"  # Of their names in the object file.
 
-# The features that compilers call x86-64-v3. Building for that level, and not for one model of
+# The standard levels of x86-64, and what each adds. Building for levels, and not for one model of
 # processor, lets an image carry code for a whole fleet.
-_LEVEL_3 = ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_LEVELS = {
+    "x86-64": "",
+    "x86-64-v3": "avx avx2 bmi bmi2 f16c fma lzcnt movbe xsave",
+    "x86-64-v4": "avx512f avx512bw avx512cd avx512dq avx512vl",
+}
 _KEPT_BYTES = 8 * 2**20  # Of working memory, for each thread. Only what is used takes up room.
 _GROWTH = 4
 
@@ -32,19 +37,22 @@ def _llvm() -> Any:
     return binding
 
 
+def system() -> str:
+    """Return LLVM's name for it."""
+    return str(_llvm().get_process_triple())
+
+
 @functools.cache
-def target() -> tuple[str, str]:
-    """Return LLVM's names for this system, and for the kind of processor to build for."""
-    triple = _llvm().get_process_triple()
-    if not triple.startswith("x86_64"):
-        return triple, "generic"
-    features = _llvm().get_host_cpu_features()
-    return triple, "x86-64-v3" if all(map(features.get, _LEVEL_3)) else "x86-64"
+def levels() -> list[str]:
+    """Return the kinds of processor whose code this one can run, the fastest first."""
+    if not system().startswith("x86_64"):
+        return ["generic"]
+    has = _llvm().get_host_cpu_features().get
+    return list(takewhile(lambda name: all(map(has, _LEVELS[name].split())), _LEVELS))[::-1]
 
 
-def target_machine() -> Any:
-    triple, cpu = target()
-    return _llvm().Target.from_triple(triple).create_target_machine(cpu=cpu, opt=2, jit=True)
+def target_machine(level: str) -> Any:
+    return _llvm().Target.from_triple(system()).create_target_machine(cpu=level, opt=2, jit=True)
 
 
 class Result(NamedTuple):
@@ -70,7 +78,8 @@ class Kernel:
 
     def __init__(self, object_file: bytes) -> None:
         llvm = _llvm()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        machine = target_machine(levels()[0])
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
         self._functions = {}
