@@ -6,9 +6,9 @@ from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
 from relnet.data.files import find_tasks
 from relnet.inference.predictor import Predictor
+from relnet.inference.scorecard import score
 from relnet.store import open_store
 from tests.support import json_lines, relnet, write_babi
-from trainer.report.assessment import assess
 
 
 def train(data, task, store):
@@ -26,7 +26,7 @@ def test_a_hard_task_is_solved_with_any_names_and_honest_scores(babi, task, tmp_
 
     assert accuracy >= 0.985
     assert predictor.accuracy(renamed(task, test)) >= accuracy - 0.01
-    confident = assess(task, predictor, test, "test").confident
+    confident = next(row for row in score(predictor, test).thresholds if row.min_score == 0.9)
     assert confident.answered >= 0.9
     assert confident.precision >= accuracy
     if task == "qa2":

@@ -52,7 +52,7 @@ def pick_examples(predictor: "Predictor", examples: Sequence[Example], count: in
     for index, example in enumerate(examples):
         firsts.setdefault((example.query.story, example.query.question.words), index)
     indices = list(firsts.values())
-    excerpts = [read(predictor.model, examples[index].query) for index in indices]
+    excerpts = [read(predictor.answerer, examples[index].query) for index in indices]
     predictions, wordings = predictor.answer_excerpts(excerpts), question_templates(excerpts)
     doubts = [max(1 - prediction.score, _LEAST_DOUBT) for prediction in predictions]
     picks = []

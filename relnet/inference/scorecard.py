@@ -113,7 +113,7 @@ def score(
     if not examples:
         raise InputError("there are no records to score")
     is_correct = (metric or predictor.metric).is_correct
-    excerpts = [read(predictor.model, example.query) for example in examples]
+    excerpts = [read(predictor.answerer, example.query) for example in examples]
     predictions = predictor.answer_excerpts(excerpts)
     outcomes = [
         Outcome(example, given.named(example.id), is_correct(given.items, example), excerpt, group)

@@ -62,9 +62,13 @@ class Model(Answerer):
 
     @abstractmethod
     def batches(
-        self, examples: EncodedExamples, size: int, shuffler: torch.Generator
+        self,
+        examples: EncodedExamples,
+        size: int,
+        shuffler: torch.Generator,
+        rows: Tensor | None = None,
     ) -> Sequence[Tensor]:
-        """Return an epoch's rows, on the CPU, at most `size` at a time. Each epoch has as many."""
+        """Shuffle these rows, or all, into batches on the CPU. Their number is always the same."""
 
     @abstractmethod
     def loss(self, examples: EncodedExamples, rows_B: Tensor, hardware: Hardware) -> Tensor:

@@ -6,6 +6,7 @@ Shapes: B batch.
 import copy
 import math
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import msgspec
 import torch
@@ -21,6 +22,7 @@ from relnet.models.pretrained import Encoder
 from relnet.runtime.hardware import Hardware
 from relnet.text.encoder_files import EncoderFiles
 from relnet.training.checkpoint import Checkpoints, State
+from relnet.training.hard_kinds import HardKindReplay
 from relnet.training.plateau import PlateauReplay
 from relnet.training.schedule import Epoch, Schedule, Stopping
 from relnet.training.updates import make_updates
@@ -102,6 +104,10 @@ class _Run:
         self._schedule = Schedule(config, per_epoch, has_parent=has_parent)
         self._updates = make_updates(model, self._train_set, config, hardware)
         self._replay, self._replayed_until = PlateauReplay(config.patience_updates, per_epoch), 0
+        self._hard_kinds = HardKindReplay(
+            examples,
+            partial(model.batches, self._train_set, config.batch_size, torch.default_generator),
+        )
         self._stopping = Stopping(config, per_epoch, len(self._valid_set))
         self._best_weights: dict[str, Tensor] = {}
         # Of the epoch under way: the shuffler as it was at its start, and what has been done.
@@ -130,17 +136,14 @@ class _Run:
 
     def _finish_epoch(self, number: int, checkpoints: Checkpoints) -> float:
         """Make the epoch's remaining updates, and return its mean loss."""
-        schedule, replay, shuffler = self._schedule, self._replay, torch.Generator()
+        schedule, shuffler = self._schedule, torch.Generator()
         shuffler.set_state(self._shuffler_state)
         batches = self._model.batches(self._train_set, self._batch_size, shuffler)
         batches = batches[: self._done + schedule.remaining]
         for fresh_B in batches[self._done :]:
-            if replay.active:
+            if self._replay.active or self._hard_kinds.active:
                 self._replayed_until = number
-            loss_B = self._updates.run(
-                replay.choose(fresh_B), schedule.next_scale(), stochastic=not replay.active
-            )
-            replay.observe(loss_B.mean(), schedule.remaining)
+            loss_B = self._update(fresh_B)
             self._done, self._seen = self._done + 1, self._seen + len(loss_B)
             self._loss_sum = self._loss_sum + loss_B.sum()
             if checkpoints.is_due():
@@ -152,6 +155,17 @@ class _Run:
         self._done, self._seen, self._loss_sum = 0, 0, torch.zeros_like(self._loss_sum)
         return loss
 
+    def _update(self, fresh_B: Tensor) -> Tensor:
+        """Take one step of the schedule, and any replay that goes with it. Return its losses."""
+        plateau, hard_kinds, scale = self._replay, self._hard_kinds, self._schedule.next_scale()
+        rows_B = plateau.choose(fresh_B)
+        loss_B = self._updates.run(rows_B, scale, stochastic=not plateau.active)
+        plateau.observe(loss_B.mean(), self._schedule.remaining)
+        hard_kinds.observe(rows_B, loss_B)
+        if (hard_B := hard_kinds.choose(self._schedule.done)) is not None:
+            hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=True))
+        return loss_B
+
     def _state(self) -> State:
         is_cuda = self._device.type == "cuda"
         return {
@@ -161,6 +175,7 @@ class _Run:
             "optimiser": self._updates.optimiser.state(),
             "schedule": self._schedule.state(),
             "replay": self._replay.state(),
+            "hard_kinds": self._hard_kinds.state(),
             "replayed_until": self._replayed_until,
             "epochs": [asdict(epoch) for epoch in self._stopping.epochs],
             "this_epoch": [self._shuffler_state, self._done, self._seen, self._loss_sum],
@@ -175,6 +190,7 @@ class _Run:
             own.copy_(saved)
         self._schedule.restore(state["schedule"])
         self._replay.restore(state["replay"], self._device)
+        self._hard_kinds.restore(state["hard_kinds"], self._device)
         self._replayed_until = state["replayed_until"]
         self._stopping.epochs = [Epoch(**epoch) for epoch in state["epochs"]]
         self._shuffler_state, self._done, self._seen, loss_sum = state["this_epoch"]

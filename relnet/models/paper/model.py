@@ -95,9 +95,14 @@ class PaperModel(Model):
         return EncodedExamples(queries, answers, lambda row, given: self.answers[given[0]])
 
     def batches(
-        self, examples: EncodedExamples, size: int, shuffler: torch.Generator
+        self,
+        examples: EncodedExamples,
+        size: int,
+        shuffler: torch.Generator,
+        rows: Tensor | None = None,
     ) -> Sequence[Tensor]:
-        return torch.split(torch.randperm(len(examples), generator=shuffler), size)
+        rows = torch.arange(len(examples), device="cpu") if rows is None else rows
+        return torch.split(rows[torch.randperm(len(rows), generator=shuffler)], size)
 
     def loss(self, examples: EncodedExamples, rows_B: Tensor, hardware: Hardware) -> Tensor:
         with hardware.autocast():

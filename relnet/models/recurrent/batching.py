@@ -18,15 +18,19 @@ _NODE_PAIRS = 10  # Updating a node takes as long as this many pairs.
 _PASS_PAIRS, _MATCHES_PER_PAIR = 60_000, 5
 
 
-def training_batches(queries: EncodedQueries, most: int, shuffler: torch.Generator) -> list[Tensor]:
-    """Return the rows of batches of at most `most`, in a random order.
+def training_batches(
+    queries: EncodedQueries, most: int, shuffler: torch.Generator, rows: Tensor | None = None
+) -> list[Tensor]:
+    """Return these rows, or all, in batches of at most `most`, in a random order.
 
     Every row of a batch costs what its first does, and together they keep to the budget, unless
     one alone is past it.
     """
     nodes_Q, tokens_Q = _sizes(queries)
     cost_Q = (nodes_Q * nodes_Q.maximum(tokens_Q // _PLAIN_WORDS)).cpu()
-    order_Q = torch.randperm(len(cost_Q), generator=shuffler)
+    order_Q = torch.randperm(len(cost_Q if rows is None else rows), generator=shuffler)
+    if rows is not None:
+        order_Q = rows[order_Q]
     costs_Q, places_Q = cost_Q[order_Q].sort(descending=True, stable=True)
     rows_Q, costs = order_Q[places_Q], costs_Q.tolist()
     batches, start = [], 0

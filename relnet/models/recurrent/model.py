@@ -167,9 +167,13 @@ class RecurrentModel(Model):
         return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), decode)
 
     def batches(
-        self, examples: EncodedExamples, size: int, shuffler: torch.Generator
+        self,
+        examples: EncodedExamples,
+        size: int,
+        shuffler: torch.Generator,
+        rows: Tensor | None = None,
     ) -> Sequence[Tensor]:
-        return training_batches(examples.queries, size, shuffler)
+        return training_batches(examples.queries, size, shuffler, rows)
 
     def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
         if not (self._names and self.spec.features):
