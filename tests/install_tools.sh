@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Put the real servers that the tests run into .tools/bin. It starts no service and needs no root,
-# beyond a package list that apt-get has fetched. The tests name whatever is still missing.
+# Put the real servers that the tests run into .tools/bin. It starts no service, and needs root
+# only for Chromium and apt-get's package list. The tests name whatever is still missing.
 set -uo pipefail
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 
@@ -26,5 +26,11 @@ if lacks prometheus prometheus-pushgateway promtool && command -v apt-get >/dev/
     apt-get download -qq promtool 2>/dev/null  # A package of its own since Debian 13.
     for package in *.deb; do dpkg -x "$package" .; done
     cp usr/bin/* "$tools/bin" && rm -r "$tools/debian"
+fi
+
+# A browser needs its system's libraries, so only root can install it.
+if lacks chromium && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+    install=(apt-get install -qq -y --no-install-recommends chromium fonts-dejavu-core)
+    "${install[@]}" >/dev/null || { apt-get update -qq && "${install[@]}" >/dev/null; }
 fi
 exit 0

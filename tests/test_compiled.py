@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from benchmarks.waiting import wait_for
 from relnet.compiled import library, machine_code, weights
-from relnet.compiled.model import SWITCH
+from relnet.compiled.library import SWITCH
 from relnet.data.generator import generate
 from relnet.inference.predictor import Predictor
 from relnet.models.recurrent import tokens

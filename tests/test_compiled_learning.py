@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from relnet.compiled import machine_code
 from relnet.compiled.learning import compiled_loss
-from relnet.compiled.model import SWITCH
+from relnet.compiled.library import SWITCH
 from relnet.config import PaperConfig, RecurrentConfig, TrainConfig
 from relnet.data.generator import generate
 from relnet.data.sources import read_source

@@ -26,6 +26,7 @@ from trainer.commands import (
     rollback,
     serve,
     train,
+    ui,
 )
 from trainer.output import log
 
@@ -50,7 +51,7 @@ def options(
 
 for command in (demo.demo, train.train, evaluate.evaluate, pick.pick, compare.compare):
     app.command()(command)
-for command in (predict.predict, serve.serve):
+for command in (ui.ui, predict.predict, serve.serve):
     app.command()(command)
 app.command("list")(list_versions.list_versions)
 for command in (publish.publish, promote.promote, rollback.rollback, prune.prune, remove.remove):

@@ -5,8 +5,6 @@ Shapes: B batch, N nodes, T tokens, C columns of a token, E an encoder's width, 
 answer, S steps, W weights.
 """
 
-import os
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,7 +12,6 @@ from torch import Tensor
 from relnet.compiled import library
 from relnet.compiled.layout import BATCH
 from relnet.compiled.machine_code import Kernel
-from relnet.compiled.model import SWITCH
 from relnet.compiled.weights import UnknownNetwork, Weights, project_inputs
 from relnet.models.encoding import EncodedExamples
 from relnet.models.model import Model
@@ -29,7 +26,7 @@ _CONSTANTS = (0.0, 1.0)  # What `Weights.numbers` holds besides the weights.
 
 def compiled_loss(model: Model) -> "CompiledLoss | None":
     """Return None unless the kernel is ready, and can train this model."""
-    if not isinstance(model, RecurrentModel) or os.environ.get(SWITCH) == "0":
+    if not isinstance(model, RecurrentModel) or library.is_turned_off():
         return None
     if not (model.spec.features and model.spec.features.names and model.spec.sizes.copy_spans):
         return None

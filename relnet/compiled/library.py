@@ -22,10 +22,16 @@ from relnet.compiled import machine_code
 
 logger = logging.getLogger(__name__)
 
+SWITCH = "RELNET_COMPILED"  # Set to 0, it leaves every model to torch.
+
 _HERE = Path(__file__).parent
 INSTALLED = _HERE / "built"
 _SOURCES = ("kernel/*.py", "build.py", "layout.py", "../models/recurrent/columns.py")
 _DIGEST_BYTES = 32  # A file starts with the SHA-256 of its rest: damaged code must never run.
+
+
+def is_turned_off() -> bool:
+    return os.environ.get(SWITCH) == "0"
 
 
 def file_name(level: str) -> str:

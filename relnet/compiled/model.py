@@ -1,7 +1,6 @@
 """What `RecurrentModel` answers, from the kernel."""
 
 import logging
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,13 +21,11 @@ from relnet.text.selection import Excerpt
 
 logger = logging.getLogger(__name__)
 
-SWITCH = "RELNET_COMPILED"  # Set to 0, it leaves every model to torch.
-
 
 def compiled_model(archive: Archive) -> "CompiledModel | None":
     """Return None for a model that only torch can run. A damaged one is for torch to refuse."""
     description = archive.description
-    if description.model != ModelName.RECURRENT or os.environ.get(SWITCH) == "0":
+    if description.model != ModelName.RECURRENT or library.is_turned_off():
         return None
     try:
         return CompiledModel(archive)

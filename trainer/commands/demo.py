@@ -125,4 +125,7 @@ def _next_steps(store: str) -> str:
 
    # Train on the real bAbI tasks.
    {relnet} data fetch
-   {relnet} train --data data/babi/10k --task 1"""
+   {relnet} train --data data/babi/10k --task 1
+
+   # Ask in a browser: run this, and open the address that it prints.
+   {relnet} ui --store {store}"""

@@ -1,0 +1,98 @@
+"""Serving the page and its JSON routes, to this machine's browser and to no other site."""
+
+import socket
+import threading
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from relnet.errors import InputError, RelnetError
+from trainer.ui.workbench import Workbench
+
+LOOPBACK = "127.0.0.1"
+MAX_BODY_MIB = 32
+_ROUTES = ("models", "example", "ask", "review", "to_label", "label")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+def make_app(workbench: Workbench) -> Starlette:
+    lock = threading.Lock()
+    routes = [
+        Route(f"/api/{name}", _handler(getattr(workbench, name), lock), methods=["POST"])
+        for name in _ROUTES
+    ]
+    page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    # A site can make its own name lead to loopback, but its requests then carry that name.
+    hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
+    guard = Middleware(BaseHTTPMiddleware, dispatch=_guard)
+    return Starlette(routes=[*routes, page], middleware=[hosts, guard])
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise RelnetError(f"cannot listen on port {port}: {cause}; choose another --port") from None
+
+
+def run(app: Starlette, listener: socket.socket) -> None:
+    config = uvicorn.Config(app, log_level="warning", proxy_headers=False, lifespan="off")
+    uvicorn.Server(config).run([listener])
+
+
+async def _guard(request: Request, call_next: Handler) -> Response:
+    """A browser names the site that sends a POST, and only this page may."""
+    origin = request.headers.get("origin")
+    if request.method == "POST" and origin != f"http://{request.headers['host']}":
+        return _error(403, "only the page itself may call this")
+    response = await call_next(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _handler(method: Callable[[Any], Any], lock: threading.Lock) -> Handler:
+    kind, _ = get_type_hints(method).values()
+
+    def answer(body: bytes) -> Response:
+        try:
+            asked = msgspec.json.decode(body, type=kind)
+            with lock:
+                return Response(msgspec.json.encode(method(asked)), media_type="application/json")
+        except (msgspec.DecodeError, UnicodeError, InputError) as error:
+            return _error(400, str(error))
+        except (RelnetError, OSError) as error:
+            return _error(503, str(error))
+
+    async def handle(request: Request) -> Response:
+        body = bytearray()
+        async for part in request.stream():
+            body += part
+            if len(body) > MAX_BODY_MIB * 2**20:
+                return _error(413, f"the story is over {MAX_BODY_MIB} MiB; use `relnet predict`")
+        return await run_in_threadpool(answer, bytes(body))
+
+    return handle
+
+
+def _error(status: int, message: str) -> Response:
+    return JSONResponse({"message": message}, status)
