@@ -91,7 +91,8 @@ def test_stems_and_compared_values_get_theirs_and_little_memory_changes_nothing(
     )
     model = new_model(dataset, TrainConfig())
 
-    assert model.net.stem_gap and model.net.compare
+    assert model.net.stem_gap
+    assert model.net.compare
     with ThreadPoolExecutor(1) as new_thread:
         new_thread.submit(assert_same_update, model, dataset, 0).result()
 

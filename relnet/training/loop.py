@@ -163,7 +163,7 @@ class _Run:
         plateau.observe(loss_B.mean(), self._schedule.remaining)
         hard_kinds.observe(rows_B, loss_B)
         if (hard_B := hard_kinds.choose(self._schedule.done)) is not None:
-            hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=True))
+            hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=False))
         return loss_B
 
     def _state(self) -> State:
