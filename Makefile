@@ -15,7 +15,7 @@ KERNEL := $(wildcard relnet/compiled/kernel/*.py) relnet/compiled/build.py relne
 	relnet/models/recurrent/columns.py
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text encoder long-stories stepgame images rules venv
+.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -40,7 +40,7 @@ lint: $(VENV)/.installed-dev
 
 # A missed target fails the whole, but only after every table is printed.
 bench: $(VENV)/.installed
-	@status=0; for name in training_speed step_speed serving_speed replica time_profile; do \
+	@status=0; for name in speed replica time_profile step_speed; do \
 		$(BIN)/python -m benchmarks.$$name --data $(BABI) || status=1; \
 	done; exit $$status
 
@@ -51,6 +51,13 @@ accuracy: $(VENV)/.installed
 text: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.text $(if $(wildcard $(BABI)),--babi $(BABI)) \
 		$(if $(INFLECTED),--inflected $(INFLECTED))
+
+teaching: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.teaching
+
+joint: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.joint --data-10k $(BABI) --data-1k $(BABI_1K) \
+		$(if $(DYNA_BABI),--dyna-babi $(DYNA_BABI))
 
 encoder: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.encoder

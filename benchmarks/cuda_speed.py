@@ -18,7 +18,7 @@ import typer
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.step_speed import BATCH, PaperSteps
 from benchmarks.timing import machine, seconds
-from benchmarks.training_speed import train_all
+from benchmarks.training_runs import train_all
 from relnet.config import DeviceName, HardwareConfig, ModelName, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
@@ -88,7 +88,7 @@ def main(
     for flags in runs:
         with tempfile.TemporaryDirectory() as store:
             done.append(run := train_all(data, task, Path(store), "--device", device, *flags))
-        error = run.accuracy_targets()[0].measured
+        error = run.error
         print(f"- `{' '.join(['train', *flags])}`: {run.seconds:.0f} s, mean error {error:.3%}")
     print()
     accurate = [run for run in done if all(target.met for target in run.accuracy_targets())]

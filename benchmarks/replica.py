@@ -2,7 +2,7 @@
 
     python -m benchmarks.replica --data data/babi/10k
 
-A replica is a server with one worker, as in infra/. --store is as for the serving benchmark.
+A replica is a server with one worker, as in infra/. --store is as `benchmarks.speed` leaves it.
 """
 
 import http.client
@@ -17,12 +17,11 @@ import psutil
 import typer
 
 from benchmarks.markdown import table
-from benchmarks.served_answers import request_body
+from benchmarks.releases import STORE
+from benchmarks.served_answers import request_body, shuffled_tests
 from benchmarks.servers import Server, our_server
-from benchmarks.serving_speed import Bodies, shuffled_tests
 from benchmarks.timing import machine
-from benchmarks.training_speed import STORE
-from benchmarks.wrk import check_installed, wrk
+from benchmarks.wrk import Bodies, check_installed, wrk
 from serving.config import LOOPBACK, MAX_BODY_KIB, QUEUE_SIZE
 from serving.supervisor.network import PREDICTION_PATH
 

@@ -9,6 +9,7 @@ counted every request, in batches larger than one.
 
 import http.client
 import json
+import random
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,13 @@ from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list
 from serving.config import LOOPBACK, ServeConfig
 from serving.supervisor.network import PREDICTION_PATH, call
+
+
+def shuffled_tests(data: Path) -> list[tuple[str, Example]]:
+    found = find_tasks(data, None, "test")
+    tests = [(files.task, example) for files in found for example in files.read("test")]
+    random.Random(0).shuffle(tests)
+    return tests
 
 
 def request_body(task: str, example: Example) -> dict[str, Any]:

@@ -3,7 +3,7 @@
     python -m benchmarks.time_profile --data data/babi/10k
 
 The named functions get a clock each, on one thread. torch's own profiler costs more than most of
-the operations that it would time. --store is as the training benchmark leaves it.
+the operations that it would time. --store is as `benchmarks.speed` leaves it.
 """
 
 import time
@@ -20,44 +20,43 @@ import typer
 
 import relnet
 from benchmarks.markdown import table
+from benchmarks.releases import STORE
+from benchmarks.served_answers import request_body
 from benchmarks.timing import machine, seconds
-from benchmarks.training_speed import STORE
+from relnet.compiled.learning import CompiledLoss
+from relnet.compiled.machine_code import Kernel
+from relnet.compiled.model import CompiledModel
 from relnet.config import DeviceName, HardwareConfig, ModelName, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
 from relnet.inference.predictor import Predictor
 from relnet.models.catalogue import new_model
-from relnet.models.paper.net import RelationNet
-from relnet.models.recurrent.model import RecurrentModel
-from relnet.models.recurrent.net import RecurrentRelationNet
-from relnet.models.recurrent.reader import Reader
-from relnet.models.recurrent.relations import Relations
-from relnet.models.relation_layer import RelationLayer
+from relnet.records import RecordParser
 from relnet.runtime.hardware import choose_hardware
 from relnet.runtime.process import tune_process
+from relnet.text.selection import Selector
+from relnet.text.tokeniser import Tokeniser
 from relnet.training.muon import Muon
 from relnet.training.optimiser import Optimiser
 from relnet.training.updates import Updates
 
 # A part's time leaves out that of the other parts that it calls.
 Parts = Mapping[str, Sequence[tuple[Any, str]]]
-_FORWARD: Parts = {
-    "Reading words": [(Reader, "forward"), (RelationNet, "read")],
-    "Matches": [(RecurrentRelationNet, "_pair_features")],
-    "Pair steps": [(Relations, "forward"), (RelationLayer, "forward")],
-}
 _UPDATE: Parts = {
-    **_FORWARD,
-    "Rest of the forward pass": [(Updates, "run")],
-    "Backward pass": [(torch.autograd, "grad")],
+    "The kernel, forward and backward": [(Kernel, "learn")],
+    "Batching, and laying out the weights": [(CompiledLoss, "__call__")],
+    "Forward in torch": [(Updates, "run")],
+    "Backward in torch": [(torch.autograd, "grad")],
     "Muon": [(Muon, "step")],
     "Clipping and AdamW": [(Optimiser, "step")],
 }
 _ANSWER: Parts = {
-    "Text into ids": [(RecurrentModel, "_encode")],
-    **_FORWARD,
-    "Indexing, nodes, decoder and beam": [(RecurrentModel, "_search")],
-    "Batching, spelling and scores": [(Predictor, "predict")],
+    "Finding sentences": [(Tokeniser, "sentence_spans")],
+    "Tokens, and checking the request": [(RecordParser, "query")],
+    "Choosing sentences": [(Selector, "select")],
+    "The kernel": [(Kernel, "answer")],
+    "Ids, and spelling the answer": [(CompiledModel, "rank")],
+    "Scores and the reply": [(Predictor, "ask")],
 }
 
 
@@ -83,7 +82,7 @@ def profile(parts: Parts, run: Callable[[Any], object], batches: Sequence[Any]) 
                 stack.enter_context(patch.object(owner, attribute, function))
         total = sum(seconds(partial(run, batch)) for batch in batches)
     shares = (f"{spent[name] / 1e9 / total:.0%}" if name in spent else "" for name in parts)
-    return [f"{total / len(batches) * 1e3:.1f}", *shares]
+    return [f"{total / len(batches) * 1e3:.3g}", *shares]
 
 
 def profile_updates(dataset: Dataset, name: ModelName, batches: int) -> list[str]:
@@ -97,10 +96,9 @@ def profile_updates(dataset: Dataset, name: ModelName, batches: int) -> list[str
     return profile(_UPDATE, lambda rows: updates.run(rows, 0.1, stochastic=True), drawn)
 
 
-def profile_answers(predictor: Predictor, dataset: Dataset, size: int) -> list[str]:
-    queries = [example.query for example in dataset.test]
-    batches = [queries[start : start + size] for start in range(0, len(queries) - size + 1, size)]
-    return profile(_ANSWER, lambda batch: predictor.predict(batch), batches)
+def profile_answers(predictor: Predictor, dataset: Dataset) -> list[str]:
+    bodies = [request_body("", example) for example in dataset.test]
+    return profile(_ANSWER, lambda body: predictor.ask(body["context"], body["question"]), bodies)
 
 
 def _show(parts: Parts, columns: Mapping[str, list[str]]) -> None:
@@ -111,7 +109,7 @@ def _show(parts: Parts, columns: Mapping[str, list[str]]) -> None:
 def main(
     data: Annotated[Path, typer.Option()],
     store: Path = STORE,
-    batches: Annotated[int, typer.Option(min=1)] = 50,
+    batches: Annotated[int, typer.Option(min=1)] = 20,
 ) -> None:
     tune_process(threads=1)
     print(f"## Profile\n\n{machine()}\n", flush=True)
@@ -122,12 +120,7 @@ def main(
         for task, dataset in datasets.items()
     }
     _show(_UPDATE, updates)
-    answers = {
-        f"{task}, batch of {size}": profile_answers(relnet.load(store, task), dataset, size)
-        for task, dataset in datasets.items()
-        for size in (1, 64)
-    }
-    _show(_ANSWER, answers)
+    _show(_ANSWER, {t: profile_answers(relnet.load(store, t), one) for t, one in datasets.items()})
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from typing import Any
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call
 
+Bodies = Sequence[Mapping[str, Any]]
+
 _SCRIPT = """
 local requests, sent = {}, 0
 function init(args)
@@ -44,7 +46,7 @@ def check_installed() -> None:
         sys.exit("wrk is not on PATH; install it, for example with `apt-get install wrk`")
 
 
-def wrk(port: int, bodies: Sequence[Mapping[str, Any]], connections: int, seconds: int) -> Load:
+def wrk(port: int, bodies: Sequence[object], connections: int, seconds: int) -> Load:
     """A single failed request ends the benchmark: a refusal is quick, and is no answer."""
     with tempfile.TemporaryDirectory() as folder:
         script, lines = Path(folder, "script.lua"), Path(folder, "bodies.jsonl")

@@ -19,6 +19,7 @@ from relnet.text.tokeniser import Tokeniser, single_spaced
 # Not the comma of "Paris, France", nor that of "1,000".
 _ITEM_SEPARATOR = re.compile(r"(?<!\d),(?!\s)|,(?![\s\d])")
 _MAX_FAULTS = 10
+_USUAL = Columns()
 
 
 class Numeral(str):
@@ -51,7 +52,7 @@ class RecordParser(QuerySplitter):
         columns: ColumnNames = None,
     ) -> None:
         super().__init__(tokeniser or Tokeniser())
-        self.labelled, self.columns = labelled, Columns(columns)
+        self.labelled, self.columns = labelled, _USUAL if columns is None else Columns(columns)
         self._places: dict[tuple[object, ...], dict[str, int]] = {}
 
     def check(self, record: object, where: str, file: str = "", line: int = 0) -> Example | Fault:

@@ -19,8 +19,7 @@ from relnet.archive.archive import Archive
 from relnet.config import DeviceName
 from relnet.errors import InputError
 from relnet.inference.predictor import Predictor
-from relnet.runtime.hardware import choose_device
-from relnet.runtime.process import tune_process
+from relnet.runtime.process import keep_freed_memory
 from serving.protocol import (
     PROBE_HEADER,
     VISIBLE_DEVICES,
@@ -30,6 +29,7 @@ from serving.protocol import (
     WorkerStatus,
 )
 from serving.worker import metrics
+from serving.worker.answering import prepare_torch
 from serving.worker.body import Body, Item
 from serving.worker.model_cache import ModelCache
 from serving.worker.presence import Presence
@@ -39,6 +39,7 @@ from serving.worker.scheduler import Job, Scheduler
 from serving.worker.socket_reads import buffer_reads
 
 if TYPE_CHECKING:
+    import torch
     from ts.context import Context
 
 
@@ -51,8 +52,9 @@ class Handler:
         self._probe_token: str | None = None
 
     def initialize(self, context: "Context") -> None:
-        tune_process(threads=1)  # More would fight TorchServe's own threads for the cores.
-        gc.freeze()  # Or a batch now and then waits while all of torch's objects are searched.
+        keep_freed_memory()
+        prepare_torch()
+        gc.freeze()  # Or a batch now and then waits while every module's objects are searched.
         folder = Path(context.system_properties["model_dir"])
         if (path := folder / WORKER_CONFIG_FILE).exists():
             shared = self._follow(msgspec.json.decode(path.read_bytes(), type=WorkerConfig))
@@ -99,7 +101,7 @@ class Handler:
             os.environ[VISIBLE_DEVICES] = worker_config.visible_devices
         shared = SharedFolder(Path(worker_config.folder))
         try:
-            cache = ModelCache(shared, choose_device(DeviceName(worker_config.device)))
+            cache = ModelCache(shared, _device(DeviceName(worker_config.device)))
         except InputError as error:
             shared.write_status(WorkerStatus(pid=os.getpid(), error=str(error)))
             raise SystemExit(1) from None  # The supervisor prints the cause.
@@ -127,3 +129,11 @@ class Handler:
     def _is_probe(self, index: int, context: "Context") -> bool:
         token = context.get_request_header(index, PROBE_HEADER)
         return token is not None and token == self._probe_token
+
+
+def _device(name: DeviceName) -> "torch.device | str":
+    if name == DeviceName.CPU:
+        return "cpu"
+    from relnet.runtime.hardware import choose_device
+
+    return choose_device(name)

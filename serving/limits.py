@@ -3,13 +3,9 @@
 `relnet.text.query` has the limits on text that hold outside the server too.
 """
 
-from typing import TYPE_CHECKING
-
+from relnet.models.answerer import Answerer
 from relnet.text.selection import Excerpt
 from serving.errors import TooLarge
-
-if TYPE_CHECKING:
-    from relnet.models.model import Model
 
 MAX_WORDS_READ = 20_000  # In the model's window: at the widest, 200 sentences of 100 words.
 MAX_QUESTIONS = 1_000  # In one request, over all its entries.
@@ -46,7 +42,7 @@ def check_cost(seconds: float, questions: int) -> None:
         )
 
 
-def estimated_seconds(excerpt: Excerpt, model: "Model", *, explain: bool) -> float:
+def estimated_seconds(excerpt: Excerpt, model: Answerer, *, explain: bool) -> float:
     """Estimate the time that answering adds to a batch."""
     lengths = [len(text.words) for text in excerpt.texts]
     nodes, words = len(lengths), sum(lengths)

@@ -14,8 +14,8 @@ from relnet.errors import InputError, RelnetError, StoreUnavailable
 from relnet.examples import Dataset
 from relnet.release.pipeline import Pipeline
 from relnet.release.promotion import Verdict
+from relnet.runtime.failures import is_out_of_memory
 from relnet.runtime.hardware import Hardware
-from relnet.runtime.memory import is_out_of_memory
 from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 from relnet.store import Store, open_store

@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -72,7 +73,7 @@ class Calibration:
 
 def words_read(vocabulary: Vocabulary, excerpt: Excerpt) -> tuple[list[str], Sequence[str]]:
     """Return the words of the sentences read, and those of the question."""
-    story = [word for sentence in excerpt.sentences for word in vocabulary.words_of(sentence)]
+    story = list(chain.from_iterable(map(vocabulary.words_of, excerpt.sentences)))
     return story, vocabulary.words_of(excerpt.query.question)
 
 

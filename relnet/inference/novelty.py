@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain
 from typing import Self
 
 import msgspec
 
-from relnet.inference.wording import LOWER_NAME, NAME, Wording, interchangeable, proper_names
+from relnet.inference.wording import Wording, interchangeable, proper_names
 from relnet.text.selection import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind
 
 # Validation holds no such cases, so these factors cannot be fitted. A question in new words may be
 # of a kind never taught, and so falls below one half. A new sentence is still often read rightly.
 _NEW_QUESTION, _NEW_SENTENCE, _NO_SUBJECT = 0.4, 0.7, 0.25
-_NAMING = (NAME, LOWER_NAME, f"<{Kind.ID}>", f"<{Kind.ADDRESS}>")
 _MIN_PRESENT, _PRESENT_PER_ABSENT = 10, 50  # Cases, for a name to count as always in the story.
 
 
@@ -77,16 +75,10 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def _named(self, excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
         """Yield the place of each name or id in the question, and whether the story has it."""
-        question = excerpt.query.question
-        words = {word for sentence in excerpt.sentences for word in sentence.words}
-        for (before, _), (kind, tokens) in pairwise(
-            [("", range(0)), *self.questions.form(question)]
-        ):
-            if kind in _NAMING:
-                named = {question.words[at] for at in tokens}
-                stems = map(self.stemmer.stem, words)  # Seldom needed, and so not yet made.
-                is_there = named <= words or set(map(self.stemmer.stem, named)) <= set(stems)
-                yield f"{before} {kind}", is_there
+        words = set(chain.from_iterable([sentence.words for sentence in excerpt.sentences]))
+        for place, named in self.questions.read(excerpt.query.question).names:
+            stems = map(self.stemmer.stem, words)  # Seldom needed, and so not yet made.
+            yield place, named <= words or set(map(self.stemmer.stem, named)) <= set(stems)
 
     def _basis(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:
         """Yield the sentences that an answer may rest on, without the cost of finding evidence.
@@ -98,19 +90,18 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         asked = _names(self.questions, excerpt.query.question)
         about = [sentence for sentence in sentences if not asked.isdisjoint(sentence.words)]
         linked = asked | _names(self.sentences, about[-1]) if about else set()
-        follows = False
+        follows, places = False, {span.index for span in spans}
         for at, sentence in zip(excerpt.indices, sentences, strict=True):
-            whole = story.span(at, 0, len(sentence.text))
-            is_source = any(
-                s.index == whole.index and whole.start <= s.start < whole.end for s in spans
-            )
-            is_linked = is_source or not linked or not linked.isdisjoint(sentence.words)
+            is_linked = not linked or not linked.isdisjoint(sentence.words)
+            if not is_linked and story.place(at) in places:
+                whole = story.span(at, 0, len(sentence.text))
+                is_linked = any(
+                    s.index == whole.index and whole.start <= s.start < whole.end for s in spans
+                )
             if is_linked or follows:
                 yield sentence
             follows = is_linked
 
 
 def _names(wording: Wording, text: Sentence) -> set[str]:
-    return {
-        text.words[at] for kind, tokens in wording.form(text) if kind in _NAMING for at in tokens
-    }
+    return {word for _, words in wording.read(text).names for word in words}

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -65,6 +66,10 @@ class Predictor:
     @property
     def is_compiled(self) -> bool:
         return self.answerer is self._compiled
+
+    @property
+    def uses_torch(self) -> bool:
+        return not self.is_compiled or self.answerer.encoder is not None
 
     @functools.cached_property
     def model(self) -> "Model":
@@ -200,20 +205,16 @@ class Predictor:
     ) -> Prediction:
         answers, logits, spans = ranking
         scores = self._calibration.scores(logits)
-        story, question = words_read(self.answerer.vocabulary, excerpt)
-        factor = self._calibration.factor(self.answerer.vocabulary, excerpt, answers[0], spans)
+        vocabulary = self.answerer.vocabulary
+        unseen = vocabulary.unseen(chain(*words_read(vocabulary, excerpt)))
+        factor = self._calibration.factor(vocabulary, excerpt, answers[0], spans)
         return Prediction(
             abstained=scores[0] * factor < self.min_score,
             task=self.task,
             version=self.version,
             ranked=[(answer, scores[place] * factor) for place, answer in enumerate(answers)],
-            unknown_words=[
-                word for word in dict.fromkeys([*story, *question]) if self._is_new(word)
-            ],
+            unknown_words=[word for word in unseen if not is_value(word)],
             truncated=excerpt.is_truncated,
             evidence=evidence,
             spans=spans,
         )
-
-    def _is_new(self, word: str) -> bool:
-        return not (self.answerer.vocabulary.has_seen(word) or is_value(word))

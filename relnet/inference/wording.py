@@ -8,15 +8,19 @@ not.
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import msgspec
 
 from relnet.text.background import frequent, shapes
+from relnet.text.memo import Memo
 from relnet.text.tokeniser import Sentence
+from relnet.text.values import Kind
 
 # A name that starts with a capital, or is in a text without case; and one in lower case.
 NAME, LOWER_NAME, _EDGE = "<Name>", "<name>", "<edge>"
+_NAMING = (NAME, LOWER_NAME, f"<{Kind.ID}>", f"<{Kind.ADDRESS}>")
 _MAX_PARTICLES = 2  # Within a name, as in "Ana de la Cruz".
 _MIN_ALTERNATIVES = 3
 _MAX_TRIGRAMS = 20_000
@@ -24,7 +28,12 @@ _MAX_TRIGRAMS = 20_000
 Form = list[tuple[str, range]]  # Each word or kind, with the tokens that it stands for.
 
 
-class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Reading(NamedTuple):
+    is_new: bool
+    names: list[tuple[str, frozenset[str]]]  # Each name's or id's place, as "is <Name>", and words.
+
+
+class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
     words: frozenset[str]  # Frequent ones that are not names.
     capitalised: frozenset[str]  # Those of them that training has with a capital.
     trigrams: frozenset[str] = frozenset()
@@ -52,10 +61,29 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return msgspec.structs.replace(wording, limit=shares[int(0.98 * (len(shares) - 1))])
 
     def is_new(self, text: Sentence) -> bool:
-        return self.novelty(text) > self.limit
+        return self.read(text).is_new
+
+    def read(self, text: Sentence) -> Reading:
+        """Unlike `form` and `novelty`, this is remembered for a while."""
+        if reading := self._recent.get(text.text):
+            return reading
+        form = self.form(text)
+        names = [
+            (f"{before} {kind}", frozenset(text.words[tokens.start : tokens.stop]))
+            for (before, _), (kind, tokens) in pairwise([("", range(0)), *form])
+            if kind in _NAMING
+        ]
+        return self._recent.put(text.text, Reading(self._novelty(form) > self.limit, names))
+
+    @functools.cached_property
+    def _recent(self) -> Memo[Reading]:
+        return Memo()
 
     def novelty(self, text: Sentence) -> float:
-        trigrams = list(_trigrams(self.form(text)))
+        return self._novelty(self.form(text))
+
+    def _novelty(self, form: Form) -> float:
+        trigrams = list(_trigrams(form))
         return sum(trigram not in self.trigrams for trigram in trigrams) / len(trigrams)
 
     def form(self, text: Sentence) -> Form:

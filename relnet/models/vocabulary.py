@@ -1,6 +1,7 @@
 """The words that a model knows, and their ids."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 from relnet.text.tokeniser import Sentence
 
@@ -19,8 +20,10 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
-    def has_seen(self, word: str) -> bool:
-        return word in self._ids or word in self._rare
+    def unseen(self, words: Iterable[str]) -> list[str]:
+        """Return those that training never saw, each once and in order."""
+        lacking = filterfalse(self._ids.__contains__, words)
+        return [word for word in dict.fromkeys(lacking) if word not in self._rare]
 
     def id(self, word: str) -> int:
         return self._ids.get(word, UNKNOWN)

@@ -160,7 +160,7 @@ def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
     if dataset is None:
         return recorded
     # By the data's rules of case and order, and not each model's own.
-    measured = Scores.measure(predictor.model, dataset.valid, dataset.metric)
+    measured = Scores.measure(predictor.answerer, dataset.valid, dataset.metric)
     return Scores(measured.overall, {**recorded.by_task, **measured.by_task})
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from relnet.data.joint import accuracy_by_task
 from relnet.examples import ExactMatch, Example
 from relnet.inference.evaluation import evaluate
-from relnet.models.model import Model
+from relnet.models.answerer import Answerer
 from relnet.tasks import task_order
 
 _ROUNDING = 1e-9
@@ -23,7 +23,7 @@ class Scores:
         return cls(sum(correct) / len(correct), accuracy_by_task(examples, correct))
 
     @classmethod
-    def measure(cls, model: Model, examples: Sequence[Example], metric: ExactMatch) -> Self:
+    def measure(cls, model: Answerer, examples: Sequence[Example], metric: ExactMatch) -> Self:
         return cls.of(examples, evaluate(model, examples, metric).correct)
 
     @classmethod

@@ -1,16 +1,19 @@
 """A story and a question about it, split into sentences and tokens, and the limits on both."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from relnet.errors import InputError, LimitError, quote
+from relnet.text.memo import Memo
 from relnet.text.story import Log, Placed, Story
 from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.version1 import has_words
 
 MAX_SENTENCES = 2_000_000  # In a story.
 MAX_WORDS = 200  # In a sentence, a question or an answer.
+_RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class QuerySplitter:
     """Makes queries. A sentence that it has met before is split and stored only once."""
 
     def __init__(self, tokeniser: Tokeniser) -> None:
-        self.tokeniser = tokeniser
+        self.tokeniser, self._recent = tokeniser, _RECENT[tokeniser]
         self._sentences: dict[str, Sentence] = {}
         self._entries: dict[str, list[tuple[int, Sentence]]] = {}
         self._texts: dict[str, Story] = {}
@@ -85,10 +88,13 @@ class QuerySplitter:
 
     def sentence(self, text: str, role: str = "sentence") -> Sentence:
         if text not in self._sentences:
-            sentence = self.tokeniser.tokenise(text)
+            sentence = self._recent.get(text) or self._recent.put(
+                text, self.tokeniser.tokenise(text)
+            )
             if not sentence.words:
                 raise InputError(f"the {role} has no words")
-            check_length(len(sentence.words), f"the {role} {quote(text)}")
+            if len(sentence.words) > MAX_WORDS:  # Quoting is slow.
+                check_length(len(sentence.words), f"the {role} {quote(text)}")
             self._sentences[text] = sentence
         return self._sentences[text]
 

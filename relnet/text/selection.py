@@ -32,7 +32,7 @@ class Excerpt:
 
     @property
     def sentences(self) -> list[Sentence]:
-        return [self.query.story[index] for index in self.indices]
+        return list(map(self.query.story.log.sentences.__getitem__, self.indices))
 
     @property
     def texts(self) -> list[Sentence]:

@@ -5,6 +5,7 @@ a line end, past "left of B." and between two inch marks, which it takes for a q
 """
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -29,6 +30,7 @@ _STOP = regex.compile(
         ]
     )
 )
+_ASCII_MARK = re.compile(r"[.!?]")
 _ENDS_IN_STOP = regex.compile(rf"(?r)\p{{Sentence_Terminal}}{_CLOSERS}\s*$")
 # A bullet, a bracket, a time, a date or a speaker's name, as starts each entry of a log.
 _ENTRY_MARK = regex.compile(
@@ -48,17 +50,16 @@ OrdinaryWords = Callable[[], Counter[str]]
 
 @ignoring_invisible
 def sentence_spans(text: str) -> Spans:
-    # Words that start sentences here, or are in lower case. Such a word is not a surname.
-    @functools.cache
+    counts: list[Counter[str]] = []  # Made at most once, and seldom needed.
+
     def ordinary_words() -> Counter[str]:
-        starts = [0, *(found.end() for found in _STOP.finditer(text))]
-        firsts = (_WORD.search(text, start, start + _CONTEXT) for start in starts)
-        lower = (word.capitalize() for word in _WORD.findall(text) if word.islower())
-        return Counter(first[0] for first in firsts if first) + Counter(lower)
+        if not counts:
+            counts.append(_count_ordinary_words(text))
+        return counts[0]
 
     spans = []
     for start, end in _blocks(text):
-        for stop in _STOP.finditer(text, start, end):
+        for stop in _stops(text, start, end):
             before = text[max(start, stop.start() - _CONTEXT) : stop.start()].lstrip()
             after = text[stop.end() : min(end, stop.end() + _CONTEXT)]
             if stop[0] != "." or not _runs_on(before, after, ordinary_words):
@@ -71,6 +72,25 @@ def sentence_spans(text: str) -> Spans:
         for start, end, part in parts
         if _HAS_WORD.search(part)
     ]
+
+
+def _stops(text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
+    """In ASCII a stop starts with one of three marks, and trying only there is far quicker."""
+    if not text.isascii():
+        yield from _STOP.finditer(text, start, end)
+        return
+    for mark in _ASCII_MARK.finditer(text, start, end):
+        if mark.start() >= start and (stop := _STOP.match(text, mark.start(), end)):
+            start = stop.end()
+            yield stop
+
+
+def _count_ordinary_words(text: str) -> Counter[str]:
+    """Count words that start sentences here, or are in lower case. Such a word is no surname."""
+    starts = [0, *(found.end() for found in _STOP.finditer(text))]
+    firsts = (_WORD.search(text, start, start + _CONTEXT) for start in starts)
+    lower = (word.capitalize() for word in _WORD.findall(text) if word.islower())
+    return Counter(first[0] for first in firsts if first) + Counter(lower)
 
 
 def _blocks(text: str) -> Iterator[tuple[int, int]]:
@@ -103,6 +123,10 @@ def _is_wrapped(lines: list[str]) -> bool:
 
 def _runs_on(before: str, after: str, ordinary_words: OrdinaryWords) -> bool:
     """Say whether the full stop between these two texts belongs to an abbreviation."""
+    plain = before.rpartition(" ")[2]
+    is_long = len(plain) > 4 and plain.isascii() and plain.isalpha()
+    if is_long and not _is_abbreviation(plain.capitalize()):
+        return False  # As below, but sooner. Most sentences end so.
     last, following = _LAST_WORD.search(before), _NEXT_WORD.match(after)
     if last is None or not after.strip():
         return False

@@ -4,6 +4,8 @@ A token is a word, a value such as an id or an amount, a symbol, or one characte
 is written without spaces. Punctuation is no token.
 """
 
+import re
+
 import regex
 
 from relnet.text.characters import Spans, ignoring_invisible
@@ -46,8 +48,11 @@ _TOKEN = regex.compile(
     ),
     regex.VERSION1,
 )
+# Where a sentence is only of such words, the same tokens are found several times as fast.
+_PLAIN, _PLAIN_WORD = re.compile(r"[A-Za-z ,]*+[.?!]?"), re.compile(r"[A-Za-z]+")
 
 
 @ignoring_invisible
 def word_spans(sentence: str) -> Spans:
-    return [found.span() for found in _TOKEN.finditer(sentence)]
+    pattern = _PLAIN_WORD if _PLAIN.fullmatch(sentence) else _TOKEN
+    return [found.span() for found in pattern.finditer(sentence)]

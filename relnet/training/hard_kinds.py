@@ -67,8 +67,7 @@ class HardKindReplay:
                 self._loss_Q[rows_B] = loss_B.float().cpu()
             self._rows, self._losses = [], []
             self._planned = self._plan() if updates >= _FIRST_ROUND * _ROUND else []
-        rows_B = self._planned.pop() if self._planned else None
-        return rows_B if rows_B is not None and len(rows_B) else None
+        return next_B if self._planned and len(next_B := self._planned.pop()) else None
 
     def _plan(self) -> list[Tensor]:
         """Spread the replays over the round, with an empty batch where there is none."""

@@ -31,6 +31,7 @@ from serving.supervisor.network import free_ports
 
 _BASE_HEAP_BYTES = 96 * 2**20
 _METRICS_FILE = "metrics.yaml"
+_WORKER_SCRIPT = Path("home/ts/model_service_worker.py")  # Java starts what it finds there.
 STOP_SECONDS = 10
 _MAX_SOCKET_PATH = 103  # Bytes, on macOS. Linux allows four more.
 _PR_SET_PDEATHSIG = 1
@@ -49,8 +50,9 @@ class TorchServe:
         """Start it. All that it writes goes into `folder`, so servers can run side by side."""
         if len(os.fsencode(folder / "tmp" / ".ts.sock.65535")) > _MAX_SOCKET_PATH:
             raise RelnetError(f"{folder} is too long a path for a socket; set a shorter TMPDIR")
-        for name in ("model-store", "tmp"):
-            (folder / name).mkdir()
+        for name in ("model-store", "tmp", _WORKER_SCRIPT.parent):
+            (folder / name).mkdir(parents=True)
+        (folder / _WORKER_SCRIPT).write_text("from serving.worker.launch import main\nmain()\n")
         members = {WORKER_CONFIG_FILE: msgspec.json.encode(worker_config)}
         mar = write_mar(members, version=relnet.__version__, batching=config.batching)
         (folder / "model-store" / f"{MODEL_NAME}.mar").write_bytes(mar)
@@ -177,7 +179,7 @@ def _command(folder: Path, config: ServeConfig) -> list[str]:
         "-XX:-UsePerfData",  # It would write outside the folder.
         f"-Djava.io.tmpdir={folder / 'tmp'}",
         f"-Dlog4j.configurationFile={Path(__file__).with_name('log4j2.xml').as_uri()}",
-        f"-Dmodel_server_home={package.parent}",
+        f"-Dmodel_server_home={folder / _WORKER_SCRIPT.parts[0]}",
         *("-cp", str(package / "frontend" / "*"), "org.pytorch.serve.ModelServer"),
         *("--python", sys.executable, "--ts-config-file", "config.properties"),
         "--no-config-snapshot",
@@ -193,6 +195,7 @@ def _environment(folder: Path, metrics: Path) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "PROMETHEUS_MULTIPROC_DIR": str(metrics),
         "TMPDIR": str(folder / "tmp"),
+        "OMP_NUM_THREADS": "1",  # More would fight TorchServe's own threads for the cores.
         # Java dies of a UUID here, and runs nvidia-smi if it is empty. Workers restore the value.
         VISIBLE_DEVICES: "0",
     }

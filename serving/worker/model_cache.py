@@ -3,23 +3,24 @@
 import contextlib
 import os
 import time
-from typing import NoReturn
-
-import torch
+from typing import TYPE_CHECKING, NoReturn
 
 from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError
 from relnet.inference.predictor import Predictor
-from relnet.runtime.memory import is_out_of_memory
+from relnet.runtime.failures import is_gpu_failure, is_out_of_memory
 from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder, WorkerStatus
 from serving.worker import metrics
 from serving.worker.request import Models
+
+if TYPE_CHECKING:
+    import torch
 
 _POLL_SECONDS = 0.1
 
 
 class ModelCache:
-    def __init__(self, shared: SharedFolder, device: torch.device) -> None:
+    def __init__(self, shared: SharedFolder, device: "torch.device | str") -> None:
         self.models = Models()
         self._shared, self._device = shared, device
         self._serial: int | None = None
@@ -63,7 +64,7 @@ class ModelCache:
             pass  # The desired state has moved on, or will once the file is fetched again.
         except ArchiveError as error:
             cause = error.__context__ or error
-            if is_out_of_memory(cause) or isinstance(cause, torch.AcceleratorError):
+            if is_out_of_memory(cause) or is_gpu_failure(cause):
                 self._refusals[sha256] = [LOAD_FAILED, repr(cause)]  # The archive may be good.
             else:
                 self._refusals[sha256] = [error.reason, str(error)]

@@ -151,6 +151,8 @@ def parse_task(body: Mapping[str, Any], served: Collection[str], default: str | 
         return default
     if type(given) not in (str, int):
         raise InvalidField(f"'task' must be {_EXPECTED['task']}, got {quote(given)}")
+    if given in served:
+        return str(given)
     try:
         task = task_name(str(given))
     except InputError:
@@ -172,9 +174,9 @@ def _parse_options(entry: Mapping[str, Any]) -> Options:
 
 
 def _make_question(task: str, predictor: Predictor, query: Query, options: Options) -> Question:
-    check_excerpt(excerpt := read(predictor.model, query).compacted())
+    check_excerpt(excerpt := read(predictor.answerer, query).compacted())
     explain = bool(options.explain)
-    seconds = estimated_seconds(excerpt, predictor.model, explain=explain)
+    seconds = estimated_seconds(excerpt, predictor.answerer, explain=explain)
     top_k = options.top_k or 1
     return Question(task, predictor, excerpt, top_k, explain, options.min_score, seconds)
 

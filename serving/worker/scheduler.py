@@ -14,9 +14,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
-
-from torch.nn.modules.module import register_module_forward_hook
 
 from serving.errors import Overloaded
 from serving.worker.answering import Outcome, answer
@@ -45,6 +44,10 @@ class Job:
         self._requests, self._outcomes = requests, dict[Question, Outcome]()
         questions = (question for request in requests.values() for question in request.questions)
         self._waiting = deque(sorted(questions, key=lambda question: question.task))
+
+    @property
+    def is_compiled(self) -> bool:
+        return not any(question.predictor.uses_torch for question in self._waiting)
 
     def advance(self) -> dict[str, Response] | None:
         """Answer a batch's worth of questions. After the last, return the responses."""
@@ -139,13 +142,19 @@ class Scheduler:
     def _is_overloaded(self) -> bool:
         return len(self._held) >= _MAX_HELD and sum(self._held.values()) > _MAX_BACKLOG_SECONDS
 
+    def _progress_hook(self, job: Job) -> AbstractContextManager[object]:
+        """On a busy core, a costly job in torch can outlast the watchdog's limit unstuck."""
+        if job.is_compiled:
+            return nullcontext()
+        from torch.nn.modules.module import register_module_forward_hook
+
+        return register_module_forward_hook(lambda *_: self._presence.note_progress())
+
     def _work(self) -> NoReturn:
         while True:
             due, order, job = self._jobs.get()
             try:
-                # On a busy core a costly job can outlast the watchdog's limit, and not be stuck.
-                hook = register_module_forward_hook(lambda *_: self._presence.note_progress())
-                with hook, self._presence.working():
+                with self._progress_hook(job), self._presence.working():
                     responses = job.advance()
                 if responses is None:
                     self._jobs.put((due, order, job))
