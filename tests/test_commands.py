@@ -4,6 +4,7 @@ import pty
 import shutil
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import pytest
 
@@ -98,6 +99,8 @@ def test_evaluate_repeats_the_score_that_train_reported(trained, small_data):
         "version": old["version"],
         "accuracy": old["valid_accuracy"],
         "questions": 32,
+        "thresholds": ANY,
+        "by": {"Where is <name>?": ANY},
     }
 
 

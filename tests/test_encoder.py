@@ -86,7 +86,7 @@ def test_a_model_that_starts_from_it_keeps_its_encoder_without_the_hub(model, fo
         return relnet.train(records(DATA.train[:32]), **options)
 
     assert teach(encoder=folder).archive.encoder is model.archive.encoder  # The same files.
-    monkeypatch.delattr("huggingface_hub.snapshot_download")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
     taught = teach()
 
     assert taught.archive.encoder is model.archive.encoder

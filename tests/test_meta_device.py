@@ -5,6 +5,7 @@
 import pytest
 import torch
 
+from relnet.compiled.library import SWITCH
 from relnet.examples import Dataset
 from relnet.inference.predictor import Predictor
 from relnet.models.catalogue import new_model
@@ -19,7 +20,7 @@ CPU = Hardware(torch.device("cpu"), torch.float32)
 EXAMPLES = [
     RecordParser().record(
         {
-            "context": f"Ada has {n} {thing}s. At 9:{10 + n} Bruno took {n + 7} to {place}.",
+            "context": f"Ada has {n} {thing}s. At 9:{10 + n} Bruno took {n // 2 + 7} to {place}.",
             "question": f"Where is the {thing}?",
             "answer": place,
         }
@@ -43,6 +44,7 @@ def test_the_data_turns_on_features_stems_and_comparisons():
 @pytest.mark.parametrize("fixed_shapes", [False, True])
 def test_an_update_makes_its_tensors_on_the_models_device(name, fixed_shapes, monkeypatch):
     monkeypatch.setattr("relnet.models.recurrent.tokens.MAX_MATCHES", 4)  # So that it applies.
+    monkeypatch.setenv(SWITCH, "0")  # As on a GPU.
     config, hardware = configured(model=name), Hardware(CPU.device, CPU.dtype, fixed_shapes)
 
     def losses(default):

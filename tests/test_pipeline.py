@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import relnet
+from relnet.compiled.library import SWITCH
 from relnet.data.generator import generate
 from relnet.models.recurrent.model import RecurrentModel
 from relnet.store import open_store
@@ -86,6 +87,7 @@ def test_validation_is_decoded_once_after_training(tmp_path, monkeypatch):
         return rank(model, excerpts, *arguments, **options)
 
     monkeypatch.setattr(RecurrentModel, "rank", counting)
+    monkeypatch.setenv(SWITCH, "0")
 
     train(tmp_path)
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from relnet.archive.archive import Archive
+from relnet.compiled.library import SWITCH
 from relnet.data.generator import generate
 from relnet.examples import Dataset, Example
 from relnet.inference.predictor import Predictor
@@ -92,7 +93,7 @@ def test_a_new_archive_is_calibrated_and_its_card_says_what_the_model_can_do(bag
 
     assert bags.description.calibration["questions_quote_story"]
     assert bags.description.calibration["common_words"] == ["has", "the", "today", "took", "what"]
-    assert "at most 40 sentences" in card
+    assert "up to 40 sentences" in card
     assert "is calibrated" in card
 
 
@@ -141,7 +142,8 @@ def test_a_question_about_someone_who_is_not_in_the_story_scores_below_a_half(wh
     assert ask(where, story, question).ranked[0][1] < 0.5
 
 
-def test_the_largest_stories_are_answered_one_at_a_time(where, monkeypatch):
+def test_torch_answers_the_largest_stories_one_at_a_time(where, monkeypatch):
+    monkeypatch.setenv(SWITCH, "0")
     of, sizes = Tokens.matches, []
 
     def counting(tokens, wanted):
@@ -152,7 +154,7 @@ def test_the_largest_stories_are_answered_one_at_a_time(where, monkeypatch):
     distinct, repeated = " ".join(f"w{n}" for n in range(MAX_WORDS)), "w " * MAX_WORDS
     largest = [make_query([text] * 40, text) for text in (distinct, repeated)]
 
-    where.predict([*largest, *[make_query("Ada left.", "Who?")] * 5])
+    Predictor(where.archive).predict([*largest, *[make_query("Ada left.", "Who?")] * 5])
 
     assert sizes == [(1, 41 * 40 * MAX_WORDS), (1, 41 * 40), (5, 0)]
 

@@ -1,6 +1,7 @@
 """Starting and stopping real servers."""
 
 import os
+import shutil
 import signal
 import socket
 import tempfile
@@ -11,10 +12,13 @@ from pathlib import Path
 import pytest
 
 from benchmarks.served_answers import metric
+from relnet.store import open_store
 from serving import config
 from serving.supervisor.network import free_ports
+from tests.archives import publish
 from tests.support import (
     FORMAT_1_STORE,
+    RECURRENT_STORE,
     WHERE,
     WHO,
     Server,
@@ -252,3 +256,17 @@ def test_java_that_cannot_start_fails_the_start():
     env = {"JAVA_TOOL_OPTIONS": "-XX:+NoSuchOption"}
 
     assert "TorchServe exited with status 1" in failed_start(FORMAT_1_STORE, status=1, env=env)
+
+
+def test_a_worker_loads_torch_only_once_a_model_needs_it(tmp_path):
+    def has_torch():
+        return any("libtorch" in m.path for one in server.children() for m in one.memory_maps())
+
+    store = open_store(str(shutil.copytree(RECURRENT_STORE, tmp_path / "store")))
+    with Server(store.location, tmp_path / "log", "--poll-seconds", 0.1, "--workers", 1) as server:
+        assert server.wait_until_ready().ask({**WHERE, "explain": True})[0] == 200
+        assert not has_torch()
+
+        publish(store, "qa1")  # The paper's model.
+        wait_for(lambda: server.ask({**WHERE, "task": "qa1"})[0] == 200)
+        assert has_torch()

@@ -18,8 +18,8 @@ from tests.support import json_lines, program, relnet, running, status_of
 
 @pytest.fixture
 def train(small_data, bucket, tmp_path):
-    def train(*arguments, **options):
-        common = ["--data", small_data, "--store", bucket, "--epochs", 1, "--jobs", 1, "--json"]
+    def train(*arguments, data=small_data, **options):
+        common = ["--data", data, "--store", bucket, "--epochs", 1, "--jobs", 1, "--json"]
         return relnet("train", *common, *arguments, cwd=tmp_path, **options)
 
     return train
@@ -38,7 +38,8 @@ def test_a_refusal_exits_3_every_time_and_does_not_stop_the_other_tasks(train, b
     assert outcomes(first) == [("qa1", False, False), ("qa2", True, False)]
     assert outcomes(again) == [("qa1", False, True), ("qa2", True, True)]
     assert "same data and settings" in again.stderr
-    assert "epoch" not in again.stderr
+    assert ": epoch 1" in first.stderr
+    assert ": epoch 1" not in again.stderr
     assert (store.current("qa1").version, len(store.records())) == (good.version, 3)
 
 
@@ -111,7 +112,7 @@ def test_the_pushgateway_keeps_each_tasks_last_success(train, small_data, tmp_pa
         assert gauge("duration_seconds", "qa1") == row["seconds"]
         before = [gauge("last_success_timestamp_seconds", task) for task in ("qa1", "qa2")]
 
-        train("--data", broken, env=env, status=2)
+        train(data=broken, env=env, status=2)
 
         assert gauge("skipped", "qa1") == 1
         assert gauge("last_success_timestamp_seconds", "qa1") > before[0]
@@ -119,7 +120,7 @@ def test_the_pushgateway_keeps_each_tasks_last_success(train, small_data, tmp_pa
         assert gauge("exit_status", "qa2") == 2
         assert metric(port, "relnet_train_start_status") == 0
 
-        train("--data", tmp_path / "typo", env=env, status=2)
+        train(data=tmp_path / "typo", env=env, status=2)
 
         assert metric(port, "relnet_train_start_status", shard="0") == 2
 

@@ -13,7 +13,7 @@ from relnet.text.tokeniser import single_spaced
 
 # The code that decides what a run learns, within this package.
 _LEARNER = (
-    *("text/**/*.py", "models/**/*.py", "training/*.py"),
+    *("text/**/*.py", "models/**/*.py", "training/*.py", "compiled/**/*.py"),
     *(f"inference/{name}.py" for name in ("calibration", "novelty", "thresholds", "wording")),
 )
 

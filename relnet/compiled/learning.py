@@ -28,6 +28,8 @@ def compiled_loss(model: Model) -> "CompiledLoss | None":
     """Return None unless the kernel is ready, and can train this model."""
     if not isinstance(model, RecurrentModel) or library.is_turned_off():
         return None
+    if any(not one.is_cpu or one.dtype != torch.float32 for one in model.net.parameters()):
+        return None
     if not (model.spec.features and model.spec.features.names and model.spec.sizes.copy_spans):
         return None
     try:

@@ -8,6 +8,7 @@ Shapes: Q examples, B batch, V words, P pairs of an example and a word of its qu
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -19,10 +20,12 @@ _HARD_LOSS = 0.6  # In nats. Guessing between two answers gives 0.69.
 # A word marks a hard kind if this many of its examples are hard, and this share, and that is this
 # many times the share among the other examples.
 _MIN_HARD, _MIN_SHARE, _MIN_RATIO = 32, 0.1, 2.0
-_ROUND = 300  # Updates between choices of what to replay. At most one replay follows each update.
+_ROUND = 300  # Updates between choices of what to replay.
 _FIRST_ROUND = 2  # Before it, every kind is still being learnt.
-_PASSES = 8  # In a round, at most.
-_MAX_EXAMPLES = 3_000  # At a time. Meeting the same few again and again is what leads to the rule.
+_PASSES, _MAX_EXAMPLES = 8, 3_000  # In a round, and with at most one replay after each update.
+# A kind that is still all but wholly hard is on a plateau. As in `plateau`, a few batches are then
+# learnt by heart, which takes replays in close succession.
+_STUCK_SHARE, _STUCK_EXAMPLES, _STUCK_UPDATES, _BURST, _MAX_STUCK_ROUNDS = 0.9, 768, 600, 4, 3
 
 
 class HardKindReplay:
@@ -43,52 +46,58 @@ class HardKindReplay:
         # Losses stay on their device until a round ends, so that an update need not wait for it.
         self._rows: list[Tensor] = []
         self._losses: list[Tensor] = []
-        self._planned: list[Tensor] = []  # For the rest of this round, with the next one last.
+        self._planned: list[list[Tensor]] = []  # For each update left in this round.
+        self._stuck_rounds = 0
 
     @property
     def active(self) -> bool:
         return bool(self._planned)
 
     def state(self) -> list[Any]:
-        return [self._loss_Q, self._rows, self._losses, self._planned]
+        return [self._loss_Q, self._rows, self._losses, self._planned, self._stuck_rounds]
 
     def restore(self, state: list[Any], device: torch.device) -> None:
-        self._loss_Q, self._rows, losses, self._planned = state
+        self._loss_Q, self._rows, losses, self._planned, self._stuck_rounds = state
         self._losses = [loss_B.to(device) for loss_B in losses]
 
     def observe(self, rows_B: Tensor, loss_B: Tensor) -> None:
         self._rows.append(rows_B)
         self._losses.append(loss_B)
 
-    def choose(self, updates: int) -> Tensor | None:
-        """Return the batch to replay after this many ordinary updates, if any."""
+    def choose(self, updates: int) -> list[Tensor]:
+        """Return the batches to replay after this many ordinary updates."""
         if updates % _ROUND == 0:
             for rows_B, loss_B in zip(self._rows, self._losses, strict=True):
                 self._loss_Q[rows_B] = loss_B.float().cpu()
             self._rows, self._losses = [], []
             self._planned = self._plan() if updates >= _FIRST_ROUND * _ROUND else []
-        return next_B if self._planned and len(next_B := self._planned.pop()) else None
+        return self._planned.pop(0) if self._planned else []
 
-    def _plan(self) -> list[Tensor]:
-        """Spread the replays over the round, with an empty batch where there is none."""
-        rows = self._order_Q[self._lagging()[self._order_Q]][:_MAX_EXAMPLES]
+    def _plan(self) -> list[list[Tensor]]:
+        rows = self._lagging(_MIN_SHARE)[:_MAX_EXAMPLES]
         if not len(rows):
             return []
+        planned: list[list[Tensor]] = [[] for _ in range(_ROUND)]
+        stuck = self._lagging(_STUCK_SHARE)[:_STUCK_EXAMPLES]
+        if len(stuck) and self._stuck_rounds < _MAX_STUCK_ROUNDS:
+            self._stuck_rounds += 1
+            for number, batch in enumerate(islice(cycle(self._batches_of(stuck)), _STUCK_UPDATES)):
+                planned[number // _BURST].append(batch)
+            return planned
         batches = [batch for _ in range(_PASSES) for batch in self._batches_of(rows)][:_ROUND]
-        planned = [rows.new_empty(0)] * _ROUND
         for number, batch in enumerate(batches):
-            planned[number * _ROUND // len(batches)] = batch.clone()
+            planned[number * _ROUND // len(batches)].append(batch)
         return planned
 
-    def _lagging(self) -> Tensor:
-        """Say which examples are hard, and of a hard kind."""
+    def _lagging(self, least_share: float) -> Tensor:
+        """Return the hard examples of the hard kinds, always in one random order."""
         is_hard_Q, is_seen_Q = self._loss_Q > _HARD_LOSS, ~self._loss_Q.isnan()
         hard_V, seen_V = (
             self._word_P.bincount(one_Q[self._row_P].double()) for one_Q in (is_hard_Q, is_seen_Q)
         )
         others_V = (is_hard_Q.sum() - hard_V) / (is_seen_Q.sum() - seen_V)  # NaN without others.
         is_kind_V = hard_V >= _MIN_HARD
-        is_kind_V &= hard_V / seen_V >= (_MIN_RATIO * others_V).clamp(min=_MIN_SHARE)
+        is_kind_V &= hard_V / seen_V >= (_MIN_RATIO * others_V).clamp(min=least_share)
         of_kind_Q = torch.zeros_like(is_hard_Q)
         of_kind_Q[self._row_P[is_kind_V[self._word_P]]] = True
-        return is_hard_Q & of_kind_Q
+        return self._order_Q[(is_hard_Q & of_kind_Q)[self._order_Q]]

@@ -162,7 +162,7 @@ class _Run:
         loss_B = self._updates.run(rows_B, scale, stochastic=not plateau.active)
         plateau.observe(loss_B.mean(), self._schedule.remaining)
         hard_kinds.observe(rows_B, loss_B)
-        if (hard_B := hard_kinds.choose(self._schedule.done)) is not None:
+        for hard_B in hard_kinds.choose(self._schedule.done):
             hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=False))
         return loss_B
 

@@ -28,8 +28,7 @@ class Updates:
     ) -> None:
         self._model, self._examples, self._hardware = model, examples, hardware
         self.optimiser = Optimiser(model, config, hardware)
-        is_plain_cpu = hardware.device.type == "cpu" and not hardware.fixed_shapes
-        self._compiled = compiled_loss(model) if is_plain_cpu else None
+        self._compiled = compiled_loss(model)
 
     def run(self, rows_B: Tensor, scale: float, *, stochastic: bool) -> Tensor:
         """Learn from these rows, at this share of the full rates. Return each one's loss."""

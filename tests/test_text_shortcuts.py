@@ -1,0 +1,32 @@
+"""The quick ways through plain text, against the general ones."""
+
+import re
+from unittest.mock import patch
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from relnet.text import sentences, words
+
+PIECES = ["Ada", "left", "kitchen", "Prof", "approx", "Messrs", "B", "a", "7", " ", " ", "\n"]
+texts = st.lists(st.sampled_from([*PIECES, *".,.!?)\"'-", ". "]), max_size=14).map("".join)
+
+
+@settings(max_examples=500)
+@given(st.from_regex(r"[AaCb ,]*[.?!]?", fullmatch=True) | texts)
+def test_plain_words_are_the_tokens_of_the_general_pattern(text):
+    quick = words.word_spans(text)
+
+    with patch.object(words, "_PLAIN", re.compile("(?!)")):
+        assert words.word_spans(text) == quick
+
+
+@settings(max_examples=500)
+@given(texts, st.integers(0, 5), st.integers(0, 5))
+def test_ascii_has_the_stops_of_the_general_search(text, start, cut):
+    end = max(len(text) - cut, 0)
+    start = min(start, end)
+
+    general = [stop.span() for stop in sentences._STOP.finditer(text, start, end)]
+
+    assert [stop.span() for stop in sentences._stops(text, start, end)] == general
