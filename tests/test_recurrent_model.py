@@ -156,7 +156,8 @@ def test_torch_answers_the_largest_stories_one_at_a_time(where, monkeypatch):
 
     Predictor(where.archive).predict([*largest, *[make_query("Ada left.", "Who?")] * 5])
 
-    assert sizes == [(1, 41 * 40 * MAX_WORDS), (1, 41 * 40), (5, 0)]
+    # The first would have 41 * 40 * MAX_WORDS matches, which is past their limit.
+    assert sizes == [(1, 0), (1, 41 * 40), (5, 0)]
 
 
 def test_a_real_server_explains_an_answer_about_unseen_names(tmp_path):

@@ -53,6 +53,7 @@ class TorchServe:
         for name in ("model-store", "tmp", _WORKER_SCRIPT.parent):
             (folder / name).mkdir(parents=True)
         (folder / _WORKER_SCRIPT).write_text("from serving.worker.launch import main\nmain()\n")
+        shutil.copy(Path(ts.__file__).with_name("version.txt"), folder / _WORKER_SCRIPT.parent)
         members = {WORKER_CONFIG_FILE: msgspec.json.encode(worker_config)}
         mar = write_mar(members, version=relnet.__version__, batching=config.batching)
         (folder / "model-store" / f"{MODEL_NAME}.mar").write_bytes(mar)
