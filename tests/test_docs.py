@@ -52,10 +52,14 @@ def test_the_relation_layer_beats_an_mlp_of_its_size():
     assert accuracy > max(0.9, mlp_accuracy + 0.2)
 
 
-def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+def run_tutorial(steps, tmp_path):
+    """Run the commands of some of its numbered steps, and return what they print."""
+    for folder in ("examples", "benchmarks"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     port, ops_port = map(str, free_ports(2))
-    script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
+    sections = (ROOT / "docs/tutorial.md").read_text().split("\n## ")[steps]
+    (page := tmp_path / "steps.md").write_text("\n".join(sections))
+    script = "".join(blocks(page, "sh"))
     script = script.replace(":8080", f":{port}").replace(":9090", f":{ops_port}")
     env = os.environ | {"RELNET_LISTEN_PORT": port, "RELNET_OPS_LISTEN_PORT": ops_port}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
@@ -72,8 +76,12 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(shell.pid, signal.SIGTERM)
+    return (tmp_path / "shown").read_text()
 
-    shown = (tmp_path / "shown").read_text()
+
+def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
+    shown = run_tutorial(slice(1, 6), tmp_path)
+
     reply = json.loads(shown[shown.index('{"answer"') :])
     assert reply["answer"] == "loading dock"
     assert reply["spans"] == [{"index": 1, "start": 56, "end": 68}]
@@ -84,3 +92,17 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
     rows = csv.DictReader((tmp_path / "data/parcels/test.csv").read_text().splitlines())
     answers = (tmp_path / "data/answers.txt").read_text().splitlines()
     assert sum(row["answer"] == one for row, one in zip(rows, answers, strict=True)) >= 297
+
+
+def test_the_tutorial_finds_mistakes_teaches_and_shows_the_gain(tmp_path):
+    shown = run_tutorial(slice(6, None), tmp_path)
+
+    before, after = map(float, re.search(r"from ([\d.]+)% to ([\d.]+)% of 1,000", shown).groups())
+    assert after > before + 10
+    assert "That is better, by more than chance" in shown
+    assert re.search(r"^\s*familiar\s.*(9[7-9]|100)\.\d%", shown, re.MULTILINE)
+    mistakes, picked = (
+        (tmp_path / f"data/{name}.jsonl").read_text().splitlines()
+        for name in ("mistakes", "to-label")
+    )
+    assert (len(mistakes), len(picked)) == (round(1_000 - 10 * before), 100)
