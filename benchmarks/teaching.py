@@ -42,7 +42,7 @@ def runs_of_seed(parent: Run, out: Path) -> dict[str, Row]:
         (PICKED, "picked", picked, version),
         (RANDOM, "random", drawn, version),
     ):
-        own = {"start_from": start_from, "checkpoint": 0}
+        own = {"start_from": start_from}
         run = replace(parent, out=out / folder, data=[DATA / "logs" / TASK, added], options=own)
         if not (store := open_store(str(run.folder))).find_record(TASK, version):
             store.promote(store.add(archive))
