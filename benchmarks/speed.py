@@ -102,6 +102,10 @@ def measure_answering(
 ) -> None:
     with ExitStack() as stack:
         asks = [stack.enter_context(asker(release)) for release in releases]
+        forgetful = stack.enter_context(asker(releases[-1]))
+        # Today's code remembers recent sentences. It first meets those of other questions.
+        asks[-1](mixed[len(mixed) // 2 :])
+        mixed = mixed[: len(mixed) // 2]
         servers = [stack.enter_context(our_server(one.store, **one.where)) for one in releases]
         single = stack.enter_context(our_server(releases[-1].store, "--workers", "1"))
         for number in range(-1, rounds):  # The first is a warm-up: Java compiles as it runs.
@@ -109,7 +113,7 @@ def measure_answering(
             kept = both if number >= 0 else [defaultdict(list) for _ in both]
             for figures, ask, server in zip(kept, asks, servers, strict=True):
                 measure_round(figures, ask, server, bodies, seconds)
-            kept[-1][COLD].append(statistics.fmean(asks[-1](bodies[:_ASKED], forget=True)))
+            kept[-1][COLD].append(statistics.fmean(forgetful(bodies[:_ASKED], forget=True)))
             arrays = [bodies[at : at + _ARRAY] for at in range(0, len(bodies) - _ARRAY, _ARRAY)]
             kept[-1][ARRAYS].append(_ARRAY * wrk(single.port, arrays, 4, seconds).rate)
 

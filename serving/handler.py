@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     import torch
     from ts.context import Context
 
+_OBJECTS_PER_COLLECTION = 20_000  # More than a batch makes, so that few are still alive.
+
 
 class Handler:
     def __init__(self) -> None:
@@ -54,6 +56,7 @@ class Handler:
     def initialize(self, context: "Context") -> None:
         keep_freed_memory()
         prepare_torch()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         gc.freeze()  # Or a batch now and then waits while every module's objects are searched.
         folder = Path(context.system_properties["model_dir"])
         if (path := folder / WORKER_CONFIG_FILE).exists():

@@ -29,4 +29,13 @@ def test_ascii_has_the_stops_of_the_general_search(text, start, cut):
 
     general = [stop.span() for stop in sentences._STOP.finditer(text, start, end)]
 
-    assert [stop.span() for stop in sentences._stops(text, start, end)] == general
+    assert list(sentences._stops(text, start, end)) == general
+
+
+@settings(max_examples=500)
+@given(texts)
+def test_a_long_last_word_ends_a_sentence_as_the_general_rules_say(text):
+    quick = sentences.sentence_spans(text)
+
+    with patch.object(sentences, "_is_plain_end", lambda *_: False):
+        assert sentences.sentence_spans(text) == quick

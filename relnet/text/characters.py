@@ -30,6 +30,8 @@ def fold(text: str, keep_case: bool = False) -> str:
 
 def as_seen(text: str) -> str:
     """Return copied text as a reader sees it: unwrapped, and without stray invisible characters."""
+    if text.isascii() and text.isprintable():
+        return text
     return _LINE_WRAP.sub(" ", _NOT_SPELLING.sub("", text))
 
 

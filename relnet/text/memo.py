@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 Value = TypeVar("Value")
 
 # All the memos of a process share one budget, so that it does not grow with the number of models.
-_BUDGET_BYTES = 8 * 2**20
+_BUDGET_BYTES = 24 * 2**20
 _ENTRY_BYTES, _BYTES_PER_CHARACTER = 300, 12  # Roughly.
 _MAX_CHARACTERS = 1_000
 

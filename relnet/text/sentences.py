@@ -30,7 +30,7 @@ _STOP = regex.compile(
         ]
     )
 )
-_ASCII_MARK = re.compile(r"[.!?]")
+_ASCII_MARKS = re.compile(r"[.!?]+")
 _ENDS_IN_STOP = regex.compile(rf"(?r)\p{{Sentence_Terminal}}{_CLOSERS}\s*$")
 # A bullet, a bracket, a time, a date or a speaker's name, as starts each entry of a log.
 _ENTRY_MARK = regex.compile(
@@ -59,12 +59,13 @@ def sentence_spans(text: str) -> Spans:
 
     spans = []
     for start, end in _blocks(text):
-        for stop in _stops(text, start, end):
-            before = text[max(start, stop.start() - _CONTEXT) : stop.start()].lstrip()
-            after = text[stop.end() : min(end, stop.end() + _CONTEXT)]
-            if stop[0] != "." or not _runs_on(before, after, ordinary_words):
-                spans.append((start, stop.end()))
-                start = stop.end()
+        for first, last in _stops(text, start, end):
+            if text[first:last] == "." and not _is_plain_end(text, start, first):
+                before = text[max(start, first - _CONTEXT) : first].lstrip()
+                if _runs_on(before, text[last : min(end, last + _CONTEXT)], ordinary_words):
+                    continue
+            spans.append((start, last))
+            start = last
         spans.append((start, end))
     parts = ((start, end, text[start:end]) for start, end in spans)
     return [
@@ -74,15 +75,24 @@ def sentence_spans(text: str) -> Spans:
     ]
 
 
-def _stops(text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
+def _stops(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """In ASCII a stop starts with one of three marks, and trying only there is far quicker."""
     if not text.isascii():
-        yield from _STOP.finditer(text, start, end)
+        yield from (stop.span() for stop in _STOP.finditer(text, start, end))
         return
-    for mark in _ASCII_MARK.finditer(text, start, end):
-        if mark.start() >= start and (stop := _STOP.match(text, mark.start(), end)):
-            start = stop.end()
-            yield stop
+    for marks in _ASCII_MARKS.finditer(text, start, end):
+        first, last = marks.span()
+        if first > start and (last == end or text[last] == " "):
+            yield first, last
+        elif stop := _STOP.match(text, first, end):
+            yield stop.span()
+
+
+def _is_plain_end(text: str, start: int, stop: int) -> bool:
+    """Most sentences end in a long word that is no abbreviation, and `_runs_on` need not look."""
+    word = text[max(start, stop - _CONTEXT) : stop].rpartition(" ")[2]
+    is_long = len(word) > 4 and word.isascii() and word.isalpha()
+    return is_long and not _is_abbreviation(word.capitalize())
 
 
 def _count_ordinary_words(text: str) -> Counter[str]:
@@ -95,6 +105,9 @@ def _count_ordinary_words(text: str) -> Counter[str]:
 
 def _blocks(text: str) -> Iterator[tuple[int, int]]:
     """Yield each paragraph of wrapped prose, and each line of anything else."""
+    if text.isprintable():  # It has no line end.
+        yield 0, len(text)
+        return
     breaks = [0, *(found.end() for found in _BLANK_LINE.finditer(text)), len(text)]
     for start, end in pairwise(breaks):
         lines = list(_LINE.finditer(text, start, end))
@@ -123,10 +136,6 @@ def _is_wrapped(lines: list[str]) -> bool:
 
 def _runs_on(before: str, after: str, ordinary_words: OrdinaryWords) -> bool:
     """Say whether the full stop between these two texts belongs to an abbreviation."""
-    plain = before.rpartition(" ")[2]
-    is_long = len(plain) > 4 and plain.isascii() and plain.isalpha()
-    if is_long and not _is_abbreviation(plain.capitalize()):
-        return False  # As below, but sooner. Most sentences end so.
     last, following = _LAST_WORD.search(before), _NEXT_WORD.match(after)
     if last is None or not after.strip():
         return False

@@ -48,6 +48,8 @@ def _merge(
 
     The orders of a set are one answer.
     """
+    if len(answers[0]) == 1:  # Single symbols all differ.
+        return {at: math.exp(one) for at, one in enumerate(log_probs) if one > -math.inf}
     firsts: dict[Items, int] = {}
     shares: dict[int, float] = {}
     for place, log_prob in enumerate(log_probs):

@@ -56,9 +56,9 @@ def _by_position(
     if complete_names:
         first, last = (_name_edge(symbols, sentence, last, step) for step in (-1, 1))
     start, end = sentence.starts[first], sentence.ends[last]
-    kinds = [unicodedata.category(char) for char in sentence.text[start : end + 1]]
-    if kinds[-1] == "Pe" and kinds.count("Ps") == kinds.count("Pe"):  # "Acme (UK)"
-        end = min(end + 1, len(sentence.text))
+    if end < len(sentence.text) and unicodedata.category(sentence.text[end]) == "Pe":
+        kinds = list(map(unicodedata.category, sentence.text[start : end + 1]))
+        end += kinds.count("Ps") == kinds.count("Pe")  # "Acme (UK)"
     return Item(as_seen(sentence.text[start:end]), excerpt.query.story.span(index, start, end))
 
 
