@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import typer
-
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "---:") -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, [align] * len(header), *rows))
@@ -31,4 +29,4 @@ def conclude(targets: Sequence[Target]) -> None:
     """Print the targets, and exit 1 if any is missed."""
     print(table(["", "Measured", "Target", "Met"], map(Target.row, targets), "---"), end="\n\n")
     if not all(target.met for target in targets):
-        raise typer.Exit(1)
+        raise SystemExit(1)

@@ -7,7 +7,11 @@ import pytest
 
 import relnet
 from relnet.data.generator import generate_orders
+from relnet.inference.novelty import Novelty
 from relnet.inference.thresholds import by_threshold, least_score
+from relnet.text.selection import Excerpt
+from relnet.text.stemmer import Stemmer
+from relnet.text.tokeniser import Tokeniser
 from tests import support
 from tests.support import RECURRENT_STORE, STORY, json_lines
 
@@ -132,3 +136,15 @@ def test_the_commands_abstain_and_show_what_each_threshold_gives(store, model, t
     assert (sure, unsure.split(":")[0]) == ("Chen Berg", "abstained")
     assert {"min_score": 0.5, "answered": 0.5, "precision": 1} in row["thresholds"]
     assert model.min_score in [one["min_score"] for one in row["thresholds"]]
+
+
+def test_a_new_name_that_ends_in_a_common_noun_is_no_new_wording():
+    def excerpt(place):
+        return Excerpt(support.make_query([f"Ada drove to the {place}."], "Where is Ada?"), [0])
+
+    places = ["Leeds depot", "Lyon hub"] * 20
+    seen, tokenise = list(map(excerpt, places)), Tokeniser().tokenise
+    novelty = Novelty.learn(seen, list(map(tokenise, places)), seen, Stemmer())
+
+    assert novelty.factor(excerpt("Porto warehouse"), []) == 1
+    assert novelty.factor(excerpt("Lyon hub at 10:25"), []) < 1

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Self
 
 import msgspec
@@ -42,6 +42,12 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         proper |= {word for one in full_names for word in one.words}  # The van of Jan van Meer.
         answer_words = {word for one in answers for word in one.words}
         names = proper | interchangeable(questions, in_stories)
+        names |= {  # The depot of the Leeds depot.
+            word
+            for one in answers
+            for before, word in pairwise(one.words[-2:])
+            if before in proper and word.isalpha()
+        }
         firsts = {sentence.words[0] for sentence in sentences}
         names |= interchangeable(sentences, answer_words | names)
         bare = cls(

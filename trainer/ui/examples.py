@@ -20,9 +20,9 @@ def working_example(predictor: Predictor, given: Callable[[], Sequence[Example]]
     """An archive holds no story. Try the page's data, the training data, and built-in stories."""
     for examples in _sources(predictor, given):
         near = sorted(examples, key=lambda one: abs(len(one.query.story) - _SENTENCES))[:_TRIED]
-        for outcome in score(predictor, near).outcomes if near else ():
-            if outcome.is_right and outcome.prediction.score >= _SURE:
-                return outcome.example
+        outcomes = score(predictor, near).outcomes if near else ()
+        if good := [one for one in outcomes if one.is_right and one.prediction.score >= _SURE]:
+            return max(good, key=lambda one: bool(one.prediction.spans)).example  # One to mark.
     return None
 
 

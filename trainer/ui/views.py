@@ -8,13 +8,15 @@ from relnet.inference.predictor import Predictor
 from relnet.text.selection import Excerpt
 from relnet.text.story import Span
 
-_TOP_K = 5
+_TOP_K = 4
+_LEAST_WEIGHT = 0.02  # A reply always lists three sentences, even if one is all that counts.
 
 
 def answer_view(predictor: Predictor, excerpt: Excerpt) -> dict[str, Any]:
     """Unread sentences are only counted, so its size does not grow with the story."""
     (prediction,) = predictor.answer_excerpts([excerpt], _TOP_K, explain=True)
-    weights = {(one.index, one.sentence): one.weight for one in prediction.evidence or ()}
+    evidence = (one for one in prediction.evidence or () if one.weight >= _LEAST_WEIGHT)
+    weights = {(one.index, one.sentence): one.weight for one in evidence}
     story, lines = excerpt.query.story, list[dict[str, Any]]()
     for before, at in pairwise([-1, *excerpt.indices, len(story)]):
         if unread := at - before - 1:

@@ -31,8 +31,9 @@ export function answerPanel({ reply, lines, is_right: isRight }, title) {
   const story = element("ol", { className: "story", tabIndex: 0, ariaLabel: "Sentences read" });
   story.append(...lines.map(storyLine));
   requestAnimationFrame(() => {
-    const first = story.querySelector("mark") ?? story.querySelector(".evidence");
-    if (first) story.scrollTop = first.offsetTop - story.offsetTop - story.clientHeight / 2;
+    const weights = lines.map((line) => line.weight ?? 0);
+    const shown = story.querySelector("mark") ?? story.children[weights.indexOf(Math.max(...weights))];
+    story.scrollTop = shown.offsetTop - story.offsetTop - story.clientHeight / 2;
   });
   return element(
     "div", {},
