@@ -96,9 +96,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=allowed_cores())
     parser.add_argument("--device", type=DeviceName, default=DeviceName.CPU)
+    parser.add_argument("--no-paper", action="store_true", help="Leave out the paper's model.")
     args = parser.parse_args()
 
     runs = plan(args.data_10k, args.data_1k, args.seeds, args.out)
+    runs = [run for run in runs if not (args.no_paper and run.kind == "paper")]
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
         waiting = [
             pool.submit(execute, run, args.device) for run in runs if not run.result.exists()

@@ -1,6 +1,6 @@
 """StepGame (Shi, Zhang and Lipani, 2022), through the ordinary commands.
 
-    python -m benchmarks.stepgame --data FOLDER [--seed N]
+    python -m benchmarks.stepgame --data FOLDER [--seed N] [--tuned]
 
 FOLDER holds `clean/qaK_{train,valid}.json` for 1 to 5 hops, and `noise/qaK_valid.json` for 1 to 10,
 gzipped or not. The clean files train and validate; the noisy ones are only scored. It exits 1 if a
@@ -18,7 +18,7 @@ from typing import Annotated, Any
 
 import typer
 
-FLAGS = ("--keep-case", "--steps", 6, "--attention-noise", 1, "--batch-size", 128, "--epochs", 14)
+TUNED = ("--steps", 6, "--attention-noise", 1, "--batch-size", 128, "--epochs", 14)
 TRAINED_HOPS, TESTED_HOPS = range(1, 6), range(1, 11)
 
 
@@ -38,13 +38,17 @@ def _relnet(*arguments: object) -> Any:
 
 
 def main(
-    data: Annotated[Path, typer.Option()], out: Path = Path("data/stepgame-runs"), seed: int = 0
+    data: Annotated[Path, typer.Option()],
+    out: Path = Path("data/stepgame-runs"),
+    seed: int = 0,
+    tuned: Annotated[bool, typer.Option(help="Add four flags to --keep-case.")] = False,
 ) -> None:
-    out /= f"seed{seed}"
+    out /= f"{'tuned' if tuned else 'default'}-seed{seed}"
     for split in ("train", "valid"):
         convert((data / f"clean/qa{k}_{split}.json" for k in TRAINED_HOPS), out / f"{split}.jsonl")
     model = ("--task", "stepgame", "--store", out / "store")
-    trained = _relnet("train", "--data", out, *model, *FLAGS, "--seed", seed)
+    flags = ("--keep-case", *(TUNED if tuned else ()))
+    trained = _relnet("train", "--data", out, *model, *flags, "--seed", seed)
     scores = {}
     for hops in TESTED_HOPS:
         test = out / f"noise{hops}.jsonl"
@@ -54,7 +58,7 @@ def main(
     print("| Seed |", " | ".join(map(str, scores)), "| Mean, 1 to 5 | Validation | Seconds |")
     cells = (f"{100 * score:.1f}" for score in (*scores.values(), mean, trained["valid_accuracy"]))
     print(f"| {seed} |", " | ".join(cells), f"| {trained['seconds']:.0f} |")
-    if scores[1] < 0.98 or mean < 0.95 or scores[10] < 0.70:
+    if scores[1] < 0.975 or mean < 0.96 or scores[10] < 0.85:
         raise typer.Exit(1)
 
 
