@@ -34,7 +34,7 @@ def tables(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def _summary(figures: Figures) -> str:
     rows = []
-    for kind in (*_SIZES, "paper"):
+    for kind in (*_SIZES, "paper") if figures.of("paper", TASKS[0]) else _SIZES:
         means = figures.means(kind)
         runs = [value for task in TASKS for value in figures.of(kind, task)]
         row = [kind, str(sum(mean >= _PASS for mean in means)), f"{1 - fmean(means):.3%}"]
