@@ -8,16 +8,15 @@ so the command can be stopped and repeated. After a change to relnet, remove the
 
 import argparse
 import json
-import multiprocessing
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
 from benchmarks.measures import evidence_recall, supporting_facts
+from benchmarks.parallel import run_all
 from benchmarks.rewrites import in_other_letters, renamed
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
@@ -101,15 +100,11 @@ def main() -> None:
 
     runs = plan(args.data_10k, args.data_1k, args.seeds, args.out)
     runs = [run for run in runs if not (args.no_paper and run.kind == "paper")]
-    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
-        waiting = [
-            pool.submit(execute, run, args.device) for run in runs if not run.result.exists()
-        ]
-        try:
-            for done in as_completed(waiting):
-                print(json.dumps(done.result()), file=sys.stderr, flush=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    run_all(
+        partial(execute, device=args.device),
+        [run for run in runs if not run.result.exists()],
+        args.jobs,
+    )
     print(tables([json.loads(run.result.read_text()) for run in runs]))
 
 

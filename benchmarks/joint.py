@@ -16,18 +16,16 @@ to relnet, remove the --out folder.
 import argparse
 import contextlib
 import json
-import multiprocessing
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from benchmarks.markdown import table
+from benchmarks.parallel import run_all
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles, of_task
@@ -203,13 +201,7 @@ def main() -> None:
         parser.error(f"{args.dyna_babi} has no .jsonl file")
 
     runs = plan(args)
-    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
-        waiting = [pool.submit(execute, run) for run in runs if not run.result.exists()]
-        try:
-            for done in as_completed(waiting):
-                print(json.dumps(done.result()), file=sys.stderr, flush=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    run_all(execute, [run for run in runs if not run.result.exists()], args.jobs)
     tune_process(threads=1)
     for run in runs:
         if run.kind == "10k" and args.dyna_babi:

@@ -14,7 +14,7 @@ QUEUE_SIZE = 512  # TorchServe's 100 refuses most requests from 256 connections.
 MAX_BODY_KIB = 1_024  # 100,000 words of a ticket log take about 830 KiB, and of prose 550.
 FINISH_SECONDS = 15  # After the drain, the most time that waiting requests get.
 
-_MAX_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds another copy of torch.
+_MAX_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds every model again.
 _WORKER_BYTES = 2**29  # Java and the supervisor are given as much.
 
 
