@@ -30,15 +30,16 @@ from tests.support import (
 
 
 def test_real_babi_goes_through_minio_and_torchserve_to_32_clients(babi, bucket, tmp_path):
-    options = ["--data", babi, "--task", "1,4", "--store", f"{bucket}/models", "--json"]
-    trained = json_lines(relnet("train", *options, "--model", "paper", "--epochs", 5))
-    evaluated = json_lines(relnet("evaluate", *options))
+    options = ["--data", babi, "--store", f"{bucket}/models", "--json"]
+    trained = json_lines(relnet("train", *options, "--task", 1))
+    trained += json_lines(relnet("train", *options, "--task", 4, "--model", "paper", "--epochs", 5))
+    evaluated = json_lines(relnet("evaluate", *options, "--task", "1,4"))
 
     assert [row["accuracy"] for row in evaluated] == [row["test_accuracy"] for row in trained]
     assert min(row["accuracy"] for row in evaluated) >= 0.95
 
     tests = {files.task: files.read("test") for files in find_tasks(babi, ["qa1", "qa4"], "test")}
-    # Turn about, so that batches mix the tasks.
+    # Turn about, so that batches mix the compiled model with the one in torch.
     bodies = [request_body(task, tests[task][n]) for n in range(1_000) for task in tests]
     with Server(f"{bucket}/models", tmp_path / "log") as server:
         replies = ask_all(server.wait_until_ready().port, bodies, clients=32)

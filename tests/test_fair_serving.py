@@ -94,7 +94,8 @@ def test_a_worker_that_is_stuck_on_a_request_fails_it_and_is_replaced(tmp_path):
 def test_only_the_words_that_are_read_count_towards_the_limit():
     def question(window, sentences):
         predictor = Predictor(ARCHIVE)
-        predictor.model.selector = msgspec.structs.replace(predictor.model.selector, window=window)
+        answerer = predictor.answerer
+        answerer.selector = msgspec.structs.replace(answerer.selector, window=window)
         return read_request(costly_body("demo-where", sentences, 200), predictor).entries[0].asked
 
     assert question(40, 200).seconds == question(40, 40).seconds
@@ -162,7 +163,8 @@ def test_a_cheaper_request_passes_between_the_parts_of_one_with_many_questions(l
     assert lanes.jobs == [["many"] * 2, ["one"], ["many"] * 2, ["many"] * 2]
 
 
-def test_a_costly_job_keeps_the_heartbeat_going_while_its_network_runs(lanes, monkeypatch):
+def test_a_costly_job_keeps_the_heartbeat_going_while_torch_runs(lanes, monkeypatch):
+    monkeypatch.setattr(Predictor, "uses_torch", True)
     beats = set()
 
     def answer_slowly(job):
