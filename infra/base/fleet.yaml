@@ -19,9 +19,9 @@ spec:
     - type: Resource
       resource:
         name: cpu
-        # Of the request in serve.yaml. The autoscaler acts 10% above this, at 0.79 cores, which
+        # Of the request in serve.yaml. The autoscaler acts 10% above this, at 0.77 cores, which
         # must be less than a busy replica uses.
-        target: {type: Utilization, averageUtilization: 60}
+        target: {type: Utilization, averageUtilization: 70}
   behavior:
     scaleDown:
       stabilizationWindowSeconds: 600

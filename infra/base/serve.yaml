@@ -66,7 +66,7 @@ spec:
             failureThreshold: 6
           # From the measurements in docs/deploy.md. A CPU limit would only add latency.
           resources:
-            requests: {cpu: 1200m, memory: 768Mi}
+            requests: {cpu: 1000m, memory: 640Mi}
             limits: {memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -94,7 +94,7 @@ def test_a_pod_has_time_to_drain_and_the_trainer_asks_for_a_gpu(production):
 
 
 @pytest.mark.parametrize("overlay", ["production", "local"])
-def test_the_autoscaler_acts_on_every_measured_load(overlay, tmp_path):
+def test_the_autoscaler_acts_on_every_busy_load(overlay, tmp_path):
     rendered = Rendered(overlay, tmp_path)
     (metric,) = rendered.one("HorizontalPodAutoscaler")["spec"]["metrics"]
     request = rendered.container("relnet-serve")["resources"]["requests"]["cpu"]
@@ -102,10 +102,14 @@ def test_the_autoscaler_acts_on_every_measured_load(overlay, tmp_path):
     lines = (ROOT / "docs/deploy.md").read_text().splitlines()
     table = [[cell.strip() for cell in line.split("|")] for line in lines]
     column = next(row for row in table if "Connections" in row).index("Cores")
-    used = [float(row[column]) for row in table if row[1:2] in (["Task 1"], ["All tasks"])]
+    loads = [row for row in table if row[1:2] in (["Task 1"], ["All tasks"])]
+    light = [float(row[column]) for row in loads if row[2] == "1"]
+    busy = [float(row[column]) for row in loads if row[2] != "1"]
 
     # Kubernetes ignores a ratio within 10% of its target.
-    assert 1.1 * share * int(request.removesuffix("m")) / 1000 < min(used)
+    threshold = 1.1 * share * int(request.removesuffix("m")) / 1000
+    assert threshold < min(busy)
+    assert threshold > max(light) or overlay == "local"  # Which requests less, to fit a laptop.
 
 
 def test_compose_and_the_local_overlay_run_one_release_of_minios_maintained_fork(tmp_path):
