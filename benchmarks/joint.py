@@ -90,7 +90,9 @@ def execute(run: Run) -> dict[str, Any]:
     dataset, config = run.dataset(), TrainConfig(seed=run.seed, epochs=run.args.epochs)
     if run.kind == "paper":
         config = replace(config, model=PaperConfig())
-    wanted = HardwareConfig(device=run.args.device, precision=Precision.FLOAT32)
+    wanted = HardwareConfig(
+        device=run.args.device, precision=Precision.FLOAT32, cuda_graphs=run.args.cuda_graphs
+    )
     hardware = choose_hardware(wanted, config.model)
     if run.kind == "paper" and not config.epochs:
         config = replace(config, epochs=_paper_epochs(run, dataset, config, hardware))
@@ -194,6 +196,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=allowed_cores())
     parser.add_argument("--device", type=DeviceName, default=DeviceName.CPU)
+    parser.add_argument("--cuda-graphs", action="store_true")
     parser.add_argument("--task", type=task_list, help="For a trial: some tasks, such as 15,19.")
     parser.add_argument("--epochs", type=int, help="For a trial: the most epochs.")
     args = parser.parse_args()

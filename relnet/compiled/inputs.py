@@ -17,6 +17,7 @@ from relnet.models.recurrent.features import (
     first_value_slot,
     value_slots,
 )
+from relnet.models.recurrent.routes import RouteSentence
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.memo import Memo
 from relnet.text.stemmer import Stemmer
@@ -64,7 +65,14 @@ class InputMaker:
         }
 
     def __call__(self, texts: Sequence[Sentence]) -> Inputs:
-        rows = [self._memo.get(text.text) or self._rows(text) for text in texts]
+        """`texts` holds the question, and then the sentences, the newest first."""
+        if self._spec.routes:  # Marks depend on the question, so a marked text is not remembered.
+            rows = [
+                self._rows(text) if isinstance(text, RouteSentence) else self._plain_rows(text)
+                for text in self._spec.marked(texts[::-1])[::-1]
+            ]
+        else:
+            rows = [self._memo.get(text.text) or self._plain_rows(text) for text in texts]
         lengths, parts, unseen, values = zip(*rows, strict=True)
         inputs = Inputs(array("i", lengths), array("i", b"".join(parts)), self._symbols)
         return self._filled_in(inputs, rows) if any(unseen) or any(values) else inputs
@@ -85,6 +93,9 @@ class InputMaker:
             start += length * width
         return Inputs(inputs.lengths, columns, symbols)
 
+    def _plain_rows(self, text: Sentence) -> _Rows:
+        return self._memo.get(text.text) or self._memo.put(text.text, self._rows(text))
+
     def _rows(self, text: Sentence) -> _Rows:
         spec, words = self._spec, self._symbols.vocabulary.words_of(text)
         fixed = [self._known.get(word) or (0, 0, self._is_matched(word)) for word in words]
@@ -102,8 +113,7 @@ class InputMaker:
         columns: list[int] = []
         for word_columns, slot, *features in zip(fixed, slots, *categories, strict=True):
             columns += *word_columns, slot, 0, *features
-        rows = _Rows(len(words), array("i", columns).tobytes(), unseen, values)
-        return self._memo.put(text.text, rows)
+        return _Rows(len(words), array("i", columns).tobytes(), unseen, values)
 
     def _is_matched(self, word: str) -> bool:
         return not self._spec.unmatched or kind_of(word) not in self._spec.unmatched

@@ -87,18 +87,18 @@ class EncodedExamples:
 
 
 def encode(
-    excerpts: Sequence[Excerpt], ids: Callable[[Sentence], list[int]], device: torch.device
+    excerpts: Sequence[Excerpt],
+    ids: Callable[[Sentence], list[int]],
+    device: torch.device,
+    prepare: Callable[[Sequence[Sentence]], Sequence[Sentence]] = list,
 ) -> EncodedQueries:
-    """Put each story's newest sentence in slot 0."""
-    rows: dict[str, int] = {}
-    texts: list[Sentence] = []
+    """Put each story's newest sentence in slot 0. `prepare` may change an excerpt's texts."""
+    rows: dict[Sentence, int] = {}
 
-    def row(sentence: Sentence) -> int:
-        if sentence.text not in rows:
-            texts.append(sentence)
-            rows[sentence.text] = len(texts)
-        return rows[sentence.text]
+    def row(text: Sentence) -> int:
+        return rows.setdefault(text, len(rows) + 1)
 
-    stories = Ragged((map(row, reversed(excerpt.sentences)) for excerpt in excerpts), device)
-    questions_Q = torch.tensor([row(e.query.question) for e in excerpts], device=device)
-    return EncodedQueries(Ragged(chain([[]], map(ids, texts)), device), stories, questions_Q)
+    texts = [prepare(excerpt.texts) for excerpt in excerpts]
+    stories = Ragged((map(row, reversed(own[:-1])) for own in texts), device)
+    questions_Q = torch.tensor([row(own[-1]) for own in texts], device=device)
+    return EncodedQueries(Ragged(chain([[]], map(ids, rows)), device), stories, questions_Q)

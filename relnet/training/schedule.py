@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from relnet.config import TrainConfig
 
 _DEFAULT_EPOCHS, _DEFAULT_MIN_UPDATES = 30, 2_000
+_DEFAULT_MIN_EPOCHS, _DEFAULT_MAX_UPDATES = 4, 12_000  # Large data needs fewer passes.
 _PARENT_SHARE = 0.2  # Of that length, for a run that starts from a trained model.
 # The error that validation must rule out for a run to be solved. No mistake in n questions rules
 # out 3 in n, so that takes 600 or more.
@@ -37,6 +38,7 @@ class Schedule:
     ) -> None:
         self._config = config
         default = max(_DEFAULT_EPOCHS * updates_per_epoch, _DEFAULT_MIN_UPDATES)
+        default = min(default, max(_DEFAULT_MAX_UPDATES, _DEFAULT_MIN_EPOCHS * updates_per_epoch))
         if has_parent:
             default = round(_PARENT_SHARE * default)
         self._end = config.epochs * updates_per_epoch if config.epochs else default

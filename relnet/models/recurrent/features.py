@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from relnet.models.recurrent.columns import VALUES_PER_KIND
+from relnet.models.recurrent.routes import Mark, Routes, RouteSentence
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import Kind, Magnitude, kind_of, magnitude
@@ -19,7 +20,7 @@ _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
 MAX_SUFFIXES = 63
 
 # A type, so that an archive with a later release's feature is refused as newer and not as damaged.
-FeatureName = Literal["case", "kind", "gap", "suffix"]
+FeatureName = Literal["case", "kind", "gap", "suffix", "route"]
 
 
 class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -28,6 +29,11 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     compared: list[Kind]  # The kinds of value that are compared. Amounts count as numbers.
     day_first: bool
     unmatched: list[Kind]  # Kinds of value that nearly every sentence of a story shares.
+    routes: Routes | None = None  # With the feature "route".
+
+    def marked(self, texts: Sequence[Sentence]) -> Sequence[Sentence]:
+        """Return an excerpt's texts as the features take them."""
+        return self.routes.mark(texts, self.stemmer) if self.routes else texts
 
 
 class TokenFeature(NamedTuple):
@@ -59,12 +65,19 @@ def _suffix(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     return [numbers.get(spec.stemmer.suffix(word), 0) for word in sentence.words]
 
 
-# New models get all of these. An archive names its own, so a feature must never change its meaning.
+def _route(sentence: Sentence, spec: FeatureSpec) -> Sequence[int]:
+    if isinstance(sentence, RouteSentence):
+        return sentence.marks
+    return [Mark.OFF] * len(sentence.words)
+
+
+# An archive names those that its data had a use for, so a feature must never change its meaning.
 TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "case": TokenFeature(3, _case),
     "kind": TokenFeature(len(_KINDS) + 1, _kind),
     "gap": TokenFeature(6, _gap),
     "suffix": TokenFeature(MAX_SUFFIXES + 1, _suffix),
+    "route": TokenFeature(len(Mark) + 1, _route),
 }
 
 

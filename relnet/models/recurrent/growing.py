@@ -13,6 +13,7 @@ from torch import Tensor
 from relnet.models.recurrent.columns import VALUES_PER_KIND
 from relnet.models.recurrent.features import MAX_SUFFIXES, TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.net import RecurrentRelationNet
+from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.spec import RecurrentSpec
 from relnet.models.vocabulary import UNKNOWN
 from relnet.text.stemmer import Stemmer
@@ -57,7 +58,12 @@ def _merge_features(parent: FeatureSpec, fresh: FeatureSpec) -> FeatureSpec:
         compared=list(dict.fromkeys([*parent.compared, *fresh.compared])),
         day_first=parent.day_first and fresh.day_first,  # It is true unless dates show otherwise.
         unmatched=[kind for kind in parent.unmatched if kind in fresh.unmatched],
+        routes=_merge_routes(parent.routes, fresh.routes),
     )
+
+
+def _merge_routes(parent: Routes | None, fresh: Routes | None) -> Routes | None:
+    return Routes(parent.wording | fresh.wording) if parent and fresh else parent or fresh
 
 
 @torch.no_grad()

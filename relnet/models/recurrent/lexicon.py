@@ -1,12 +1,14 @@
 """What the model learns about words by counting, from the training text alone."""
 
 import math
+import random
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from relnet.examples import Example
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compared_as
+from relnet.models.recurrent.routes import Routes
 from relnet.models.vocabulary import UNKNOWN, Vocabulary
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.stemmer import Stemmer
@@ -22,8 +24,11 @@ _MAX_DOCUMENT_FREQUENCY = 0.9
 # rare name or id lets the model memorise its stories, and looks unlike the new ones met later.
 _MIN_STORIES = 15
 _MIN_VALUE_SHARE = 0.05  # Of the stories. Times and dates recur by chance, and mean nothing by it.
+# A kind with no more distinct values is a set of codes, like priorities, and counts as words.
+_MAX_CODES = 20
 _ORDERED = (Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.VERSION)
 _MIN_COMPARED_SHARE = 0.02  # Of the examples, that must have two values of a kind.
+_MIN_ROUTE_SHARE, _ROUTE_SAMPLE = 0.1, 2_000  # That must have a route of several sentences.
 
 
 def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
@@ -34,23 +39,39 @@ def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     counts = Counter(word for words in stories.values() for word in words)
     least = min(_MIN_STORIES, math.sqrt(len(stories)) / 2.5)
     least_value = max(least, _MIN_VALUE_SHARE * len(stories))
-    kept = {w for w, count in counts.items() if count >= (least_value if is_value(w) else least)}
+    distinct = Counter(map(kind_of, filter(is_value, counts)))
+    open_ended = {kind for kind, count in distinct.items() if count > _MAX_CODES}
+    needed = dict.fromkeys(open_ended, least_value)
+    kept = {word for word, count in counts.items() if count >= needed.get(kind_of(word), least)}
     return sorted(kept), sorted(word for word in counts.keys() - kept if not is_value(word))
 
 
-def choose_features(excerpts: Sequence[Excerpt]) -> FeatureSpec:
+def choose_features(excerpts: Sequence[Excerpt], words: Sequence[str] = ()) -> FeatureSpec:
     examples = [{word for text in excerpt.texts for word in text.words} for excerpt in excerpts]
     values = set(filter(is_value, set().union(*examples)))
     day_first = dates_are_day_first(values)
     twice = Counter(kind for one in excerpts for kind in _worth_comparing(one, values, day_first))
     stemmer = Stemmer.learn(examples)
+    routes = _useful_routes(excerpts, words, stemmer)
+    is_useful = {"suffix": bool(stemmer.suffixes), "route": bool(routes)}
     return FeatureSpec(
-        names=[name for name in TOKEN_FEATURES if name != "suffix" or stemmer.suffixes],
+        names=[name for name in TOKEN_FEATURES if is_useful.get(name, True)],
         stemmer=stemmer,
         compared=[kind for kind in _ORDERED if twice[kind] >= _MIN_COMPARED_SHARE * len(examples)],
         day_first=day_first,
         unmatched=_shared_kinds(excerpts, values),
+        routes=routes,
     )
+
+
+def _useful_routes(
+    excerpts: Sequence[Excerpt], words: Sequence[str], stemmer: Stemmer
+) -> Routes | None:
+    """The search takes time in every answer, so data that has few routes does without it."""
+    routes = Routes.learn(excerpts, words, stemmer)
+    sample = random.Random(0).sample(excerpts, min(len(excerpts), _ROUTE_SAMPLE))
+    chains = sum(len(routes.find(excerpt.texts, stemmer)) > 1 for excerpt in sample)
+    return routes if chains >= _MIN_ROUTE_SHARE * len(sample) else None
 
 
 def _worth_comparing(excerpt: Excerpt, values: set[str], day_first: bool) -> Iterator[Kind]:

@@ -35,6 +35,10 @@ from relnet.runtime.hardware import Hardware
 from relnet.text.selection import Excerpt, Selector
 from relnet.text.tokeniser import Tokeniser
 
+# With fewer examples, word dropout is scaled down. Dropping a word that matters, such as "north",
+# makes a label a guess, and a model with little data then learns its examples by heart.
+_FULL_DROPOUT_EXAMPLES = 900
+
 
 class RecurrentModel(Model):
     """Builds an answer item by item, from classes and from the story's own words."""
@@ -54,6 +58,8 @@ class RecurrentModel(Model):
             sizes |= {"match_stems": bool(features.stemmer), "value_kinds": len(features.compared)}
         self._spell = functools.partial(spell, complete_names=spec.max_symbols == 1)
         self.net = RecurrentRelationNet(len(self.vocabulary), self._symbols().class_ids, **sizes)
+        if features and "route" in features.names:
+            self.net.reader.rely_on(features.names.index("route"))
 
     @classmethod
     def for_dataset(
@@ -82,13 +88,14 @@ class RecurrentModel(Model):
             allow_empty=() in answers,
             encoder_width=encoder.width if encoder else 0,
         )
-        features = lexicon.choose_features(excerpts)
+        features = lexicon.choose_features(excerpts, words)
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features)
         model = cls(spec, tokeniser, selector)
         model._names, model.encoder = names, encoder
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
+        model.net.max_hiding *= min(1, len(examples) / _FULL_DROPOUT_EXAMPLES)
         model._freeze_unused()
         return model
 
@@ -256,14 +263,14 @@ class RecurrentModel(Model):
         self, excerpts: Sequence[Excerpt], symbols: Symbols, on_progress: OnProgress | None = None
     ) -> EncodedQueries:
         device = self.net.match_weights_V.device
-        if self.spec.features is None:
+        if (features := self.spec.features) is None:
             return encode(excerpts, symbols.of_text, device)
-        table = TokenTable(self.spec.features, symbols.id)
+        table = TokenTable(features, symbols.id)
         if self.encoder:
             wide = ContextualTable(table, self.encoder)
-            queries = encode(excerpts, wide.rows, device)
+            queries = encode(excerpts, wide.rows, device, features.marked)
             return replace(queries, table=wide.tensor(device, on_progress))
-        queries = encode(excerpts, table.rows, device)
+        queries = encode(excerpts, table.rows, device, features.marked)
         return replace(queries, table=torch.tensor(table.columns(), device=device))
 
 

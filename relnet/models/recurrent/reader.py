@@ -43,7 +43,18 @@ class Reader(nn.Module):
             self.firsts_C: Tensor
             firsts = torch.tensor([0, *accumulate(feature_sizes[:-1])])
             self.register_buffer("firsts_C", firsts, persistent=False)
+            self.dropout_C: Tensor
+            dropout = torch.full(firsts.shape, _FEATURE_DROPOUT)
+            self.register_buffer("dropout_C", dropout, persistent=False)
         self.encoded = nn.Linear(encoder_width, width) if encoder_width else None
+
+    @torch.no_grad()
+    def rely_on(self, feature: int) -> None:
+        """Never drop this feature, and start its vectors as large as those of the question."""
+        assert self.features is not None
+        self.dropout_C[feature] = 0
+        vectors = self.features.weight.tensor_split(self.firsts_C[1:].tolist())[feature]
+        vectors.mul_(_INIT_STD / _FEATURE_STD)
 
     def forward(self, tokens: Tokens, known_U: Tensor) -> Tensor:
         """Return word states (T, H). Id 0 in `known_U` is a word without a vector of its own."""
@@ -81,7 +92,7 @@ class Reader(nn.Module):
         categories_TC = tokens.columns_TC[:, Column.FEATURES :][:, : len(self.firsts_C)]
         if self.training:
             shape = tokens.lengths_BN.numel(), categories_TC.shape[1]
-            is_kept = torch.rand(shape, device=categories_TC.device) >= _FEATURE_DROPOUT
+            is_kept = torch.rand(shape, device=categories_TC.device) >= self.dropout_C
             categories_TC = categories_TC * is_kept.index_select(0, tokens.row_T)
         return categories_TC + self.firsts_C
 
