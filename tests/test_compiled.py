@@ -23,6 +23,7 @@ from relnet.inference.predictor import Predictor
 from relnet.models.recurrent import tokens
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.model import RecurrentModel
+from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.store import open_store
 from relnet.text import memo
@@ -51,6 +52,7 @@ feature_specs = st.builds(
     compared=st.lists(st.sampled_from([Kind.NUMBER, Kind.TIME, Kind.DATE]), unique=True),
     day_first=st.booleans(),
     unmatched=st.sampled_from([[], [Kind.TIME]]),
+    routes=st.sampled_from([None, Routes(frozenset(["took", "takes", "take", "the", "to"]))]),
 )
 specs = st.builds(
     RecurrentSpec,

@@ -13,6 +13,7 @@ from relnet.models.recurrent.lexicon import (
     match_weights,
 )
 from relnet.models.recurrent.renaming import Renamer, find_names
+from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.models.recurrent.tokens import Column
@@ -65,6 +66,17 @@ def test_a_rare_word_or_id_gets_no_vector_however_often_its_story_is_asked_about
     assert (words, rare_words) == (["7", "ada", "bay", "the", "to", "took"], ["zoe"])
 
 
+@pytest.mark.parametrize(("distinct", "has_vectors"), [(20, True), (21, False)])
+def test_a_small_set_of_codes_gets_vectors_as_words_do(distinct, has_vectors):
+    # Each code is in 3% of the stories, which is too few for any other value.
+    stories = [excerpt(f"Ada left for INC-{number}.") for number in range(1_000)]
+    stories[: 30 * distinct] = [
+        excerpt(f"INC-{number} has grade {number % distinct}.") for number in range(30 * distinct)
+    ]
+
+    assert ("7" in choose_words(stories)[0]) == has_vectors
+
+
 @pytest.mark.parametrize(("question", "unmatched"), [("Who?", [Kind.DATE]), ("{}?", [])])
 def test_the_date_on_every_line_links_no_lines_unless_questions_give_dates(question, unmatched):
     logs = [
@@ -100,9 +112,10 @@ def test_values_are_ranked_by_size_and_not_by_spelling():
 
 @pytest.mark.parametrize("name", TOKEN_FEATURES)
 def test_a_feature_gives_each_token_a_category_within_its_size(name):
-    read = excerpt("Ada's cats paid $4.50, at 10:25: INC-7 (v1.2) -> a@b.org 2026-01-02 公園 12.")
-    spec, (sentence,) = choose_features([read]), read.sentences
-    spec.stemmer = Stemmer(suffixes=("s",))
+    story = "Ada's cats paid $4.50, at 10:25: INC-7 (v1.2) -> a@b.org 2026-01-02 公園 12."
+    spec = choose_features([read := excerpt(story, "Ada paid INC-7?")])
+    spec.stemmer, spec.routes = Stemmer(suffixes=("s",)), Routes(frozenset(["s", "paid", "at"]))
+    sentence, _ = spec.marked(read.texts)
 
     categories = TOKEN_FEATURES[name].compute(sentence, spec)
 

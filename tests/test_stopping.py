@@ -38,9 +38,9 @@ def test_the_rate_rises_holds_and_falls_and_cooling_down_never_lengthens_a_run()
     assert scales(Schedule(config, 2), cool_after=4, span=4)[4:] == [1, 0.75, 0.5, 0.25]
 
 
-def test_small_data_gets_more_epochs_by_default():
-    assert len(scales(Schedule(TrainConfig(), 100))) == 30 * 100
-    assert len(scales(Schedule(TrainConfig(), 10))) == 200 * 10
+@pytest.mark.parametrize(("per_epoch", "epochs"), [(10, 200), (100, 30), (1_000, 12), (5_000, 4)])
+def test_small_data_gets_more_epochs_by_default_and_large_data_fewer(per_epoch, epochs):
+    assert Schedule(TrainConfig(), per_epoch).remaining == epochs * per_epoch
 
 
 @pytest.mark.parametrize(

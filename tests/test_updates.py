@@ -58,10 +58,19 @@ def learn(name, hardware, *, stochastic, dtype=torch.float32):
     return losses, model.net.state_dict()
 
 
+def test_word_dropout_is_scaled_down_for_little_data():
+    sets = PLAIN, dataclasses.replace(PLAIN, train=[*PLAIN.train] * 5)
+
+    rates = [new_model(dataset, configured()).net.max_hiding for dataset in sets]
+
+    assert rates == pytest.approx([0.3 * 200 / 900, 0.3])
+
+
 def test_these_stories_use_every_part_of_the_default_model():
     model, _, _ = prepare(ModelName.RECURRENT, CPU)
 
-    assert model.spec.features.names == list(TOKEN_FEATURES)
+    # Routes are found before any update, and reach it as one more of these.
+    assert {*model.spec.features.names, "route"} == set(TOKEN_FEATURES)
     assert None not in (model.net.stem_gap, model.net.compare)
     assert model.net.decoder.allow_empty
 

@@ -59,7 +59,7 @@ def make_archive(
         tokeniser=model.tokeniser,
         selector=model.selector,
         model=config.model.name,
-        spec=msgspec.to_builtins(model.spec),
+        spec=msgspec.to_builtins(model.spec, order="deterministic"),
         unordered_answers=dataset.unordered_answers,
         training={
             "settings": config.settings(),
