@@ -13,12 +13,14 @@ import msgspec
 from relnet.text.background import Background, Fit
 from relnet.text.index import Found, Keys, StoryIndex
 from relnet.text.links import Case, Links
+from relnet.text.pronouns import Pronouns
 from relnet.text.query import Query
 from relnet.text.story import Log, Span, Story
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import Kind, kind_of
 
 _MAX_EXAMPLES, _MAX_SENTENCES = 2_000, 400_000  # To learn from, which bounds the time.
+_MAX_PRONOUN_EXAMPLES = 20_000  # These cost less, and only a few of them may have a pronoun.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +31,12 @@ class Excerpt:
     indices: Sequence[int]  # Into the story, in its order.
     may_lack_facts: bool = False  # Not every sentence about the question's subject is here.
     is_compacted: bool = False  # The query's story has lost the sentences that are not read.
+    resolved: Sequence[Sentence] = ()  # Those sentences, with names in place of pronouns.
 
     @property
     def sentences(self) -> list[Sentence]:
+        if self.resolved:
+            return list(self.resolved)
         return list(map(self.query.story.log.sentences.__getitem__, self.indices))
 
     @property
@@ -69,6 +74,7 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     window: Annotated[int, msgspec.Meta(ge=1, le=1_024)]  # The most sentences to read.
     links: Links | None = None
     background: Background | None = None
+    pronouns: Pronouns | None = None
 
     def __post_init__(self) -> None:
         if (self.method == "search") != (self.links is not None):
@@ -81,11 +87,14 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         count = min(len(examples), _MAX_EXAMPLES, len(examples) * _MAX_SENTENCES // sentences + 1)
         sample = random.Random(0).sample(examples, count)
         background = Background.learn([query for query, _ in sample], window)
-        plain, cases = cls(window=window, background=background), []
-        for query, items in sample:
-            answer = [word for item in items for word in query.tokeniser.tokenise(item).words]
-            cases.append(Case(plain.foreground(query.story), query.question, answer))
-        return cls(method="search", window=window, links=Links.learn(cases), background=background)
+        plain = cls(window=window, background=background)
+        links = Links.learn([_case(plain.foreground(q.story), q, items) for q, items in sample])
+        sample = random.Random(0).sample(examples, min(len(examples), _MAX_PRONOUN_EXAMPLES))
+        latest = [_case(q.story[-window:], q, items) for q, items in sample]
+        pronouns = Pronouns.learn(latest)
+        return cls(
+            method="search", window=window, links=links, background=background, pronouns=pronouns
+        )
 
     @property
     def summary(self) -> str:
@@ -94,6 +103,13 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return f"up to {self.window} sentences of a story, chosen for the question"
 
     def select(self, query: Query) -> Excerpt:
+        excerpt = self._choose(query)
+        if self.pronouns is None:
+            return excerpt
+        resolved = self.pronouns.resolve(query.story.log.sentences, excerpt.indices)
+        return Excerpt(query, excerpt.indices, excerpt.may_lack_facts, resolved=resolved)
+
+    def _choose(self, query: Query) -> Excerpt:
         length = len(query.story)
         if self.links is None or length <= self.window:
             return Excerpt(query, range(length)[-self.window :])
@@ -126,6 +142,11 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return object()
 
 
+def _case(story: Sequence[Sentence], query: Query, items: Sequence[str]) -> Case:
+    answer = [word for item in items for word in query.tokeniser.tokenise(item).words]
+    return Case(story, query.question, answer)
+
+
 @dataclass
 class _Notes:
     """By a sentence's text, and shared by the stories of one file."""
@@ -139,6 +160,7 @@ class _Indexer:
 
     def __init__(self, selector: Selector, sentences: list[Sentence], notes: _Notes) -> None:
         self._background, self._links = selector.background, selector.links
+        self._pronouns = selector.pronouns
         known = self._background.next if self._background else ()
         self._asked = [kind for kind in (Kind.ID, Kind.ADDRESS) if f"<{kind}>" in known]
         self._sentences, self._notes, self._fits = sentences, notes, bytearray()
@@ -170,6 +192,7 @@ class _Indexer:
         if self._links is None:
             return {}, False
         if sentence.text not in self._notes.keys:
-            noted = self._links.keys(sentence), self._links.needs_previous(sentence)
-            self._notes.keys[sentence.text] = noted
+            borrows = self._pronouns is not None and self._pronouns.opens(sentence)
+            needs_previous = borrows or self._links.needs_previous(sentence)
+            self._notes.keys[sentence.text] = self._links.keys(sentence), needs_previous
         return self._notes.keys[sentence.text]

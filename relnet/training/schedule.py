@@ -13,6 +13,9 @@ _PARENT_SHARE = 0.2  # Of that length, for a run that starts from a trained mode
 _SOLVED_ERROR = 0.005
 # From here, most mistakes are the noise of a high rate, and cooling down removes them fastest.
 _NEARLY_SOLVED = 0.99
+# Fewer questions cannot show that score, and are all right well before the model is done. So the
+# least cooldown is doubled for half as many, and trebled for a third.
+_ENOUGH_QUESTIONS, _MAX_STRETCH = 100, 3
 _PASSED = 0.95  # From here, a run has found the rule, and no sudden gain is worth waiting for.
 _MIN_PATIENCE = 4  # In epochs, since at a high rate one or two can be worse by chance.
 _MAX_NOISE_MARGIN = 0.025  # As a share of the validation questions.
@@ -75,6 +78,8 @@ class Stopping:
     def __init__(self, config: TrainConfig, updates_per_epoch: int, questions: int) -> None:
         self.epochs: list[Epoch] = []
         self._config, self._per_epoch, self._questions = config, updates_per_epoch, questions
+        stretch = min(max(1, _ENOUGH_QUESTIONS // questions), _MAX_STRETCH)
+        self._cooldown = stretch * config.cooldown_updates
 
     @property
     def best(self) -> Epoch:
@@ -83,7 +88,7 @@ class Stopping:
     def observe(self, epoch: Epoch, schedule: Schedule, replayed_until: int = 0) -> None:
         """Count an epoch, and bring the run's end forward if validation gives a reason."""
         self.epochs.append(epoch)
-        best, done, cooldown = self.best, schedule.done, self._config.cooldown_updates
+        best, done, cooldown = self.best, schedule.done, self._cooldown
         patience = max(_MIN_PATIENCE, self._config.patience_updates / self._per_epoch)
         if self._mistakes(epoch) + 3 <= _SOLVED_ERROR * self._questions:
             schedule.cool_down(max(cooldown // 3, done // 4, 1))

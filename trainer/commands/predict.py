@@ -129,7 +129,8 @@ def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
     if prediction.evidence is not None:
         weights = {(one.index, one.sentence): one.weight for one in prediction.evidence}
         print()
-        for at, sentence in zip(excerpt.indices, excerpt.sentences, strict=True):
+        for at in excerpt.indices:
+            sentence = excerpt.query.story[at]  # As it was written, with its pronouns.
             weight = weights.get((excerpt.query.story.place(at), sentence.text))
             marker = "" if weight is None else f"> {weight:4.0%}"
             print(f"{marker:8}{printable(single_spaced(sentence.text))}")

@@ -101,7 +101,12 @@ class RecurrentModel(Model):
 
     def inherit(self, parent: Self) -> Self:
         spec = growing.merge_specs(parent.spec, self.spec, self.tokeniser)
-        model = type(self)(spec, self.tokeniser, self.selector)
+        selector = self.selector
+        if pronouns := parent.selector.pronouns:  # Its weights have never met them unresolved.
+            selector = msgspec.structs.replace(
+                selector, pronouns=pronouns.merged(selector.pronouns)
+            )
+        model = type(self)(spec, self.tokeniser, selector)
         growing.copy_weights(parent.net, parent.spec, model.net, spec, self.tokeniser)
         rows, own_rows = growing.word_rows(spec), growing.word_rows(self.spec)
         growing.copy_rows(self.net.match_weights_V, own_rows, model.net.match_weights_V, rows)

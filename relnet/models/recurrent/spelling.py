@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.characters import as_seen
+from relnet.text.pronouns import Resolved
 from relnet.text.selection import Excerpt
 from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence, single_spaced
@@ -48,11 +49,15 @@ def _by_position(
     symbols: Symbols, excerpt: Excerpt, last: int, length: int, complete_names: bool
 ) -> Item:
     """`last` counts tokens as the network does: through the sentences read, newest first."""
-    for index in reversed(excerpt.indices):
-        if last < len((sentence := excerpt.query.story[index]).words):
-            break
-        last -= len(sentence.words)
-    first = last - length + 1
+    sentences, place = excerpt.sentences, -1
+    while last >= len(sentences[place].words):
+        last -= len(sentences[place].words)
+        place -= 1
+    index, read = excerpt.indices[place], sentences[place]
+    if isinstance(read, Resolved):  # A borrowed name is copied from where it stands.
+        back, last = read.origin(last)
+        index -= back
+    sentence, first = excerpt.query.story[index], max(0, last - length + 1)
     if complete_names:
         first, last = (_name_edge(symbols, sentence, last, step) for step in (-1, 1))
     start, end = sentence.starts[first], sentence.ends[last]
