@@ -1,6 +1,6 @@
 """StepGame (Shi, Zhang and Lipani, 2022), through the ordinary commands.
 
-    python -m benchmarks.stepgame --data FOLDER [--seed N] [--tuned]
+    python -m benchmarks.stepgame --data FOLDER [--seed N]
 
 FOLDER holds `clean/qaK_{train,valid}.json` for 1 to 5 hops, and `noise/qaK_valid.json` for 1 to 10,
 gzipped or not. The clean files train and validate; the noisy ones are only scored. It exits 1 if a
@@ -18,7 +18,6 @@ from typing import Annotated, Any
 
 import typer
 
-TUNED = ("--steps", 6, "--attention-noise", 1, "--batch-size", 128, "--epochs", 14)
 TRAINED_HOPS, TESTED_HOPS = range(1, 6), range(1, 11)
 
 
@@ -41,14 +40,12 @@ def main(
     data: Annotated[Path, typer.Option()],
     out: Path = Path("data/stepgame-runs"),
     seed: int = 0,
-    tuned: Annotated[bool, typer.Option(help="Add four flags to --keep-case.")] = False,
 ) -> None:
-    out /= f"{'tuned' if tuned else 'default'}-seed{seed}"
+    out /= f"seed{seed}"
     for split in ("train", "valid"):
         convert((data / f"clean/qa{k}_{split}.json" for k in TRAINED_HOPS), out / f"{split}.jsonl")
     model = ("--task", "stepgame", "--store", out / "store")
-    flags = ("--keep-case", *(TUNED if tuned else ()))
-    trained = _relnet("train", "--data", out, *model, *flags, "--seed", seed)
+    trained = _relnet("train", "--data", out, *model, "--keep-case", "--seed", seed)
     scores = {}
     for hops in TESTED_HOPS:
         test = out / f"noise{hops}.jsonl"
