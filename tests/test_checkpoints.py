@@ -106,6 +106,7 @@ def test_it_goes_on_during_a_plateau_replay_and_a_cooldown(monkeypatch):
     for name, value in flat.items():
         monkeypatch.setattr(plateau, name, value)
     monkeypatch.setattr("relnet.training.schedule._NEARLY_SOLVED", 0)
+    monkeypatch.setattr("relnet.training.schedule._MAX_STRETCH", 1)
     config = configured(epochs=50, batch_size=8, patience_updates=4, cooldown_updates=8)
 
     saved = assert_goes_on_alike(DATA, config, (5, 7))

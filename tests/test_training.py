@@ -60,11 +60,11 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
     opposite = one_sentence([("red", ("b",)), ("blue", ("a",))]).valid
     dataset = dataclasses.replace(one_sentence([("red", ("a",)), ("blue", ("b",))]), valid=opposite)
 
-    config = configured(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=3)
+    config = configured(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=1)
 
     trained = train(dataset, config, CPU)
 
-    assert len(trained.epochs) == trained.best.number + 12 + 3
+    assert len(trained.epochs) == trained.best.number + 12 + 3  # Trebled, for two questions.
     assert trained.best.rank == max(epoch.rank for epoch in trained.epochs)
     losses, _ = trained.model.eval_step(
         trained.model.encode(opposite, dataset.metric), torch.arange(2)
@@ -77,11 +77,11 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 def test_once_validation_is_solved_it_cools_down_and_keeps_the_last_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",))])
 
-    trained = train(dataset, configured(model=model, cooldown_updates=40), CPU)
+    trained = train(dataset, configured(model=model, cooldown_updates=14), CPU)
 
     solved = next(epoch.number for epoch in trained.epochs if epoch.valid_accuracy == 1)
     assert trained.best is trained.epochs[-1]
-    assert len(trained.epochs) == solved + 40
+    assert len(trained.epochs) == solved + 3 * 14
 
 
 @both_models
