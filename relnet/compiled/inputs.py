@@ -66,13 +66,12 @@ class InputMaker:
 
     def __call__(self, texts: Sequence[Sentence]) -> Inputs:
         """`texts` holds the question, and then the sentences, the newest first."""
-        if self._spec.routes:  # Marks depend on the question, so a marked text is not remembered.
-            rows = [
-                self._rows(text) if isinstance(text, RouteSentence) else self._plain_rows(text)
-                for text in self._spec.marked(texts[::-1])[::-1]
-            ]
-        else:
-            rows = [self._memo.get(text.text) or self._plain_rows(text) for text in texts]
+        rows = [
+            self._rows(text)  # Marks depend on the question, so a marked text is not remembered.
+            if isinstance(text, RouteSentence)
+            else self._memo.get(text.text) or self._memo.put(text.text, self._rows(text))
+            for text in reversed(self._spec.marked(texts[::-1]))
+        ]
         lengths, parts, unseen, values = zip(*rows, strict=True)
         inputs = Inputs(array("i", lengths), array("i", b"".join(parts)), self._symbols)
         return self._filled_in(inputs, rows) if any(unseen) or any(values) else inputs
@@ -92,9 +91,6 @@ class InputMaker:
                 columns[start + token * width + _VALUE_RANK] = ranks[size]
             start += length * width
         return Inputs(inputs.lengths, columns, symbols)
-
-    def _plain_rows(self, text: Sentence) -> _Rows:
-        return self._memo.get(text.text) or self._memo.put(text.text, self._rows(text))
 
     def _rows(self, text: Sentence) -> _Rows:
         spec, words = self._spec, self._symbols.vocabulary.words_of(text)

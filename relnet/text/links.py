@@ -52,7 +52,7 @@ class Links(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         most = _MAX_SENTENCE_SHARE * sum(map(len, stories))
         everywhere = {term for term, count in holding.items() if count > most} - _NAMING
 
-        subjects = _subjects(stories, questions) - everywhere
+        subjects = find_subjects(stories, questions) - everywhere
         topics = _topics(questions, subjects)
         entities = subjects | _bridges(stories, questions, answers, topics)
         entities |= (set().union(*answers) - _VALUES) | _NAMING
@@ -96,7 +96,7 @@ def _nearly_always(hits: Counter[str], cases: Counter[str]) -> set[str]:
     return {term for term, count in cases.items() if hits[term] >= _NEARLY_ALWAYS * count}
 
 
-def _subjects(stories: Stories, questions: Sequence[Terms]) -> set[str]:
+def find_subjects(stories: Stories, questions: Sequence[Terms]) -> set[str]:
     """What questions ask about is in the story whenever it is in the question."""
     pairs = zip(stories, questions, strict=True)
     found = Counter(term for story, asked in pairs for term in asked & frozenset().union(*story))

@@ -7,14 +7,12 @@ name put back, all that it knows about that name's other sentences holds for thi
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import and_, or_
 from typing import Self
 
 import msgspec
 
 from relnet.text.background import frequent
-from relnet.text.links import Case
+from relnet.text.links import Case, find_subjects
 from relnet.text.tokeniser import Sentence
 
 Opening = tuple[str, ...]
@@ -56,14 +54,18 @@ class Pronouns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             for one, head in heads.items()
             if 0 < len(head) <= _MAX_OPENING and wording.issuperset(head)
         }
+        if not candidates:
+            return None
         met, answered = Counter[Opening](), Counter[Opening]()
-        for story, question, answer in cases if candidates else ():
+        for story, question, answer in cases:
             asked = set(question.words) - wording
             about = [at for at, one in enumerate(story) if not asked.isdisjoint(heads[one])]
-            for following in story[about[-1] + 1 :][:1] if about and answer else ():
-                if opening := candidates.get(following):
-                    met[opening] += 1
-                    answered[opening] += set(answer) <= set(following.words)
+            if not (answer and about and about[-1] + 1 < len(story)):
+                continue
+            following = story[about[-1] + 1]
+            if opening := candidates.get(following):
+                met[opening] += 1
+                answered[opening] += set(answer) <= set(following.words)
         openings = frozenset(
             opening
             for opening, count in met.items()
@@ -105,20 +107,19 @@ def _head(sentence: Sentence, verbs: frozenset[str]) -> Opening:
 
 def _wording(cases: Sequence[Case], distinct: set[Sentence]) -> set[str]:
     """Return the frequent words that are not names. A name is in the story that it is asked of."""
-    stories = [frozenset(word for one in case.story for word in one.words) for case in cases]
+    words = {one: frozenset(one.words) for one in distinct}
+    stories = [[words[one] for one in case.story] for case in cases]
     questions = [frozenset(case.question.words) for case in cases]
-    asked = Counter(chain(*questions))
-    found = Counter(chain(*map(and_, questions, stories)))
-    holding = Counter(word for case in cases for one in case.story for word in set(one.words))
-    most = _MAX_NAME_SHARE * sum(len(case.story) for case in cases)
-    names = {w for w, n in asked.items() if found[w] >= _NEARLY_ALWAYS * n and holding[w] <= most}
+    holding = Counter(word for story in stories for one in story for word in one)
+    most = _MAX_NAME_SHARE * sum(map(len, stories))
+    names = {word for word in find_subjects(stories, questions) if holding[word] <= most}
     names &= {  # A verb can be asked about too, but it is never first and has no capital.
         word
         for one in distinct
         for at, word in enumerate(one.words)
         if at == 0 or not one.text[one.starts[at]].islower()
     }
-    return frequent(list(map(or_, questions, stories))) - names
+    return frequent([q.union(*story) for story, q in zip(stories, questions, strict=True)]) - names
 
 
 def _verbs(sentences: set[Sentence], wording: set[str]) -> frozenset[str]:
