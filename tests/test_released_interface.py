@@ -1,8 +1,8 @@
-"""Everything that the first release offered is still offered.
+"""Everything that a release offered is still offered.
 
-The files in `released/` were recorded by running these tests at commit 76331be. Never edit them to
-make a test pass: additions pass already, and a removal or a change breaks someone's code. This
-file imports only public names, so that it runs against any release.
+The files in `released/` were recorded by running these tests at commit 76331be, or at the commit in
+their name. Never edit them to make a test pass: additions pass already, and a removal or a change
+breaks someone's code. This file imports only public names, so that it runs against any release.
 """
 
 import dataclasses
@@ -149,6 +149,27 @@ def test_the_python_api_is_still_offered():
     assert_still_offered("python", today)
 
 
+def test_the_python_api_of_the_second_release_is_still_offered():
+    predictor = relnet.load(RECURRENT_STORE, "demo-where")
+    scorecard, check = relnet.evaluate(predictor, RECORDS), relnet.check_data(RECORDS)
+    (picked,), outcome = relnet.pick(predictor, RECORDS, 1), scorecard.outcomes[0]
+    comparison = relnet.compare(predictor, predictor, RECORDS)
+    prediction, prepared = predictor.ask(STORY, "Where is Ada?"), predictor.prepare(STORY)
+    today = {"__all__": relnet.__all__}
+    for name in relnet.__all__:
+        if inspect.isfunction(offered := getattr(relnet, name)):
+            today[name] = parameters_of(offered)
+    for one in (predictor, prediction, prediction.spans[0], scorecard, comparison, picked, check):
+        today[type(one).__name__] = members_of(one)
+    for one in (prepared, outcome, scorecard.groups()[0], scorecard.thresholds[0]):
+        today[type(one).__name__] = members_of(one)
+    today["Change"] = members_of(comparison.overall)
+    today["Pick.record()"] = fields_of(picked.record())
+    today["Outcome.record()"] = fields_of(outcome.record())
+
+    assert_still_offered("python_f8e7f2c", today)
+
+
 def options_of(command):
     found = {}
     arguments = [one for one in command.params if one.param_type_name == "argument"]
@@ -185,6 +206,7 @@ def test_every_command_flag_and_variable_is_still_offered():
         noise["default"] = 0.0
 
     assert_still_offered("commands", today)
+    assert_still_offered("commands_f8e7f2c", today)
 
 
 def json_fields(*args):
