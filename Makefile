@@ -10,9 +10,10 @@ REGISTRY ?= localhost
 TAG ?= 0.1.0
 # That of the cluster and of the pins, and not of the machine that builds.
 PLATFORM ?= linux/amd64
+COMPILED := relnet/models/recurrent/compiled
 # What installing compiles.
-KERNEL := $(wildcard relnet/compiled/kernel/*.py) relnet/compiled/build.py relnet/compiled/layout.py \
-	relnet/models/recurrent/columns.py
+KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/layout.py \
+	relnet/models/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
 .PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images rules venv

@@ -18,15 +18,16 @@ from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
 from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.parallel import run_all
 from benchmarks.rewrites import in_other_letters, renamed
+from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
 from relnet.release.packing import make_archive
 from relnet.runtime.hardware import choose_hardware
 from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
 from relnet.store import open_store
-from relnet.training.loop import train
 
 _PAPER_EPOCHS = 4
 
@@ -71,7 +72,9 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     hardware = choose_hardware(
         HardwareConfig(device=device, precision=Precision.FLOAT32), config.model
     )
-    archive = make_archive(run.task, train(dataset, config, hardware), dataset, config, hardware)
+    archive = make_archive(
+        run.task, fit(dataset, config, Fitting(hardware)), dataset, config, hardware
+    )
     store = open_store(str(run.folder))
     store.promote(store.add(archive))
 

@@ -22,10 +22,11 @@ from benchmarks.training_runs import train_all
 from relnet.config import DeviceName, HardwareConfig, ModelName, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.examples import Dataset
-from relnet.models.catalogue import new_model
+from relnet.models.catalogue import untrained
 from relnet.runtime.hardware import Hardware, choose_hardware
 from relnet.runtime.resource_limits import allowed_cores
 from relnet.tasks import task_list
+from relnet.training.network import Network
 from relnet.training.updates import make_updates
 
 _MAX_JOBS = 8
@@ -35,7 +36,8 @@ def time_update(dataset: Dataset, name: ModelName, hardware: Hardware, batches: 
     """Return the seconds of whole updates for 64 examples, once every shape is captured."""
     torch.manual_seed(0)
     config = TrainConfig.from_options({"model": name})
-    model = new_model(dataset, config)
+    model = untrained(dataset, config)
+    assert isinstance(model, Network)
     model.net.to(hardware.device)
     examples = model.encode(dataset.train, dataset.metric)
     updates = make_updates(model, examples, config, hardware)

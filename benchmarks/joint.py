@@ -26,12 +26,14 @@ from typing import Any
 
 from benchmarks.markdown import table
 from benchmarks.parallel import run_all
+from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles, of_task
 from relnet.data.sources import read_source
 from relnet.examples import Dataset
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
 from relnet.release.gate import Gate
 from relnet.release.pipeline import Pipeline
 from relnet.runtime.hardware import Hardware, choose_hardware
@@ -39,7 +41,7 @@ from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
 from relnet.store import open_store
 from relnet.tasks import task_list, task_order
-from relnet.training.loop import Progress, train
+from relnet.training.loop import Progress
 from trainer.output import log
 from trainer.progress import TrainingProgress
 
@@ -130,7 +132,7 @@ def _paper_epochs(run: Run, dataset: Dataset, config: TrainConfig, hardware: Har
     if not saved.exists():
         timer = _Timer()
         with contextlib.suppress(_Timer.Done):
-            train(dataset, config, hardware, timer)
+            fit(dataset, config, Fitting(hardware, timer))
         run.folder.mkdir(parents=True, exist_ok=True)
         saved.write_text(str(max(1, round(60 * run.args.paper_minutes / timer.epoch_seconds))))
     return int(saved.read_text())

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from relnet.answering.predictor import Predictor
 from relnet.data.paths import DataPath
 from relnet.examples import Example
-from relnet.inference.predictor import Predictor
 
 
 def evidence_recall(

@@ -23,9 +23,9 @@ import transformers
 import relnet
 from benchmarks.markdown import table
 from benchmarks.text import DATA
+from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
 from relnet.examples import ExactMatch, Example
-from relnet.records import RecordParser
 from relnet.runtime.process import tune_process
 from relnet.text.tokeniser import Tokeniser
 

@@ -19,9 +19,9 @@ from pathlib import Path
 
 import psutil
 
-from relnet.config import TrainConfig
+from relnet.config import RecurrentConfig
 from relnet.data.files import find_tasks
-from relnet.models.catalogue import new_model
+from relnet.models.recurrent.model import RecurrentModel
 from relnet.text.query import MAX_WORDS
 from relnet.text.tokeniser import Tokeniser
 
@@ -64,7 +64,7 @@ def measure(path: Path) -> tuple[float, float]:
     Tokeniser().tokenise("Compile the tokeniser first, so that no fixed cost flatters the ratio.")
     before, started = psutil.Process().memory_info().rss, time.process_time()
     dataset = find_tasks(path, None, "train")[0].load()
-    model = new_model(dataset, TrainConfig())
+    model = RecurrentModel.for_dataset(dataset, RecurrentConfig())
     encoded = [model.encode(split, dataset.metric) for split in (dataset.train, dataset.valid)]
     assert sum(map(len, encoded)) in SIZES
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024

@@ -24,14 +24,15 @@ from benchmarks.minio import Minio
 from benchmarks.served_answers import metric, request_body
 from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
+from relnet.answering.prediction import Prediction
+from relnet.answering.predictor import Predictor
 from relnet.archive.json_records import dump_record
+from relnet.archive.versions import new_version
 from relnet.data.generator import generate
-from relnet.inference.prediction import Prediction
-from relnet.inference.predictor import Predictor
+from relnet.models.networks import WEIGHTS
 from relnet.runtime.process import tune_process
 from relnet.store import Store, layout, open_store
 from relnet.store.pointer import promoted
-from relnet.versions import new_version
 
 _MODEL = Path(__file__).parents[1] / "tests/stores/format-1-recurrent"
 _TASK = "demo-where"
@@ -56,7 +57,7 @@ class Releases:
         description = dataclasses.replace(old, version=new_version(), calibration=calibration)
         archive = dataclasses.replace(self._archive, description=description)
         if corrupt:  # Whole as a file, so that it gets as far as the workers.
-            archive = dataclasses.replace(archive, weights=archive.weights[:-1000])
+            archive = archive.with_files({WEIGHTS: archive.weights[:-1000]})
             self._store.promote(self._store.add(archive))
             return
         self.expected[description.version] = Predictor(archive).ask_many(_BODIES)

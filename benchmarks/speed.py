@@ -30,7 +30,6 @@ from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
 from benchmarks.training_runs import TrainingRun, train_all
 from benchmarks.wrk import Bodies, check_installed, wrk
-from relnet.inference.evaluation import read
 from relnet.runtime.process import tune_process
 
 _CONNECTIONS = _ARRAY = 64
@@ -179,7 +178,7 @@ def main(
     header = ["Task", *(str(row["task"]).removeprefix("qa") for row in runs[-1].rows)]
     print(table(header, [["Seconds", *(f"{row['seconds']:.0f}" for row in runs[-1].rows)]]))
     models = {task: relnet.load(releases[-1].store, task) for task in dict(tests)}
-    asked = [(models[task], read(models[task].answerer, one.query)) for task, one in tests]
+    asked = [(models[task], models[task].answerer.select(one.query)) for task, one in tests]
     print(f"\n{describe_limit(asked, statistics.median(both[-1][ASK]) / 1e3)}\n")
     conclude([*targets(*both), *runs[-1].accuracy_targets()])
 

@@ -23,20 +23,22 @@ from benchmarks.markdown import table
 from benchmarks.releases import STORE
 from benchmarks.served_answers import request_body
 from benchmarks.timing import machine, seconds
-from relnet.compiled.learning import CompiledLoss
-from relnet.compiled.machine_code import Kernel
-from relnet.compiled.model import CompiledModel
+from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, ModelName, TrainConfig
 from relnet.data.files import find_tasks
+from relnet.data.records import RecordParser
 from relnet.examples import Dataset
-from relnet.inference.predictor import Predictor
-from relnet.models.catalogue import new_model
-from relnet.records import RecordParser
+from relnet.models.catalogue import untrained
+from relnet.models.recurrent.compiled.learning import CompiledLoss, compiled_loss
+from relnet.models.recurrent.compiled.machine_code import Kernel
+from relnet.models.recurrent.compiled.model import CompiledModel
+from relnet.models.recurrent.model import RecurrentModel
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.runtime.hardware import choose_hardware
 from relnet.runtime.process import tune_process
-from relnet.text.selection import Selector
 from relnet.text.tokeniser import Tokeniser
 from relnet.training.muon import Muon
+from relnet.training.network import Network
 from relnet.training.optimiser import Optimiser
 from relnet.training.updates import Updates
 
@@ -88,10 +90,12 @@ def profile(parts: Parts, run: Callable[[Any], object], batches: Sequence[Any]) 
 def profile_updates(dataset: Dataset, name: ModelName, batches: int) -> list[str]:
     torch.manual_seed(0)
     config = TrainConfig.from_options({"model": name})
-    model = new_model(dataset, config)
+    model = untrained(dataset, config)
+    assert isinstance(model, Network)
     examples = model.encode(dataset.train, dataset.metric)
     hardware = choose_hardware(HardwareConfig(device=DeviceName.CPU), config.model)
-    updates = Updates(model, examples, config, hardware)
+    fast_loss = compiled_loss(model) if isinstance(model, RecurrentModel) else None
+    updates = Updates(model, examples, config, hardware, fast_loss)
     drawn = model.batches(examples, config.batch_size, torch.Generator())[:batches]
     return profile(_UPDATE, lambda rows: updates.run(rows, 0.1, stochastic=True), drawn)
 

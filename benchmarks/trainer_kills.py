@@ -25,8 +25,8 @@ import typer
 from benchmarks.markdown import table
 from benchmarks.minio import Minio
 from benchmarks.relay import relay
+from relnet.answering.predictor import Predictor
 from relnet.data.generator import TASKS, generate
-from relnet.inference.predictor import Predictor
 from relnet.store import Store, open_store
 from relnet.store.pruning import prune
 

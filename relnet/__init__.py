@@ -6,41 +6,41 @@ from typing import TYPE_CHECKING
 from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
-    from relnet.analysis import check_data, compare, evaluate, pick
+    from relnet.answering.evidence import Evidence
+    from relnet.answering.frames import to_frame
+    from relnet.answering.loading import load, load_archive
+    from relnet.answering.prediction import Prediction
+    from relnet.answering.predictor import Predictor
+    from relnet.answering.prepared import PreparedStory
     from relnet.api import train
-    from relnet.inference.comparison import Comparison
-    from relnet.inference.data_check import DataCheck
-    from relnet.inference.evidence import Evidence
-    from relnet.inference.frames import to_frame
-    from relnet.inference.loading import load, load_archive
-    from relnet.inference.picking import Pick
-    from relnet.inference.prediction import Prediction
-    from relnet.inference.predictor import Predictor
-    from relnet.inference.prepared import PreparedStory
-    from relnet.inference.scorecard import Scorecard
+    from relnet.evaluation.analysis import check_data, compare, evaluate, pick
+    from relnet.evaluation.comparison import Comparison
+    from relnet.evaluation.data_check import DataCheck
+    from relnet.evaluation.picking import Pick
+    from relnet.evaluation.scorecard import Scorecard
     from relnet.models.paper.net import RelationNet
+    from relnet.models.paper.relation_layer import RelationLayer
     from relnet.models.recurrent.net import RecurrentRelationNet
-    from relnet.models.relation_layer import RelationLayer
     from relnet.text.story import Span
 
 __version__ = "0.1.0"
 _MODULES = {
-    "Comparison": "relnet.inference.comparison",
-    "DataCheck": "relnet.inference.data_check",
-    "Pick": "relnet.inference.picking",
-    "Scorecard": "relnet.inference.scorecard",
-    **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.analysis"),
-    "Evidence": "relnet.inference.evidence",
-    "Prediction": "relnet.inference.prediction",
-    "Predictor": "relnet.inference.predictor",
+    "Comparison": "relnet.evaluation.comparison",
+    "DataCheck": "relnet.evaluation.data_check",
+    "Pick": "relnet.evaluation.picking",
+    "Scorecard": "relnet.evaluation.scorecard",
+    **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.evaluation.analysis"),
+    "Evidence": "relnet.answering.evidence",
+    "Prediction": "relnet.answering.prediction",
+    "Predictor": "relnet.answering.predictor",
     "RecurrentRelationNet": "relnet.models.recurrent.net",
-    "RelationLayer": "relnet.models.relation_layer",
+    "RelationLayer": "relnet.models.paper.relation_layer",
     "Span": "relnet.text.story",
-    "PreparedStory": "relnet.inference.prepared",
+    "PreparedStory": "relnet.answering.prepared",
     "RelationNet": "relnet.models.paper.net",
-    "to_frame": "relnet.inference.frames",
+    "to_frame": "relnet.answering.frames",
     "train": "relnet.api",
-    **dict.fromkeys(("load", "load_archive"), "relnet.inference.loading"),
+    **dict.fromkeys(("load", "load_archive"), "relnet.answering.loading"),
 }
 __all__ = [
     "Comparison",

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Literal
 
+from relnet.answering.loading import Location
+from relnet.answering.predictor import Predictor
 from relnet.columns import ColumnNames
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.files import find_tasks
 from relnet.data.holdout import hold_out
 from relnet.data.joint import find_parts, join
+from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
 from relnet.examples import Dataset, Example
-from relnet.inference.loading import Location
-from relnet.inference.predictor import Predictor
-from relnet.records import RecordParser
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.release.progress_bar import ProgressBar

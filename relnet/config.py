@@ -14,6 +14,8 @@ from relnet.errors import InputError
 from relnet.options import Flag, Options, check_choice, option
 from relnet.text.tokeniser import Tokeniser
 
+MAX_ARCHIVE_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
+
 
 class ModelName(StrEnum):
     RECURRENT = "recurrent"

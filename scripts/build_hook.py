@@ -11,7 +11,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class KernelHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        built = Path(self.root, "relnet", "compiled", "built")
+        built = Path(self.root, "relnet/models/recurrent/compiled/built")
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "relnet.compiled", folder]
             if subprocess.run(command, cwd=self.root).returncode:

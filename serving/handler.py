@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.config import DeviceName
 from relnet.errors import InputError
-from relnet.inference.predictor import Predictor
 from relnet.runtime.process import keep_freed_memory
 from serving.protocol import (
     PROBE_HEADER,

@@ -18,7 +18,7 @@ class Options(Struct, kw_only=True):
 
 
 class _AboutStory(Options, kw_only=True):
-    # `relnet.records` checks these and the questions, as it does in a file.
+    # `relnet.data.records` checks these and the questions, as it does in a file.
     context: Annotated[str | list[str], Meta(description="The story, oldest sentence first.")]
     id: Annotated[RecordId | None, Meta(description="Given back in the reply.")] = None
 

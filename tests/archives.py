@@ -7,9 +7,9 @@ import json
 import zipfile
 
 from relnet.archive.json_records import dump_record
+from relnet.archive.versions import new_version
 from relnet.store import layout, open_store
 from relnet.store.pointer import promoted
-from relnet.versions import new_version
 from tests.support import FORMAT_1_STORE
 
 ARCHIVE = open_store(str(FORMAT_1_STORE)).load("demo-where")

@@ -12,8 +12,8 @@ import torch
 from hypothesis import settings
 
 from benchmarks.minio import Minio, isolated_settings
-from relnet.compiled import library
 from relnet.data.generator import generate
+from relnet.models.recurrent.compiled import library
 from relnet.store import open_store
 from serving.supervisor.network import free_ports
 from tests.support import FORMAT_1_STORE, ROOT, program, unavailable, write_babi

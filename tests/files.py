@@ -6,7 +6,7 @@ import io
 import json
 
 from relnet.data.formats import parse_records
-from relnet.records import RecordParser, gather
+from relnet.data.records import RecordParser, gather
 
 
 def as_json_lines(records):

@@ -13,7 +13,7 @@ import pytest
 from benchmarks.minio import find_program
 from benchmarks.waiting import status_of, wait_for
 from relnet.config import TrainConfig
-from relnet.records import RecordParser
+from relnet.data.records import RecordParser
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 
@@ -27,6 +27,10 @@ RECURRENT_STORE = FORMAT_1_STORE.with_name("format-1-recurrent")  # Likewise, wi
 # Never to be rewritten either. Its task, orders, is `generate_orders` with some questions that have
 # no answer, trained with `--target-precision`.
 FORMAT_2_STORE = FORMAT_1_STORE.with_name("format-2")
+# Written by f8e7f2c, with weights rounded to 1/64. `incidents` and `org` are of the logs in
+# benchmarks/data. `towers` has routes, `journeys` pronouns, `inflected` case endings, and `encoded`
+# a tiny encoder with random weights.
+FEATURES_STORE = FORMAT_1_STORE.with_name("format-2-features")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

@@ -101,7 +101,7 @@ def test_records_train_the_same_model_as_a_file_of_them_and_it_is_published(tmp_
 
     described = from_file.description
     assert described.spec["sizes"]["steps"] == 2
-    assert (described.selector.window, described.tokeniser.keep_case) == (3, True)
+    assert (described.window, described.tokeniser.keep_case) == (3, True)
     assert from_file.description.unordered_answers
     assert trained.archive.weights == from_file.weights != quiet.archive.weights
     assert from_file.description.training["settings"]["batch_size"] == 32

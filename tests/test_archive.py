@@ -9,15 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import relnet
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
-from relnet.archive.fingerprint import archive_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.data.generator import generate
 from relnet.errors import ArchiveError
-from relnet.inference.predictor import Predictor
 from relnet.store import open_store
 from tests.archives import members_of, with_fields, zipped
-from tests.support import FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE, STORY, make_query
+from tests.support import FORMAT_1_STORE, STORY, make_query
 
 STORE = open_store(str(FORMAT_1_STORE))
 
@@ -32,37 +31,6 @@ def predictor(archive):
     return Predictor(archive)
 
 
-@pytest.mark.parametrize("folder", [FORMAT_1_STORE, RECURRENT_STORE], ids=lambda path: path.name)
-def test_a_format_1_store_opens_whole_and_answers_as_it_did(folder):
-    store, expected = open_store(str(folder)), json.loads(folder.with_suffix(".json").read_text())
-
-    assert [record.task for record in store.records()] == store.tasks() == list(expected)
-    for task, case in expected.items():
-        query = make_query(case["context"], case["question"])
-        (prediction,) = Predictor(store.load(task)).predict([query], top_k=3)
-        reply = prediction.reply(top_k=3)
-        assert reply["version"] == case["version"]
-        assert {r["answer"]: r["score"] for r in reply["top_k"]} == pytest.approx(
-            case["scores"], rel=1e-3
-        )
-
-
-def test_a_format_2_store_opens_whole_and_replies_as_it_did():
-    store = open_store(str(FORMAT_2_STORE))
-    cases = json.loads(FORMAT_2_STORE.with_suffix(".json").read_text())
-    (record,), archive = store.records(), store.load("orders")
-
-    predictions = Predictor(archive).ask_many([case["request"] for case in cases], top_k=2)
-
-    assert (archive.description.format, store.current("orders").version) == (2, record.version)
-    assert archive_fingerprint(archive.description) == record.fingerprint
-    for case, prediction in zip(cases, predictions, strict=True):
-        expected, reply = case["reply"], prediction.reply(top_k=2)
-        for scored in (expected, *expected["top_k"]):
-            scored["score"] = pytest.approx(scored["score"], rel=1e-3)
-        assert {name: reply[name] for name in expected} == expected  # Fields may be added.
-
-
 def test_an_archive_holds_only_data_and_survives_packing(archive):
     members = members_of(archive)
 
@@ -74,6 +42,18 @@ def test_an_archive_holds_only_data_and_survives_packing(archive):
         "MODEL_CARD.md",
     }
     assert Archive.unpack(zipped(members)) == archive
+
+
+def test_an_archive_holds_any_named_files_and_finds_one_that_is_changed_or_gone(archive):
+    wider = archive.with_files({"rules/count.json": b"[]"})
+    members = members_of(wider)
+
+    assert Archive.unpack(zipped(members)).contents["rules/count.json"] == b"[]"
+    with pytest.raises(ArchiveError, match=r"'rules/count\.json' has changed"):
+        Archive.unpack(zipped(members | {"rules/count.json": b"[1]"}))
+    del members["rules/count.json"]
+    with pytest.raises(ArchiveError, match=r"'rules/count\.json' is missing"):
+        Archive.unpack(zipped(members))
 
 
 def test_unknown_fields_are_ignored(archive):
@@ -135,7 +115,7 @@ def test_a_damaged_archive_says_so(archive):
     with pytest.raises(ArchiveError, match="not a relnet archive"):
         Archive.unpack(zipped({"model.pt": b""}))
     with pytest.raises(ArchiveError, match="damaged"):
-        Predictor(Archive.unpack(zipped(members | {"weights.safetensors": b"cut"})))
+        Predictor(archive.with_files({"weights.safetensors": b"cut"}))
 
 
 @pytest.mark.parametrize("name", ["../x", "/etc/x", "a/../../x", "..\\x", "C:x", "\\\\host\\x"])

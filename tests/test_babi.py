@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.rewrites import in_other_letters, renamed
+from relnet.answering.predictor import Predictor
 from relnet.data.files import find_tasks
-from relnet.inference.predictor import Predictor
-from relnet.inference.scorecard import score
+from relnet.evaluation.scorecard import score
 from relnet.store import open_store
 from tests.support import json_lines, relnet, write_babi
 

@@ -3,16 +3,20 @@ import dataclasses
 import pytest
 import torch
 
+from relnet.answering.predictor import Predictor
+from relnet.confidence.calibration import Calibration, fit_temperature
 from relnet.data.generator import generate
-from relnet.inference.calibration import Calibration, fit_temperature
-from relnet.inference.predictor import Predictor
+from relnet.models.interface import Candidates
+from relnet.models.networks import words_read
 from relnet.store import open_store
-from tests.support import RECURRENT_STORE
+from relnet.text.excerpt import Excerpt
+from relnet.text.vocabulary import Vocabulary
+from tests.support import RECURRENT_STORE, make_query
 
 
 def scores(logits, correct):
     calibration = Calibration(temperature=fit_temperature(logits, correct))
-    return [calibration.scores(row)[0] for row in logits]
+    return [calibration.probabilities(row)[0] for row in logits]
 
 
 @pytest.mark.parametrize("sharpening", [0.7, 1, 3])
@@ -36,7 +40,7 @@ def test_a_hundred_right_answers_give_high_scores_but_no_certainty(margin):
 def test_a_toss_up_stays_one_after_a_flawless_validation():
     temperature = fit_temperature([[1.0, 0.0]] * 100, [True] * 100)
 
-    assert Calibration(temperature=temperature).scores([0.2, 0.0])[0] < 0.6
+    assert Calibration(temperature=temperature).probabilities([0.2, 0.0])[0] < 0.6
 
 
 def test_a_sure_mistake_does_not_break_the_fit():
@@ -57,9 +61,10 @@ def test_a_sure_mistake_does_not_break_the_fit():
 def test_a_question_needs_a_known_word_and_if_all_others_did_one_of_the_storys(
     quotes, question, trusted
 ):
-    trust = Calibration(questions_quote_story=quotes).score_factor(
-        ["zoe"], question, {"where", "ada"}
-    )
+    excerpt = Excerpt(make_query("zoe", " ".join(question)), [0])
+    words, given = words_read(Vocabulary(["where", "ada"]), excerpt), Candidates([()], [0], [])
+
+    trust = Calibration(questions_quote_story=quotes).factor(excerpt, words, given)
 
     assert trust == 1 if trusted else trust < 0.5
 

@@ -10,13 +10,15 @@ import relnet
 from benchmarks.waiting import wait_for
 from relnet.data.generator import generate, generate_orders
 from relnet.errors import StoreError
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
 from relnet.release.gate import StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.runtime.hardware import Hardware
 from relnet.store import layout, open_store, pruning
 from relnet.training import plateau
 from relnet.training.checkpoint import Checkpoints, pack_state, unpack_state
-from relnet.training.loop import Progress, train
+from relnet.training.loop import Progress
 from tests import support
 from tests.support import configured
 
@@ -70,10 +72,10 @@ def checkpoints(store):
 def assert_goes_on_alike(dataset, config, updates):
     """Return the whole run's checkpoints."""
     everywhere = InMemory()
-    whole = train(dataset, config, CPU, checkpoints=everywhere)
+    whole = fit(dataset, config, Fitting(CPU, checkpoints=everywhere))
     for done in updates:
         counter, start = Counter(), InMemory(everywhere.saved[done - 1])
-        again = train(dataset, config, CPU, counter, checkpoints=start)
+        again = fit(dataset, config, Fitting(CPU, counter, checkpoints=start))
 
         assert counter.updates == len(everywhere.saved) - done
         assert (again.epochs, again.best) == (whole.epochs, whole.best)
@@ -112,14 +114,14 @@ def test_it_goes_on_during_a_plateau_replay_and_a_cooldown(monkeypatch):
     saved = assert_goes_on_alike(DATA, config, (5, 7))
 
     assert len(saved) == 14
-    assert unpack_state(saved[6])["replayed_until"] == 2
+    assert unpack_state(saved[6])["explored_until"] == 2
 
 
 def test_a_checkpoint_of_a_network_with_other_words_is_passed_over():
     config, other, counter = configured(**OPTIONS), InMemory(), Counter()
-    train(generate("demo-who", train=48, held_out=8), config, CPU, checkpoints=other)
+    fit(generate("demo-who", train=48, held_out=8), config, Fitting(CPU, checkpoints=other))
 
-    train(DATA, config, CPU, counter, checkpoints=InMemory(other.saved[3]))
+    fit(DATA, config, Fitting(CPU, counter, InMemory(other.saved[3])))
 
     assert counter.updates == 9
 

@@ -16,18 +16,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.waiting import wait_for
-from relnet.compiled import library, machine_code, weights
-from relnet.compiled.library import SWITCH
+from relnet.answering.predictor import Predictor
 from relnet.data.generator import generate
-from relnet.inference.predictor import Predictor
+from relnet.models.networks import WEIGHTS
 from relnet.models.recurrent import tokens
+from relnet.models.recurrent.compiled import library, machine_code, weights
+from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.model import RecurrentModel
 from relnet.models.recurrent.routes import Routes
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.store import open_store
 from relnet.text import memo
-from relnet.text.selection import Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.values import Kind
@@ -87,12 +88,12 @@ def untrained(spec, seed, *, unordered=False):
         ORDERS.description,
         spec=msgspec.to_builtins(spec),
         tokeniser=tokeniser,
-        selector=selector,
+        selector=msgspec.to_builtins(selector),
         calibration={},
         unordered_answers=unordered,
     )
     tensors = safetensors.torch.save(net.state_dict())
-    return dataclasses.replace(ORDERS, description=description, weights=tensors)
+    return dataclasses.replace(ORDERS, description=description).with_files({WEIGHTS: tensors})
 
 
 def both(archive):

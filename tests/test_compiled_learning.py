@@ -7,17 +7,17 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relnet.compiled import machine_code
-from relnet.compiled.learning import compiled_loss
-from relnet.compiled.library import SWITCH
-from relnet.config import PaperConfig, RecurrentConfig, TrainConfig
+from relnet.config import RecurrentConfig, TrainConfig
 from relnet.data.generator import generate
+from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
 from relnet.examples import Dataset
-from relnet.models.catalogue import new_model
-from relnet.records import RecordParser
+from relnet.models.catalogue import fit, untrained
+from relnet.models.fitting import Fitting
+from relnet.models.recurrent.compiled import machine_code
+from relnet.models.recurrent.compiled.learning import compiled_loss
+from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.runtime.hardware import Hardware
-from relnet.training.loop import train
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 WORDS = ["Ada", "Bruno Lee", "took", "takes", "the", "lamp", "lamps", "INC-4", "12", "7", "10:25"]
@@ -73,7 +73,7 @@ def test_every_weight_gets_torchs_gradient(records, steps, noise, stochastic, se
     torch.manual_seed(seed)
     config = TrainConfig(model=RecurrentConfig(steps=steps, attention_noise=noise))
 
-    assert_same_update(new_model(dataset, config), dataset, seed, stochastic=stochastic)
+    assert_same_update(untrained(dataset, config), dataset, seed, stochastic=stochastic)
 
 
 def test_stems_and_compared_values_get_theirs_and_little_memory_changes_nothing(monkeypatch):
@@ -89,7 +89,7 @@ def test_stems_and_compared_values_get_theirs_and_little_memory_changes_nothing(
             for n, thing in enumerate(things * 3)
         ]
     )
-    model = new_model(dataset, TrainConfig())
+    model = untrained(dataset, TrainConfig())
 
     assert model.net.stem_gap
     assert model.net.compare
@@ -99,16 +99,10 @@ def test_stems_and_compared_values_get_theirs_and_little_memory_changes_nothing(
 
 def test_a_run_through_the_kernel_follows_torchs(monkeypatch):
     dataset, config = generate("demo-where", train=256, held_out=64), TrainConfig(epochs=2)
-    ours = train(dataset, config, CPU).epochs
+    ours = fit(dataset, config, Fitting(CPU)).epochs
     monkeypatch.setenv(SWITCH, "0")
 
-    theirs = train(dataset, config, CPU).epochs
+    theirs = fit(dataset, config, Fitting(CPU)).epochs
 
     assert ours != theirs
     assert [e.train_loss for e in ours] == pytest.approx([e.train_loss for e in theirs], rel=1e-3)
-
-
-def test_the_papers_model_trains_in_torch():
-    dataset = generate("demo-where", train=8, held_out=8)
-
-    assert not compiled_loss(new_model(dataset, TrainConfig(model=PaperConfig())))

@@ -3,13 +3,14 @@ import dataclasses
 import pytest
 import torch
 
+from relnet.answering.predictor import Predictor
 from relnet.config import HardwareConfig, ModelName, Precision
 from relnet.data.generator import generate
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
 from relnet.release.packing import make_archive
 from relnet.runtime.hardware import Hardware, choose_hardware
 from relnet.store import open_store
-from relnet.training.loop import train
 from tests import test_recurrent_net as recurrent
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, configured, json_lines, relnet
 from tests.test_relation_net import make_batch, make_net, outputs_and_gradients
@@ -102,7 +103,7 @@ def test_a_model_trained_on_a_gpu_answers_without_one(tmp_path, precision, graph
     )
     store = open_store(str(tmp_path))
 
-    trained = train(dataset, config, hardware)
+    trained = fit(dataset, config, Fitting(hardware))
     record = store.add(make_archive("where", trained, dataset, config, hardware))
     store.promote(record)
 

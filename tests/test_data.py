@@ -7,9 +7,9 @@ from relnet.data.files import find_tasks, unread_files
 from relnet.data.formats import read_stories
 from relnet.data.generator import TASKS, generate, generate_orders
 from relnet.data.holdout import hold_out
+from relnet.data.records import RecordParser, split_answer
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import RecordParser, split_answer
 from tests.support import make_query, write_babi
 
 SAMPLE = """\

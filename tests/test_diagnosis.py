@@ -6,9 +6,9 @@ import warnings
 import pytest
 
 import relnet
+from relnet.evaluation.diagnosis import find_unreachable
 from relnet.examples import Dataset, Example
-from relnet.inference.diagnosis import find_unreachable
-from relnet.models.catalogue import new_model
+from relnet.models.catalogue import untrained
 from tests import support
 from tests.files import write
 from tests.support import configured, json_lines, make_query
@@ -30,10 +30,10 @@ def records(count):
 
 def reasons(model, answer, *alternatives):
     train = [Example(make_query("Ada is in the hall.", "Where?"), (a,)) for a in ("hall", "yes")]
-    untrained = new_model(Dataset(source="", train=train, valid=()), configured(model=model))
+    fresh = untrained(Dataset(source="", train=train, valid=()), configured(model=model))
     query = make_query("Bo took INC-7 to the loading dock.", "Where?")
     test = [Example(query, answer, alternatives=alternatives)]
-    return [one.reason for one in find_unreachable(untrained, {"test": test})]
+    return [one.reason for one in find_unreachable(fresh, {"test": test})]
 
 
 @pytest.mark.parametrize(

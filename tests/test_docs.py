@@ -14,7 +14,7 @@ import pytest
 
 from examples.nearest_colour import Flat, Relational, train_and_test
 from relnet.data.formats import parse_stories
-from relnet.records import RecordParser
+from relnet.data.records import RecordParser
 from serving.supervisor.network import free_ports
 from tests.support import ROOT
 

@@ -10,11 +10,12 @@ from huggingface_hub import snapshot_download
 import relnet
 from relnet.archive.archive import Archive
 from relnet.data.generator import generate_orders
-from relnet.data.hub import fetch_encoder
 from relnet.errors import ArchiveError
-from relnet.models import pretrained
-from relnet.models.catalogue import new_model
-from relnet.models.pretrained import Encoder
+from relnet.models.encoder import pretrained
+from relnet.models.encoder.files import EncoderFiles
+from relnet.models.encoder.hub import fetch_encoder
+from relnet.models.encoder.pretrained import Encoder
+from relnet.models.recurrent.model import RecurrentModel
 from relnet.runtime.hardware import Hardware
 from relnet.text.tokeniser import Tokeniser
 from serving.supervisor.network import free_ports
@@ -28,6 +29,10 @@ STORY, QUESTION = [*LOG, HANDOVER], "Who has ORD-1001?"
 DATA = generate_orders(train=400, held_out=50)
 TRAINING = {"valid": records(DATA.valid), "task": "orders", "epochs": 20}
 tokenise = Tokeniser().tokenise
+
+
+def encoder_of(predictor):
+    return EncoderFiles.among(predictor.archive.contents)
 
 
 @pytest.fixture(scope="module")
@@ -85,23 +90,23 @@ def test_a_model_that_starts_from_it_keeps_its_encoder_without_the_hub(model, fo
         options |= TRAINING | {"epochs": 1, "start_from": model}
         return relnet.train(records(DATA.train[:32]), **options)
 
-    assert teach(encoder=folder).archive.encoder is model.archive.encoder  # The same files.
+    assert encoder_of(teach(encoder=folder)) is encoder_of(model)  # The same files.
     monkeypatch.setattr("huggingface_hub.snapshot_download", None)
     taught = teach()
 
-    assert taught.archive.encoder is model.archive.encoder
+    assert encoder_of(taught) is encoder_of(model)
     assert taught.ask(STORY, QUESTION).answer == "Chen Berg"
 
 
 def test_models_share_one_copy_of_their_encoder(store, model):
     other = relnet.load(store, "orders")
 
-    assert other.archive.encoder is model.archive.encoder
+    assert encoder_of(other) is encoder_of(model)
     assert other.model.encoder is model.model.encoder
 
 
 def test_a_sentence_is_encoded_once_and_the_cache_is_bounded(model, monkeypatch):
-    encoder, encoded = Encoder(model.archive.encoder, torch.device("cpu")), []
+    encoder, encoded = Encoder(encoder_of(model), torch.device("cpu")), []
     monkeypatch.setattr(pretrained, "_CACHE_BYTES", 20_000)
 
     def count(*texts):
@@ -126,16 +131,16 @@ def test_each_token_gets_a_vector_even_past_the_encoders_length(model):
 
 
 def test_fixed_shapes_give_the_same_loss_and_no_tensor_is_made_on_the_default_device(model):
-    untrained = new_model(DATA, configured(encoder=NAME), model.model.encoder)
-    untrained.net.eval()
+    fresh = RecurrentModel.for_dataset(DATA, configured(encoder=NAME).model, model.model.encoder)
+    fresh.net.eval()
     hardware, rows = Hardware(torch.device("cpu"), torch.float32), torch.arange(8)
 
     with torch.device("meta"):
-        examples = untrained.encode(DATA.test[:8], DATA.metric)
+        examples = fresh.encode(DATA.test[:8], DATA.metric)
         padded = (*examples.queries.batch(rows), examples.answers[rows])
-        fixed = untrained.fixed_loss(examples, *padded, hardware)
+        fixed = fresh.fixed_loss(examples, *padded, hardware)
 
-    torch.testing.assert_close(fixed, untrained.loss(examples, rows, hardware))
+    torch.testing.assert_close(fixed, fresh.loss(examples, rows, hardware))
 
 
 @pytest.mark.cuda
@@ -158,7 +163,7 @@ def test_an_archive_with_a_changed_or_missing_encoder_is_damaged(model):
 
 
 def test_a_folder_gives_the_same_files_as_the_hub(folder, model):
-    assert fetch_encoder(str(folder))[1] is model.archive.encoder
+    assert fetch_encoder(str(folder))[1] is encoder_of(model)
 
 
 def test_pickled_weights_and_remote_code_are_refused(folder):

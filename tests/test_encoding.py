@@ -2,10 +2,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relnet.models.encoding import Ragged, encode
 from relnet.models.recurrent.batching import training_batches
-from relnet.models.vocabulary import Vocabulary
-from relnet.text.selection import Selector
+from relnet.models.recurrent.selection.selector import Selector
+from relnet.text.vocabulary import Vocabulary
+from relnet.training.encoding import Ragged, encode
 from tests.support import make_query
 
 CPU = torch.device("cpu")

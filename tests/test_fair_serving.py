@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from benchmarks.fairness import costly_body
-from relnet.inference.predictor import Predictor
+from relnet.answering.predictor import Predictor
 from relnet.store import open_store
 from serving.config import LOOPBACK
 from serving.errors import TooLarge

@@ -18,9 +18,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relnet.data.number_format import show
+from relnet.data.records import Fault
 from relnet.errors import InputError
 from relnet.examples import ExactMatch
-from relnet.records import Fault
 from relnet.text.tokeniser import Tokeniser
 from tests.files import WRITERS, as_csv, as_json_lines, as_parquet, as_rows, check, read, xls, xlsx
 from tests.support import INPUTS

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from relnet.archive.fingerprint import data_hash
 from relnet.data.formats import parse_stories
+from relnet.data.records import RecordParser
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import RecordParser
 from tests.support import make_query
 
 ROWS = [

@@ -110,13 +110,13 @@ def test_a_story_is_split_once_for_all_its_questions(handle, monkeypatch):
 
 
 def test_evidence_is_computed_only_for_the_requests_that_ask(handle, monkeypatch):
-    weigh, weighed = PaperModel.weigh_sentences, []
+    weigh, weighed = PaperModel._weigh_sentences, []
 
     def counting(model, queries):
         weighed.extend(queries)
         return weigh(model, queries)
 
-    monkeypatch.setattr(PaperModel, "weigh_sentences", counting)
+    monkeypatch.setattr(PaperModel, "_weigh_sentences", counting)
 
     results = handle(WHERE, WHERE | {"explain": True}, WHERE | {"explain": False})
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from relnet.records import RecordParser
+from relnet.data.records import RecordParser
 from relnet.training.checkpoint import pack_state, unpack_state
 from relnet.training.hard_kinds import HardKindReplay
 

@@ -14,14 +14,14 @@ from relnet.models.recurrent.lexicon import (
 )
 from relnet.models.recurrent.renaming import Renamer, find_names
 from relnet.models.recurrent.routes import Routes
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.models.recurrent.tokens import Column
-from relnet.models.vocabulary import Vocabulary
-from relnet.text.selection import Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.values import Kind
+from relnet.text.vocabulary import Vocabulary
 from tests.support import make_query
 
 TOKENISER = Tokeniser()

@@ -1,6 +1,5 @@
 """A real server that follows a real MinIO."""
 
-import dataclasses
 import pickle
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 
 from benchmarks.clients import asking
 from benchmarks.minio import Minio
-from relnet.archive.archive import MAX_BYTES
+from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.errors import StoreError
 from relnet.store import layout, open_store, pruning
 from serving.config import ServeConfig
@@ -79,7 +78,7 @@ def bad_archive(kind, archive):
         "network": lambda: (with_fields(archive, model="future"), None),
         "version": lambda: (with_fields(archive, version="other"), None),
         "path": lambda: (zipped(members | {"../outside": b""}), None),
-        "bomb": lambda: (zipped(members | {"weights.safetensors": bytes(MAX_BYTES)}), None),
+        "bomb": lambda: (zipped(members | {"weights.safetensors": bytes(MAX_ARCHIVE_BYTES)}), None),
         "weights": lambda: (zipped(members | {"weights.safetensors": b"cut"}), None),
     }[kind]()
 
@@ -134,7 +133,7 @@ def test_code_and_pickles_in_an_archive_are_never_run(live, tmp_path):
     members = members_of(archive) | extras | {"model.pt": pickle.dumps(Touch())}
     plant(store, "code", archive.description.version, zipped(members))
     wait_for(lambda: "code" in server.versions())
-    pickled = dataclasses.replace(version_of("code"), weights=pickle.dumps(Touch()))
+    pickled = version_of("code").with_files({"weights.safetensors": pickle.dumps(Touch())})
 
     store.promote(store.add(pickled))
 

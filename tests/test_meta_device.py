@@ -5,14 +5,14 @@
 import pytest
 import torch
 
-from relnet.compiled.library import SWITCH
+from relnet.answering.predictor import Predictor
+from relnet.data.records import RecordParser
 from relnet.examples import Dataset
-from relnet.inference.predictor import Predictor
-from relnet.models.catalogue import new_model
-from relnet.records import RecordParser
+from relnet.models.catalogue import fit, untrained
+from relnet.models.fitting import Fitting
+from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.release.packing import make_archive
 from relnet.runtime.hardware import Hardware
-from relnet.training.loop import train
 from relnet.training.updates import make_updates
 from tests.support import configured
 
@@ -35,7 +35,7 @@ both_models = pytest.mark.parametrize("name", ["recurrent", "paper"])
 
 
 def test_the_data_turns_on_features_stems_and_comparisons():
-    net = new_model(DATASET, configured()).net
+    net = untrained(DATASET, configured()).net
 
     assert None not in (net.reader.features, net.stem_gap, net.compare)
 
@@ -49,7 +49,7 @@ def test_an_update_makes_its_tensors_on_the_models_device(name, fixed_shapes, mo
 
     def losses(default):
         torch.manual_seed(0)
-        model = new_model(DATASET, config)
+        model = untrained(DATASET, config)
         with torch.device(default):
             examples = model.encode(DATASET.train, DATASET.metric)
         batches = model.batches(examples, 12, torch.Generator().manual_seed(0))
@@ -70,14 +70,16 @@ def test_an_update_makes_its_tensors_on_the_models_device(name, fixed_shapes, mo
 @both_models
 def test_validation_ranking_and_evidence_make_their_tensors_on_the_models_device(name):
     config = configured(model=name, epochs=1)
-    model = Predictor(make_archive("a", train(DATASET, config, CPU), DATASET, config, CPU)).model
-    excerpts = [model.selector.select(example.query) for example in DATASET.valid]
+    model = Predictor(
+        make_archive("a", fit(DATASET, config, Fitting(CPU)), DATASET, config, CPU)
+    ).model
+    excerpts = [model.select(example.query) for example in DATASET.valid]
 
     def results(default):
         with torch.device(default):
             examples = model.encode(DATASET.valid, DATASET.metric)
             loss_B, _ = model.eval_step(examples, torch.arange(8, device="cpu"))
-            ranked = [(r.answers, r.spans) for r in model.rank(excerpts, 3, unordered=False)]
-            return loss_B.tolist(), ranked, model.weigh_sentences(excerpts)
+            given = model.answer(excerpts, 3, unordered=False, explain=True)
+            return loss_B.tolist(), [(one.answers, one.spans, one.evidence) for one in given]
 
     assert results("meta") == results("cpu")

@@ -10,14 +10,14 @@ import pandas
 import pytest
 
 import relnet as api
+from relnet.archive.versions import new_version
+from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
-from relnet.inference.comparison import mcnemar
-from relnet.inference.picking import by_worth
-from relnet.inference.templates import OTHER_WORDINGS, question_templates, wording_groups
-from relnet.records import RecordParser
+from relnet.evaluation.comparison import mcnemar
+from relnet.evaluation.picking import by_worth
+from relnet.evaluation.templates import OTHER_WORDINGS, question_templates, wording_groups
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.store import open_store
-from relnet.text.selection import Selector
-from relnet.versions import new_version
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, ROOT, STORY, json_lines, relnet
 
 INCIDENTS = ROOT / "benchmarks/data/logs/incidents/test.jsonl.gz"

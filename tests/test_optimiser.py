@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from relnet.config import ModelName
-from relnet.models.catalogue import new_model
+from relnet.models.catalogue import untrained
 from relnet.training.muon import Muon, orthogonalise
 from relnet.training.optimiser import Optimiser
 from tests.support import configured
@@ -42,7 +42,7 @@ def test_muon_follows_torchs_own():
 def test_the_other_weights_follow_torchs_adamw_at_a_changing_rate():
     torch.manual_seed(0)
     config = configured(model=ModelName.PAPER, adam_rate=0.1)
-    model = new_model(SMALL, config)
+    model = untrained(SMALL, config)
     optimiser = Optimiser(model, config, CPU)
     ours = [model.net.emb.weight, model.net.f3.weight, model.net.f3.bias]
     theirs = copy.deepcopy(ours)

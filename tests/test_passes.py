@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from relnet.inference.predictor import Predictor
+from relnet.answering.predictor import Predictor
 from relnet.models.passes import split_into_passes
 from relnet.store import open_store
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, make_query

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import relnet
-from relnet.compiled.library import SWITCH
 from relnet.data.generator import generate
+from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.models.recurrent.model import RecurrentModel
 from relnet.store import open_store
 from tests.support import ROOT, json_lines

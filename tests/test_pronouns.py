@@ -7,9 +7,9 @@ import pytest
 
 import relnet
 from relnet.examples import Dataset, Example
-from relnet.models.catalogue import new_model
-from relnet.text.pronouns import Pronouns
-from relnet.text.selection import Selector
+from relnet.models.catalogue import untrained
+from relnet.models.recurrent.selection.pronouns import Pronouns
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.text.tokeniser import Tokeniser
 from tests.support import configured, make_query
 from tests.support import relnet as command
@@ -73,7 +73,7 @@ def test_a_sentence_borrows_only_the_subject_right_before_it(story, indices, las
 
 def test_a_child_keeps_its_parents_pronouns():
     parent, fresh = (
-        new_model(dataset(journeys(opening)), configured()) for opening in ("Danach sie", "Dann er")
+        untrained(dataset(journeys(opening)), configured()) for opening in ("Danach sie", "Dann er")
     )
 
     assert fresh.inherit(parent).selector.pronouns.openings == {("danach", "sie"), ("dann", "er")}

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import relnet
+from relnet.data.records import RecordParser
 from relnet.errors import InputError
-from relnet.records import RecordParser
 from serving.errors import InvalidField
 from tests.files import as_csv, read
 from tests.support import RECURRENT_STORE, read_request

@@ -5,17 +5,18 @@ import random
 import pytest
 import torch
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
-from relnet.compiled.library import SWITCH
 from relnet.data.generator import generate
 from relnet.examples import Dataset, Example
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
+from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.models.recurrent.tokens import Tokens
 from relnet.release.packing import make_archive
 from relnet.runtime.hardware import Hardware
 from relnet.store import open_store
 from relnet.text.query import MAX_WORDS
-from relnet.training.loop import train
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, Server, configured, make_query
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
@@ -48,7 +49,7 @@ def bags():
         source="test", train=examples[200:], valid=examples[:200], unordered_answers=True
     )
     config = configured(epochs=8)
-    archive = make_archive("bags", train(dataset, config, CPU), dataset, config, CPU)
+    archive = make_archive("bags", fit(dataset, config, Fitting(CPU)), dataset, config, CPU)
     return Archive.unpack(archive.pack())
 
 

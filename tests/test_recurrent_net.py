@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from relnet import RecurrentRelationNet
-from relnet.models.recurrent.columns import PATH_FLOOR
+from relnet.models.recurrent.constants import PATH_FLOOR
 from relnet.models.recurrent.paths import path_features
 from relnet.models.recurrent.pooling import pool_pairs
 from relnet.models.recurrent.reader import run_gru

@@ -1,6 +1,5 @@
 """The gate between a trained model and a live one."""
 
-import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +8,7 @@ import safetensors.torch
 import relnet
 from relnet.data.generator import generate
 from relnet.errors import ArchiveError
+from relnet.models.networks import WEIGHTS
 from relnet.release.gate import Gate
 from relnet.release.promotion import release
 from relnet.store import layout, open_store, pruning
@@ -20,7 +20,7 @@ DATASET = generate("demo-where", train=1, held_out=100, seed=5)
 def with_weights_times(factor, **fields):
     """Its records still claim the good model's accuracy."""
     weights = {key: w * factor for key, w in safetensors.torch.load(ARCHIVE.weights).items()}
-    return dataclasses.replace(version_of("qa1", **fields), weights=safetensors.torch.save(weights))
+    return version_of("qa1", **fields).with_files({WEIGHTS: safetensors.torch.save(weights)})
 
 
 def offer(store, archive, dataset=DATASET, **gate):

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from relnet import load
+from relnet.evaluation.scorecard import score
 from relnet.examples import Example
-from relnet.inference.scorecard import score
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, STORY, json_lines, make_query, relnet
 from trainer.report.assessment import assess
 

@@ -12,8 +12,8 @@ import relnet
 from relnet.models.recurrent.growing import merge_specs
 from relnet.models.recurrent.lexicon import choose_features, choose_words
 from relnet.models.recurrent.routes import Mark, Routes
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
-from relnet.text.selection import Selector
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from tests.support import make_query

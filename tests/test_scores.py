@@ -6,10 +6,10 @@ import random
 import pytest
 
 import relnet
+from relnet.confidence.novelty import Novelty
+from relnet.confidence.thresholds import by_threshold, least_score
 from relnet.data.generator import generate_orders
-from relnet.inference.novelty import Novelty
-from relnet.inference.thresholds import by_threshold, least_score
-from relnet.text.selection import Excerpt
+from relnet.text.excerpt import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from tests import support
@@ -24,6 +24,15 @@ def records(examples):
         {"context": e.query.context, "question": e.query.question.text, "answer": e.answer}
         for e in examples
     ]
+
+
+def is_novel(novelty, excerpt):
+    is_new_question = novelty.questions.is_new(excerpt.query.question)
+    return (
+        is_new_question
+        or novelty.lacks_subject(excerpt)
+        or novelty.rests_on_new_sentence(excerpt, [])
+    )
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +51,9 @@ def model(store):
 @pytest.mark.parametrize("name", ["Chen Berg", "Zoe", "Ana de la Cruz", "Will Price"])
 def test_new_names_and_ids_do_not_lower_the_score(model, name):
     story = [*LOG, f"[09:30] ZX-7 was handed to {name}"]
-    excerpt = model.model.selector.select(model.parser().query(story, "Who has ZX-7?"))
+    excerpt = model.answerer.select(model.parser().query(story, "Who has ZX-7?"))
 
-    assert model._calibration.novelty.factor(excerpt, []) == 1
+    assert not is_novel(model._calibration.novelty, excerpt)
 
 
 @pytest.mark.parametrize(
@@ -146,5 +155,5 @@ def test_a_new_name_that_ends_in_a_common_noun_is_no_new_wording():
     seen, tokenise = list(map(excerpt, places)), Tokeniser().tokenise
     novelty = Novelty.learn(seen, list(map(tokenise, places)), seen, Stemmer())
 
-    assert novelty.factor(excerpt("Porto warehouse"), []) == 1
-    assert novelty.factor(excerpt("Lyon hub at 10:25"), []) < 1
+    assert not is_novel(novelty, excerpt("Porto warehouse"))
+    assert is_novel(novelty, excerpt("Lyon hub at 10:25"))

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relnet.records import RecordParser
-from relnet.text.selection import Selector
+from relnet.data.records import RecordParser
+from relnet.models.recurrent.selection.selector import Selector
 from tests.support import make_query
 
 PEOPLE = ["Ada", "Bruno", "Chen", "Dara"]

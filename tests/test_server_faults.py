@@ -10,7 +10,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from relnet.inference.predictor import Predictor
+from relnet.answering.predictor import Predictor
 from relnet.store import open_store
 from serving.config import ServeConfig
 from serving.protocol import SharedFolder

@@ -10,7 +10,7 @@ import torch
 
 import relnet
 from relnet.data.generator import generate, generate_orders
-from relnet.models.catalogue import new_model
+from relnet.models.catalogue import untrained
 from relnet.store import open_store
 from relnet.text.stemmer import Stemmer
 from relnet.training.schedule import Schedule
@@ -76,7 +76,7 @@ def test_it_starts_from_the_parents_weights_and_runs_a_fifth_as_long(parent):
 
 
 def test_growing_moves_each_row_to_its_new_place(parent):
-    other = new_model(generate("demo-where", train=100, held_out=1), configured())
+    other = untrained(generate("demo-where", train=100, held_out=1), configured())
     features = msgspec.structs.replace(
         other.spec.features,
         names=["case", "kind", "gap", "suffix"],

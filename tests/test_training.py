@@ -3,6 +3,7 @@ import dataclasses
 import pytest
 import torch
 
+from relnet.answering.predictor import Predictor
 from relnet.config import (
     HardwareConfig,
     ModelName,
@@ -12,11 +13,11 @@ from relnet.config import (
 from relnet.data.generator import generate
 from relnet.errors import InputError, RelnetError
 from relnet.examples import Dataset, Example
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.fitting import Fitting
 from relnet.release.packing import make_archive
 from relnet.runtime import hardware
 from relnet.runtime.hardware import Hardware, choose_hardware
-from relnet.training.loop import train
 from tests.support import configured, make_query
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
@@ -26,7 +27,7 @@ both_models = pytest.mark.parametrize("model", list(ModelName))
 
 
 def weights(dataset=SMALL, **settings):
-    return train(dataset, configured(epochs=2, **settings), CPU).model.net.state_dict()
+    return fit(dataset, configured(epochs=2, **settings), Fitting(CPU)).model.net.state_dict()
 
 
 def same(first, second):
@@ -62,7 +63,7 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 
     config = configured(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=1)
 
-    trained = train(dataset, config, CPU)
+    trained = fit(dataset, config, Fitting(CPU))
 
     assert len(trained.epochs) == trained.best.number + 12 + 3  # Trebled, for two questions.
     assert trained.best.rank == max(epoch.rank for epoch in trained.epochs)
@@ -77,7 +78,7 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 def test_once_validation_is_solved_it_cools_down_and_keeps_the_last_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",))])
 
-    trained = train(dataset, configured(model=model, cooldown_updates=14), CPU)
+    trained = fit(dataset, configured(model=model, cooldown_updates=14), Fitting(CPU))
 
     solved = next(epoch.number for epoch in trained.epochs if epoch.valid_accuracy == 1)
     assert trained.best is trained.epochs[-1]
@@ -89,8 +90,8 @@ def test_an_answer_that_the_model_cannot_give_counts_as_wrong(model):
     dataset = one_sentence([("red", ("a",))])
     unseen = one_sentence([("red", ("a",)), ("red", ("z",))]).valid
 
-    trained = train(
-        dataclasses.replace(dataset, valid=unseen), configured(model=model, epochs=20), CPU
+    trained = fit(
+        dataclasses.replace(dataset, valid=unseen), configured(model=model, epochs=20), Fitting(CPU)
     )
 
     assert trained.best.valid_accuracy == 0.5
@@ -103,7 +104,7 @@ def test_list_answers_are_scored_in_order_unless_they_are_sets(model, unordered,
     dataset = one_sentence([("red", ("map", "key"))], test=swapped, unordered_answers=unordered)
     config = configured(model=model, epochs=30)
 
-    archive = make_archive("lists", train(dataset, config, CPU), dataset, config, CPU)
+    archive = make_archive("lists", fit(dataset, config, Fitting(CPU)), dataset, config, CPU)
 
     assert archive.description.metrics == {"valid_accuracy": 1.0, "test_accuracy": accuracy}
     reply = Predictor(archive).predict([swapped[0].query])[0].reply()
@@ -120,10 +121,10 @@ def test_a_diverged_run_gives_no_model(model):
 def test_bfloat16_training_learns_and_keeps_float32_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",)), ("green", ("c",))])
 
-    trained = train(
+    trained = fit(
         dataset,
         configured(model=model, epochs=48 if model != PAPER else 12),
-        Hardware(CPU.device, torch.bfloat16),
+        Fitting(Hardware(CPU.device, torch.bfloat16)),
     )
 
     assert trained.best.valid_accuracy == 1

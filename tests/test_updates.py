@@ -12,11 +12,11 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from relnet.config import ModelName
 from relnet.data.generator import generate
 from relnet.examples import Example
-from relnet.models.catalogue import new_model
+from relnet.models.catalogue import fit, untrained
+from relnet.models.fitting import Fitting
 from relnet.models.recurrent.features import TOKEN_FEATURES
 from relnet.runtime.hardware import Hardware
 from relnet.training import updates
-from relnet.training.loop import train
 from tests.support import configured, make_query
 from tests.test_training import CPU, both_models, one_sentence
 
@@ -40,7 +40,7 @@ STORIES = dataclasses.replace(PLAIN, train=list(starmap(varied, enumerate(PLAIN.
 def prepare(name, hardware, dtype=torch.float32):
     torch.manual_seed(0)
     config = configured(model=name, batch_size=16, attention_noise=name != ModelName.PAPER)
-    model = new_model(STORIES, config)
+    model = untrained(STORIES, config)
     model.net.to(hardware.device, dtype)
     examples = model.encode(STORIES.train, STORIES.metric)
     batches = model.batches(examples, config.batch_size, torch.Generator().manual_seed(0))
@@ -61,7 +61,7 @@ def learn(name, hardware, *, stochastic, dtype=torch.float32):
 def test_word_dropout_is_scaled_down_for_little_data():
     sets = PLAIN, dataclasses.replace(PLAIN, train=[*PLAIN.train] * 5)
 
-    rates = [new_model(dataset, configured()).net.max_hiding for dataset in sets]
+    rates = [untrained(dataset, configured()).net.max_hiding for dataset in sets]
 
     assert rates == pytest.approx([0.3 * 200 / 900, 0.3])
 
@@ -168,4 +168,4 @@ def test_bfloat16_changes_the_losses_only_by_rounding(model):
 def test_a_whole_run_learns_with_fixed_shapes(model):
     dataset = one_sentence([("red", ("a",)), ("dark blue", ("b",)), ("green", ("c",))])
 
-    assert train(dataset, configured(model=model, epochs=48), FIXED).best.valid_accuracy == 1
+    assert fit(dataset, configured(model=model, epochs=48), Fitting(FIXED)).best.valid_accuracy == 1

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from trainer.output import log, print_table, printable
 
 if TYPE_CHECKING:
-    from relnet.inference.comparison import Change
-    from relnet.inference.scorecard import Group
+    from relnet.evaluation.comparison import Change
+    from relnet.evaluation.scorecard import Group
 
 _SHOWN_WORDINGS, _SHOWN_VALUES = 15, 100  # For each task.
 _LONGEST_NAME = 80

@@ -1,44 +1,77 @@
-"""One trained model as a TorchServe `.mar`: safetensors and JSON, with no pickle and no code."""
+"""One trained model as a TorchServe `.mar`: JSON and named files, with no pickle and no code."""
 
+import hashlib
 import io
 import stat
+import weakref
 import zipfile
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Self
 
+from relnet.archive import earlier_formats
 from relnet.archive.description import Description
-from relnet.archive.json_records import NewerFormat, dump_record
+from relnet.archive.json_records import (
+    ARCHIVE_FORMAT,
+    NewerFormat,
+    convert,
+    dump_record,
+    load_fields,
+)
 from relnet.archive.mar import write_mar
+from relnet.archive.versions import is_version
+from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.errors import ArchiveError, InputError, Reason, quote
 from relnet.tasks import is_task_name
-from relnet.text.encoder_files import NAMES, EncoderFiles
-from relnet.versions import is_version
 
-MAX_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
 _DESCRIPTION = "relnet.json"
-_WEIGHTS = "weights.safetensors"
 _MODEL_CARD = "MODEL_CARD.md"
-_ENCODER = {f"encoder/{name}": name for name in NAMES}
+
+_in_use: "weakref.WeakValueDictionary[str, File]" = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class File:
+    sha256: str
+    data: bytes = field(compare=False, repr=False)
+
+    @staticmethod
+    def of(data: bytes) -> "File":
+        """A process holds one copy, however many archives bring the same large encoder."""
+        sha256 = hashlib.sha256(data).hexdigest()
+        return _in_use.setdefault(sha256, File(sha256, data))
 
 
 @dataclass(frozen=True)
 class Archive:
     description: Description
-    weights: bytes  # In the safetensors format.
     model_card: str = ""
-    encoder: EncoderFiles | None = None
+    files: Mapping[str, File] = field(default_factory=dict)  # The model's own, by name.
+
+    @property
+    def contents(self) -> dict[str, bytes]:
+        return {name: file.data for name, file in self.files.items()}
+
+    @property
+    def weights(self) -> bytes:
+        """Those of its network, in the safetensors format."""
+        return self.files["weights.safetensors"].data
+
+    def with_files(self, contents: Mapping[str, bytes]) -> Self:
+        added = {name: File.of(data) for name, data in contents.items()}
+        return replace(self, files={**self.files, **added})
 
     def pack(self) -> bytes:
+        names = sorted(self.files)
         members = {
-            _DESCRIPTION: dump_record(self.description),
-            _WEIGHTS: self.weights,
+            _DESCRIPTION: dump_record(
+                self.description, files={name: self.files[name].sha256 for name in names}
+            ),
             _MODEL_CARD: self.model_card.encode(errors="replace"),
+            **{name: self.files[name].data for name in names},
         }
-        if self.encoder:
-            members |= {path: self.encoder.contents[name] for path, name in _ENCODER.items()}
         return write_mar(members, version=self.description.version)
 
     @classmethod
@@ -47,15 +80,16 @@ class Archive:
         try:
             with zipfile.ZipFile(io.BytesIO(mar)) as zipped:
                 _check_members(zipped.infolist())
-                # With a size, so that a member that understates its own cannot fill the memory.
-                files = {
-                    member.filename: zipped.open(member).read(member.file_size + 1)
-                    for member in zipped.infolist()
-                    if member.filename in (_DESCRIPTION, _WEIGHTS, _MODEL_CARD, *_ENCODER)
-                }
+                members = {member.filename: member for member in zipped.infolist()}
+
+                def read(name: str) -> bytes | None:
+                    # With a size, so that a member that understates its own cannot fill the memory.
+                    member = members.get(name)
+                    return zipped.open(member).read(member.file_size + 1) if member else None
+
+                return cls._assemble(read)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
             raise ArchiveError(f"the archive is damaged: {error}") from None
-        return cls._from_files(files)
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -68,36 +102,50 @@ class Archive:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read the files that a stock TorchServe has unpacked."""
-        names = [name for name in (_DESCRIPTION, _WEIGHTS, *_ENCODER) if (folder / name).exists()]
-        return cls._from_files({name: (folder / name).read_bytes() for name in names})
+        inside = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+        return cls._assemble(lambda name: inside[name].read_bytes() if name in inside else None)
 
     @classmethod
-    def _from_files(cls, files: Mapping[str, bytes]) -> Self:
-        if _DESCRIPTION not in files:
-            raise ArchiveError(f"not a relnet archive: it has no {_DESCRIPTION}")
-        try:
-            description = Description.parse(files[_DESCRIPTION])
-        except ValueError as error:
-            reason: Reason = "newer_format" if isinstance(error, NewerFormat) else "damaged"
-            raise ArchiveError(
-                f"cannot read the archive's {_DESCRIPTION}: {error}", reason
-            ) from None
-        if _WEIGHTS not in files:
-            raise ArchiveError(f"not a relnet archive: it has no {_WEIGHTS}")
-        if not (is_task_name(description.task) and is_version(description.version)):
-            raise ArchiveError("the archive is damaged: its task or version is not a valid name")
-        card = files.get(_MODEL_CARD, b"").decode(errors="replace")
-        encoder = None
-        if description.encoder_sha256:
-            encoder = EncoderFiles.of({name: files.get(at, b"") for at, name in _ENCODER.items()})
-            if encoder.sha256 != description.encoder_sha256:
-                raise ArchiveError("the archive is damaged: its encoder is missing or changed")
-        return cls(description, files[_WEIGHTS], card, encoder)
+    def _assemble(cls, read: Callable[[str], bytes | None]) -> Self:
+        description, hashes = _read_description(read(_DESCRIPTION))
+        files = {}
+        for name in (
+            earlier_formats.file_names(description.encoder_sha256) if hashes is None else hashes
+        ):
+            if (data := read(name)) is None:
+                raise ArchiveError(f"the archive is damaged: its {quote(name)} is missing")
+            files[name] = File.of(data)
+        found = {name: file.sha256 for name, file in files.items()}
+        if changed := [name for name, sha256 in (hashes or {}).items() if found[name] != sha256]:
+            raise ArchiveError(f"the archive is damaged: its {quote(changed[0])} has changed")
+        has_encoder = hashes is None and description.encoder_sha256
+        if has_encoder and earlier_formats.encoder_hash(found) != description.encoder_sha256:
+            raise ArchiveError("the archive is damaged: its encoder has changed")
+        return cls(description, (read(_MODEL_CARD) or b"").decode(errors="replace"), files)
+
+
+def _read_description(data: bytes | None) -> tuple[Description, dict[str, str] | None]:
+    """Return it with the SHA-256 of each file, which earlier formats lack."""
+    if data is None:
+        raise ArchiveError(f"not a relnet archive: it has no {_DESCRIPTION}")
+    try:
+        values = load_fields(data, ARCHIVE_FORMAT)
+        description = Description.parse(values)
+        is_listed = description.format > 2 or "files" in values
+        hashes = convert(values.get("files"), dict[str, str]) if is_listed else None
+    except ValueError as error:
+        reason: Reason = "newer_format" if isinstance(error, NewerFormat) else "damaged"
+        raise ArchiveError(f"cannot read the archive's {_DESCRIPTION}: {error}", reason) from None
+    if not (is_task_name(description.task) and is_version(description.version)):
+        raise ArchiveError("the archive is damaged: its task or version is not a valid name")
+    return description, hashes
 
 
 def check_size(what: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise ArchiveError(f"{what} is {size:,} bytes; the limit is {MAX_BYTES:,}", "too_large")
+    if size > MAX_ARCHIVE_BYTES:
+        raise ArchiveError(
+            f"{what} is {size:,} bytes; the limit is {MAX_ARCHIVE_BYTES:,}", "too_large"
+        )
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:

@@ -1,12 +1,12 @@
-"""An archive's `relnet.json`: everything about a model but its weights."""
+"""An archive's `relnet.json`: everything about a model but its files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NotRequired, Self, TypedDict
 
-from relnet.archive.json_records import ARCHIVE_FORMAT, convert, load_fields
+from relnet.archive import earlier_formats
+from relnet.archive.json_records import ARCHIVE_FORMAT, convert
 from relnet.examples import ExactMatch
 from relnet.tasks import task_order
-from relnet.text.selection import Selector
 from relnet.text.tokeniser import Tokeniser
 
 
@@ -62,7 +62,7 @@ class Description:
     version: str
     relnet_version: str
     tokeniser: Tokeniser
-    selector: Selector
+    selector: dict[str, Any]  # How the model chooses sentences. It always has a `window`.
     model: str  # The value of `--model`.
     spec: dict[str, Any]  # What that model needs besides weights. Only the model reads it.
     unordered_answers: bool
@@ -76,10 +76,10 @@ class Description:
     warnings: list[str] = field(default_factory=list)  # About its data or its accuracy.
 
     @classmethod
-    def parse(cls, data: bytes) -> Self:
-        values = load_fields(data, ARCHIVE_FORMAT)
+    def parse(cls, values: dict[str, Any]) -> Self:
         if values["format"] == 1:
-            values |= _text_settings_of_format_1(convert(values.get("spec"), dict[str, Any]))
+            spec = convert(values.get("spec"), dict[str, Any])
+            values = values | earlier_formats.text_settings_of_format_1(spec)
         return convert(values, cls)
 
     @property
@@ -93,15 +93,17 @@ class Description:
         return {task: tasks[task] for task in sorted(tasks, key=task_order)}
 
     @property
-    def model_spec(self) -> dict[str, Any]:
-        """Format 1 keeps two text settings in `spec`, where the first release looks for them."""
-        moved = ("keep_case", "window") if self.format == 1 else ()
-        return {name: value for name, value in self.spec.items() if name not in moved}
+    def window(self) -> int:
+        return int(self.selector["window"])
 
-
-def _text_settings_of_format_1(spec: dict[str, Any]) -> dict[str, Any]:
-    window = spec.get("window") or convert(spec.get("sizes"), dict[str, Any]).get("story_len")
-    return {
-        "tokeniser": {"version": 1, "keep_case": spec.get("keep_case", False)},
-        "selector": {"method": "latest", "window": window},
-    }
+    def upgraded(self) -> Self:
+        """Return it as today's format would have it. An archive itself stays as it was written."""
+        if self.format == ARCHIVE_FORMAT:
+            return self
+        return replace(
+            self,
+            format=ARCHIVE_FORMAT,
+            spec=earlier_formats.upgraded_spec(self.spec, self.format),
+            selector=earlier_formats.upgraded_selector(self.selector),
+            calibration=earlier_formats.upgraded_calibration(self.calibration),
+        )

@@ -4,26 +4,12 @@ import functools
 import hashlib
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from relnet.archive.description import Description
+from relnet.archive.learner_hash import learner_hash
 from relnet.config import TrainConfig
 from relnet.examples import Dataset, Example
 from relnet.text.tokeniser import single_spaced
-
-# The code that decides what a run learns, within this package.
-_LEARNER = (
-    *("text/**/*.py", "models/**/*.py", "training/*.py", "compiled/**/*.py"),
-    *(f"inference/{name}.py" for name in ("calibration", "novelty", "thresholds", "wording")),
-)
-
-
-@functools.cache
-def learner_hash() -> str:
-    """Hash the learner's source. Unlike a version number, no one has to remember to change it."""
-    package = Path(__file__).parents[1]
-    paths = sorted(path for pattern in _LEARNER for path in package.glob(pattern))
-    return _hash(*(path.read_text(encoding="utf-8") for path in paths))
 
 
 def data_hash(*splits: Sequence[Example]) -> str:

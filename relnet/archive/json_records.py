@@ -5,13 +5,15 @@ them holds what changes a model's answers, so an unknown field or choice there m
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import msgspec
 
 # A number rises only for a change that an earlier release would misread. They are separate, so
 # that a server that cannot run a new archive still reads the store, and serves on.
-ARCHIVE_FORMAT = 2
+ARCHIVE_FORMAT = 3
 STORE_FORMAT = 1  # Of pointers and version records.
 
 Record = TypeVar("Record")
@@ -22,10 +24,10 @@ class NewerFormat(ValueError):
     """The record is whole, but a later release wrote it."""
 
 
-def dump_record(record: object) -> bytes:
+def dump_record(record: object, **added: object) -> bytes:
     """A record without a format number of its own has the store's."""
     fields = msgspec.to_builtins(record, order="deterministic")  # It sorts sets.
-    return json.dumps({"format": STORE_FORMAT, **fields}, indent=1).encode()
+    return json.dumps({"format": STORE_FORMAT, **fields, **added}, indent=1).encode()
 
 
 def load_fields(data: bytes, newest_format: int) -> dict[str, Any]:
@@ -45,8 +47,15 @@ def load_fields(data: bytes, newest_format: int) -> dict[str, Any]:
 
 
 def convert(values: object, kind: type[Record]) -> Record:
-    try:
+    with reading_records():
         return msgspec.convert(values, kind)
+
+
+@contextmanager
+def reading_records() -> Iterator[None]:
+    """Turn msgspec's errors within the block into `NewerFormat`, or else a plain `ValueError`."""
+    try:
+        yield
     except msgspec.ValidationError as error:
         if str(error).startswith(_UNKNOWN):
             raise NewerFormat(f"a later release wrote it ({error}); upgrade relnet") from None

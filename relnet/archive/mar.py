@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from relnet.versions import version_time
+from relnet.archive.versions import version_time
 
 MODEL_NAME = "relnet"  # Gives the route /predictions/relnet.
 

@@ -4,7 +4,7 @@ from relnet.archive.description import Description
 
 
 def model_card(description: Description, limits: list[str]) -> str:
-    """`limits` are the model's own, from `Model.limits`."""
+    """`limits` are the model's own, from `Answerer.limits`."""
     data, training = description.data, description.training
     rows = {
         "Version": description.version,
@@ -34,7 +34,6 @@ def model_card(description: Description, limits: list[str]) -> str:
         *_tasks(description),
         "## Limits",
         "",
-        f"- It reads {description.selector.summary}.",
         *(f"- {limit}" for limit in limits),
         "- Its score is calibrated for questions like those of the validation data."
         if description.calibration

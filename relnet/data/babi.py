@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from relnet.columns import Columns
 from relnet.data.content import Content, stripped
+from relnet.data.records import Fault, RecordParser, split_answer
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser, split_answer
 from relnet.text.query import check_story_length
 from relnet.text.tokeniser import single_spaced
 

@@ -6,8 +6,8 @@ import re
 import warnings
 from contextlib import suppress
 
+from relnet.data.records import Numeral
 from relnet.errors import InputError, quote
-from relnet.records import Numeral
 
 _LIST_OF_TEXTS = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
 _BRACKETED = re.compile(r"""(?:array\()?\[.*[\])]|\{.*\}|\(['"].*['"],?\)""", re.DOTALL)

@@ -9,10 +9,10 @@ from itertools import islice
 
 from relnet.columns import Columns
 from relnet.data.content import Content, stripped
+from relnet.data.records import Fault, RecordParser
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser
 
 _SEPARATORS = ",;\t|"
 _HEADER_LINES, _HEADER_LENGTH = 5, 10_000  # A heading may be wrapped inside its cell.

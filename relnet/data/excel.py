@@ -9,11 +9,11 @@ from typing import Any
 from relnet.columns import Columns
 from relnet.data.content import Content, check_expansion, damaged
 from relnet.data.number_format import show
+from relnet.data.records import Fault, RecordParser
 from relnet.data.splits import split_of_title
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # What .xlsx and .xls files are.
 

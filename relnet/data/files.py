@@ -9,10 +9,10 @@ from relnet.config import DataConfig
 from relnet.data.formats import TEXT_SUFFIXES, read_stories, split_suffix
 from relnet.data.holdout import hold_out
 from relnet.data.paths import DataPath
+from relnet.data.records import RecordParser
 from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, looks_like_split, parse_stem
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
-from relnet.records import RecordParser
 from relnet.tasks import task_name, task_order
 
 Splits = dict[str, list[Example]]

@@ -9,9 +9,9 @@ from relnet.data import babi, csv_files, excel, json_files, parquet
 from relnet.data.content import Content, decompress, stripped
 from relnet.data.other_kinds import other_kind
 from relnet.data.paths import DataPath
+from relnet.data.records import Fault, RecordParser, gather
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser, gather
 
 
 class Format(NamedTuple):

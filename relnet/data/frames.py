@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from relnet.data.cells import read_answer_cell, read_context_cell
+from relnet.data.records import Fault, RecordParser
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser
 
 _EXACT_FLOATS = 2**53
 

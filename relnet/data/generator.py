@@ -3,8 +3,8 @@
 import random
 from collections.abc import Callable
 
+from relnet.data.records import RecordParser
 from relnet.examples import Dataset, Example
-from relnet.records import RecordParser
 
 _COURIERS = ("Ada", "Bruno", "Chen", "Dara")
 _PLACES = ("harbour", "library", "market", "station", "museum")

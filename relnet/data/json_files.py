@@ -8,9 +8,9 @@ from typing import Any
 
 from relnet.columns import Columns
 from relnet.data.content import Content, stripped
+from relnet.data.records import Fault, Numeral, RecordParser
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import Fault, Numeral, RecordParser
 
 _NESTS = ("data", "paragraphs", "qas")  # SQuAD's keys, from the outside in.
 _MAX_DEPTH = 5

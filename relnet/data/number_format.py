@@ -8,7 +8,7 @@ import datetime
 import re
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from relnet.records import Numeral
+from relnet.data.records import Numeral
 
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[#0?][#0?,]*(?:\.[#0?]*)?|\.[#0?]+|y+|m+|d+|h+|s+|.',

@@ -6,9 +6,9 @@ from typing import Any
 from relnet.columns import Columns
 from relnet.data.content import Content, check_expansion, damaged
 from relnet.data.frames import check_rows
+from relnet.data.records import Fault, RecordParser
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser
 
 _BATCH_ROWS = 64  # Few, since each row gets its own copy of a value that the file holds once.
 _ROW_BYTES = 200  # The least memory that a record takes once it is read.

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 from relnet.data.formats import read_records
 from relnet.data.frames import is_frame, read_frame
 from relnet.data.paths import DataPath, data_path
+from relnet.data.records import Fault, RecordParser, gather
 from relnet.errors import InputError, quote
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser, gather
 
 # Any stands for a data frame, since no frame library need be installed.
 Source: TypeAlias = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | Any

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from relnet.columns import Columns
 from relnet.data.cells import read_answer_cell, read_context_cell
 from relnet.data.content import stripped
+from relnet.data.records import Fault, RecordParser, split_answer
 from relnet.errors import InputError
 from relnet.examples import Example
-from relnet.records import Fault, RecordParser, split_answer
 
 TITLE_ROWS = 50  # The header is among this many rows that are not empty.
 

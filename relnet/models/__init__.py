@@ -1,1 +1,1 @@
-"""The networks, and what turns text into their inputs and their outputs into answers."""
+"""The interface of whatever answers questions, and a folder for each model."""

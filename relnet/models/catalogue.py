@@ -1,14 +1,44 @@
-"""The model behind each value of `--model`."""
+"""The model behind each value of `--model`. Each is imported on use, since some need torch."""
+
+from typing import TYPE_CHECKING
 
 from relnet.config import ModelName, TrainConfig
 from relnet.examples import Dataset
-from relnet.models.model import Model
-from relnet.models.paper.model import PaperModel
-from relnet.models.pretrained import Encoder
-from relnet.models.recurrent.model import RecurrentModel
+from relnet.models.interface import Answerer, Saved
 
-MODELS: dict[str, type[Model]] = {ModelName.RECURRENT: RecurrentModel, ModelName.PAPER: PaperModel}
+if TYPE_CHECKING:
+    import torch
+
+    from relnet.models.fitting import Fitted, Fitting
 
 
-def new_model(dataset: Dataset, config: TrainConfig, encoder: Encoder | None = None) -> Model:
-    return MODELS[config.model.name].for_dataset(dataset, config.model, encoder)
+def load(name: ModelName, saved: Saved, device: "torch.device | str") -> Answerer:
+    if name == ModelName.PAPER:
+        from relnet.models.paper.model import PaperModel
+
+        return PaperModel.load(saved, device)
+    from relnet.models.recurrent.loading import load_recurrent
+
+    return load_recurrent(saved, device)
+
+
+def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:
+    """Return a model that knows what it could answer once it was fitted to this data."""
+    if config.model.name == ModelName.PAPER:
+        from relnet.models.paper.model import PaperModel
+
+        return PaperModel.for_dataset(dataset, config.model)
+    from relnet.models.recurrent.model import RecurrentModel
+
+    return RecurrentModel.for_dataset(dataset, config.model)
+
+
+def fit(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":
+    """Train one model. The test split is not looked at."""
+    if config.model.name == ModelName.PAPER:
+        from relnet.models.paper import recipe as paper
+
+        return paper.fit(dataset, config, fitting)
+    from relnet.models.recurrent import recipe
+
+    return recipe.fit(dataset, config, fitting)

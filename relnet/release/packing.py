@@ -3,30 +3,31 @@
 import dataclasses
 
 import msgspec
-import safetensors.torch
 
 import relnet
 from relnet.archive.archive import Archive
 from relnet.archive.description import Description, Metrics
-from relnet.archive.fingerprint import data_hash, learner_hash
+from relnet.archive.fingerprint import data_hash
+from relnet.archive.learner_hash import learner_hash
 from relnet.archive.model_card import model_card
+from relnet.archive.versions import new_version
+from relnet.confidence.calibration import calibrate, fit_min_score
 from relnet.config import TrainConfig
 from relnet.data.joint import parts_of
+from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
+from relnet.evaluation.marking import mark
 from relnet.examples import Dataset
-from relnet.inference.calibration import calibrate, fit_min_score
-from relnet.inference.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
-from relnet.inference.evaluation import evaluate
-from relnet.models.model import Model
+from relnet.models.encoder.files import EncoderFiles
+from relnet.models.fitting import Fitted
+from relnet.models.interface import Answerer
 from relnet.release.parent import warnings_about
 from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
-from relnet.training.loop import Trained
-from relnet.versions import new_version
 
 
 def make_archive(
     task: str,
-    trained: Trained,
+    trained: Fitted,
     dataset: Dataset,
     config: TrainConfig,
     hardware: Hardware,
@@ -34,8 +35,7 @@ def make_archive(
 ) -> Archive:
     """The accuracies are measured in float32 on the CPU, the way that the model is served."""
     model = trained.model
-    model.net.eval()
-    validation = evaluate(model, dataset.valid, dataset.metric)
+    validation = mark(model, dataset.valid, dataset.metric)
     scores = Scores.of(dataset.valid, validation.correct)
     splits = {"train": dataset.train, "valid": dataset.valid}
     unreachable = find_unreachable(model, splits)
@@ -44,22 +44,25 @@ def make_archive(
         warnings += warnings_about(parent, config, dataset)
     calibration = calibrate(model, dataset.train, validation)
     if (precision := config.target_precision) is not None:
-        least = fit_min_score(calibration, model.vocabulary, validation, precision)
-        calibration = dataclasses.replace(calibration, min_score=1.0 if least is None else least)
+        least = fit_min_score(calibration, model, validation, precision)
+        calibration = msgspec.structs.replace(
+            calibration, min_score=1.0 if least is None else least
+        )
         if least is None:
             warnings.append(
                 f"at no score are its validation answers right {precision:.1%} of the time, so it "
                 "abstains unless a request gives min_score; lower --target-precision, or add data"
             )
-    files = model.encoder.files if model.encoder else None
+    saved = model.save()
+    encoder = EncoderFiles.among(saved.files)
     description = Description(
         task=task,
         version=new_version(),
         relnet_version=relnet.__version__,
         tokeniser=model.tokeniser,
-        selector=model.selector,
+        selector=saved.selector,
         model=config.model.name,
-        spec=msgspec.to_builtins(model.spec, order="deterministic"),
+        spec=saved.spec,
         unordered_answers=dataset.unordered_answers,
         training={
             "settings": config.settings(),
@@ -81,13 +84,12 @@ def make_archive(
         selection=measure_selection(model, splits, unreachable),
         warnings=warnings,
         parent=parent.version if parent else None,
-        encoder_sha256=files.sha256 if files else None,
+        encoder_sha256=encoder.sha256 if encoder else None,
     )
-    weights = safetensors.torch.save(model.net.state_dict())
-    return Archive(description, weights, model_card(description, model.limits()), files)
+    return Archive(description, model_card(description, model.limits())).with_files(saved.files)
 
 
-def measure(model: Model, dataset: Dataset, valid: Scores) -> Metrics:
+def measure(model: Answerer, dataset: Dataset, valid: Scores) -> Metrics:
     """Score the test split, and record that beside the validation scores."""
     test = Scores.measure(model, dataset.test, dataset.metric) if dataset.test else None
     metrics = Metrics(valid_accuracy=valid.overall, test_accuracy=test.overall if test else None)
@@ -104,7 +106,7 @@ def measure(model: Model, dataset: Dataset, valid: Scores) -> Metrics:
 
 
 def _warnings(
-    model: Model, dataset: Dataset, scores: Scores, unreachable: list[Unreachable]
+    model: Answerer, dataset: Dataset, scores: Scores, unreachable: list[Unreachable]
 ) -> list[str]:
     """A joint model may be at chance on one task, and good on the whole."""
     if not (parts := parts_of(dataset)):

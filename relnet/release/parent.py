@@ -5,9 +5,9 @@ from dataclasses import replace
 from relnet.archive.archive import Archive
 from relnet.archive.description import Description
 from relnet.config import ModelName, RecurrentConfig, TrainConfig
-from relnet.data.hub import fetch_encoder
 from relnet.errors import InputError
 from relnet.examples import Dataset
+from relnet.models.encoder.hub import fetch_encoder
 from relnet.release.gate import ParentConfig
 from relnet.store import Store
 
@@ -55,7 +55,7 @@ def inherit(
     ):
         cause = f"its encoder is {encoder}" if encoder else "it has no encoder"
         raise refusal(cause, "leave out --encoder, or ")
-    window = given.window or parent.selector.window
+    window = given.window or parent.window
     return replace(config, model=replace(config.model, steps=steps, window=window, encoder=encoder))
 
 

@@ -5,18 +5,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.archive.description import Description, describe_selection
 from relnet.archive.fingerprint import archive_fingerprint, run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
 from relnet.data.files import TaskFiles, find_tasks
-from relnet.data.hub import fetch_encoder
 from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
 from relnet.examples import Dataset
-from relnet.inference.predictor import Predictor
+from relnet.models.catalogue import fit
+from relnet.models.encoder.files import EncoderFiles
+from relnet.models.encoder.hub import fetch_encoder
+from relnet.models.fitting import Fitting
 from relnet.release.checkpoints import StoredCheckpoints
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
@@ -26,8 +29,8 @@ from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
 from relnet.store import Store
 from relnet.store.store import VersionRecord
-from relnet.text.encoder_files import EncoderFiles
-from relnet.training.loop import Diverged, Progress, train
+from relnet.training.checkpoint import Checkpoints
+from relnet.training.loop import Diverged, Progress
 
 
 @dataclass(frozen=True)
@@ -84,17 +87,15 @@ class Pipeline:
                 return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
         origin = f", from {started_from.version}" if started_from else ""
         log(f"{task}: training on {len(dataset.train):,} questions{origin} ({self.hardware})")
-        model = Predictor(parent).model if parent else None
+        fitting = Fitting(
+            self.hardware,
+            progress or Progress(),
+            checkpoints or Checkpoints(),
+            Predictor(parent).answerer if parent else None,
+            encoder,
+        )
         try:
-            trained = train(
-                dataset,
-                config,
-                self.hardware,
-                progress,
-                encoder,
-                parent=model,
-                checkpoints=checkpoints,
-            )
+            trained = fit(dataset, config, fitting)
         except Diverged:
             if checkpoints:  # Or a run at another precision would go on from these weights.
                 checkpoints.clear()
@@ -117,7 +118,9 @@ class Pipeline:
         """Return the settings as the fingerprint and the archive get them, and any encoder."""
         config = self.config
         if parent:
-            return inherit(parent.description, config, self.parent, dataset), parent.encoder
+            return inherit(parent.description, config, self.parent, dataset), EncoderFiles.among(
+                parent.contents
+            )
         if not config.model.encoder:
             return config, None
         name, encoder = fetch_encoder(config.model.encoder)  # The name has its exact revision.
@@ -161,7 +164,7 @@ def publish_file(
     except ArchiveError as error:
         raise InputError(f"{file}: {error}") from None
     description = replace(predictor.archive.description, task=task or predictor.task)
-    card = model_card(description, predictor.model.limits())
+    card = model_card(description, predictor.answerer.limits())
     archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
@@ -178,6 +181,6 @@ def publish_file(
 def _retested(archive: Archive, dataset: Dataset) -> Archive:
     """The test split is not in the fingerprint, so it may have changed since training."""
     valid, data = Scores.recorded(archive.description.metrics), archive.description.data.copy()
-    metrics = measure(Predictor(archive).model, dataset, valid)
+    metrics = measure(Predictor(archive).answerer, dataset, valid)
     data["test"] = len(dataset.test)
     return replace(archive, description=replace(archive.description, metrics=metrics, data=data))

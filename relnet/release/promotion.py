@@ -7,11 +7,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.archive.fingerprint import archive_fingerprint
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
 from relnet.examples import Dataset
-from relnet.inference.predictor import Predictor
 from relnet.release.gate import Gate
 from relnet.release.scores import Scores
 from relnet.store import Store

@@ -8,9 +8,9 @@ from typing import Any
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.joint import find_parts, of_task
 from relnet.data.paths import DataPath
+from relnet.data.records import RecordParser
 from relnet.errors import InputError, RelnetError
 from relnet.examples import Example
-from relnet.records import RecordParser
 from relnet.store import Store
 
 

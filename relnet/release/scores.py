@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from relnet.data.joint import accuracy_by_task
+from relnet.evaluation.marking import mark
 from relnet.examples import ExactMatch, Example
-from relnet.inference.evaluation import evaluate
-from relnet.models.answerer import Answerer
+from relnet.models.interface import Answerer
 from relnet.tasks import task_order
 
 _ROUNDING = 1e-9
@@ -24,7 +24,7 @@ class Scores:
 
     @classmethod
     def measure(cls, model: Answerer, examples: Sequence[Example], metric: ExactMatch) -> Self:
-        return cls.of(examples, evaluate(model, examples, metric).correct)
+        return cls.of(examples, mark(model, examples, metric).correct)
 
     @classmethod
     def recorded(cls, metrics: Mapping[str, Any]) -> Self:

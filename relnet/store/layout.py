@@ -1,7 +1,7 @@
 """The store's keys."""
 
+from relnet.archive.versions import is_version
 from relnet.errors import InputError, quote
-from relnet.versions import is_version
 
 TASKS = "tasks/"
 CHECKPOINTS, CHECKPOINT_SUFFIX = "checkpoints/", ".safetensors"

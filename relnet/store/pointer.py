@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from relnet.versions import is_version
+from relnet.archive.versions import is_version
 
 _MAX_HISTORY = 100  # Every server reads the pointer at every poll, so it must not grow for ever.
 

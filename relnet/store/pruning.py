@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from relnet.archive.versions import version_time
 from relnet.errors import ArchiveError, InputError
 from relnet.store import layout
 from relnet.store.store import Store, VersionRecord
-from relnet.versions import version_time
 
 _ABANDONED = timedelta(days=1)  # Younger leftovers may belong to an upload that is under way.
 _CHECKPOINT_LIFE = timedelta(days=7)  # From the start of the attempt that saved it.

@@ -22,12 +22,12 @@ from relnet.archive.json_records import (
     dump_record,
     load_fields,
 )
+from relnet.archive.versions import is_version, new_version
 from relnet.errors import ArchiveError, InputError, StoreError
 from relnet.store import layout
 from relnet.store.objects import Objects
 from relnet.store.pointer import Pointer, promoted, rolled_back
 from relnet.tasks import is_task_name, task_order
-from relnet.versions import is_version, new_version
 
 _ATTEMPTS = 50  # Each that fails means that another writer has succeeded.
 _REREAD_SECONDS = (0.02, 0.05, 0.15)
@@ -67,11 +67,13 @@ class Store:
         """Store a version, without making it current. Storing the same one again does no harm."""
         description = archive.description
         task, version = description.task, description.version
-        check_size("the model", len(archive.weights) + len(dump_record(description)))
-        identity = archive.weights, archive_fingerprint(description)
+        check_size(
+            "the model", sum(map(len, [*archive.contents.values(), dump_record(description)]))
+        )
+        identity = archive.files, archive_fingerprint(description)
         with contextlib.suppress(InputError, ArchiveError, UnreadableRecord):  # Absent or broken.
             stored = self.load(task, version)
-            if (stored.weights, archive_fingerprint(stored.description)) != identity:
+            if (stored.files, archive_fingerprint(stored.description)) != identity:
                 raise StoreError(f"{self.location} has another model as {task} {version}")
             return self.record(task, version)
         mar = archive.pack()

@@ -1,1 +1,1 @@
-"""From text to sentences and tokens, and the choice of the sentences to read."""
+"""From text to sentences, tokens, names and an index of them. It knows no model."""

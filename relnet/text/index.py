@@ -7,17 +7,27 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 Keys = Mapping[str, float]  # Words or names, each with its weight as a link.
 
-_DECAY = 0.9  # Each further mention of a word is worth this much of the one before.
-_HOP = 0.6  # And a sentence that is reached through another, this much of that one.
-_MIN_WORTH = 0.12  # Four hops. Filling the window with less than this only distracts the model.
-_COMMONER = 4  # A word with over this many times the mentions of its rarest neighbour counts less.
-# But a sentence's other name counts for this much, so that a busy person is found from an asset.
-_MIN_RARITY = 0.3
-_MAX_CHAIN = 3  # Of sentences that each need the one before.
-_MIN_USUAL = 6  # Fewer sentences leave no room for a hop that leads nowhere.
-_SCANNED = 500  # Mentions of a question's subject in which to look for its other words.
+
+class SearchWeights(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An archive records these, so a new default changes only the models trained after it.
+
+    A sentence that has the question's subject is worth 1, and the search takes the worthiest first.
+    """
+
+    decay: float = 0.9  # Each further mention of a word is worth this share of the one before.
+    hop: float = 0.6  # A sentence that is reached through another is worth this share of that one.
+    min_worth: float = 0.12  # About four hops. Sentences worth less only distract the model.
+    # A word counts for less once it has this many times the mentions of its sentence's rarest.
+    commoner: float = 4
+    # The least weight of a frequent word, so that a much-mentioned person is still followed.
+    min_rarity: float = 0.3
+    max_chain: int = 3  # The most sentences that are added on either side for their pronouns.
+    min_usual: int = 6  # Read at least this many sentences, since some hops lead nowhere.
+    scanned: int = 500  # Mentions of the subject in which to look for the question's other words.
 
 
 class Found(NamedTuple):
@@ -44,22 +54,25 @@ class StoryIndex:
                 self.rows[key] = array("I")
             self.rows[key].append(row)
 
-    def search(self, question: Keys, length: int, window: int, usual: int) -> Found:
+    def search(
+        self, question: Keys, length: int, window: int, usual: int, rules: SearchWeights
+    ) -> Found:
         """Choose among the first `length` sentences.
 
         A model does worse on more sentences than it was trained on. So past the `usual` number
         only mentions of the question's subject are added, up to twice that number.
         """
-        rows, usual = bisect_left(self.indices, length), max(usual, _MIN_USUAL)
+        rows, usual = bisect_left(self.indices, length), max(usual, rules.min_usual)
         if rows <= min(usual, window):
             return Found(self.indices[:rows].tolist(), is_complete=True)
-        return _Search(self, rows).run(question, min(window, 2 * usual), usual)
+        return _Search(self, rows, rules).run(question, min(window, 2 * usual), usual)
 
 
 class _Search:
-    def __init__(self, index: StoryIndex, rows: int) -> None:
-        self._index, self._rows = index, rows
-        # Each lead is the next row of a run of mentions, by minus its worth, and the run's rest.
+    def __init__(self, index: StoryIndex, rows: int, rules: SearchWeights) -> None:
+        self._index, self._rows, self._rules = index, rows, rules
+        # A heap of leads, the worthiest first. Each follows one word's mentions, and holds minus
+        # its worth, a number that breaks ties, the next row, and the rows after that.
         self._leads: list[tuple[float, int, int, Iterator[int]]] = []
         self._order = itertools.count()
         self._followed: set[str] = set()
@@ -69,20 +82,24 @@ class _Search:
         if not weights:
             self._lead(1, reversed(range(self._rows)))
         subject = max(weights, key=lambda key: (weights[key], -self._count(key)), default=None)
-        direct = self._mentions(subject, _SCANNED) if subject else []
+        direct = self._mentions(subject, self._rules.scanned) if subject else []
         for key, weight in weights.items():
-            self._follow_latest(key, weight if key == subject else weight * _HOP)
-            if key != subject:  # "Insured" finds one old sentence among an asset's many.
+            self._follow_latest(key, weight if key == subject else weight * self._rules.hop)
+            if (
+                key != subject
+            ):  # A sentence with the subject and this word comes first, however old.
                 self._lead(1, (row for row in direct if key in self._index.keys[row]))
         chosen: set[int] = set()
         while self._leads and len(chosen) < min(usual, window):
             minus_worth, _, row, rest = heapq.heappop(self._leads)
-            self._lead(-minus_worth * _DECAY, rest)
+            self._lead(-minus_worth * self._rules.decay, rest)
             for added in self._add(row, chosen, window):
-                self._follow(added, -minus_worth * _HOP)
+                self._follow(added, -minus_worth * self._rules.hop)
         for row in direct[:window]:
             self._add(row, chosen, window)
-        is_complete = bool(weights) and len(direct) < _SCANNED and chosen.issuperset(direct)
+        is_complete = (
+            bool(weights) and len(direct) < self._rules.scanned and chosen.issuperset(direct)
+        )
         return Found([self._index.indices[row] for row in sorted(chosen)], is_complete)
 
     def _add(self, row: int, chosen: set[int], window: int) -> list[int]:
@@ -90,9 +107,9 @@ class _Search:
         if row in chosen:
             return []
         needs, first, last = self._index.needs_previous, row, row
-        while needs[first] and row - first < _MAX_CHAIN:
+        while needs[first] and row - first < self._rules.max_chain:
             first -= 1
-        while last + 1 < self._rows and needs[last + 1] and last - row < _MAX_CHAIN:
+        while last + 1 < self._rows and needs[last + 1] and last - row < self._rules.max_chain:
             last += 1
         added = [one for one in range(first, last + 1) if one not in chosen]
         if len(chosen) + len(added) > window:
@@ -103,12 +120,14 @@ class _Search:
     def _follow(self, row: int, worth: float) -> None:
         """Lead on to each word's mentions before and after this row, and to its latest."""
         for key, weight in self._weights(
-            self._index.keys[row], least=2, min_rarity=_MIN_RARITY
+            self._index.keys[row], least=2, min_rarity=self._rules.min_rarity
         ).items():
             rows = self._index.rows[key]
             at, share = bisect_left(rows, row), worth * weight
             self._lead(share, map(rows.__getitem__, reversed(range(at))))
-            self._lead(share * _DECAY, map(rows.__getitem__, range(at + 1, self._count(key))))
+            self._lead(
+                share * self._rules.decay, map(rows.__getitem__, range(at + 1, self._count(key)))
+            )
             self._follow_latest(key, share)
 
     def _follow_latest(self, key: str, worth: float) -> None:
@@ -118,7 +137,7 @@ class _Search:
             self._lead(worth, map(rows.__getitem__, reversed(range(self._count(key)))))
 
     def _lead(self, worth: float, rows: Iterator[int]) -> None:
-        if worth >= _MIN_WORTH and (row := next(rows, None)) is not None:
+        if worth >= self._rules.min_worth and (row := next(rows, None)) is not None:
             heapq.heappush(self._leads, (-worth, next(self._order), row, rows))
 
     def _weights(self, keys: Keys, least: int, min_rarity: float) -> dict[str, float]:
@@ -127,7 +146,9 @@ class _Search:
         counts = {key: count for key, count in mentioned.items() if count >= least}
         top = max((keys[key] for key in mentioned), default=0)
         rarest = min((count for key, count in counts.items() if keys[key] == top), default=1)
-        rarities = {key: min(1, _COMMONER * rarest / n) ** 0.5 for key, n in counts.items()}
+        rarities = {
+            key: min(1, self._rules.commoner * rarest / n) ** 0.5 for key, n in counts.items()
+        }
         return {key: keys[key] / top * max(min_rarity, rarity) for key, rarity in rarities.items()}
 
     def _count(self, key: str) -> int:

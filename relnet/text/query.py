@@ -43,6 +43,12 @@ class QuerySplitter:
         """The context is running text or a list of sentences."""
         return Query(self.story(context), self.sentence(question, "question"), self.tokeniser)
 
+    def again(self, query: Query) -> Query:
+        """Return a query as this tokeniser splits it."""
+        if query.tokeniser == self.tokeniser:
+            return query
+        return self.split(query.context, query.question.text)
+
     def story(self, context: str | Sequence[str]) -> Story:
         """Many questions on one story, or on one that grows between them, share its memory."""
         if isinstance(context, str):

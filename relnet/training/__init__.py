@@ -1,1 +1,1 @@
-"""The training loop, and what it needs: optimisers, a schedule and stopping rules."""
+"""What more than one network uses: batches, the loop, optimisers and checkpoints."""

@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from relnet.config import TrainConfig
-from relnet.models.model import Model
 from relnet.runtime.hardware import Hardware
 from relnet.training.muon import Muon
+from relnet.training.network import Network
 
 
 class Optimiser:
-    def __init__(self, model: Model, config: TrainConfig, hardware: Hardware) -> None:
+    def __init__(self, model: Network, config: TrainConfig, hardware: Hardware) -> None:
         self._parameters = [p for p in model.net.parameters() if p.requires_grad]
         hidden = set(model.hidden_matrices())
         matrices = [p for p in self._parameters if p in hidden]

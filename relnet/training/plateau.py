@@ -13,7 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_BATCHES = 12  # Four were learnt by heart without the rule, and eight only just found it.
+# How many batches are repeated. With four, a model can memorise them without finding the rule.
+_BATCHES = 12
 _MIN_EPOCH_BATCHES = 30  # In batches. Smaller data is met often enough without replay.
 _SPAN = 100  # Updates over which the loss is averaged. An epoch may be any number of them.
 _FLAT_LOSS_RATIO = 0.9  # A span's loss, as a share of that of the one before.

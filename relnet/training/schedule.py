@@ -85,7 +85,7 @@ class Stopping:
     def best(self) -> Epoch:
         return max(self.epochs, key=lambda epoch: epoch.rank)
 
-    def observe(self, epoch: Epoch, schedule: Schedule, replayed_until: int = 0) -> None:
+    def observe(self, epoch: Epoch, schedule: Schedule, explored_until: int = 0) -> None:
         """Count an epoch, and bring the run's end forward if validation gives a reason."""
         self.epochs.append(epoch)
         best, done, cooldown = self.best, schedule.done, self._cooldown
@@ -94,7 +94,7 @@ class Stopping:
             schedule.cool_down(max(cooldown // 3, done // 4, 1))
         elif best.valid_accuracy >= _NEARLY_SOLVED or self._has_levelled_off():
             schedule.cool_down(max(cooldown, done))  # A slow run needs a longer cooldown.
-        elif epoch.number - max(best.number, replayed_until) >= patience:
+        elif epoch.number - max(best.number, explored_until) >= patience:
             schedule.cool_down(max(cooldown, done // 4))  # Even a stalled run gains from the fall.
 
     def kept(self) -> Epoch:

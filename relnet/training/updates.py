@@ -3,32 +3,40 @@
 Shapes: Q examples, B batch, S sentence slots, W words, Y symbols of an answer, Z those last three.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from relnet.compiled.learning import compiled_loss
 from relnet.config import TrainConfig
-from relnet.models.encoding import EncodedExamples
-from relnet.models.model import Model
 from relnet.runtime.hardware import Hardware
 from relnet.training.cuda_graphs import CudaGraphs
+from relnet.training.encoding import EncodedExamples
+from relnet.training.network import Network
 from relnet.training.optimiser import Optimiser
 
 _MIN_SIZE = 8  # Below this, a smaller shape saves nothing on a GPU.
 # Of examples, pairs and words multiplied: up to 2 GB. Past it, a batch is learnt without padding.
 _MAX_PADDED = 2**21
 
+# A quicker `Network.loss`. It gives each row's loss, and a number with the gradient of their mean.
+FastLoss = Callable[[EncodedExamples, Tensor], tuple[Tensor, Tensor]]
+
 
 class Updates:
     def __init__(
-        self, model: Model, examples: EncodedExamples, config: TrainConfig, hardware: Hardware
+        self,
+        model: Network,
+        examples: EncodedExamples,
+        config: TrainConfig,
+        hardware: Hardware,
+        fast_loss: FastLoss | None = None,
     ) -> None:
         self._model, self._examples, self._hardware = model, examples, hardware
         self.optimiser = Optimiser(model, config, hardware)
-        self._compiled = compiled_loss(model)
+        self._fast_loss = fast_loss
 
     def run(self, rows_B: Tensor, scale: float, *, stochastic: bool) -> Tensor:
         """Learn from these rows, at this share of the full rates. Return each one's loss."""
@@ -38,8 +46,8 @@ class Updates:
 
     def _learn(self, rows_B: Tensor) -> Tensor:
         rows_B = rows_B.to(self._examples.device)
-        if self._compiled:
-            loss_B, objective = self._compiled(self._examples, rows_B)
+        if self._fast_loss:
+            loss_B, objective = self._fast_loss(self._examples, rows_B)
         else:
             loss_B = self._model.loss(self._examples, rows_B, self._hardware)
             objective = loss_B.mean()
@@ -61,9 +69,14 @@ class FixedUpdates(Updates):
     """
 
     def __init__(
-        self, model: Model, examples: EncodedExamples, config: TrainConfig, hardware: Hardware
+        self,
+        model: Network,
+        examples: EncodedExamples,
+        config: TrainConfig,
+        hardware: Hardware,
+        fast_loss: FastLoss | None = None,
     ) -> None:
-        super().__init__(model, examples, config, hardware)
+        super().__init__(model, examples, config, hardware, fast_loss)
         queries = examples.queries
         sizes = [queries.stories.lengths_R, queries.longest_texts(), examples.answers.lengths_R]
         self._sizes_QZ = torch.stack(sizes, dim=1).cpu()
@@ -109,7 +122,11 @@ class FixedUpdates(Updates):
 
 
 def make_updates(
-    model: Model, examples: EncodedExamples, config: TrainConfig, hardware: Hardware
+    model: Network,
+    examples: EncodedExamples,
+    config: TrainConfig,
+    hardware: Hardware,
+    fast_loss: FastLoss | None = None,
 ) -> Updates:
     kind = FixedUpdates if hardware.fixed_shapes else Updates
-    return kind(model, examples, config, hardware)
+    return kind(model, examples, config, hardware, fast_loss)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 import relnet
-from relnet.inference.prediction import Reply
+from relnet.answering.prediction import Reply
 from serving.config import LOOPBACK, ServeConfig
 from serving.errors import RequestError
 from serving.limits import MAX_QUESTIONS, MAX_REPLY_BYTES, MAX_SECONDS

@@ -7,8 +7,8 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable
 
-from relnet.inference.prediction import Reply
-from relnet.inference.predictor import Predictor
+from relnet.answering.prediction import Reply
+from relnet.answering.predictor import Predictor
 from relnet.runtime.failures import is_gpu_failure
 from relnet.runtime.process import tune_process
 from serving.errors import PredictionFailed, RequestError

@@ -5,9 +5,9 @@ import os
 import time
 from typing import TYPE_CHECKING, NoReturn
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError
-from relnet.inference.predictor import Predictor
 from relnet.runtime.failures import is_gpu_failure, is_out_of_memory
 from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder, WorkerStatus
 from serving.worker import metrics

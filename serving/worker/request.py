@@ -7,14 +7,13 @@ from typing import Any
 
 import msgspec
 
+from relnet.answering.predictor import Predictor
+from relnet.data.records import RecordParser, check_context, check_question
 from relnet.errors import InputError, LimitError, quote
 from relnet.examples import RecordId
-from relnet.inference.evaluation import read
-from relnet.inference.predictor import Predictor
-from relnet.records import RecordParser, check_context, check_question
 from relnet.tasks import task_name
+from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
-from relnet.text.selection import Excerpt
 from serving.errors import (
     InvalidField,
     NotReady,
@@ -23,7 +22,7 @@ from serving.errors import (
     TooLarge,
     UnknownTask,
 )
-from serving.limits import check_cost, check_excerpt, check_question_count, estimated_seconds
+from serving.limits import check_cost, check_excerpt, check_question_count
 from serving.schema import Options
 from serving.worker.body import ONE_OBJECT, Body, listed_questions
 
@@ -174,9 +173,9 @@ def _parse_options(entry: Mapping[str, Any]) -> Options:
 
 
 def _make_question(task: str, predictor: Predictor, query: Query, options: Options) -> Question:
-    check_excerpt(excerpt := read(predictor.answerer, query).compacted())
+    check_excerpt(excerpt := predictor.answerer.select(query).compacted())
     explain = bool(options.explain)
-    seconds = estimated_seconds(excerpt, predictor.answerer, explain=explain)
+    seconds = predictor.answerer.seconds(excerpt, explain=explain)
     top_k = options.top_k or 1
     return Question(task, predictor, excerpt, top_k, explain, options.min_score, seconds)
 

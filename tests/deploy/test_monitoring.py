@@ -11,8 +11,8 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 
+from relnet.archive.versions import new_version
 from relnet.store import open_store
-from relnet.versions import new_version
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 from tests.archives import plant

@@ -14,7 +14,7 @@ from trainer.groups import by_name, print_groups
 from trainer.output import Results, log
 
 if TYPE_CHECKING:
-    from relnet.inference.comparison import Comparison
+    from relnet.evaluation.comparison import Comparison
 
 
 def compare(
@@ -33,8 +33,8 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Show what one version fixed and broke against another, and if that is more than chance."""
-    from relnet.inference.comparison import compare_models
-    from relnet.inference.predictor import Predictor
+    from relnet.answering.predictor import Predictor
+    from relnet.evaluation.comparison import compare_models
     from relnet.runtime.process import tune_process
 
     task, source, fields = task_name(task), open_store(store), by or []

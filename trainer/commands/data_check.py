@@ -13,9 +13,9 @@ from relnet.config import DataConfig, ModelConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import TooFewStories
 from relnet.data.paths import data_path
+from relnet.data.records import RecordParser
 from relnet.data.survey import Splits
 from relnet.errors import InputError, quote
-from relnet.records import RecordParser
 from relnet.tasks import task_list
 from trainer.commands.options import (
     JsonOption,
@@ -26,7 +26,7 @@ from trainer.commands.options import (
 from trainer.output import Results, log, printable
 
 if TYPE_CHECKING:
-    from relnet.inference.data_check import DataCheck
+    from relnet.evaluation.data_check import DataCheck
 
 
 @with_config_flags
@@ -44,7 +44,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Describe a data set, and what could make its scores mislead."""
-    from relnet.inference.data_check import check_splits
+    from relnet.evaluation.data_check import check_splits
 
     results = Results(as_json=as_json)
     for files in find_splits(paths, task):

@@ -7,9 +7,9 @@ import typer
 
 from relnet.data.files import TaskFiles, file_that_hides_folders, splits_in
 from relnet.data.formats import read_records, split_suffix
+from relnet.data.records import RecordParser, gather
 from relnet.data.splits import SPLITS
 from relnet.errors import InputError
-from relnet.records import RecordParser, gather
 from trainer.commands.data_check import find_splits
 from trainer.commands.options import ColumnsOption, JsonOption, TasksOption
 from trainer.output import Results, log

@@ -26,7 +26,7 @@ from trainer.groups import by_name, print_groups
 from trainer.output import Results, log, print_table, write_records
 
 if TYPE_CHECKING:
-    from relnet.inference.scorecard import Scorecard
+    from relnet.evaluation.scorecard import Scorecard
 
 
 def evaluate(
@@ -47,8 +47,8 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score stored models on the test split, or on the files that are named."""
-    from relnet.inference.predictor import Predictor
-    from relnet.inference.scorecard import score
+    from relnet.answering.predictor import Predictor
+    from relnet.evaluation.scorecard import score
     from relnet.runtime.process import tune_process
     from trainer.report.assessment import assess
 

@@ -12,8 +12,8 @@ import relnet
 from relnet.data.export import json_lines
 from relnet.data.formats import read_records
 from relnet.data.paths import data_path
+from relnet.data.records import gather
 from relnet.errors import InputError
-from relnet.records import gather
 from relnet.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
 from trainer.output import log, write_records
@@ -34,7 +34,7 @@ def pick(
     version: VersionOption = None,
 ) -> None:
     """Choose the records most worth labelling: the model is unsure of them, and they differ."""
-    from relnet.inference.picking import pick_examples
+    from relnet.evaluation.picking import pick_examples
     from relnet.runtime.process import tune_process
 
     if out is not None:

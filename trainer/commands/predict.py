@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 import relnet
+from relnet.answering.prediction import Prediction
 from relnet.data.formats import parse_records, read_records
 from relnet.data.paths import data_path
+from relnet.data.records import Fault, RecordParser, gather
 from relnet.errors import InputError, LimitError
 from relnet.examples import Example
-from relnet.inference.prediction import Prediction
-from relnet.records import Fault, RecordParser, gather
 from relnet.store import DEFAULT_STORE
-from relnet.text.selection import Excerpt
+from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import single_spaced
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
 from trainer.output import log, printable
@@ -47,7 +47,6 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
-    from relnet.inference.evaluation import read
     from relnet.runtime.process import tune_torch_if_loaded
 
     is_single = context is not None
@@ -60,7 +59,7 @@ def predict(
     predictor = relnet.load(store, task, version)
     tune_torch_if_loaded()
     if query:
-        excerpt = read(predictor.answerer, query)
+        (excerpt,) = predictor.answerer.read([query])
         prediction = predictor.answer_excerpts([excerpt], top_k, explain)[0].at(min_score)
         if as_json:
             print(json.dumps(prediction.reply()))

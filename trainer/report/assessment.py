@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from relnet.answering.predictor import Predictor
 from relnet.archive.description import Description
-from relnet.inference.predictor import Predictor
-from relnet.inference.scorecard import Group, Outcome, Scorecard
-from relnet.inference.thresholds import Threshold
+from relnet.confidence.thresholds import Threshold
+from relnet.evaluation.scorecard import Group, Outcome, Scorecard
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.

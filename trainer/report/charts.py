@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from relnet.inference.scorecard import Group
+from relnet.evaluation.scorecard import Group
 
 _BLUE, _ORANGE, _GREY = "#2563a8", "#c2620f", "#8a929c"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jinja2
 
 import relnet
-from relnet.inference.scorecard import Outcome
+from relnet.evaluation.scorecard import Outcome
 from trainer.report import charts
 from trainer.report.assessment import Assessment
 

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from relnet.answering.predictor import Predictor
 from relnet.data import generator
 from relnet.data.files import find_tasks
 from relnet.errors import RelnetError
+from relnet.evaluation.scorecard import score
 from relnet.examples import Example
-from relnet.inference.predictor import Predictor
-from relnet.inference.scorecard import score
 
 _TRIED = 30  # From each source.
 _SENTENCES = 6  # The length of story that shows most at a glance.

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from relnet.inference.predictor import Predictor
-from relnet.text.selection import Excerpt
+from relnet.answering.predictor import Predictor
+from relnet.text.excerpt import Excerpt
 from relnet.text.story import Span
 
 _TOP_K = 4

@@ -8,15 +8,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from relnet.answering.predictor import Predictor
 from relnet.data.formats import read_records
 from relnet.data.paths import DataPath
+from relnet.data.records import check_question, gather, split_answer
 from relnet.errors import InputError
+from relnet.evaluation.comparison import Comparison
+from relnet.evaluation.scorecard import Outcome, Scorecard, score
 from relnet.examples import Example
-from relnet.inference.comparison import Comparison
-from relnet.inference.evaluation import read
-from relnet.inference.predictor import Predictor
-from relnet.inference.scorecard import Outcome, Scorecard, score
-from relnet.records import check_question, gather, split_answer
 from relnet.release.scored_sets import find_scored_sets
 from relnet.store import Store
 from relnet.tasks import task_name
@@ -113,7 +112,7 @@ class Workbench:
         story, parser = self._story(predictor, asked.context), predictor.parser()
         question = parser.sentence(check_question(asked.question), "question")
         query = Query(story, question, parser.tokeniser)
-        return answer_view(predictor, read(predictor.answerer, query))
+        return answer_view(predictor, predictor.answerer.select(query))
 
     def review(self, asked: Review) -> Json:
         """Return the groups, and one page of the records that pass the filters."""
@@ -153,7 +152,7 @@ class Workbench:
         examples = self._unlabelled(predictor)
         records = [
             _record(at, one, saved)
-            | {"answers": [answer_view(predictor, read(predictor.answerer, one.query))]}
+            | {"answers": [answer_view(predictor, predictor.answerer.select(one.query))]}
             for at, one in enumerate(examples[asked.start : asked.start + PAGE], asked.start)
         ]
         done = sum(key_of(example) in saved for example in examples)

@@ -5,25 +5,32 @@ Y symbols of an answer, which here is one.
 """
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from relnet.config import PaperConfig
+from relnet.config import ModelConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.answerer import Ranking, Size
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
-from relnet.models.model import Model, Obstacle
+from relnet.models.interface import Answerer, Candidates, Obstacle, Saved, Size, Words
+from relnet.models.networks import (
+    load_weights,
+    network_seconds,
+    weight_files,
+    with_evidence,
+    words_read,
+)
 from relnet.models.paper.net import RelationNet
 from relnet.models.passes import split_into_passes
-from relnet.models.pretrained import Encoder, OnProgress
-from relnet.models.vocabulary import Vocabulary
 from relnet.runtime.hardware import Hardware
-from relnet.text.selection import Excerpt, Selector
+from relnet.text.excerpt import Excerpt
+from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
+from relnet.text.vocabulary import Vocabulary
+from relnet.training.encoding import EncodedExamples, EncodedQueries, OnProgress, Ragged, encode
+from relnet.training.network import Network
 
 _UNSEEN_ANSWER = -1
 _WORD_COST = 5  # Of padding a query's texts by a word. Only they are padded, and not its pairs.
@@ -44,14 +51,20 @@ class PaperSpec(msgspec.Struct, forbid_unknown_fields=True):
     answers: list[Answer]
 
 
-class PaperModel(Model):
+class Latest(msgspec.Struct, forbid_unknown_fields=True):
+    """It reads a story's latest sentences."""
+
+    window: Size
+    method: Literal["latest"] = "latest"
+
+
+class PaperModel(Answerer, Network):
     """Picks one of the whole answers seen in training."""
 
-    spec_type = PaperSpec
     net: RelationNet
 
-    def __init__(self, spec: PaperSpec, tokeniser: Tokeniser, selector: Selector) -> None:
-        super().__init__(spec, tokeniser, selector)
+    def __init__(self, spec: PaperSpec, tokeniser: Tokeniser, window: int) -> None:
+        self.spec, self.tokeniser, self.window = spec, tokeniser, window
         self.vocabulary, self.answers = Vocabulary(spec.vocabulary), spec.answers
         self._key = ExactMatch(tokeniser, unordered=True).key
         self._keys = set(map(self._key, self.answers))
@@ -59,21 +72,47 @@ class PaperModel(Model):
         self.net = RelationNet(len(self.vocabulary), len(self.answers), **sizes)
 
     @classmethod
-    def for_dataset(
-        cls, dataset: Dataset, config: PaperConfig, encoder: Encoder | None = None
-    ) -> Self:
-        selector, key = Selector(window=config.window), dataset.metric.key
+    def load(cls, saved: Saved, device: torch.device | str) -> Self:
+        window = msgspec.convert(saved.selector, Latest).window
+        model = cls(msgspec.convert(saved.spec, PaperSpec), saved.tokeniser, window)
+        load_weights(model.net, saved.files, device)
+        return model
+
+    def save(self) -> Saved:
+        selector, spec = msgspec.to_builtins([Latest(self.window), self.spec])
+        return Saved(self.tokeniser, selector, spec, weight_files(self.net))
+
+    @classmethod
+    def for_dataset(cls, dataset: Dataset, config: ModelConfig) -> Self:
+        """Make an untrained model from the training split."""
+        key, window = dataset.metric.key, config.window
         words: set[str] = set()
         answers: dict[Answer, Answer] = {}
         for example in dataset.train:
-            words.update(*(text.words for text in selector.select(example.query).texts))
+            words.update(*(text.words for text in Excerpt.latest(example.query, window).texts))
             answers.setdefault(key(example.answer), example.answer)
         in_order = [answers[key] for key in sorted(answers)]
-        spec = PaperSpec(Sizes(story_len=config.window), sorted(words), in_order)
-        return cls(spec, dataset.tokeniser, selector)
+        spec = PaperSpec(Sizes(story_len=window), sorted(words), in_order)
+        return cls(spec, dataset.tokeniser, window)
+
+    def select(self, query: Query) -> Excerpt:
+        return Excerpt.latest(query, self.window)
+
+    def answer(
+        self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
+    ) -> list[Candidates]:
+        ranked = self._rank(excerpts, count)
+        return with_evidence(ranked, self._weigh_sentences(excerpts)) if explain else ranked
+
+    def words(self, excerpt: Excerpt) -> Words:
+        return words_read(self.vocabulary, excerpt)
+
+    def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
+        return network_seconds(excerpt, explain)
 
     def limits(self) -> list[str]:
         return [
+            f"It reads a story's latest {self.window} sentences.",
             f"It knows {len(self.vocabulary.words)} words, and cannot tell any others apart.",
             f"It gives one of the {len(self.answers)} answers seen in training.",
         ]
@@ -89,7 +128,7 @@ class PaperModel(Model):
         self, examples: Sequence[Example], metric: ExactMatch, on_progress: OnProgress | None = None
     ) -> EncodedExamples:
         classes = {metric.key(answer): index for index, answer in enumerate(self.answers)}
-        queries = self._encode([self.selector.select(example.query) for example in examples])
+        queries = self._encode([self.select(example.query) for example in examples])
         ids = ([classes.get(metric.key(example.answer), _UNSEEN_ANSWER)] for example in examples)
         answers = Ragged(ids, queries.questions_Q.device)
         return EncodedExamples(queries, answers, lambda row, given: self.answers[given[0]])
@@ -124,7 +163,7 @@ class PaperModel(Model):
         return _loss(logits_BA, answers_BY), logits_BA.argmax(dim=1, keepdim=True)
 
     @torch.inference_mode()
-    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Ranking]:
+    def _rank(self, excerpts: Sequence[Excerpt], count: int) -> list[Candidates]:
         encoded = self._encode(excerpts)
         logits_QA = self.net.emb.weight.new_empty(len(excerpts), len(self.answers))
         for rows in split_into_passes((_WORD_COST * encoded.longest_texts()).tolist()):
@@ -132,11 +171,11 @@ class PaperModel(Model):
         logits_QA, classes_QA = logits_QA.sort(dim=1, descending=True)
         answers = [[self.answers[index] for index in row] for row in classes_QA[:, :count].tolist()]
         ranked = zip(answers, logits_QA.double().cpu().numpy(), strict=True)
-        return [Ranking(best, logits, spans=[]) for best, logits in ranked]  # It copies nothing.
+        return [Candidates(best, logits, spans=[]) for best, logits in ranked]  # It copies nothing.
 
     @torch.inference_mode(False)
     @torch.enable_grad()
-    def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
+    def _weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]:
         sentences_NV, *rest = self.net.read(*self._encode(excerpts).batch(range(len(excerpts))))
         logits_QA = self.net.relate(sentences_NV.requires_grad_(), *rest)
         logits_QA = logits_QA.sort(dim=1, descending=True).values

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from relnet.models.relation_layer import RelationLayer
+from relnet.models.paper.relation_layer import RelationLayer
 
 HIDDEN = 256
 _INIT_STD = 0.1

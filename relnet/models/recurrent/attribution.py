@@ -8,17 +8,17 @@ Shapes: B batch, S sentence slots, W words, T tokens, H width, Y symbols of an a
 import torch
 from torch import Tensor
 
+from relnet.models.recurrent.constants import (
+    MAX_ABLATIONS,
+    MIN_LOG_ODDS,
+    NOISE_FLOOR,
+    STATE_SCALE,
+    TINY,
+)
 from relnet.models.recurrent.decoder import Choices
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.tokens import Tokens
-from relnet.models.vocabulary import PADDING
-
-# A confident model has almost no gradient for the facts that it uses, so their states are halved.
-_STATE_SCALE = 0.5
-_MAX_ABLATIONS = 8  # Those with the largest gradients. Each costs a forward pass.
-# In log-odds. An answer that can no longer be copied counts as merely very unlikely, and falls
-# that add up to less than the second figure are mostly noise.
-_MIN_LOG_ODDS, _NOISE_FLOOR = -10.0, 2.0
+from relnet.text.vocabulary import PADDING
 
 
 def weigh_sentences(
@@ -35,13 +35,13 @@ def weigh_sentences(
     rows_B = torch.arange(len(story_BSW), device=story_BSW.device)
     with torch.no_grad():
         whole_B = _log_odds(net, net.choices(story_BSW, question_BW, table), answers_BY)
-        for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:_MAX_ABLATIONS]:
+        for slot_B in gradients_BS.argsort(dim=1, descending=True).T[:MAX_ABLATIONS]:
             rest_BSW = story_BSW.clone()
             rest_BSW[rows_B[has_others_B], slot_B[has_others_B]] = PADDING
             without_B = _log_odds(net, net.choices(rest_BSW, question_BW, table), answers_BY)
-            falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=_MIN_LOG_ODDS)).relu()
-    shares_BS = gradients_BS / gradients_BS.sum(dim=1, keepdim=True).clamp(min=1e-30)
-    return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + _NOISE_FLOOR)
+            falls_BS[rows_B, slot_B] = (whole_B - without_B.clamp(min=MIN_LOG_ODDS)).relu()
+    shares_BS = gradients_BS / gradients_BS.sum(dim=1, keepdim=True).clamp(min=TINY)
+    return shares_BS + falls_BS / (falls_BS.sum(dim=1, keepdim=True) + NOISE_FLOOR)
 
 
 def _gradients(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) -> Tensor:
@@ -49,7 +49,7 @@ def _gradients(net: RecurrentRelationNet, tokens: Tokens, answers_BY: Tensor) ->
     known_U = net.known_words(tokens)
     states_TH = net.reader(tokens, known_U)
     scaled_TH = states_TH.where(
-        tokens.node_T[:, None] == 0, states_TH * _STATE_SCALE
+        tokens.node_T[:, None] == 0, states_TH * STATE_SCALE
     ).requires_grad_()
     log_odds_B = _log_odds(net, net.reason(tokens, known_U, scaled_TH), answers_BY)
     (gradient_TH,) = torch.autograd.grad(log_odds_B.sum(), scaled_TH)

@@ -6,8 +6,8 @@ Shapes: Q examples.
 import torch
 from torch import Tensor
 
-from relnet.models.encoding import EncodedQueries
 from relnet.models.passes import split_into_passes
+from relnet.training.encoding import EncodedQueries
 
 # A training batch of long stories has fewer examples: 11 at the full window. They learn in
 # about as many updates, at a fraction of the cost.

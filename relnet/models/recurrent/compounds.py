@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from relnet.models.vocabulary import Vocabulary
 from relnet.text.tokeniser import Sentence
+from relnet.text.vocabulary import Vocabulary
 
 _JOINERS = frozenset("-_'\u2019\u2010\u2011")
 

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from relnet.models.pretrained import Encoder, OnProgress
+from relnet.models.encoder.pretrained import Encoder
 from relnet.models.recurrent.features import TokenTable
 from relnet.text.tokeniser import Sentence
+from relnet.training.encoding import OnProgress
 
 
 class ContextualTable:

@@ -11,12 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from relnet.models.recurrent.constants import BIAS_SCALE, KEY_SCALE, MASKED
 from relnet.models.recurrent.tokens import Tokens
-from relnet.models.vocabulary import PADDING
+from relnet.text.vocabulary import PADDING
 
-_MASKED = -1e4  # The logit of what cannot be chosen. Minus infinity would give NaN gradients.
-_IMPOSSIBLE = _MASKED / 2  # A log-probability below this comes from a masked logit.
-_KEY_SCALE, _BIAS_SCALE = 0.25, 3.0
+_IMPOSSIBLE = MASKED / 2  # A log-probability below this comes from a masked logit.
 # What a token's logit loses for each sentence of age, at first: the later of two equals wins.
 _SLOPE = 0.3
 
@@ -94,22 +93,22 @@ class Decoder(nn.Module):
     def next_log_probs(self, choices: Choices, progress: Progress) -> Tensor:
         """Return each candidate's log-probability of coming next, as (B, K, C)."""
         read_BKH = progress.state_BKH + self.read_out(progress.state_BKH).relu()
-        tokens_BKL = (self.query(read_BKH) * _KEY_SCALE) @ choices.keys_BLH.mT
+        tokens_BKL = (self.query(read_BKH) * KEY_SCALE) @ choices.keys_BLH.mT
         tokens_BKL = tokens_BKL - self.slope * choices.ages_BL[:, None]
         logits_BKC: Tensor = torch.cat([self.classes(read_BKH), tokens_BKL], dim=2)
-        repeat_BK1, follow_BK1 = (self.biases(read_BKH) * _BIAS_SCALE).split(1, dim=2)
+        repeat_BK1, follow_BK1 = (self.biases(read_BKH) * BIAS_SCALE).split(1, dim=2)
         follows_BKC = choices.before_BC[:, None] == progress.last_BK[..., None]
         repeats_BKC = progress.emitted_BKC.clone()
         repeats_BKC[..., : len(self.symbols_A)].fill_(False)
         logits_BKC += repeat_BK1 * repeats_BKC + follow_BK1 * follows_BKC
-        logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, _MASKED)
+        logits_BKC.masked_fill_(choices.symbols_BC[:, None] == PADDING, MASKED)
         at_start_BK1 = self._at_start(progress)
         may_end_BK1 = (progress.last_BK[..., None] == PADDING) & self.allow_empty
-        logits_BKC[..., :1].masked_fill_(at_start_BK1 & ~may_end_BK1, _MASKED)
-        logits_BKC[..., 1:2].masked_fill_(at_start_BK1, _MASKED)  # No item is empty.
+        logits_BKC[..., :1].masked_fill_(at_start_BK1 & ~may_end_BK1, MASKED)
+        logits_BKC[..., 1:2].masked_fill_(at_start_BK1, MASKED)  # No item is empty.
         if self.copy_spans:
             is_next_BKC = (progress.path_BKC.roll(1, 2) > _IMPOSSIBLE) & follows_BKC
-            logits_BKC[..., 2:].masked_fill_(~(at_start_BK1 | is_next_BKC[..., 2:]), _MASKED)
+            logits_BKC[..., 2:].masked_fill_(~(at_start_BK1 | is_next_BKC[..., 2:]), MASKED)
         return logits_BKC.log_softmax(dim=2)
 
     def _at_start(self, progress: Progress) -> Tensor:
@@ -122,14 +121,14 @@ class Decoder(nn.Module):
         """Return `Progress.path_BKC` as it is after this symbol."""
         so_far_BKC = progress.path_BKC.roll(1, 2).masked_fill(self._at_start(progress), 0)
         is_other_BKC = choices.symbols_BC[:, None] != symbol_BK[..., None]
-        return (so_far_BKC + log_probs_BKC.detach()).masked_fill_(is_other_BKC, _MASKED)
+        return (so_far_BKC + log_probs_BKC.detach()).masked_fill_(is_other_BKC, MASKED)
 
     def advance(
         self, choices: Choices, progress: Progress, log_probs_BKC: Tensor, symbol_BK: Tensor
     ) -> Progress:
         """Emit a symbol. The cell takes its candidates' vectors, weighted by their likelihood."""
         chosen_BKC = choices.symbols_BC[:, None] == symbol_BK[..., None]
-        shares_BKC = log_probs_BKC.detach().masked_fill(~chosen_BKC, _MASKED).softmax(dim=2)
+        shares_BKC = log_probs_BKC.detach().masked_fill(~chosen_BKC, MASKED).softmax(dim=2)
         shares_BKA, shares_BKL = shares_BKC.tensor_split([len(self.symbols_A)], dim=2)
         input_BKH = shares_BKA @ self.class_vectors.weight + shares_BKL @ choices.keys_BLH
         state = self.cell(input_BKH.flatten(0, 1), progress.state_BKH.flatten(0, 1))
@@ -167,4 +166,4 @@ class Decoder(nn.Module):
 
 
 def _total(log_probs_BYC: Tensor, among_BYC: Tensor) -> Tensor:
-    return log_probs_BYC.masked_fill(~among_BYC, _MASKED).logsumexp(dim=2)
+    return log_probs_BYC.masked_fill(~among_BYC, MASKED).logsumexp(dim=2)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from relnet.models.recurrent.columns import VALUES_PER_KIND
+from relnet.models.recurrent.constants import VALUES_PER_KIND
 from relnet.models.recurrent.routes import Mark, Routes, RouteSentence
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence

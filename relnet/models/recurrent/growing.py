@@ -10,14 +10,14 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
-from relnet.models.recurrent.columns import VALUES_PER_KIND
+from relnet.models.recurrent.constants import VALUES_PER_KIND
 from relnet.models.recurrent.features import MAX_SUFFIXES, TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.spec import RecurrentSpec
-from relnet.models.vocabulary import UNKNOWN
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
+from relnet.text.vocabulary import UNKNOWN
 
 # A new row of these starts at zero, so that it changes no answer until it has been trained. A new
 # word starts at random, as in a fresh model: from zero, a short run could not tell two words apart.

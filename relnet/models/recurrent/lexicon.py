@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from relnet.examples import Example
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compared_as
 from relnet.models.recurrent.routes import Routes
-from relnet.models.vocabulary import UNKNOWN, Vocabulary
-from relnet.text.selection import Excerpt, Selector
+from relnet.models.recurrent.selection.selector import Selector
+from relnet.text.excerpt import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.values import Kind, Magnitude, dates_are_day_first, is_value, kind_of, magnitude
+from relnet.text.vocabulary import UNKNOWN, Vocabulary
 
 # An item that can nearly always be copied gets no class. With one, the model learns to guess
 # among the classes and not to look, and stays at chance on bAbI's task 16.

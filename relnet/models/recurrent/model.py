@@ -12,45 +12,44 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
-from relnet.config import RecurrentConfig
+from relnet.config import ModelConfig, RecurrentConfig
 from relnet.examples import Answer, Dataset, ExactMatch, Example
-from relnet.models.answerer import Ranking
-from relnet.models.encoding import EncodedExamples, EncodedQueries, Ragged, encode
-from relnet.models.model import Model, Obstacle
-from relnet.models.pretrained import Encoder, OnProgress
+from relnet.models.encoder.pretrained import Encoder
+from relnet.models.interface import Candidates, Saved
+from relnet.models.networks import load_weights, weight_files
 from relnet.models.recurrent import growing, lexicon
+from relnet.models.recurrent.answerer import RecurrentAnswerer, load_encoder, read_saved
 from relnet.models.recurrent.attribution import weigh_sentences
 from relnet.models.recurrent.batching import answering_passes, training_batches
+from relnet.models.recurrent.constants import BEAM
 from relnet.models.recurrent.contextual import ContextualTable
 from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.models.recurrent.net import RecurrentRelationNet
-from relnet.models.recurrent.ranking import BEAM, rank_beam
+from relnet.models.recurrent.ranking import rank_beam
 from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, find_names
 from relnet.models.recurrent.search import Beams, search
+from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
-from relnet.models.vocabulary import Vocabulary
 from relnet.runtime.hardware import Hardware
-from relnet.text.selection import Excerpt, Selector
+from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import Tokeniser
+from relnet.text.vocabulary import Vocabulary
+from relnet.training.encoding import EncodedExamples, EncodedQueries, OnProgress, Ragged, encode
+from relnet.training.network import Network
 
 # With fewer examples, word dropout is scaled down. Dropping a word that matters, such as "north",
 # makes a label a guess, and a model with little data then learns its examples by heart.
 _FULL_DROPOUT_EXAMPLES = 900
 
 
-class RecurrentModel(Model):
-    """Builds an answer item by item, from classes and from the story's own words."""
-
-    spec_type = RecurrentSpec
+class RecurrentModel(RecurrentAnswerer, Network):
     spec: RecurrentSpec
     net: RecurrentRelationNet
 
     def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         super().__init__(spec, tokeniser, selector)
-        self.vocabulary, self.max_symbols = spec.vocabulary_for(tokeniser), spec.max_symbols
-        self._classes = set(map(tokeniser.key, spec.classes))
         self._names: set[Name] = set()  # Known only in training.
         sizes = msgspec.structs.asdict(spec.sizes)
         if features := spec.features:
@@ -62,9 +61,23 @@ class RecurrentModel(Model):
             self.net.reader.rely_on(features.names.index("route"))
 
     @classmethod
+    def load(cls, saved: Saved, device: torch.device | str) -> Self:
+        model = cls(*read_saved(saved))
+        load_weights(model.net, saved.files, device)
+        model.encoder = load_encoder(saved, device)
+        return model
+
+    def save(self) -> Saved:
+        selector, spec = msgspec.to_builtins([self.selector, self.spec], order="deterministic")
+        encoder = self.encoder.files.in_archive if self.encoder else {}
+        return Saved(self.tokeniser, selector, spec, weight_files(self.net) | encoder)
+
+    @classmethod
     def for_dataset(
-        cls, dataset: Dataset, config: RecurrentConfig, encoder: Encoder | None = None
+        cls, dataset: Dataset, config: ModelConfig, encoder: Encoder | None = None
     ) -> Self:
+        """Make an untrained model from the training split."""
+        assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
         examples = [_with_best_label(example, tokeniser) for example in dataset.train]
         selector = Selector.learn([(e.query, e.answer) for e in examples], config.window)
@@ -99,7 +112,8 @@ class RecurrentModel(Model):
         model._freeze_unused()
         return model
 
-    def inherit(self, parent: Self) -> Self:
+    def inherit(self, parent: "RecurrentModel") -> Self:
+        """Return a model with a trained parent's weights, and the words and answers of both."""
         spec = growing.merge_specs(parent.spec, self.spec, self.tokeniser)
         selector = self.selector
         if pronouns := parent.selector.pronouns:  # Its weights have never met them unresolved.
@@ -119,35 +133,6 @@ class RecurrentModel(Model):
         if self.max_symbols == 1:  # The decoder never takes a second step.
             self.net.decoder.cell.requires_grad_(False)
             self.net.decoder.class_vectors.requires_grad_(False)
-
-    def limits(self) -> list[str]:
-        words, classes = len(self.spec.vocabulary), len(self.spec.classes)
-        return [
-            "It reads words through a pretrained encoder, and so can follow some new wording."
-            if self.spec.sizes.encoder_width
-            else f"It knows {words} words. Others it can match and copy, but not understand.",
-            f"An answer's items are copied from the story, or among {classes} seen in training.",
-            "It can be sure and wrong about sentences or names shaped unlike those of training.",
-        ]
-
-    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
-        if not answer:
-            return None if self.spec.sizes.allow_empty else Obstacle.EMPTY
-        symbols, story = len(answer) - 1, excerpt.query.story
-        for item in answer:
-            is_class, words = (
-                self.tokeniser.key(item) in self._classes,
-                self.tokeniser.tokenise(item).words,
-            )
-            symbols += 1 if is_class else len(words)
-            if is_class or any(sentence.find(words) for sentence in excerpt.sentences):
-                continue
-            if any(sentence.find(words) for sentence in story):
-                return Obstacle.UNREAD
-            fold = self.tokeniser.fold
-            is_inside = any(fold(item) in fold(sentence.text) for sentence in story)
-            return Obstacle.PART_OF_TOKEN if is_inside else Obstacle.ABSENT
-        return Obstacle.TOO_LONG if symbols > self.max_symbols else None
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         decoder = self.net.decoder
@@ -188,6 +173,7 @@ class RecurrentModel(Model):
         return training_batches(examples.queries, size, shuffler, rows)
 
     def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
+        """Return the examples to train on, in place of those that it was made for."""
         if not (self._names and self.spec.features):
             return examples
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
@@ -231,13 +217,13 @@ class RecurrentModel(Model):
         return loss_B, torch.cat([best.answers_BKY, best.sources_BKY], dim=1)
 
     @torch.inference_mode()
-    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Ranking]:
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Candidates]:
         symbols = self._symbols()
         encoded = self._encode(excerpts, symbols)
         rank = functools.partial(
             rank_beam, count=count, unordered=unordered, complete_names=self.max_symbols == 1
         )
-        rankings: dict[int, Ranking] = {}
+        rankings: dict[int, Candidates] = {}
         for rows in answering_passes(encoded):
             beams = (part.tolist() for part in self._search(encoded, rows))
             for row, *beam in zip(rows, *beams, strict=True):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from relnet.models.recurrent.columns import PATH_FEATURES
+from relnet.models.recurrent.constants import GAP, NORM_EPSILON, PATH_FEATURES
 from relnet.models.recurrent.decoder import Choices, Decoder
 from relnet.models.recurrent.padded_tokens import PaddedTokens
 from relnet.models.recurrent.paths import path_features
@@ -19,9 +19,6 @@ from relnet.models.recurrent.relations import Relations
 from relnet.models.recurrent.search import search
 from relnet.models.recurrent.tokens import VALUES_PER_KIND, Column, Tokens
 
-# A match knows how many mentions of its word apart its two ends are, up to this. It is what finds
-# the time before, or the latest time, that someone was spoken of.
-_GAP = 3
 _COMPARE_STD = 0.05  # Small, or times on every line of a log would link all its lines at first.
 
 
@@ -64,15 +61,15 @@ class RecurrentRelationNet(nn.Module):
         self.reader = Reader(word_size, width, question_slots, feature_sizes, encoder_width)
         self.match_left = nn.Linear(width, pair_width)
         self.match_right = nn.Linear(width, pair_width, bias=False)
-        self.match_gap = nn.Embedding(2 * _GAP + 1, pair_width)
+        self.match_gap = nn.Embedding(2 * GAP + 1, pair_width)
         nn.init.normal_(self.match_gap.weight, std=0.5)
         self.node_sentence = nn.Linear(width, width)
         self.node_match = nn.Linear(pair_width, width, bias=False)
         self.node_kind = nn.Embedding(2, width)
-        self.node_norm = nn.LayerNorm(width)
+        self.node_norm = nn.LayerNorm(width, NORM_EPSILON)
         self.relations = Relations(width, pair_width, steps, follow_matches)
         self.decoder = Decoder(torch.tensor(classes), width, copy_spans, allow_empty)
-        self.stem_gap = nn.Embedding(2 * _GAP + 1, pair_width) if match_stems else None
+        self.stem_gap = nn.Embedding(2 * GAP + 1, pair_width) if match_stems else None
         if self.stem_gap is not None:
             nn.init.normal_(self.stem_gap.weight, std=0.5)
         self.value_kinds, comparisons = value_kinds, value_kinds * VALUES_PER_KIND**2
@@ -181,7 +178,7 @@ class RecurrentRelationNet(nn.Module):
         right_PG = (self.match_right(mentions_MH) * weight_M1).index_select(0, matches.right_P)
         # As a product, the gap's vector is looked up, weighted and added in one pass.
         gaps_PD = left_PG.new_zeros(left_PG.shape[0], gaps.num_embeddings)
-        gap_P1 = matches.gap_P.clamp(-_GAP, _GAP).add_(_GAP)[:, None]
+        gap_P1 = matches.gap_P.clamp(-GAP, GAP).add_(GAP)[:, None]
         gaps_PD.scatter_(1, gap_P1, weight_M1.index_select(0, matches.left_P))
         features_PG = left_PG.add_(right_PG).addmm_(gaps_PD, gaps.weight).relu_()
         total: Tensor = features_PG.new_zeros(matches.places, features_PG.shape[1])

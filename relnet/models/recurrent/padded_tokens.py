@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from relnet.models.recurrent.tokens import Matches, Tokens, first_of_each, look_up, stack_nodes
-from relnet.models.vocabulary import PADDING
+from relnet.text.vocabulary import PADDING
 
 
 class PaddedTokens(Tokens):

@@ -9,7 +9,7 @@ Shapes: B batch, N nodes, T tokens, U terms, Q places in the question, F feature
 import torch
 from torch import Tensor
 
-from relnet.models.recurrent.columns import PATH_FLOOR
+from relnet.models.recurrent.constants import PATH_FLOOR
 from relnet.models.recurrent.tokens import Tokens
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_GATE = 0.5
+from relnet.models.recurrent.constants import GATE
 
 
 def pool_pairs(
@@ -43,7 +43,7 @@ def _pairs_and_weights(*inputs: Any) -> tuple[Tensor, Tensor]:
         pairs_BIJG.addcmul_(gains_BIJG, senders_BJG.unsqueeze(1)).relu_()
     logits_KP = torch.addmm(bias_KBIJ.flatten(1), w_KG, pairs_BIJG.flatten(0, 2).T)
     heads, gate = logits_KP.view_as(bias_KBIJ).tensor_split([-1])
-    weights_KBIJ = torch.cat([heads.softmax(dim=3), gate.sigmoid_().mul_(_GATE)])
+    weights_KBIJ = torch.cat([heads.softmax(dim=3), gate.sigmoid_().mul_(GATE)])
     return pairs_BIJG, weights_KBIJ.permute(1, 2, 0, 3).contiguous()
 
 
@@ -61,7 +61,7 @@ class _Pool(torch.autograd.Function):
         d_logits_BIKJ = weights_BIKJ * (pairs_BIJG @ d_pooled_BIKG.mT).mT
         heads, gate = d_logits_BIKJ[:, :, :-1], d_logits_BIKJ[:, :, -1]
         heads.addcmul_(weights_BIKJ[:, :, :-1], heads.sum(dim=3, keepdim=True), value=-1)
-        gate.mul_(1 - weights_BIKJ[:, :, -1] / _GATE)
+        gate.mul_(1 - weights_BIKJ[:, :, -1] / GATE)
         d_logits_KP = d_logits_BIKJ.permute(2, 0, 1, 3).flatten(1)
 
         d_pairs_BIJG = weights_BIKJ.mT @ d_pooled_BIKG

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from relnet.models.answerer import Ranking
+from relnet.models.interface import Candidates
+from relnet.models.recurrent.constants import BEAM
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Items, Symbols
-from relnet.text.selection import Excerpt
+from relnet.text.excerpt import Excerpt
 
-BEAM = 10  # Fixed, so that an answer and its score never depend on how many are asked for.
 # Less than this is left over only by rounding, which differs with a query's batch-mates and which
 # a high temperature would magnify into a visible part of the score.
 _ROUNDING = 1e-12
@@ -24,7 +24,7 @@ def rank_beam(
     count: int,
     unordered: bool,
     complete_names: bool,
-) -> Ranking:
+) -> Candidates:
     """The three sequences are one example's rows of `search.Beams`."""
     ranked = _merge(symbols, answers, log_probs, unordered)
     spelt = [
@@ -34,7 +34,7 @@ def rank_beam(
     rest = 1 - sum(ranked.values())
     logits = [math.log(share) if share else -math.inf for share in ranked.values()]
     logits.append(math.log(rest) if rest > _ROUNDING else -math.inf)
-    return Ranking(
+    return Candidates(
         [tuple(item.text for item in items) for items in spelt],
         logits + [-math.inf] * (BEAM - len(ranked)),
         [item.span for item in spelt[0] if item.span],

@@ -10,6 +10,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
+from relnet.models.recurrent.constants import NORM_EPSILON
 from relnet.models.recurrent.tokens import Column, Tokens
 
 _INIT_STD, _FEATURE_STD = 0.5, 0.15
@@ -33,7 +34,7 @@ class Reader(nn.Module):
         self.words = nn.Embedding(word_size, width, padding_idx=0)
         self.slots = nn.Embedding(slots, width)
         self.rnn = nn.GRU(width, width // 2, bidirectional=True)
-        self.norm = nn.LayerNorm(width)
+        self.norm = nn.LayerNorm(width, NORM_EPSILON)
         with torch.no_grad():
             self.words.weight.mul_(_OWN_STD)
             self.slots.weight.mul_(_INIT_STD)

@@ -9,15 +9,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from relnet.models.recurrent.constants import (
+    MASKED,
+    NORM_EPSILON,
+    POOLS,
+    REACH,
+    TO_FACT,
+    TO_QUESTION,
+    UNLINKED,
+)
 from relnet.models.recurrent.pooling import pool_pairs
 
 # Each attention head's initial penalty for a sentence of distance, as in ALiBi.
 _SLOPES = (0.0, 0.1, 0.3, 0.6)
-_POOLS = len(_SLOPES) + 1  # The heads, and a gated sum, which counting needs.
-_REACH = 2  # Two sentences know their distance up to this, and beyond it only their order.
-_TO_FACT, _TO_QUESTION = 2 * _REACH + 1, 2 * _REACH + 2
-_MASKED = -1e4  # A padding node's logit.
-_UNLINKED = 0.003  # The strength of a pair without matches. With some, it starts near 0.3.
 
 
 class Noise(NamedTuple):
@@ -36,16 +40,16 @@ class Relations(nn.Module):
         self.receiver = nn.Linear(width, pair_width)
         self.sender = nn.Linear(width, pair_width, bias=False)
         self.match = nn.Linear(pair_width, pair_width, bias=False)
-        self.order = nn.Embedding(_TO_QUESTION + 1, pair_width)
+        self.order = nn.Embedding(TO_QUESTION + 1, pair_width)
         nn.init.normal_(self.order.weight, std=0.3)
-        self.attend = nn.Linear(pair_width, _POOLS)
+        self.attend = nn.Linear(pair_width, POOLS)
         self.slopes = nn.Parameter(torch.tensor(_SLOPES))
         # The second layer of g. It is linear, so it can follow the pooling and skip the pairs.
-        self.message = nn.Linear(_POOLS * pair_width, width)
+        self.message = nn.Linear(POOLS * pair_width, width)
         self.f_input = nn.Linear(width, 2 * width)
         self.f_state = nn.Linear(2 * width, 2 * width, bias=False)
         self.f_out = nn.Linear(2 * width, width)
-        self.norm = nn.LayerNorm(width)
+        self.norm = nn.LayerNorm(width, NORM_EPSILON)
         self.gain = nn.Linear(pair_width, pair_width, bias=False) if follow_matches else None
         if self.gain is not None:
             nn.init.normal_(self.gain.weight, std=(3 / pair_width) ** 0.5)
@@ -67,7 +71,7 @@ class Relations(nn.Module):
             # Short stories give no reason to ignore an unrelated sentence, and a long story then
             # drowns in them. So a pair's weight starts from the strength of its matches.
             strength_BIJ = (matches_BIJG * matches_BIJG).sum(dim=3) / matches_BIJG.shape[3]
-            bias_KBIJ = bias_KBIJ + (strength_BIJ + _UNLINKED).log()
+            bias_KBIJ = bias_KBIJ + (strength_BIJ + UNLINKED).log()
         if noise := self.draw_noise(is_real_BN):
             bias_KBIJ = bias_KBIJ + noise.logits_BIJ
         given_BNH = self.f_input(inputs_BNH)
@@ -82,7 +86,7 @@ class Relations(nn.Module):
                 gains_BIJG,
             )
             if noise:
-                heads, gated = pooled.tensor_split([_POOLS - 1], dim=2)
+                heads, gated = pooled.tensor_split([POOLS - 1], dim=2)
                 pooled = torch.cat([heads, gated * noise.gates_BSN[:, step, :, None, None]], dim=2)
             with torch.autocast(pooled.device.type, torch.bfloat16) if bfloat16 else nullcontext():
                 both = torch.cat([self.message(pooled.flatten(2)), nodes_BNH], dim=2)
@@ -103,11 +107,11 @@ class Relations(nn.Module):
         """Favour the senders nearest to a receiver. For the question, those are the newest."""
         slopes_K111 = nn.functional.pad(self.slopes, (0, 1)).view(-1, 1, 1, 1)
         bias_K1IJ = self.attend.bias.view(-1, 1, 1, 1) - slopes_K111 * distance_IJ
-        return bias_K1IJ.masked_fill(~is_real_BN[:, None], _MASKED)
+        return bias_K1IJ.masked_fill(~is_real_BN[:, None], MASKED)
 
 
 def _order_buckets(offset_IJ: Tensor) -> Tensor:
-    buckets_IJ = offset_IJ.clamp(-_REACH, _REACH).add_(_REACH)
-    buckets_IJ[0, 1:].fill_(_TO_FACT)
-    buckets_IJ[1:, 0].fill_(_TO_QUESTION)
+    buckets_IJ = offset_IJ.clamp(-REACH, REACH).add_(REACH)
+    buckets_IJ[0, 1:].fill_(TO_FACT)
+    buckets_IJ[1:, 0].fill_(TO_QUESTION)
     return buckets_IJ

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from relnet.text.selection import Excerpt
+from relnet.text.excerpt import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import Kind, kind_of

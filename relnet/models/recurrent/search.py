@@ -11,7 +11,7 @@ from torch import Tensor
 
 from relnet.models.recurrent.decoder import Choices, Decoder
 from relnet.models.recurrent.tokens import first_of_each
-from relnet.models.vocabulary import PADDING
+from relnet.text.vocabulary import PADDING
 
 
 class Beams(NamedTuple):

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import msgspec
 
-from relnet.models.answerer import Size
+from relnet.models.interface import Size
 from relnet.models.recurrent.compounds import CompoundVocabulary
 from relnet.models.recurrent.features import FeatureSpec
-from relnet.models.vocabulary import Vocabulary
 from relnet.text.tokeniser import Tokeniser
+from relnet.text.vocabulary import Vocabulary
 
 
 class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):

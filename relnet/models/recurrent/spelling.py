@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from relnet.models.recurrent.selection.pronouns import Resolved
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.characters import as_seen
-from relnet.text.pronouns import Resolved
-from relnet.text.selection import Excerpt
+from relnet.text.excerpt import Excerpt
 from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence, single_spaced
 from relnet.text.values import is_value

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Self
 
 from relnet.examples import Answer
-from relnet.models.vocabulary import PADDING, UNKNOWN, Vocabulary
 from relnet.text.tokeniser import Sentence, Tokeniser
+from relnet.text.vocabulary import PADDING, UNKNOWN, Vocabulary
 
 Items = tuple[tuple[int, ...], ...]  # An answer, as the ids of each item.
 

@@ -16,9 +16,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from relnet.models.recurrent.columns import MAX_MATCHES
-from relnet.models.recurrent.columns import VALUES_PER_KIND as VALUES_PER_KIND
-from relnet.models.recurrent.columns import Column as Column
+from relnet.models.recurrent.constants import MAX_MATCHES
+from relnet.models.recurrent.constants import VALUES_PER_KIND as VALUES_PER_KIND
+from relnet.models.recurrent.constants import Column as Column
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""From an archive to answers, with their scores and evidence."""

@@ -1,0 +1,111 @@
+"""An answer, and the JSON reply that the server and `predict --json` make of it."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, NotRequired, Self, TypedDict
+
+from relnet.answering.evidence import Evidence
+from relnet.confidence.thresholds import check_min_score
+from relnet.examples import Answer, RecordId
+from relnet.text.story import Span
+
+
+class Ranked(NamedTuple):
+    items: Answer
+    score: float
+
+
+class SpanReply(TypedDict):
+    """Where a copied item stands: characters of `context`, or of its entry `index` in a list."""
+
+    index: int
+    start: int
+    end: int
+
+
+class RankedReply(TypedDict):
+    answer: str
+    score: float
+
+
+class EvidenceReply(TypedDict):
+    """A sentence that the answer rests on, and its share of the weight of those read."""
+
+    index: int
+    sentence: str
+    weight: float
+
+
+class Reply(TypedDict):
+    """The answer to one question."""
+
+    id: NotRequired[RecordId]
+    answer: str
+    items: list[str]
+    spans: list[SpanReply]
+    score: float
+    abstained: bool
+    top_k: list[RankedReply]
+    task: str
+    version: str
+    unknown_words: list[str]
+    truncated: bool
+    evidence: NotRequired[list[EvidenceReply]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """pandas and polars make a column of each field, so the best answer is held in fields too."""
+
+    id: RecordId | None = None  # The record's own, if it had one.
+    answer: str = field(init=False)
+    score: float = field(init=False)
+    abstained: bool = False  # The score is under `min_score`. The answer is still the best guess.
+    task: str
+    version: str
+    ranked: Sequence[tuple[Answer, float]]  # Likeliest first.
+    unknown_words: list[str]
+    truncated: bool
+    evidence: list[Evidence] | None = None  # Strongest first, if it was asked for.
+    spans: list[Span] = field(default_factory=list)  # Of the items copied from the story.
+
+    def __post_init__(self) -> None:
+        # polars takes a named tuple for a struct, but refuses a plain one of mixed types.
+        object.__setattr__(self, "ranked", list(map(Ranked._make, self.ranked)))
+        object.__setattr__(self, "answer", ",".join(self.items))
+        object.__setattr__(self, "score", self.ranked[0][1])
+
+    @property
+    def items(self) -> Answer:
+        return self.ranked[0][0]
+
+    def at(self, min_score: float | None) -> Self:
+        """Return the same prediction, judged by another least score if one is given."""
+        if min_score is None:
+            return self
+        return dataclasses.replace(self, abstained=self.score < check_min_score(min_score))
+
+    def named(self, record_id: RecordId | None) -> Self:
+        """Return the same prediction, as that of the record with this id."""
+        return self if record_id == self.id else dataclasses.replace(self, id=record_id)
+
+    def reply(self, top_k: int | None = None) -> Reply:
+        reply: Reply = {
+            "answer": self.answer,
+            "items": list(self.items),
+            "spans": [{"index": s.index, "start": s.start, "end": s.end} for s in self.spans],
+            "score": self.score,
+            "abstained": self.abstained,
+            "top_k": [{"answer": ",".join(a), "score": score} for a, score in self.ranked[:top_k]],
+            "task": self.task,
+            "version": self.version,
+            "unknown_words": self.unknown_words,
+            "truncated": self.truncated,
+        }
+        if self.evidence is not None:
+            reply["evidence"] = [
+                {"index": e.index, "sentence": e.sentence, "weight": e.weight}
+                for e in self.evidence
+            ]
+        return reply if self.id is None else {"id": self.id, **reply}

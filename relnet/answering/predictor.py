@@ -1,0 +1,175 @@
+"""Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
+
+import math
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from relnet.answering.evidence import select_evidence
+from relnet.answering.prediction import Prediction
+from relnet.answering.prepared import PreparedStory
+from relnet.archive.archive import Archive
+from relnet.archive.json_records import NewerFormat, convert, reading_records
+from relnet.columns import ColumnNames
+from relnet.confidence.calibration import Calibration
+from relnet.config import ModelName
+from relnet.data.records import RecordParser
+from relnet.data.sources import Source, read_source
+from relnet.errors import ArchiveError, InputError, quote
+from relnet.examples import Answer, Example
+from relnet.models import catalogue
+from relnet.models.encoder.files import INSTALL_ADVICE
+from relnet.models.interface import Answerer, Candidates, Saved
+from relnet.text.excerpt import Excerpt
+from relnet.text.query import Query
+from relnet.text.values import is_value
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Predictor:
+    """One archive's model, in float32, wherever it was trained."""
+
+    def __init__(self, archive: Archive, device: "torch.device | str" = "cpu") -> None:
+        self.archive, written = archive, archive.description
+        self.task, self.version, self.metric = written.task, written.version, written.metric
+        name = f"{self.task} {self.version}"
+        try:
+            if written.model not in list(ModelName):
+                raise NewerFormat(f"it holds a {quote(written.model)} model; upgrade relnet")
+            today = written.upgraded()
+            self._calibration = convert(today.calibration, Calibration)
+            saved = Saved(today.tokeniser, today.selector, today.spec, archive.contents)
+            with reading_records():
+                self.answerer = catalogue.load(ModelName(today.model), saved, device)
+        except ImportError:
+            raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
+        except NewerFormat as error:
+            raise ArchiveError(f"cannot run {name}: {error}", "newer_format") from None
+        except Exception as error:  # What a wrong value raises depends on where it is used.
+            raise ArchiveError(f"{name} is damaged: {error!r}") from None
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.answerer.is_compiled
+
+    @property
+    def uses_torch(self) -> bool:
+        return self.answerer.uses_torch
+
+    @property
+    def model(self) -> Answerer:
+        """The model without its fast path: for a network, the one in torch. It is loaded on use."""
+        return self.answerer.reference
+
+    @classmethod
+    def load_and_check(cls, archive: Archive, device: "torch.device | str" = "cpu") -> Self:
+        """Load a model that is about to go live, and check that it can answer."""
+        predictor = cls(archive, device)
+        try:
+            if not math.isfinite(predictor.ask("ready", "ready").score):
+                raise ValueError("its score is not a number")
+        except Exception as error:
+            name = f"{predictor.task} {predictor.version}"
+            raise ArchiveError(f"{name} cannot answer: {error!r}") from None
+        return predictor
+
+    proven = load_and_check  # Its name in the first release.
+
+    def parser(self, *, labelled: bool = False, columns: ColumnNames = None) -> RecordParser:
+        """Return a parser that splits text as this model does."""
+        return RecordParser(self.answerer.tokeniser, labelled=labelled, columns=columns)
+
+    def ask(
+        self,
+        context: str | Sequence[str],
+        question: str,
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        min_score: float | None = None,
+    ) -> Prediction:
+        """Answer one question. The context is running text, or a list of sentences."""
+        query = self.parser().query(context, question)
+        return self.predict([query], top_k, explain=explain)[0].at(min_score)
+
+    def ask_many(
+        self,
+        records: Source,
+        *,
+        top_k: int = 1,
+        explain: bool = False,
+        columns: ColumnNames = None,
+        min_score: float | None = None,
+    ) -> list[Prediction]:
+        """Answer records that each have a `context` and a `question`, in order.
+
+        They are mappings, a data frame or a file's path, or a list of frames and paths.
+        """
+        examples = read_source(records, "records", self.parser(columns=columns))
+        predictions = self.predict_examples(examples, top_k, explain=explain)
+        return [one.at(min_score) for one in predictions]
+
+    def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
+        """Read a story once, so that each question about it costs little however long it is."""
+        return PreparedStory(self.answerer, self.answer_excerpts, context)
+
+    def predict_examples(
+        self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer checked records, giving each prediction its record's id."""
+        predictions = self.predict([example.query for example in examples], top_k, explain=explain)
+        return [p.named(one.id) for p, one in zip(predictions, examples, strict=True)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as a `.mar` archive."""
+        Path(path).write_bytes(self.archive.pack())
+
+    @property
+    def window(self) -> int:
+        """The most sentences of a story that it reads."""
+        return self.answerer.window
+
+    @property
+    def min_score(self) -> float:
+        """The score under which it abstains by default: 0, unless trained to a target precision."""
+        return self._calibration.min_score
+
+    def predict(
+        self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer checked queries. Explaining them takes several more passes."""
+        return self.answer_excerpts(self.answerer.read(queries), top_k, explain)
+
+    def answer_excerpts(
+        self, excerpts: Sequence[Excerpt], top_k: int = 1, explain: bool = False
+    ) -> list[Prediction]:
+        """Answer queries whose sentences the model has already chosen."""
+        if top_k < 1:
+            raise InputError(f"top_k must be at least 1, got {top_k}")
+        given = self.answerer.answer_all(excerpts, top_k, self.metric.unordered, explain)
+        return list(map(self._prediction, excerpts, given))
+
+    def answer_key(self, answer: Answer) -> Answer:
+        """Two answers count as the same, for this model, when their keys are equal."""
+        return self.metric.key(answer)
+
+    def accuracy(self, examples: Sequence[Example]) -> float:
+        given = [one.items for one in self.predict([example.query for example in examples])]
+        return sum(map(self.metric.is_correct, given, examples)) / len(examples)
+
+    def _prediction(self, excerpt: Excerpt, given: Candidates) -> Prediction:
+        words = self.answerer.words(excerpt)
+        scores = self._calibration.scores(excerpt, words, given)
+        return Prediction(
+            abstained=scores[0] < self.min_score,
+            task=self.task,
+            version=self.version,
+            ranked=list(zip(given.answers, scores, strict=True)),
+            unknown_words=[word for word in words.unseen if not is_value(word)],
+            truncated=excerpt.is_truncated,
+            evidence=None if given.evidence is None else select_evidence(excerpt, given.evidence),
+            spans=given.spans,
+        )

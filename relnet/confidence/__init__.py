@@ -1,0 +1,1 @@
+"""Scores, the reasons for doubt that lower them, and thresholds on them."""

@@ -1,0 +1,109 @@
+"""Signs that a question is unlike those of training, where a model is often sure and wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Self
+
+import msgspec
+
+from relnet.confidence.wording import Wording, interchangeable, proper_names
+from relnet.text.excerpt import Excerpt
+from relnet.text.stemmer import Stemmer
+from relnet.text.story import Span
+from relnet.text.tokeniser import Sentence
+
+_MIN_PRESENT, _PRESENT_PER_ABSENT = 10, 50  # Cases, for a name to count as always in the story.
+
+
+class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    questions: Wording
+    sentences: Wording
+    stemmer: Stemmer
+    # The places in a question, as "is <Name>", whose name or id was nearly always in the story.
+    subjects: frozenset[str] = frozenset()
+
+    @classmethod
+    def learn(
+        cls,
+        train: Sequence[Excerpt],
+        answers: Sequence[Sentence],
+        valid: Sequence[Excerpt],
+        stemmer: Stemmer,
+    ) -> Self:
+        questions = {excerpt.query.question for excerpt in train}
+        sentences = {sentence for excerpt in train for sentence in excerpt.sentences}
+        in_stories = {word for sentence in sentences for word in sentence.words}
+        proper = proper_names(questions | sentences)
+        full_names = (one for one in answers if {*one.words[:1], *one.words[-1:]} <= proper)
+        proper |= {word for one in full_names for word in one.words}  # The van of Jan van Meer.
+        answer_words = {word for one in answers for word in one.words}
+        names = proper | interchangeable(questions, in_stories)
+        names |= {  # The depot of the Leeds depot.
+            word
+            for one in answers
+            for before, word in pairwise(one.words[-2:])
+            if before in proper and word.isalpha()
+        }
+        firsts = {sentence.words[0] for sentence in sentences}
+        names |= interchangeable(sentences, answer_words | names)
+        bare = cls(
+            questions=Wording.learn(
+                [[excerpt.query.question] for excerpt in train],
+                [excerpt.query.question for excerpt in valid],
+                names,
+            ),
+            sentences=Wording.learn(
+                [excerpt.sentences for excerpt in train],
+                [sentence for excerpt in valid for sentence in excerpt.sentences],
+                names | interchangeable(sentences, firsts),
+            ),
+            stemmer=stemmer,
+        )
+        cases = Counter(case for excerpt in train for case in bare._named(excerpt))
+        present = {
+            place
+            for place, _ in cases
+            if cases[place, True] >= _MIN_PRESENT + _PRESENT_PER_ABSENT * cases[place, False]
+        }
+        return msgspec.structs.replace(bare, subjects=frozenset(present))
+
+    def lacks_subject(self, excerpt: Excerpt) -> bool:
+        named = self._named(excerpt)
+        return any(place in self.subjects and not is_there for place, is_there in named)
+
+    def rests_on_new_sentence(self, excerpt: Excerpt, spans: Sequence[Span]) -> bool:
+        return any(map(self.sentences.is_new, self._basis(excerpt, spans)))
+
+    def _named(self, excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
+        """Yield the place of each name or id in the question, and whether the story has it."""
+        words = set(chain.from_iterable([sentence.words for sentence in excerpt.sentences]))
+        for place, named in self.questions.read(excerpt.query.question).names:
+            stems = map(self.stemmer.stem, words)  # Seldom needed, and so not yet made.
+            yield place, named <= words or set(map(self.stemmer.stem, named)) <= set(stems)
+
+    def _basis(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:
+        """Yield the sentences that an answer may rest on, without the cost of finding evidence.
+
+        They are those that it is copied from, those that share a name with the question or with
+        the latest sentence that does, and any right after one of these, which may have a pronoun.
+        """
+        story, sentences = excerpt.query.story, excerpt.sentences
+        asked = _names(self.questions, excerpt.query.question)
+        about = [sentence for sentence in sentences if not asked.isdisjoint(sentence.words)]
+        linked = asked | _names(self.sentences, about[-1]) if about else set()
+        follows, places = False, {span.index for span in spans}
+        for at, sentence in zip(excerpt.indices, sentences, strict=True):
+            is_linked = not linked or not linked.isdisjoint(sentence.words)
+            if not is_linked and story.place(at) in places:
+                whole = story.span(at, 0, len(sentence.text))
+                is_linked = any(
+                    s.index == whole.index and whole.start <= s.start < whole.end for s in spans
+                )
+            if is_linked or follows:
+                yield sentence
+            follows = is_linked
+
+
+def _names(wording: Wording, text: Sentence) -> set[str]:
+    return {word for _, words in wording.read(text).names for word in words}

@@ -1,0 +1,1 @@
+"""Scoring models on labelled data, comparing them, and choosing what to label."""

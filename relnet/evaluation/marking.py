@@ -1,0 +1,14 @@
+"""Marking the answers of a model that has no scores yet, or whose scores do not matter."""
+
+from collections.abc import Sequence
+
+from relnet.confidence.calibration import Answered
+from relnet.examples import ExactMatch, Example
+from relnet.models.interface import Answerer
+
+
+def mark(model: Answerer, examples: Sequence[Example], metric: ExactMatch) -> Answered:
+    excerpts = model.read(example.query for example in examples)
+    given = list(model.answer_all(excerpts, 1, metric.unordered))
+    correct = list(map(metric.is_correct, (one.answers[0] for one in given), examples))
+    return Answered(excerpts, given, correct)

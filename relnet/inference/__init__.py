@@ -1,1 +1,0 @@
-"""From a trained model to answers, scores, evidence and accuracy."""

@@ -1,0 +1,1 @@
+"""The pretrained encoder that a network can read words through."""

@@ -1,0 +1,36 @@
+"""A pretrained encoder as an archive holds it: JSON and safetensors, with no pickle and no code."""
+
+import hashlib
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+CONFIG, TOKENISER, WEIGHTS = NAMES = ("config.json", "tokenizer.json", "model.safetensors")
+INSTALL_ADVICE = "a pretrained encoder needs transformers; run: pip install 'relnet[encoder]'"
+_FOLDER = "encoder/"  # In an archive.
+
+_in_use: "weakref.WeakValueDictionary[str, EncoderFiles]" = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class EncoderFiles:
+    sha256: str
+    contents: Mapping[str, bytes] = field(compare=False, repr=False)  # By name.
+
+    @staticmethod
+    def of(contents: Mapping[str, bytes]) -> "EncoderFiles":
+        """A process holds one copy, however many archives bring the same files."""
+        digests = (hashlib.sha256(contents[name]).digest() for name in NAMES)
+        sha256 = hashlib.sha256(b"".join(digests)).hexdigest()
+        return _in_use.setdefault(sha256, EncoderFiles(sha256, contents))
+
+    @staticmethod
+    def among(files: Mapping[str, bytes]) -> "EncoderFiles | None":
+        """Return the encoder in an archive's files, if they hold one."""
+        if _FOLDER + WEIGHTS not in files:
+            return None
+        return EncoderFiles.of({name: files[_FOLDER + name] for name in NAMES})
+
+    @property
+    def in_archive(self) -> dict[str, bytes]:
+        return {_FOLDER + name: self.contents[name] for name in NAMES}

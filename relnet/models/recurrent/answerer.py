@@ -1,0 +1,107 @@
+"""All of a recurrent model but its network, which either torch or the kernel runs."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from relnet.examples import Answer
+from relnet.models.encoder.files import EncoderFiles
+from relnet.models.interface import Answerer, Candidates, Obstacle, Saved, Words
+from relnet.models.networks import network_seconds, with_evidence, words_read
+from relnet.models.recurrent.selection.selector import Selector
+from relnet.models.recurrent.spec import RecurrentSpec
+from relnet.text.excerpt import Excerpt
+from relnet.text.query import Query
+from relnet.text.story import Story
+from relnet.text.tokeniser import Tokeniser
+
+if TYPE_CHECKING:
+    import torch
+
+    from relnet.models.encoder.pretrained import Encoder
+
+
+def read_saved(saved: Saved) -> tuple[RecurrentSpec, Tokeniser, Selector]:
+    spec = msgspec.convert(saved.spec, RecurrentSpec)
+    return spec, saved.tokeniser, msgspec.convert(saved.selector, Selector)
+
+
+def load_encoder(saved: Saved, device: "torch.device | str") -> "Encoder | None":
+    if (files := EncoderFiles.among(saved.files)) is None:
+        return None
+    from relnet.models.encoder.pretrained import Encoder
+
+    return Encoder.shared(files, device)
+
+
+class RecurrentAnswerer(Answerer):
+    """Builds an answer item by item, from classes and from the story's own words."""
+
+    encoder: "Encoder | None" = None
+
+    def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
+        self.spec, self.tokeniser, self.selector = spec, tokeniser, selector
+        self.vocabulary, self.max_symbols = spec.vocabulary_for(tokeniser), spec.max_symbols
+        self.window = selector.window
+        self._classes = set(map(tokeniser.key, spec.classes))
+
+    @abstractmethod
+    def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Candidates]:
+        """As `answer`, without evidence."""
+
+    @abstractmethod
+    def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]: ...
+
+    def answer(
+        self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
+    ) -> list[Candidates]:
+        ranked = self.rank(excerpts, count, unordered=unordered)
+        return with_evidence(ranked, self.weigh_sentences(excerpts)) if explain else ranked
+
+    def index(self, story: Story) -> None:
+        if self.selector.links:
+            self.selector.index(story)
+
+    def select(self, query: Query) -> Excerpt:
+        return self.selector.select(query)
+
+    def words(self, excerpt: Excerpt) -> Words:
+        return words_read(self.vocabulary, excerpt)
+
+    def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
+        encoding = self.encoder.seconds_per_word if self.encoder else 0
+        return network_seconds(excerpt, explain, encoding)
+
+    def limits(self) -> list[str]:
+        words, classes = len(self.spec.vocabulary), len(self.spec.classes)
+        return [
+            f"It reads up to {self.window} sentences of a story, chosen for the question."
+            if self.selector.links
+            else f"It reads a story's latest {self.window} sentences.",
+            "It reads words through a pretrained encoder, and so can follow some new wording."
+            if self.spec.sizes.encoder_width
+            else f"It knows {words} words. Others it can match and copy, but not understand.",
+            f"An answer's items are copied from the story, or among {classes} seen in training.",
+            "It can be sure and wrong about sentences or names shaped unlike those of training.",
+        ]
+
+    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
+        if not answer:
+            return None if self.spec.sizes.allow_empty else Obstacle.EMPTY
+        symbols, story = len(answer) - 1, excerpt.query.story
+        for item in answer:
+            is_class, words = (
+                self.tokeniser.key(item) in self._classes,
+                self.tokeniser.tokenise(item).words,
+            )
+            symbols += 1 if is_class else len(words)
+            if is_class or any(sentence.find(words) for sentence in excerpt.sentences):
+                continue
+            if any(sentence.find(words) for sentence in story):
+                return Obstacle.UNREAD
+            fold = self.tokeniser.fold
+            is_inside = any(fold(item) in fold(sentence.text) for sentence in story)
+            return Obstacle.PART_OF_TOKEN if is_inside else Obstacle.ABSENT
+        return Obstacle.TOO_LONG if symbols > self.max_symbols else None

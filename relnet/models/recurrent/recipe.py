@@ -1,0 +1,29 @@
+"""Training the recurrent network, afresh or from a trained one."""
+
+from dataclasses import replace
+
+from relnet.config import TrainConfig
+from relnet.examples import Dataset
+from relnet.models.encoder.pretrained import Encoder
+from relnet.models.fitting import Fitted, Fitting
+from relnet.models.recurrent.compiled.learning import compiled_loss
+from relnet.models.recurrent.model import RecurrentModel
+from relnet.training.learner import NetworkLearner
+from relnet.training.loop import seeded, train
+from relnet.training.schedule import Schedule
+
+
+def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
+    hardware, progress, parent = fitting.hardware, fitting.progress, fitting.parent
+    encoder = Encoder.shared(fitting.encoder, hardware.device) if fitting.encoder else None
+    inherited = parent.reference if parent else None  # Loading it draws random numbers.
+    with seeded(config.seed, hardware.device):
+        model = RecurrentModel.for_dataset(dataset, config.model, encoder)
+        if inherited:
+            assert isinstance(inherited, RecurrentModel)
+            model = model.inherit(inherited)
+        model.net.to(hardware.device)
+        augmented = replace(dataset, train=model.augment(dataset.train, config.seed))
+        learner = NetworkLearner(model, augmented, config, hardware, progress, compiled_loss(model))
+        schedule = Schedule(config, learner.updates_per_epoch, has_parent=bool(parent))
+        return Fitted(model, *train(learner, schedule, config, progress, fitting.checkpoints))

@@ -1,0 +1,1 @@
+"""Choosing the sentences of a long story that the recurrent network reads."""

@@ -1,0 +1,91 @@
+"""A network with its encoded data and its optimiser, as the loop drives it.
+
+Shapes: B batch, Y symbols of an answer.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import msgspec
+import torch
+from torch import Tensor
+
+from relnet.config import TrainConfig
+from relnet.examples import Dataset
+from relnet.runtime.hardware import Hardware
+from relnet.training.checkpoint import State
+from relnet.training.hard_kinds import HardKindReplay
+from relnet.training.loop import Progress
+from relnet.training.network import Network
+from relnet.training.plateau import PlateauReplay
+from relnet.training.schedule import Schedule
+from relnet.training.updates import FastLoss, make_updates
+
+_VALID_BATCH = 256
+
+
+class NetworkLearner:
+    def __init__(
+        self,
+        model: Network,
+        dataset: Dataset,
+        config: TrainConfig,
+        hardware: Hardware,
+        progress: Progress,
+        fast_loss: FastLoss | None = None,
+    ) -> None:
+        self.net, self.device = model.net.to(hardware.device), hardware.device
+        # The same data may give other words with another release of a library that splits text.
+        self.identity = msgspec.json.encode(model.spec, order="deterministic").decode()
+        self._model, self._dataset, self._batch_size = model, dataset, config.batch_size
+        self._train_set = model.encode(dataset.train, dataset.metric, progress.on_encoded)
+        self._valid_set = model.encode(dataset.valid, dataset.metric)
+        self.updates_per_epoch = len(self.batches(torch.Generator()))
+        self.valid_questions = len(dataset.valid)
+        self._updates = make_updates(model, self._train_set, config, hardware, fast_loss)
+        self._plateau = PlateauReplay(config.patience_updates, self.updates_per_epoch)
+        self._hard_kinds = HardKindReplay(
+            dataset.train, partial(self.batches, torch.default_generator)
+        )
+
+    @property
+    def is_exploring(self) -> bool:
+        return self._plateau.active or self._hard_kinds.active
+
+    def batches(self, shuffler: torch.Generator, rows: Tensor | None = None) -> Sequence[Tensor]:
+        return self._model.batches(self._train_set, self._batch_size, shuffler, rows)
+
+    def update(self, rows_B: Tensor, schedule: Schedule) -> Tensor:
+        plateau, hard_kinds, scale = self._plateau, self._hard_kinds, schedule.next_scale()
+        rows_B = plateau.choose(rows_B)
+        loss_B = self._updates.run(rows_B, scale, stochastic=not plateau.active)
+        plateau.observe(loss_B.mean(), schedule.remaining)
+        hard_kinds.observe(rows_B, loss_B)
+        for hard_B in hard_kinds.choose(schedule.done):
+            hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=False))
+        return loss_B
+
+    @torch.no_grad()
+    def validate(self) -> tuple[float, float]:
+        """Score in float32, as `Predictor` will."""
+        self.net.eval()
+        examples, metric, losses, correct = self._valid_set, self._dataset.metric, [], 0
+        for rows_B in self._model.batches(examples, _VALID_BATCH, torch.Generator()):
+            loss_B, given_BY = self._model.eval_step(examples, rows_B.to(examples.device))
+            losses.append(loss_B)
+            for row, ids in zip(rows_B.tolist(), given_BY.tolist(), strict=True):
+                correct += metric.is_correct(examples.decode(row, ids), self._dataset.valid[row])
+        return torch.cat(losses).mean().item(), correct / len(examples)
+
+    def state(self) -> State:
+        return {
+            "optimiser": self._updates.optimiser.state(),
+            "plateau": self._plateau.state(),
+            "hard_kinds": self._hard_kinds.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        for own, saved in zip(self._updates.optimiser.state(), state["optimiser"], strict=True):
+            own.copy_(saved)
+        self._plateau.restore(state["plateau"], self.device)
+        self._hard_kinds.restore(state["hard_kinds"], self.device)
