@@ -11,7 +11,7 @@ from relnet.answering.predictor import Predictor
 from relnet.columns import ColumnNames
 from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.files import find_tasks
-from relnet.data.holdout import hold_out
+from relnet.data.holdout import make_dataset
 from relnet.data.joint import find_parts, join
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
@@ -56,7 +56,7 @@ def train(
     """Train on records that each have a `context`, a `question` and an `answer`.
 
     They are mappings, a data frame or a path as `--data` takes it, or a list of frames and paths.
-    The options are those of `relnet train`. Without `valid`, a tenth of the stories are set aside.
+    The options are those of `relnet train`. Without `valid`, a tenth of the data is set aside.
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
 
@@ -107,15 +107,8 @@ def _dataset(
     if paths := paths_of(records):
         (files,) = find_tasks(paths, [task], "train")
         return files.load(config, given)
-    examples = _examples(parser, records, "records")
-    if "valid" not in given:
-        examples, given["valid"] = hold_out([example] for example in examples)
-    return Dataset(
-        source="records given in Python",
-        train=examples,
-        **given,
-        unordered_answers=config.unordered_answers,
-    )
+    splits = {"train": _examples(parser, records, "records"), **given}
+    return make_dataset(splits, "records given in Python", config.unordered_answers)
 
 
 def _joint_dataset(

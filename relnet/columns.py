@@ -10,11 +10,19 @@ ColumnNames = str | Mapping[str, str] | None  # As in "context=body,question=q".
 # The first name wins where a record has both.
 _DEFAULTS = {
     "context": ("context", "story"),
+    "context_file": ("context_file",),
     "question": ("question",),
     "answer": ("answer", "label"),
     "answers": ("answers",),
     "is_impossible": ("is_impossible",),
     "id": ("id",),
+}
+_ROLES = {
+    "context": "context",
+    "context_file": "context",
+    "question": "question",
+    "answer": "answer",
+    "answers": "answer",
 }
 _LABELS = ("answer", "answers", "is_impossible")
 _NEXT_PAIR = re.compile(r",(?=[^,=]*=)")  # A column's own name may hold a comma.
@@ -33,19 +41,17 @@ class Columns:
         taken = {name for names in self._given.values() for name in names}
         # Once either kind of answer is named, a column that has a usual name is not the label.
         replaced = {"answer", "answers"} if self._given.keys() & {"answer", "answers"} else set()
+        replaced |= {"context"} if "context_file" in self._given else set()
         self._names = {
             field: [name for name in usual if name not in taken and field not in replaced]
             for field, usual in _DEFAULTS.items()
         } | self._given
-        self._roles = {
-            name: "answer" if field == "answers" else field
-            for field in ("context", "question", "answer", "answers")
-            for name in self._names[field]
-        }
+        self._roles = {name: role for field, role in _ROLES.items() for name in self._names[field]}
 
     def describe(self) -> str:
         labels = self._names["answer"] or self._names["answers"]
-        wanted = (self._names["context"], self._names["question"], labels)
+        stories = self._names["context"] or self._names["context_file"]
+        wanted = (stories, self._names["question"], labels)
         return ", ".join(names[0] for names in wanted if names)
 
     def role_of(self, name: object) -> str | None:
@@ -56,17 +62,24 @@ class Columns:
         return len(set(map(self.role_of, names)) - {None})
 
     def find(self, names: Sequence[object], *, labelled: bool) -> dict[str, int]:
-        """Return the place in `names` of each field that is wanted and there."""
+        """Return the place in `names` of each field that is wanted and there.
+
+        With a `context_file` and no `context`, both have the place of the first.
+        """
         plain, places = list(map(_plain, names)), dict[str, int]()
         for field, choices in self._names.items():
             name = next((name for name in choices if name in plain), None)
             if name is None or (field in _LABELS and not labelled):
                 continue
             is_optional = field in ("id", "is_impossible") or "answer" in places
+            is_optional |= field == "context_file" and "context" in places
             if plain.count(name) > 1 and not is_optional:
                 raise InputError(f"{name!r} is there twice; remove or rename one")
             places[field] = plain.index(name)
-        needed = ["context", "question", *self._given.keys() & {"id"}]
+        if "context_file" in places and "context" not in self._given:
+            places.setdefault("context", places["context_file"])
+        needed = [*sorted(self._given.keys() & {"context_file"}), "context", "question"]
+        needed += self._given.keys() & {"id"}
         if labelled and not places.keys() & _LABELS:
             needed.append("answers" if "answers" in self._given else "answer")
         for field in needed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from relnet.text.query import Query
@@ -20,6 +21,7 @@ class Example:
     id: RecordId | None = field(default=None, compare=False)
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)  # The record's others.
     file: str = field(default="", compare=False)  # With its sheet, in a workbook.
+    context_file: str = field(default="", compare=False)  # As the record names it, if it does.
     continues_story: bool = field(default=False, compare=False)  # That of the example before it.
     # These two are set in the data of a joint model. They are for scoring: no model reads them.
     task: str = field(default="", compare=False)
@@ -47,6 +49,14 @@ class ExactMatch:
         return key(given) in map(key, example.answers)
 
 
+class Holdout(StrEnum):
+    """What stays together when a tenth of the data is set aside for validation."""
+
+    STORIES = "stories"  # A story, with all that extend it or that it extends.
+    QUESTIONS = "questions"  # A question about such a story.
+    TEXTS = "texts"  # Stories with just the same words. Archives of formats 1 and 2 were split so.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
     """One model's examples, all split by one tokeniser."""
@@ -56,6 +66,9 @@ class Dataset:
     valid: Sequence[Example]
     test: Sequence[Example] = ()
     unordered_answers: bool = False
+    # Where validation was set aside: how, by `Example.task`, and the examples before that.
+    holdouts: Mapping[str, Holdout] = field(default_factory=dict)
+    unsplit: Sequence[Example] = ()
 
     @property
     def tokeniser(self) -> Tokeniser:

@@ -13,7 +13,7 @@ import pytest
 from benchmarks.minio import find_program
 from benchmarks.waiting import status_of, wait_for
 from relnet.config import TrainConfig
-from relnet.data.records import RecordParser
+from relnet.data.records import RecordParser, gather
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 
@@ -39,6 +39,15 @@ WHO = {"task": "demo-who", "context": STORY, "question": "Who last went to the h
 
 def make_query(context, question):
     return RecordParser().query(context, question)
+
+
+def by_story(checked):
+    """Return each story's examples. Outside bAbI's format, every record is a story."""
+    stories = []
+    for example in gather(checked):
+        stories += [] if example.continues_story else [[]]
+        stories[-1].append(example)
+    return stories
 
 
 def read_request(body, predictor):

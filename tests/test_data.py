@@ -4,13 +4,12 @@ import pytest
 
 from relnet.config import DataConfig
 from relnet.data.files import find_tasks, unread_files
-from relnet.data.formats import read_stories
+from relnet.data.formats import read_records
 from relnet.data.generator import TASKS, generate, generate_orders
-from relnet.data.holdout import hold_out
 from relnet.data.records import RecordParser, split_answer
 from relnet.errors import InputError
 from relnet.examples import Example
-from tests.support import make_query, write_babi
+from tests.support import by_story, make_query, write_babi
 
 SAMPLE = """\
 1 Ada walked home.
@@ -41,7 +40,7 @@ def file(tmp_path):
 def test_a_question_sees_only_the_statements_before_it_in_its_story(file):
     file.write_text(SAMPLE)
 
-    assert read_stories(file, RecordParser()) == STORIES
+    assert by_story(read_records(file, RecordParser())) == STORIES
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,7 @@ def test_a_question_sees_only_the_statements_before_it_in_its_story(file):
 def test_files_as_people_save_them_read_the_same(file, text):
     file.write_bytes(text.encode())
 
-    assert read_stories(file, RecordParser()) == STORIES
+    assert by_story(read_records(file, RecordParser())) == STORIES
 
 
 @pytest.mark.parametrize(
@@ -82,7 +81,7 @@ def test_a_malformed_line_is_reported_with_its_file_and_line(file, content, line
     file.write_bytes(content)
 
     with pytest.raises(InputError, match=f"^{re.escape(str(file))}:{line}: .*{cause}"):
-        read_stories(file, RecordParser())
+        by_story(read_records(file, RecordParser()))
 
 
 def test_an_endless_story_is_refused_at_the_limit(file, monkeypatch):
@@ -90,7 +89,7 @@ def test_an_endless_story_is_refused_at_the_limit(file, monkeypatch):
     file.write_text("".join(f"{n} Ada left.\n" for n in range(1, 100)))
 
     with pytest.raises(InputError, match=r":51: .*the limit is"):
-        read_stories(file, RecordParser())
+        by_story(read_records(file, RecordParser()))
 
 
 @pytest.mark.parametrize("text", ["", "1 Ada left.\n"])
@@ -98,7 +97,7 @@ def test_a_file_needs_a_question(file, text):
     file.write_text(text)
 
     with pytest.raises(InputError, match="holds no questions"):
-        read_stories(file, RecordParser())
+        by_story(read_records(file, RecordParser()))
 
 
 @pytest.mark.parametrize(
@@ -120,18 +119,6 @@ def test_both_layouts_are_found(small_data):
     assert (len(first.train), len(first.valid), len(first.test)) == (128, 32, 32)
     assert len(second.train) + len(second.valid) == 128
     assert 0 < len(second.valid) < 26
-
-
-def test_held_out_stories_stay_whole_and_keep_their_side_as_data_grows():
-    examples = generate("demo-where", train=2_000, held_out=0).train
-    stories = [[Example(make_query(e.query.context[:1], "First?"), ("x",)), e] for e in examples]
-
-    _, early = hold_out(stories[:500])
-    train, valid = hold_out(stories)
-
-    assert valid[: len(early)] == early
-    assert all(example.query.question.text == "First?" for example in valid[::2] + train[::2])
-    assert len(valid) / 4_000 == pytest.approx(0.1, abs=0.02)
 
 
 def test_only_task_8_has_unordered_answers(tmp_path):

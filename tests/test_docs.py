@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from examples.nearest_colour import Flat, Relational, train_and_test
-from relnet.data.formats import parse_stories
+from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
 from serving.supervisor.network import free_ports
-from tests.support import ROOT
+from tests.support import ROOT, by_story
 
 
 def blocks(page, language):
@@ -39,7 +39,7 @@ def test_the_three_formats_show_the_same_records():
     texts = [blocks(ROOT / "docs/data.md", language)[0] for language in ("jsonl", "csv", "babi")]
 
     first, second, third = (
-        parse_stories(text.encode(), "example", RecordParser()) for text in texts
+        by_story(parse_records(text.encode(), "example", RecordParser())) for text in texts
     )
 
     assert first == second == third

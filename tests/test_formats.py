@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relnet.archive.fingerprint import data_hash
-from relnet.data.formats import parse_stories
-from relnet.data.records import RecordParser
+from relnet.data.formats import parse_records
+from relnet.data.records import RecordParser, gather
 from relnet.errors import InputError
 from relnet.examples import Example
 from tests.support import make_query
@@ -60,9 +60,7 @@ def babi():
 
 def read(text, name, **options):
     data = text if isinstance(text, bytes) else text.encode()
-    return [
-        example for story in parse_stories(data, name, RecordParser(**options)) for example in story
-    ]
+    return gather(parse_records(data, name, RecordParser(**options)))
 
 
 SAMPLES = {"a.csv": table(), "a.jsonl": json_lines(), "a.txt": babi()}

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -13,7 +12,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from relnet.data.export import json_lines
 from relnet.errors import ModelRefused, RelnetError
 from relnet.tasks import task_order
 
@@ -106,10 +104,6 @@ def _with_tasks(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     for task in sorted(tasks, key=task_order):
         accuracies = {name: tasks[task][name] for name in ("valid_accuracy", "test_accuracy")}
         yield {"task": f"  {task}", **accuracies}
-
-
-def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
-    path.write_bytes(b"".join(json_lines(records)))
 
 
 def print_row(row: Mapping[str, Any], as_json: bool) -> None:

@@ -21,6 +21,7 @@ from relnet.examples import Answer, Example
 from relnet.models import catalogue
 from relnet.models.encoder.files import INSTALL_ADVICE
 from relnet.models.interface import Answerer, Candidates, Saved
+from relnet.runtime.whole_files import replacing
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
 from relnet.text.values import is_value
@@ -125,7 +126,8 @@ class Predictor:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as a `.mar` archive."""
-        Path(path).write_bytes(self.archive.pack())
+        with replacing(Path(path)) as file:
+            file.write(self.archive.pack())
 
     @property
     def window(self) -> int:

@@ -22,6 +22,7 @@ class DataRecord(TypedDict):
     source: str
     sha256: str  # Of the training and validation splits.
     valid_sha256: NotRequired[str]
+    holdouts: NotRequired[dict[str, str]]  # As in `Dataset`. Formats 1 and 2 lack it.
     train: int  # These three count questions.
     valid: int
     test: int

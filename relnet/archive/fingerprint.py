@@ -9,16 +9,32 @@ from relnet.archive.description import Description
 from relnet.archive.learner_hash import learner_hash
 from relnet.config import TrainConfig
 from relnet.examples import Dataset, Example
+from relnet.text.story import Log, Story
 from relnet.text.tokeniser import single_spaced
+
+# A longer story enters a hash as its own digest, which its questions share. A shorter one enters as
+# its text, as in earlier releases, so that their hashes of the same data are equal to ours.
+_LONG_STORY = 256
 
 
 def data_hash(*splits: Sequence[Example]) -> str:
     """Hash examples, however their files were saved."""
     digest, plain = hashlib.sha256(), functools.cache(single_spaced)
+    digests: dict[Log, list[int]] = {}  # Of each length of the log, up to the longest met.
+
+    def text_or_digest(story: Story) -> object:
+        if len(story) <= _LONG_STORY:
+            return [plain(sentence.text) for sentence in story]
+        known = digests.setdefault(story.log, [0])
+        for sentence in story[len(known) - 1 :]:
+            link = f"{known[-1]} {single_spaced(sentence.text)}".encode()
+            known.append(int.from_bytes(hashlib.sha256(link).digest()))
+        return known[len(story)]
+
     for split in splits:
         for example in split:
-            story = [plain(sentence.text) for sentence in example.query.story]
-            row: list[object] = [story, plain(example.query.question.text), *example.answers]
+            story, question = example.query.story, example.query.question
+            row = [text_or_digest(story), plain(question.text), *example.answers]
             if example.task:
                 row.append({example.task: example.unordered})
             digest.update(json.dumps(row).encode())

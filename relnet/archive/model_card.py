@@ -6,6 +6,7 @@ from relnet.archive.description import Description
 def model_card(description: Description, limits: list[str]) -> str:
     """`limits` are the model's own, from `Answerer.limits`."""
     data, training = description.data, description.training
+    holdouts = " or ".join(sorted(set(data.get("holdouts", {}).values())))
     rows = {
         "Version": description.version,
         "Model": f"{description.model}, relnet {description.relnet_version}",
@@ -15,6 +16,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "Data SHA-256": data["sha256"],
         "Training questions": data["train"],
         "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
+        **({"Set aside for validation": f"a tenth of the {holdouts}"} if holdouts else {}),
         "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
         "List answers": _list_rule(description),
         "Letter case": "kept" if description.tokeniser.keep_case else "ignored",

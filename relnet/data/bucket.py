@@ -44,7 +44,7 @@ class BucketPath:
         return "/".join((f"s3://{self.bucket.name}", *self.parts))
 
     def __truediv__(self, name: str) -> Self:
-        return replace(self, parts=(*self.parts, name))
+        return replace(self, parts=(*self.parts, *name.split("/")))
 
     @property
     def name(self) -> str:
@@ -78,6 +78,8 @@ class BucketPath:
 
     def read_bytes(self) -> bytes:
         if (data := self.bucket.objects.get("/".join(self.parts))) is None:
+            if not self.exists():
+                raise InputError(f"{self} does not exist; check the path")
             raise StoreError(f"{self} has gone since it was listed; run again")
         return data
 

@@ -1,4 +1,4 @@
-"""Lists and objects that were printed into a cell of a table, as pandas and labelling tools do."""
+"""Cells of a table: lists and objects printed into them, and text that looks like a formula."""
 
 import ast
 import json
@@ -13,6 +13,16 @@ _LIST_OF_TEXTS = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
 _BRACKETED = re.compile(r"""(?:array\()?\[.*[\])]|\{.*\}|\(['"].*['"],?\)""", re.DOTALL)
 # What a list or an object has between its brackets, and a label such as [REDACTED] has not.
 _STRUCTURE = re.compile(r"""[,:'"(\[{]|\A[-+.\d\s]*\Z""")
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def read_context_cell(cell: str) -> object:

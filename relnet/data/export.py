@@ -8,6 +8,7 @@ from typing import Any
 from relnet.data.records import Numeral, typed
 from relnet.examples import Answer, Example
 
+PLACE_FIELD = "read_from"
 _LABELS = {"answer", "answers", "label", "is_impossible"}
 
 
@@ -26,7 +27,7 @@ def to_record(example: Example, *, labelled: bool = True, **added: object) -> di
         record["answer"] = _answer(example.answer)
     elif _LABELS.isdisjoint(map(_folded, example.fields)):
         record["answer"] = None
-    added = {"read_from": f"{example.file}:{example.line}", **added}
+    added = {PLACE_FIELD: f"{example.file}:{example.line}", **added}
     # A reader would take a field of the record's own for the label, if it had such a name.
     taken = {*record, *added, *(_LABELS if "answers" in record else ())}
     names = set(example.fields)

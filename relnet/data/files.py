@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from relnet.config import DataConfig
-from relnet.data.formats import TEXT_SUFFIXES, read_stories, split_suffix
-from relnet.data.holdout import hold_out
+from relnet.data.formats import TEXT_SUFFIXES, read_records, split_suffix
+from relnet.data.holdout import make_dataset
 from relnet.data.paths import DataPath
-from relnet.data.records import RecordParser
+from relnet.data.records import RecordParser, gather
 from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, looks_like_split, parse_stem
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
@@ -38,34 +38,24 @@ class TaskFiles:
         first, *others = self.paths[split]
         return f"{first.name} and {len(others)} more" if others else first.name
 
-    def stories(self, split: Split, parser: RecordParser | None = None) -> list[list[Example]]:
+    def read(self, split: Split, parser: RecordParser | None = None) -> list[Example]:
         if self.faults:
             raise InputError(self.faults[0])
         parser = parser or RecordParser()
-        return [story for path in self.paths[split] for story in read_stories(path, parser)]
-
-    def read(self, split: Split, parser: RecordParser | None = None) -> list[Example]:
-        return [example for story in self.stories(split, parser) for example in story]
+        return [one for path in self.paths[split] for one in gather(read_records(path, parser))]
 
     def splits(self, parser: RecordParser, given: Splits | None = None) -> Splits:
-        """Read each split that is not given. With none for validation, a tenth is set aside."""
-        found = dict(given or {})
-        if "train" in self.paths and "valid" not in self.paths | found:
-            stories, name = self.stories("train", parser), ", ".join(map(str, self.paths["train"]))
-            found["train"], found["valid"] = hold_out(stories, name)
-        unread = (split for split in SPLITS if split in self.paths and split not in found)
-        return found | {split: self.read(split, parser) for split in unread}
-
-    def every_split(self, parser: RecordParser) -> Splits:
-        """Read the splits as the files have them, and set nothing aside."""
-        return {split: self.read(split, parser) for split in SPLITS if split in self.paths}
+        """Read each split that is not given, as the files have it."""
+        unread = (split for split in SPLITS if split in self.paths and split not in (given or {}))
+        return {split: self.read(split, parser) for split in unread} | (given or {})
 
     def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
-        config, path = config or DataConfig(), self.paths["train"][0]
-        return Dataset(
-            source=f"{path.absolute().parent.name}/{self.name('train')}",
-            **self.splits(RecordParser(config.tokeniser, columns=config.columns), given),
-            unordered_answers=config.unordered_answers or self.has_set_answers,
+        config, paths = config or DataConfig(), self.paths["train"]
+        return make_dataset(
+            self.splits(RecordParser(config.tokeniser, columns=config.columns), given),
+            f"{paths[0].absolute().parent.name}/{self.name('train')}",
+            config.unordered_answers or self.has_set_answers,
+            ", ".join(map(str, paths)),
         )
 
 

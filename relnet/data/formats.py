@@ -1,6 +1,6 @@
 """Reading one file, or standard input, in any format. A new format is a row of `FORMATS`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from relnet.data import babi, csv_files, excel, json_files, parquet
 from relnet.data.content import Content, decompress, stripped
 from relnet.data.other_kinds import other_kind
 from relnet.data.paths import DataPath
-from relnet.data.records import Fault, RecordParser, gather
+from relnet.data.records import Fault, RecordParser
 from relnet.errors import InputError
 from relnet.examples import Example
 
@@ -48,7 +48,7 @@ def read_records(path: DataPath, parser: RecordParser) -> Iterator[Example | Fau
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return parse_records(data, str(path), parser)
+    return parse_records(data, str(path), parser.within(path.parent))
 
 
 def parse_records(data: bytes, name: str, parser: RecordParser) -> Iterator[Example | Fault]:
@@ -59,15 +59,6 @@ def parse_records(data: bytes, name: str, parser: RecordParser) -> Iterator[Exam
         raise InputError(f"{name} holds no questions")
     yield first
     yield from records
-
-
-def read_stories(path: DataPath, parser: RecordParser) -> list[list[Example]]:
-    """Return each story's questions. Outside bAbI's format, every record is a story."""
-    return _stories(read_records(path, parser))
-
-
-def parse_stories(data: bytes, name: str, parser: RecordParser) -> list[list[Example]]:
-    return _stories(parse_records(data, name, parser))
 
 
 def _choose_format(content: Content, columns: Columns) -> Format:
@@ -85,12 +76,3 @@ def _choose_format(content: Content, columns: Columns) -> Format:
     named = next((one for one in texts if suffix in one.suffixes), None)
     # With no match, CSV's error says best what a file should hold.
     return named or next((one for one in texts if one.matches(content, columns)), _CSV)
-
-
-def _stories(records: Iterable[Example | Fault]) -> list[list[Example]]:
-    stories: list[list[Example]] = []
-    for example in gather(records):
-        if not example.continues_story:
-            stories.append([])
-        stories[-1].append(example)
-    return stories

@@ -45,10 +45,10 @@ def check_rows(
         try:
             # A frame that was read from CSV still holds its lists as printed text.
             if isinstance(context := values[places["context"]], str):
-                context = values[places["context"]] = read_context_cell(context)
+                values[places["context"]] = read_context_cell(context)
             for field in ("answer", "answers"):
                 if field in places and isinstance(cell := values[places[field]], str):
-                    values[places[field]] = read_answer_cell(cell, context)
+                    values[places[field]] = read_answer_cell(cell, parser.context(places, values))
             yield parser.row(names, values, source, number)
         except InputError as error:
             yield Fault(where, error, parser.id_of(names, values))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from relnet.config import DataConfig
 from relnet.data.files import TaskFiles, find_tasks
+from relnet.data.holdout import make_dataset
 from relnet.data.paths import DataPath
 from relnet.data.splits import SPLITS, Split
 from relnet.errors import InputError
@@ -58,6 +59,12 @@ def join(datasets: Mapping[str, Dataset]) -> Dataset:
         valid=splits["valid"],
         test=splits["test"],
         unordered_answers=all(part.unordered_answers for part in parts.values()),
+        holdouts={task: part.holdouts[""] for task, part in parts.items() if part.holdouts},
+        unsplit=[
+            example
+            for task, part in parts.items()
+            for example in of_task(part.unsplit, task, part.unordered_answers)
+        ],
     )
 
 
@@ -75,7 +82,7 @@ def parts_of(dataset: Dataset) -> dict[str, Dataset]:
                     example
                 )
     return {
-        task: Dataset(source=dataset.source, **own, unordered_answers=own["valid"][0].unordered)
+        task: make_dataset(own, dataset.source, own["valid"][0].unordered)
         for task, own in splits.items()
     }
 

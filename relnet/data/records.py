@@ -1,5 +1,6 @@
 """The one check of a record, whether it comes from a file, from Python or over HTTP."""
 
+import copy
 import datetime
 import json
 import math
@@ -7,10 +8,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from itertools import repeat
+from typing import Any, Self
 from uuid import UUID
 
 from relnet.columns import ColumnNames, Columns, MissingField
+from relnet.data.context_files import ContextFiles
+from relnet.data.paths import DataPath
 from relnet.errors import InputError, quote
 from relnet.examples import Answer, Example, RecordId
 from relnet.text.query import Query, QuerySplitter, check_length
@@ -54,6 +58,14 @@ class RecordParser(QuerySplitter):
         super().__init__(tokeniser or Tokeniser())
         self.labelled, self.columns = labelled, _USUAL if columns is None else Columns(columns)
         self._places: dict[tuple[object, ...], dict[str, int]] = {}
+        self.context_files = ContextFiles()
+        self._folder: DataPath | None = None
+
+    def within(self, folder: DataPath) -> Self:
+        """Return a parser for a file of records in this folder. The two share their stories."""
+        parser = copy.copy(self)
+        parser._folder = folder
+        return parser
 
     def check(self, record: object, where: str, file: str = "", line: int = 0) -> Example | Fault:
         """As `record`, but a bad one is returned with its place, so that reading can go on."""
@@ -74,16 +86,26 @@ class RecordParser(QuerySplitter):
     ) -> Example:
         """Check a record whose names and values come apart, as in a table."""
         places = self.find_fields(names)
-        given = {field: _native(values[place]) for field, place in places.items()}
-        query = self.query(given["context"], given["question"])
+        given = {field: _native(values[at]) for field, at in places.items() if field != "context"}
+        file_name = _context_file(places, values)
+        query = self.query(self.context(places, values), given["question"])
+        read = {at for field, at in places.items() if file_name or field != "context_file"}
         answer, *alternatives = self._answers(given) if self.labelled else [()]
         others = {
             str(name): typed(value)
             for place, (name, value) in enumerate(zip(names, values, strict=True))
-            if name != "" and place not in places.values()
+            if name != "" and place not in read
         }
         record_id = _id(given.get("id"))
-        return Example(query, answer, line, tuple(alternatives), record_id, others, file)
+        return Example(
+            query, answer, line, tuple(alternatives), record_id, others, file, str(file_name or "")
+        )
+
+    def context(self, places: Mapping[str, int], values: Sequence[object]) -> object:
+        """Return a record's own context, or else the text of the file that it names."""
+        if (name := _context_file(places, values)) is None:
+            return _native(values[places["context"]])
+        return self.context_files.text(self._folder, name)
 
     def find_fields(self, names: Sequence[object]) -> dict[str, int]:
         """Return the place in `names` of each field that is wanted and there."""
@@ -138,10 +160,20 @@ class RecordParser(QuerySplitter):
         return list(dict.fromkeys(self.answer(_span_text(one)) for one in listed)) or [()]
 
 
+def _context_file(places: Mapping[str, int], values: Sequence[object]) -> object | None:
+    """A record that has a context of its own may keep a `context_file` as a note of its source."""
+    if "context_file" not in places:
+        return None
+    name = values[places["context_file"]]
+    if places["context"] == places["context_file"]:
+        return "" if name is None else name
+    return name if _is_blank(values[places["context"]]) and not _is_blank(name) else None
+
+
 def check_context(context: object) -> str | list[str]:
     is_list = isinstance(context, list | tuple)
     given: Any = context if is_list else [context]
-    if not all(isinstance(entry, str) for entry in given):
+    if not all(map(isinstance, given, repeat(str))):
         raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
     entries = list(map(str, given))
     _check_unicode("context", "".join(entries))
@@ -180,7 +212,8 @@ def gather(checked: Iterable[Example | Fault]) -> list[Example]:
 
 def _check_unicode(field: str, text: str) -> None:
     try:
-        text.encode()
+        if not text.isascii():  # Which takes no time, however many records share the text.
+            text.encode()
     except UnicodeEncodeError as error:
         half = quote(text[error.start])
         raise InputError(f"{field!r} holds a lone surrogate, {half}: half a character") from None
@@ -234,7 +267,7 @@ def _item(value: object) -> str:
 
 def _is_blank(value: object) -> bool:
     if isinstance(value, str):
-        return not value.strip()
+        return not value or value.isspace()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 

@@ -9,7 +9,7 @@ from relnet.examples import Answer, ExactMatch, Example
 
 _SHOWN = 5
 
-Words = int  # A hash of each sentence's, since a long story may have many questions.
+Words = int  # A hash of them.
 Splits = Mapping[str, Sequence[Example]]
 
 
@@ -81,7 +81,7 @@ def survey(splits: Splits, window: int, metric: ExactMatch) -> Survey:
 
 
 def _story_words(example: Example) -> Words:
-    return hash(tuple(sentence.words for sentence in example.query.story))
+    return hash(example.query.story)
 
 
 def _query_words(example: Example) -> Words:

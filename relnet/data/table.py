@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from relnet.columns import Columns
-from relnet.data.cells import read_answer_cell, read_context_cell
+from relnet.data.cells import read_answer_cell, read_context_cell, unguarded
 from relnet.data.content import stripped
+from relnet.data.export import PLACE_FIELD
 from relnet.data.records import Fault, RecordParser, split_answer
 from relnet.errors import InputError
 from relnet.examples import Example
@@ -59,12 +60,14 @@ class Table:
 
     def _values(self, cells: list[str]) -> list[object]:
         cells = (cells + [""] * len(self.header))[: len(self.header)]
+        if PLACE_FIELD in self.header:  # relnet wrote this table.
+            cells = list(map(unguarded, cells))
         values, places = list[object](cells), self.places
         for field in ("context", "question"):
             values[places[field]] = read_context_cell(cells[places[field]])
         for field in ("answer", "answers"):
             if field in places and (cell := cells[places[field]]).strip():
-                value = read_answer_cell(cell, values[places["context"]])
+                value = read_answer_cell(cell, self.parser.context(places, values))
                 if value is cell:  # A cell of only commas is a missing label, as an empty one is.
                     items = split_answer(cell)
                     value = ([items] if field == "answers" else items) if items else ""

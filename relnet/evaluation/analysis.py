@@ -1,17 +1,14 @@
 """Checking data, finding a model's mistakes, and comparing models, from Python."""
 
-import contextlib
 import dataclasses
 from typing import TYPE_CHECKING, Literal
 
 from relnet.columns import ColumnNames
 from relnet.config import DataConfig, ModelConfig
 from relnet.data.files import find_tasks
-from relnet.data.holdout import TooFewStories, hold_out
 from relnet.data.joint import find_parts, of_task
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
-from relnet.data.splits import SPLITS
 from relnet.errors import InputError
 from relnet.evaluation.comparison import Comparison, compare_models
 from relnet.evaluation.picking import Pick, pick_examples
@@ -66,21 +63,13 @@ def check_data(
     given = {name: _read(one, name, parser) for name, one in others.items() if one is not None}
     if paths := paths_of(records):
         (files,) = find_tasks(paths, [task_name(task)], None)
-        try:
-            splits = files.splits(parser, given)
-        except TooFewStories:  # Too small to train on, but it can still be described.
-            splits = files.every_split(parser) | given
+        splits = files.splits(parser, given)
         config = dataclasses.replace(
             config, unordered_answers=unordered_answers or files.has_set_answers
         )
     else:
         splits = {"train": _read(records, "records", parser), **given}
-        if "valid" not in given:
-            with contextlib.suppress(TooFewStories):
-                splits["train"], splits["valid"] = hold_out([one] for one in splits["train"])
-    return check_splits(
-        {name: splits[name] for name in SPLITS if name in splits}, model_config, config
-    )
+    return check_splits(splits, model_config, config)
 
 
 def _labelled(predictor: "Predictor", records: Source, columns: ColumnNames) -> list[Example]:

@@ -1,12 +1,15 @@
 """All that is known of a data set before training: its survey, and what a model could not learn."""
 
+import contextlib
 from dataclasses import dataclass, fields
 
 from relnet.archive.description import SelectionRecord
 from relnet.config import DataConfig, ModelConfig, TrainConfig
+from relnet.data.holdout import TooFewStories, make_dataset
+from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
-from relnet.examples import Dataset, ExactMatch
+from relnet.examples import Dataset, ExactMatch, Holdout
 from relnet.models.catalogue import untrained
 
 
@@ -14,10 +17,18 @@ from relnet.models.catalogue import untrained
 class DataCheck(Survey):
     unreachable: list[Unreachable]
     selection: SelectionRecord | None  # Both need a training split.
+    holdout: Holdout | None = None  # How validation is set aside, if it is.
 
 
 def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataConfig) -> DataCheck:
-    as_sets = data_config.unordered_answers
+    """Split as `train` would. Data that is too small to train on is still described."""
+    as_sets, holdout = data_config.unordered_answers, None
+    if "train" in splits:
+        with contextlib.suppress(TooFewStories):
+            whole = make_dataset(splits, "", as_sets)
+            splits = {**splits, "train": whole.train, "valid": whole.valid}
+            holdout = whole.holdouts.get("")
+    splits = {name: splits[name] for name in SPLITS if name in splits}
     surveyed = survey(splits, model_config.window, ExactMatch(data_config.tokeniser, as_sets))
     found = {one.name: getattr(surveyed, one.name) for one in fields(surveyed)}
     if "train" not in splits:
@@ -27,4 +38,4 @@ def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataCon
     model = untrained(dataset, TrainConfig(model=model_config))
     unreachable = find_unreachable(model, splits)
     selection = measure_selection(model, splits, unreachable)
-    return DataCheck(**found, unreachable=unreachable, selection=selection)
+    return DataCheck(**found, unreachable=unreachable, selection=selection, holdout=holdout)

@@ -75,6 +75,7 @@ def make_archive(
             "source": dataset.source,
             "sha256": data_hash(dataset.train, dataset.valid),
             "valid_sha256": data_hash(dataset.valid),
+            "holdouts": {task: holdout.value for task, holdout in dataset.holdouts.items()},
             "train": len(dataset.train),
             "valid": len(dataset.valid),
             "test": len(dataset.test),

@@ -12,6 +12,7 @@ from relnet.archive.fingerprint import archive_fingerprint, run_fingerprint
 from relnet.archive.model_card import model_card
 from relnet.config import DataConfig, TrainConfig
 from relnet.data.files import TaskFiles, find_tasks
+from relnet.data.holdout import NOTES, split_as
 from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
@@ -72,6 +73,10 @@ class Pipeline:
             parent = load_parent(store, task, self.parent.start_from)
         config, encoder = self._resolve(dataset, parent)
         started_from = parent.description if parent else None
+        if started_from:  # Its weights must not have been trained on the validation questions.
+            dataset = split_as(dataset, started_from.data.get("holdouts"))
+        for note in sorted({NOTES[one] for one in dataset.holdouts.values() if one in NOTES}):
+            log(f"{task}: {note}")
         fingerprint = run_fingerprint(
             dataset, config, started_from.version if started_from else None
         )

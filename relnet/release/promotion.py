@@ -4,12 +4,13 @@ import contextlib
 import os
 import shlex
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.archive.fingerprint import archive_fingerprint
+from relnet.data.holdout import split_as
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
 from relnet.examples import Dataset
 from relnet.release.gate import Gate
@@ -155,13 +156,20 @@ def _live_model(store: Store, task: str, pointer: Pointer) -> Predictor | None:
 
 
 def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
-    """A joint model keeps its recorded score on each task that the data lacks."""
+    """Score a model on the part of today's data that its own way of splitting sets aside.
+
+    A joint model keeps its recorded score on each task that the data lacks.
+    """
     recorded = Scores.recorded(predictor.archive.description.metrics)
     if dataset is None:
         return recorded
     # By the data's rules of case and order, and not each model's own.
-    measured = Scores.measure(predictor.answerer, dataset.valid, dataset.metric)
-    return Scores(measured.overall, {**recorded.by_task, **measured.by_task})
+    holdouts = predictor.archive.description.data.get("holdouts")
+    valid = split_as(dataset, holdouts).valid
+    measured = Scores.measure(predictor.answerer, valid, dataset.metric)
+    if any((holdouts or {}).get(task) != own for task, own in dataset.holdouts.items()):
+        measured = measured.split_otherwise(recorded, valid)
+    return replace(measured, by_task={**recorded.by_task, **measured.by_task})
 
 
 def _share_validation(first: Predictor, second: Predictor) -> bool:

@@ -54,6 +54,10 @@ class StoryIndex:
                 self.rows[key] = array("I")
             self.rows[key].append(row)
 
+    def has(self, index: int) -> bool:
+        row = bisect_left(self.indices, index)
+        return row < len(self.indices) and self.indices[row] == index
+
     def search(
         self, question: Keys, length: int, window: int, usual: int, rules: SearchWeights
     ) -> Found:

@@ -35,7 +35,7 @@ class QuerySplitter:
         self.tokeniser, self._recent = tokeniser, _RECENT[tokeniser]
         self._sentences: dict[str, Sentence] = {}
         self._entries: dict[str, list[tuple[int, Sentence]]] = {}
-        self._texts: dict[str, Story] = {}
+        self._texts: dict[str, Story | str] = {}
         self._notes: dict[object, Any] = {}
         self._last_list = Story(Log(is_list=True))
 
@@ -52,9 +52,7 @@ class QuerySplitter:
     def story(self, context: str | Sequence[str]) -> Story:
         """Many questions on one story, or on one that grows between them, share its memory."""
         if isinstance(context, str):
-            if context not in self._texts:
-                self._texts[context] = self.extend(self.new_story(is_list=False), [context])
-            story = self._texts[context]
+            story = self._running_text(context)
         else:
             story, so_far = self._last_list, self._last_list.log.entries
             if not so_far or list(context[: len(so_far)]) != so_far:
@@ -62,6 +60,17 @@ class QuerySplitter:
             story = self._last_list = self.extend(story, context[len(so_far) :])
         if not story:
             raise InputError("the context has no words; give at least one sentence")
+        return story
+
+    def _running_text(self, text: str) -> Story:
+        """A refusal is remembered too, or each question about the text would split it again."""
+        if text not in self._texts:
+            try:
+                self._texts[text] = self.extend(self.new_story(is_list=False), [text])
+            except LimitError as error:
+                self._texts[text] = str(error)
+        if isinstance(story := self._texts[text], str):
+            raise LimitError(story)
         return story
 
     def new_story(self, *, is_list: bool) -> Story:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, Self, overload
 
+from relnet.text.concordance import Concordance
 from relnet.text.tokeniser import Sentence
+
+_SHORT = 100  # Sentences, which are quicker to scan than to index.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,7 @@ class Log:
     """All that has been added to a story. It only grows, so every earlier state shares it."""
 
     is_list: bool
-    # What a selector has worked out, by selector: of single sentences, and of this story.
+    # What models have worked out, by their own keys: of single sentences, and of this story.
     sentence_notes: dict[object, Any] = field(default_factory=dict)
     indexes: dict[object, Any] = field(default_factory=dict)
     entries: list[str] = field(default_factory=list)  # Of running text, parts a line end apart.
@@ -37,6 +40,9 @@ class Log:
     places: "array[int]" = field(default_factory=lambda: array("q"))
     offsets: "array[int]" = field(default_factory=lambda: array("q"))
     characters: int = 0  # In the entries, with a line end after each.
+    # These two are filled on use, since answering needs neither.
+    hashes: "array[int]" = field(default_factory=lambda: array("q", [0]))  # Of each length's words.
+    concordance: Concordance | None = None
 
 
 class Story(Sequence[Sentence]):
@@ -75,6 +81,20 @@ class Story(Sequence[Sentence]):
         entries = self.log.entries[: self._entries]
         return tuple(entries) if self.log.is_list else "\n".join(entries)
 
+    def holding(self, words: Sequence[str]) -> Iterator[int]:
+        """Yield the sentences that have this run of words, newest first."""
+        log, places = self.log, self.mentions(words)
+        return (at for at in reversed(places) if log.sentences[at].find(words))
+
+    def mentions(self, words: Sequence[str]) -> Sequence[int]:
+        """Return the sentences with the rarest of these words, or all of a short story's."""
+        if self._length <= _SHORT:
+            return range(self._length)
+        self.log.concordance = self.log.concordance or Concordance(self.log.sentences)
+        return min(
+            (self.log.concordance.places(w, self._length) for w in words), key=len, default=()
+        )
+
     def place(self, sentence: int) -> int:
         return self.log.places[sentence]
 
@@ -99,10 +119,16 @@ class Story(Sequence[Sentence]):
         return self.log.sentences[range(self._length)[at]]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Story) and tuple(self) == tuple(other)
+        if not isinstance(other, Story) or len(self) != len(other):
+            return False
+        return self.log is other.log or tuple(self) == tuple(other)
 
     def __hash__(self) -> int:
-        return hash(tuple(self))
+        """It is of the words alone, and each sentence of a log is hashed only once."""
+        hashes = self.log.hashes
+        for at in range(len(hashes) - 1, self._length):
+            hashes.append(hash((hashes[at], self.log.sentences[at].words)))
+        return hashes[self._length]
 
     def __repr__(self) -> str:
         return f"<Story of {self._length:,} sentences>"

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterator
 
 # The stops and question marks of Chinese and Japanese, Devanagari, Arabic and Urdu, Armenian,
 # Ethiopic, Myanmar and Khmer.
@@ -27,11 +28,15 @@ _WORD_START = re.compile(r"[^\W_]")
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Split at line ends and sentence-ending punctuation, but not within "Dr. Lee" or "3.5"."""
-    return [
+    return list(find_sentences(text))
+
+
+def find_sentences(text: str) -> Iterator[tuple[int, int]]:
+    return (
         (found.end() - len(found[0].lstrip()), found.start() + len(found[0].rstrip()))
         for found in _SENTENCE.finditer(text)
         if has_words(found[0])
-    ]
+    )
 
 
 def word_spans(sentence: str) -> list[tuple[int, int]]:

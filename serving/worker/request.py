@@ -123,6 +123,8 @@ class RequestReader:
                 raise InvalidField(f"'questions' must be a list of texts, got {quote(texts)}")
             fields = given if texts is None else given | {"question": None}
             places, values = parser.find_fields(list(fields)), list(fields.values())
+            if places["context"] == places.get("context_file"):
+                raise InvalidField("a server reads no 'context_file'; send its text as 'context'")
             story = parser.story(check_context(values[places["context"]]))
         except (InputError, RequestError) as error:
             entry.asked = _as_request_error(error)

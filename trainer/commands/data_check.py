@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +11,9 @@ import typer
 from relnet.archive.description import describe_selection
 from relnet.config import DataConfig, ModelConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
-from relnet.data.holdout import TooFewStories
-from relnet.data.paths import data_path
+from relnet.data.holdout import NOTES, TOO_FEW
+from relnet.data.paths import DataPath, data_path
 from relnet.data.records import RecordParser
-from relnet.data.survey import Splits
 from relnet.errors import InputError, quote
 from relnet.tasks import task_list
 from trainer.commands.options import (
@@ -47,40 +46,38 @@ def check(
     from relnet.evaluation.data_check import check_splits
 
     results = Results(as_json=as_json)
-    for files in find_splits(paths, task):
+    tasks = find_tasks(list(map(data_path, paths)), task_list(task), None)
+    stories: set[DataPath] = set()
+    for files in tasks:
+        parser = RecordParser(data_config.tokeniser, columns=data_config.columns)
         try:
-            splits = _read(files, RecordParser(data_config.tokeniser, columns=data_config.columns))
+            splits = files.splits(parser)
         except InputError as error:
             results.fail(files.task, error)
             continue
+        finally:
+            stories |= parser.context_files.paths
         as_sets = data_config.unordered_answers or files.has_set_answers
         config = dataclasses.replace(data_config, unordered_answers=as_sets)
         found = check_splits(splits, model_config, config)
+        if "train" in found.sizes and "valid" not in found.sizes:
+            log(f"warning: {files.task} {TOO_FEW}")
         if as_json:
             print(json.dumps({"task": files.task, **dataclasses.asdict(found)}), flush=True)
         else:
             names = {split: files.name(split) for split in files.paths}
             lines = (f"  {line}".rstrip() for line in _describe(found, names))
             print(files.task, *map(printable, lines), "", sep="\n", flush=True)
+    warn_of_unread_files(paths, task, tasks, stories)
     raise typer.Exit(results.finish())  # Only data that cannot be read is a failure.
 
 
-def find_splits(paths: list[str], task: str) -> list[TaskFiles]:
-    places, tasks = list(map(data_path, paths)), task_list(task)
-    found = find_tasks(places, tasks, None)
-    if all(place.is_dir() for place in places) and tasks is None:
-        for unread in unread_files(found):
+def warn_of_unread_files(
+    paths: list[str], task: str, found: list[TaskFiles], stories: Collection[DataPath]
+) -> None:
+    if task_list(task) is None and all(data_path(path).is_dir() for path in paths):
+        for unread in (path for path in unread_files(found) if path not in stories):
             log(f"warning: {unread} is not read; splits are named like train.csv and test.jsonl")
-    return found
-
-
-def _read(files: TaskFiles, parser: RecordParser) -> Splits:
-    """Split as `train` would. Data that is too small to train on is still described."""
-    try:
-        return files.splits(parser)
-    except TooFewStories as error:
-        log(f"warning: {error}")
-        return files.every_split(parser)
 
 
 def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
@@ -98,6 +95,8 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
             f"{sizes.most_sentences:7,}  {sizes.past_window / sizes.questions:{len(past)}.1%}  "
             f"{'set aside from ' * is_set_aside}{file(split)}"
         )
+    if found.holdout and (note := NOTES.get(found.holdout)):
+        yield f"Note: {note}."
     yield ""
     spread = (f"{quote(answer)} {share:.1%}" for answer, share in found.commonest_answers.items())
     yield f"Answers: {found.distinct_answers:,} different; most often {', '.join(spread)}"

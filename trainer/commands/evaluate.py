@@ -1,16 +1,16 @@
 """`relnet evaluate`."""
 
-import contextlib
 import dataclasses
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from relnet.data.paths import data_path
+from relnet.data.writing import all_have, write_records
 from relnet.errors import InputError, RelnetError
 from relnet.release.scored_sets import ScoredSet, find_scored_sets
+from relnet.runtime.whole_files import replacing
 from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import (
@@ -23,10 +23,12 @@ from trainer.commands.options import (
     VersionOption,
 )
 from trainer.groups import by_name, print_groups
-from trainer.output import Results, log, print_table, write_records
+from trainer.output import Results, log, print_table
 
 if TYPE_CHECKING:
     from relnet.evaluation.scorecard import Scorecard
+
+_MARK = "mistake_of"  # A field of each record, by which a file of mistakes is known.
 
 
 def evaluate(
@@ -38,7 +40,7 @@ def evaluate(
     by: ByOption = None,
     mistakes: Annotated[
         Path | None,
-        typer.Option(help="Write each wrong record, with its reply, to this JSON Lines file."),
+        typer.Option(help="Write each wrong record, with its reply, to this .jsonl or .csv file."),
     ] = None,
     report: Annotated[
         Path | None,
@@ -89,15 +91,13 @@ def evaluate(
         from trainer.report.page import render_page  # matplotlib takes a second to import.
 
         page = render_page(assessments, results.failed)
-        report.write_text(page, encoding="utf-8", errors="replace")
+        with replacing(report) as written:
+            written.write(page.encode(errors="replace"))
         log(f"wrote {report}")
     if mistakes is not None and scorecards:
-        wrong = [
-            outcome.record() | {"mistake_of": task}
-            for task, scorecard in scorecards.items()
-            for outcome in scorecard.mistakes
-        ]
-        write_records(mistakes, wrong)
+        wrong = [(task, one) for task, card in scorecards.items() for one in card.mistakes]
+        records = (outcome.record() | {_MARK: task} for task, outcome in wrong)
+        write_records(mistakes, [outcome.example for _, outcome in wrong], records, [_MARK])
         log(f"wrote {len(wrong):,} mistakes to {mistakes}")
     status = results.finish()
     if scorecards and not as_json:
@@ -125,15 +125,10 @@ def _show_details(scorecards: "dict[str, Scorecard]", fields: list[str]) -> None
 def _check_mistakes_path(path: Path, found: list[ScoredSet]) -> None:
     """An earlier file of mistakes may be replaced, but no other, and not while it is the data."""
     inputs = {str(one.resolve()) for scored in found for one in scored.files.paths["test"]}
-    if path.is_dir() or str(path.resolve()) in inputs or (path.is_file() and not _is_ours(path)):
+    is_other_file = path.is_file() and not all_have(path, _MARK)
+    if path.is_dir() or str(path.resolve()) in inputs or is_other_file:
         raise InputError(f"--mistakes would overwrite {path}; name a new file")
     path.parent.mkdir(parents=True, exist_ok=True)
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file, contextlib.suppress(ValueError, RecursionError):
-        return all(isinstance(one, dict) and "mistake_of" in one for one in map(json.loads, file))
-    return False
 
 
 def _check_report_path(report: Path) -> None:

@@ -3,6 +3,7 @@
 import json
 import statistics
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,11 @@ from relnet.data.export import json_lines
 from relnet.data.formats import read_records
 from relnet.data.paths import data_path
 from relnet.data.records import gather
+from relnet.data.writing import Record, naming_its_file, write_records
 from relnet.errors import InputError
 from relnet.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
-from trainer.output import log, write_records
+from trainer.output import log
 
 
 def pick(
@@ -27,7 +29,7 @@ def pick(
     task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
     count: Annotated[int, typer.Option(min=1, help="How many records to pick.")] = 100,
     out: Annotated[
-        Path | None, typer.Option(help="A new JSON Lines file, in place of standard output.")
+        Path | None, typer.Option(help="A new .jsonl or .csv file, in place of standard output.")
     ] = None,
     columns: ColumnsOption = None,
     store: StoreOption = DEFAULT_STORE,
@@ -46,15 +48,22 @@ def pick(
     parser = predictor.parser(columns=columns)
     examples = gather(one for path in data for one in read_records(data_path(path), parser))
     picks = pick_examples(predictor, examples, count)
-    records = [one.record() for one in picks]
+    picked, records = [one.example for one in picks], (one.record() for one in picks)
     if out is not None:
-        write_records(out, records)
-    elif sys.stdout.isatty():  # Escaped, so that a story cannot drive the terminal.
-        print(*map(json.dumps, records), sep="\n")
+        write_records(out, picked, records)
     else:
-        sys.stdout.buffer.writelines(json_lines(records))
+        _print(map(naming_its_file, picked, records))
+        if any(example.context_file for example in picked):
+            log("the records name their stories' files: save them beside the input, or give --out")
     log(
         f"picked {len(picks):,} of {len(examples):,} records, in "
         f"{len({one.wording for one in picks}):,} wordings, with a mean score of "
         f"{statistics.fmean(one.prediction.score for one in picks):.2f}"
     )
+
+
+def _print(records: Iterable[Record]) -> None:
+    if sys.stdout.isatty():  # Escaped, so that a story cannot drive the terminal.
+        sys.stdout.writelines(f"{json.dumps(record)}\n" for record in records)
+    else:
+        sys.stdout.buffer.writelines(json_lines(records))

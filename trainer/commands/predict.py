@@ -3,12 +3,14 @@
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import relnet
 from relnet.answering.prediction import Prediction
+from relnet.data.context_files import read_text, text_of
 from relnet.data.formats import parse_records, read_records
 from relnet.data.paths import data_path
 from relnet.data.records import Fault, RecordParser, gather
@@ -24,6 +26,10 @@ from trainer.output import log, printable
 def predict(
     task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
     context: Annotated[str | None, typer.Option(help="The story.")] = None,
+    context_file: Annotated[
+        str | None,
+        typer.Option(help="A text file with the story instead, or - for standard input."),
+    ] = None,
     question: Annotated[str | None, typer.Option(help="A question about it.")] = None,
     # Not RELNET_DATA, which names training data.
     data: Annotated[
@@ -49,12 +55,21 @@ def predict(
     """Answer one question, or each record of a file or of standard input, without a server."""
     from relnet.runtime.process import tune_torch_if_loaded
 
-    is_single = context is not None
+    if context is not None and context_file is not None:
+        raise InputError("give --context or --context-file, and not both")
+    is_single = context is not None or context_file is not None
     if not is_single and not as_json and (explain or top_k > 1):
         raise InputError("for a file of questions, --explain and --top-k need --json")
     has_records = bool(data) or not (is_single or sys.stdin.isatty())
     if is_single != (question is not None) or is_single == has_records:
-        raise InputError("give both --context and --question, or --data FILE, or pipe records in")
+        raise InputError(
+            "give both --context and --question, or --context-file and --question, or --data FILE, "
+            "or pipe records in"
+        )
+    if context_file == "-":
+        context = text_of(sys.stdin.buffer.read(), "standard input")
+    elif context_file is not None:
+        context = read_text(data_path(context_file))
     query = RecordParser().query(context, question) if is_single else None
     predictor = relnet.load(store, task, version)
     tune_torch_if_loaded()
@@ -82,7 +97,9 @@ def predict(
 def _read(paths: list[str], parser: RecordParser) -> Iterator[Example | Fault]:
     for path in paths:
         if path == "-":
-            yield from parse_records(sys.stdin.buffer.read(), "standard input", parser)
+            yield from parse_records(
+                sys.stdin.buffer.read(), "standard input", parser.within(Path())
+            )
         else:
             yield from read_records(data_path(path), parser)
 

@@ -1,8 +1,6 @@
 """The labels that the page saves: a JSON Lines file for each task, which `train` reads."""
 
 import json
-import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,10 @@ from typing import Any
 import filelock
 
 from relnet.data.export import json_lines, to_record
+from relnet.data.writing import keep_story, story_name, with_context_file
 from relnet.errors import InputError
 from relnet.examples import Example
+from relnet.runtime.whole_files import replacing
 
 _MARK = "labelled_in", "relnet ui"  # A field of each record, by which a file is known as ours.
 
@@ -19,7 +19,9 @@ Key = tuple[str | tuple[str, ...], str]
 
 
 def key_of(example: Example) -> Key:
-    return example.query.context, example.query.question.text
+    """A story that came from a file is known by the name of its copy beside the labels."""
+    query = example.query
+    return story_name(query.story) if example.context_file else query.context, query.question.text
 
 
 class Labels:
@@ -49,21 +51,15 @@ class Labels:
         record = to_record(example) | dict([_MARK])
         if not example.file:
             del record["read_from"]
+        if example.context_file:
+            record = with_context_file(record, keep_story(example.query.story, self.path.parent))
         with filelock.FileLock(self.path.with_name(f".{self.path.name}.lock")):
             records = self.read() | {key_of(example): record}
-            self._replace(b"".join(json_lines(records.values())))
+            with replacing(self.path) as file:
+                file.writelines(json_lines(records.values()))
         return len(records)
-
-    def _replace(self, content: bytes) -> None:
-        """In one step, so that a crash leaves the old file or the new one."""
-        with tempfile.TemporaryDirectory(prefix=".", dir=self.path.parent) as scratch:
-            with (new := Path(scratch, "new")).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            new.replace(self.path)
 
 
 def _key(record: Mapping[str, Any]) -> Key:
-    context = record["context"]
+    context = record["context"] if "context" in record else record["context_file"]
     return context if isinstance(context, str) else tuple(context), record["question"]

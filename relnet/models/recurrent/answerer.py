@@ -36,6 +36,15 @@ def load_encoder(saved: Saved, device: "torch.device | str") -> "Encoder | None"
     return Encoder.shared(files, device)
 
 
+def _folded(story: Story, tokeniser: Tokeniser) -> str:
+    """A log keeps the text of its latest state to be asked for, which its questions share."""
+    length, text = story.log.indexes.get(_folded, (0, ""))
+    if length != len(story):
+        text = "\n".join(tokeniser.fold(sentence.text) for sentence in story)
+        story.log.indexes[_folded] = len(story), text
+    return str(text)
+
+
 class RecurrentAnswerer(Answerer):
     """Builds an answer item by item, from classes and from the story's own words."""
 
@@ -99,9 +108,8 @@ class RecurrentAnswerer(Answerer):
             symbols += 1 if is_class else len(words)
             if is_class or any(sentence.find(words) for sentence in excerpt.sentences):
                 continue
-            if any(sentence.find(words) for sentence in story):
+            if next(story.holding(words), None) is not None:
                 return Obstacle.UNREAD
-            fold = self.tokeniser.fold
-            is_inside = any(fold(item) in fold(sentence.text) for sentence in story)
+            is_inside = self.tokeniser.fold(item) in _folded(story, self.tokeniser)
             return Obstacle.PART_OF_TOKEN if is_inside else Obstacle.ABSENT
         return Obstacle.TOO_LONG if symbols > self.max_symbols else None

@@ -12,7 +12,7 @@ from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.text.excerpt import Excerpt
 from relnet.text.stemmer import Stemmer
-from relnet.text.tokeniser import Sentence, Tokeniser
+from relnet.text.tokeniser import Tokeniser
 from relnet.text.values import Kind, Magnitude, dates_are_day_first, is_value, kind_of, magnitude
 from relnet.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -36,7 +36,7 @@ def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     """Return the words that get a vector, and the other words, but not the other values."""
     stories: dict[int, set[str]] = defaultdict(set)
     for excerpt in excerpts:
-        stories[hash(excerpt.query.context)].update(*(text.words for text in excerpt.texts))
+        stories[hash(excerpt.query.story)].update(*(text.words for text in excerpt.texts))
     counts = Counter(word for words in stories.values() for word in words)
     least = min(_MIN_STORIES, math.sqrt(len(stories)) / 2.5)
     least_value = max(least, _MIN_VALUE_SHARE * len(stories))
@@ -131,17 +131,11 @@ def find_classes(
     cases: Counter[str] = Counter()
     copies: Counter[str] = Counter()
     for example in examples:
-        story = selector.foreground(example.query.story)
         for item in example.answer:
             key = tokeniser.key(item)
             spellings.setdefault(key, item)
             cases[key] += 1
             # Past the window too: a class would not find what the model cannot read, and would
             # stop it copying what it can.
-            copies[key] += is_in_story(item, story, tokeniser)
+            copies[key] += selector.can_find(tokeniser.tokenise(item).words, example.query.story)
     return [spellings[key] for key in sorted(cases) if copies[key] < _MIN_COPY_RATE * cases[key]]
-
-
-def is_in_story(item: str, story: Iterable[Sentence], tokeniser: Tokeniser) -> bool:
-    words = tokeniser.tokenise(item).words
-    return any(sentence.find(words) for sentence in story)

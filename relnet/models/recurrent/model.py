@@ -268,6 +268,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
 def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:
     """Of several acceptable answers, learn the first that can be copied."""
     for answer in example.answers if example.alternatives else ():
-        if all(lexicon.is_in_story(item, example.query.story, tokeniser) for item in answer):
+        places = (example.query.story.holding(tokeniser.tokenise(item).words) for item in answer)
+        if all(next(found, None) is not None for found in places):
             return replace(example, answer=answer)
     return example

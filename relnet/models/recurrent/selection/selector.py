@@ -82,6 +82,15 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         indices = self.index(story).indices
         return [story[at] for at in indices[: bisect_left(indices, len(story))]] or story
 
+    def can_find(self, words: Sequence[str], story: Story) -> bool:
+        """Say whether a sentence that can be chosen has this run of words."""
+        places = story.holding(words)
+        if self.background is not None and len(story) > self.window:
+            index = self.index(story)
+            if index.indices and index.indices[0] < len(story):
+                places = filter(index.has, places)
+        return next(places, None) is not None
+
     def _indexer(self, log: Log) -> "_Indexer":
         if self._identity not in log.indexes:
             notes = log.sentence_notes.setdefault(self._identity, _Notes())
