@@ -19,6 +19,7 @@ from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 
 ROOT = Path(__file__).parent.parent
 INPUTS = ROOT / "benchmarks" / "data" / "inputs"
+LOGS = INPUTS.with_name("logs")
 RELNET = [sys.executable, "-m", "trainer"]
 # Written by the first release, and never to be rewritten: later ones must still open it. It holds
 # the demo's two tasks, with weights rounded to 1/32 so that the archives are small.

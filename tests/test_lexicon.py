@@ -12,12 +12,14 @@ from relnet.models.recurrent.lexicon import (
     find_classes,
     match_weights,
 )
-from relnet.models.recurrent.renaming import Renamer, find_names
+from relnet.models.recurrent.renaming import Renamer, answers_to_rename
 from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.models.recurrent.tokens import Column
+from relnet.text.cases import Case
+from relnet.text.names import Names
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.values import Kind
@@ -167,9 +169,16 @@ def test_a_copied_phrase_and_its_class_are_one_answer():
 def test_names_are_capitalised_answers_or_else_many_phrases():
     states, people = ["open", "in progress", "INC-7", "EU"], [f"{a} lee" for a in "abcdefghij"]
 
-    assert find_names([*states, "Ada Lee", "Bo"], TOKENISER) == {("ada", "lee"), ("bo",)}
-    assert find_names([*states, *people], TOKENISER) == set()
-    assert len(find_names([*people, *(f"{one}s" for one in people)], TOKENISER)) == 20
+    assert renamed_of([*states, "Ada Lee", "Bo"]) == {("ada", "lee"), ("bo",)}
+    assert renamed_of([*states, *people]) == set()
+    assert len(renamed_of([*people, *(f"{one}s" for one in people)])) == 20
+
+
+def renamed_of(items):
+    cases = [
+        Case.of((query := make_query(f"It is {one}.", "Who?")).story, query, [one]) for one in items
+    ]
+    return answers_to_rename(items, TOKENISER, Names(cases))
 
 
 def renamings(story, question, answer, seed=0):

@@ -15,9 +15,9 @@ from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
 from relnet.evaluation.comparison import mcnemar
 from relnet.evaluation.picking import by_worth
-from relnet.evaluation.templates import OTHER_WORDINGS, question_templates, wording_groups
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.store import open_store
+from relnet.text.wording import OTHER_WORDINGS, question_templates, wording_groups
 from tests.support import FORMAT_1_STORE, RECURRENT_STORE, ROOT, STORY, json_lines, relnet
 
 INCIDENTS = ROOT / "benchmarks/data/logs/incidents/test.jsonl.gz"

@@ -45,12 +45,15 @@ def dataset(records):
 
 
 def learnt(records):
-    return Selector.learn([(e.query, e.answer) for e in dataset(records).train], 40).pronouns
+    return Selector.learn([(e.query, e.answer) for e in dataset(records).train], 40)[0].pronouns
 
 
 def test_an_opening_is_learnt_only_if_answers_show_that_it_refers_back():
-    assert learnt(journeys()) == PRONOUNS
-    assert learnt(journeys("Jemand anders", refers_back=False)) is None
+    found = learnt(journeys())
+
+    assert (found.openings, found.verbs) == (PRONOUNS.openings, PRONOUNS.verbs)
+    assert found.cues == {"danach", "sie"}
+    assert not learnt(journeys("Jemand anders", refers_back=False)).openings
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The route between a question's two names, and what a model learns from its marks."""
 
 import random
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import msgspec
 import pytest
@@ -14,6 +14,8 @@ from relnet.models.recurrent.lexicon import choose_features, choose_words
 from relnet.models.recurrent.routes import Mark, Routes
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
+from relnet.text.cases import Case
+from relnet.text.names import Names
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from tests.support import make_query
@@ -44,7 +46,8 @@ def tower(shuffler, hops, branches=0):
 
 def features_of(records):
     excerpts = [excerpt(record["context"], record["question"]) for record in records]
-    return choose_features(excerpts, choose_words(excerpts)[0])
+    names = Names([Case(one.sentences, one.query.question) for one in excerpts])
+    return choose_features(excerpts, filterfalse(names.is_subject, choose_words(excerpts)[0]))
 
 
 def test_marks_give_the_direction_and_leave_other_sentences_alone():

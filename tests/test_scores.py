@@ -9,9 +9,9 @@ import relnet
 from relnet.confidence.novelty import Novelty
 from relnet.confidence.thresholds import by_threshold, least_score
 from relnet.data.generator import generate_orders
+from relnet.text.cases import Case
 from relnet.text.excerpt import Excerpt
-from relnet.text.stemmer import Stemmer
-from relnet.text.tokeniser import Tokeniser
+from relnet.text.names import Names
 from tests import support
 from tests.support import RECURRENT_STORE, STORY, json_lines
 
@@ -152,8 +152,11 @@ def test_a_new_name_that_ends_in_a_common_noun_is_no_new_wording():
         return Excerpt(support.make_query([f"Ada drove to the {place}."], "Where is Ada?"), [0])
 
     places = ["Leeds depot", "Lyon hub"] * 20
-    seen, tokenise = list(map(excerpt, places)), Tokeniser().tokenise
-    novelty = Novelty.learn(seen, list(map(tokenise, places)), seen, Stemmer())
+    seen = list(map(excerpt, places))
+    cases = [
+        Case.of(one.sentences, one.query, [place]) for one, place in zip(seen, places, strict=True)
+    ]
+    novelty = Novelty.learn(seen, Names(cases), seen)
 
     assert not is_novel(novelty, excerpt("Porto warehouse"))
     assert is_novel(novelty, excerpt("Lyon hub at 10:25"))

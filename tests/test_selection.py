@@ -59,7 +59,7 @@ def learn(noise=0):
     rng, parser = random.Random(0), RecordParser()
     made = (example(rng) for _ in range(300))
     pairs = [(parser.query(mixed(rng, s, prose(rng, noise)), q), a) for s, q, a in made]
-    return Selector.learn(pairs, WINDOW)
+    return Selector.learn(pairs, WINDOW)[0]
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_a_pronoun_is_read_with_the_sentence_before_it(selector):
     rng, facts = random.Random(1), ["Ada took the lamp.", "Then she ran to the museum."]
     story = [*events(rng, 50), *facts, *events(rng, 50)]
 
-    assert "she" in selector.links.pronouns
+    assert "she" in selector.pronouns.cues
     for question in ("Where is the lamp?", "Who is in the museum with the lamp?"):
         chosen = read(selector, story, question)
         assert chosen[chosen.index(facts[0]) + 1] == facts[1]
@@ -135,7 +135,7 @@ def test_free_text_has_no_background_and_is_searched_by_its_words():
     rng = random.Random(0)
     stories = [prose(rng, 5) for _ in range(200)]
     pairs = [(make_query(story, f"{story[0].split()[2]}?"), ("x",)) for story in stories]
-    selector, story = Selector.learn(pairs, WINDOW), prose(rng, 300)
+    selector, story = Selector.learn(pairs, WINDOW)[0], prose(rng, 300)
 
     assert selector.background is None
     assert story[7] in read(selector, story, f"What of {story[7].split()[3]}?")

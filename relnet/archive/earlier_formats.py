@@ -62,6 +62,8 @@ def upgraded_spec(spec: Json, format: int) -> Json:
 def upgraded_selector(selector: Json) -> Json:
     upgraded = {name: value for name, value in selector.items() if value is not None}
     if "links" in upgraded:
+        links = upgraded["links"] = dict(upgraded["links"])
+        upgraded["pronouns"] = upgraded.get("pronouns", {}) | {"cues": links.pop("pronouns")}
         upgraded["search"] = _SEARCH
     if "background" in upgraded:
         upgraded["background"] = upgraded["background"] | _BACKGROUND

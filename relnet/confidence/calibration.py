@@ -16,8 +16,9 @@ from relnet.confidence.novelty import Novelty
 from relnet.confidence.thresholds import least_score
 from relnet.examples import Example
 from relnet.models.interface import Answerer, Candidates, Words
+from relnet.text.cases import Case
 from relnet.text.excerpt import Excerpt
-from relnet.text.stemmer import Stemmer
+from relnet.text.names import Names
 from relnet.text.tokeniser import Sentence
 
 _TEMPERATURES = [2 ** (step / 8) for step in range(-8, 17)]  # From 0.5 to 4.
@@ -115,14 +116,9 @@ def calibrate(model: Answerer, train: Sequence[Example], validation: Answered) -
     fitted = Calibration(temperature=temperature, common_words=tuple(sorted(common)))
     share = sum(fitted.quotes(model.words(excerpt)) for excerpt in excerpts) / len(excerpts)
     sample = random.Random(0).sample(train, min(len(train), _MAX_EXAMPLES))
-    items = {item for example in sample for item in example.answer}
     read = model.read(example.query for example in sample)
-    novelty = Novelty.learn(
-        read,
-        list(map(model.tokeniser.tokenise, items)),
-        excerpts,
-        Stemmer.learn([{word for text in one.texts for word in text.words} for one in read]),
-    )
+    cases = [Case.of(r.sentences, e.query, e.answer) for r, e in zip(read, sample, strict=True)]
+    novelty = Novelty.learn(read, Names(cases), excerpts)
     quotes = share >= _MIN_QUOTING_SHARE
     return msgspec.structs.replace(fitted, questions_quote_story=quotes, novelty=novelty)
 

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Self
 
 import msgspec
 
-from relnet.confidence.wording import Wording, interchangeable, proper_names
 from relnet.text.excerpt import Excerpt
+from relnet.text.names import Names
 from relnet.text.stemmer import Stemmer
 from relnet.text.story import Span
 from relnet.text.tokeniser import Sentence
+from relnet.text.wording import Wording
 
 _MIN_PRESENT, _PRESENT_PER_ABSENT = 10, 50  # Cases, for a name to count as always in the story.
 
@@ -24,29 +25,7 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     subjects: frozenset[str] = frozenset()
 
     @classmethod
-    def learn(
-        cls,
-        train: Sequence[Excerpt],
-        answers: Sequence[Sentence],
-        valid: Sequence[Excerpt],
-        stemmer: Stemmer,
-    ) -> Self:
-        questions = {excerpt.query.question for excerpt in train}
-        sentences = {sentence for excerpt in train for sentence in excerpt.sentences}
-        in_stories = {word for sentence in sentences for word in sentence.words}
-        proper = proper_names(questions | sentences)
-        full_names = (one for one in answers if {*one.words[:1], *one.words[-1:]} <= proper)
-        proper |= {word for one in full_names for word in one.words}  # The van of Jan van Meer.
-        answer_words = {word for one in answers for word in one.words}
-        names = proper | interchangeable(questions, in_stories)
-        names |= {  # The depot of the Leeds depot.
-            word
-            for one in answers
-            for before, word in pairwise(one.words[-2:])
-            if before in proper and word.isalpha()
-        }
-        firsts = {sentence.words[0] for sentence in sentences}
-        names |= interchangeable(sentences, answer_words | names)
+    def learn(cls, train: Sequence[Excerpt], names: Names, valid: Sequence[Excerpt]) -> Self:
         bare = cls(
             questions=Wording.learn(
                 [[excerpt.query.question] for excerpt in train],
@@ -56,9 +35,9 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             sentences=Wording.learn(
                 [excerpt.sentences for excerpt in train],
                 [sentence for excerpt in valid for sentence in excerpt.sentences],
-                names | interchangeable(sentences, firsts),
+                names,
             ),
-            stemmer=stemmer,
+            stemmer=names.stemmer,
         )
         cases = Counter(case for excerpt in train for case in bare._named(excerpt))
         present = {
@@ -79,7 +58,7 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         """Yield the place of each name or id in the question, and whether the story has it."""
         words = set(chain.from_iterable([sentence.words for sentence in excerpt.sentences]))
         for place, named in self.questions.read(excerpt.query.question).names:
-            stems = map(self.stemmer.stem, words)  # Seldom needed, and so not yet made.
+            stems = map(self.stemmer.stem, words)  # Lazily, since the words mostly match.
             yield place, named <= words or set(map(self.stemmer.stem, named)) <= set(stems)
 
     def _basis(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:

@@ -33,6 +33,9 @@ def missing_header(where: str, found: str, columns: Columns) -> InputError:
 class Table:
     def __init__(self, header: list[str], file: str, line: int, parser: RecordParser) -> None:
         self.header, self.file, self.parser = list(map(stripped, header)), file, parser
+        self._is_guarded = PLACE_FIELD in self.header  # relnet wrote it.
+        if self._is_guarded:
+            self.header = list(map(unguarded, self.header))
         self._roles = list(map(parser.columns.role_of, header))
         try:
             self.places = parser.find_fields(self.header)
@@ -60,7 +63,7 @@ class Table:
 
     def _values(self, cells: list[str]) -> list[object]:
         cells = (cells + [""] * len(self.header))[: len(self.header)]
-        if PLACE_FIELD in self.header:  # relnet wrote this table.
+        if self._is_guarded:
             cells = list(map(unguarded, cells))
         values, places = list[object](cells), self.places
         for field in ("context", "question"):

@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 from relnet.answering.prediction import Prediction
 from relnet.data.export import to_record
 from relnet.errors import InputError, quote
-from relnet.evaluation.templates import question_templates
 from relnet.examples import Example
 from relnet.text.excerpt import Excerpt
-from relnet.text.names import shapes
 from relnet.text.tokeniser import Sentence
+from relnet.text.values import shapes
+from relnet.text.wording import question_templates
 
 if TYPE_CHECKING:
     from relnet.answering.predictor import Predictor

@@ -12,9 +12,9 @@ from relnet.answering.prediction import Prediction
 from relnet.confidence.thresholds import Threshold, by_threshold
 from relnet.data.export import to_record
 from relnet.errors import InputError, quote
-from relnet.evaluation.templates import wording_groups
 from relnet.examples import ExactMatch, Example
 from relnet.text.excerpt import Excerpt
+from relnet.text.wording import wording_groups
 
 if TYPE_CHECKING:
     from relnet.answering.predictor import Predictor

@@ -55,6 +55,9 @@ class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             word = word.removeprefix(prefix)
         return word
 
+    def stems(self, words: Sequence[str]) -> Sequence[str]:
+        return list(map(self.stem, words)) if self else words
+
     def suffix(self, word: str) -> str:
         return next(_fitting(self.suffixes, word, word.endswith), "")
 

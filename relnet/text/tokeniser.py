@@ -22,6 +22,11 @@ class Sentence:
     def __hash__(self) -> int:
         return hash(self.text)  # Which Python remembers, unlike that of a tuple.
 
+    @property
+    def has_case(self) -> bool:
+        """False where it is all in one case, so that a capital tells nothing."""
+        return self.text not in (self.text.lower(), self.text.upper())
+
     def find(self, words: Sequence[str]) -> tuple[int, int] | None:
         """Return the offsets of the first run of these words."""
         for first, word in enumerate(self.words if words else ()):

@@ -1,10 +1,13 @@
 """What a token's form says: whether it is an id or an amount, and how large it is."""
 
+import functools
 from collections.abc import Iterable
 from decimal import Decimal
 from enum import StrEnum
 
 import regex
+
+from relnet.text.tokeniser import Sentence
 
 
 class Kind(StrEnum):
@@ -18,6 +21,8 @@ class Kind(StrEnum):
     TIME = "time"
     VERSION = "version"
 
+
+NAMING_KINDS = (Kind.ID, Kind.ADDRESS)  # These stand for one thing each, as a name does.
 
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?"
 _NUMBER = r"\.?\d{1,24}(?:[.,'\s\u066b\u066c]\d{1,24}){0,8}"
@@ -79,3 +84,13 @@ def _number(word: str) -> Decimal:
     if places == 3 and can_be_thousands and not has_other_mark:
         places = 0
     return Decimal(int("".join(groups))).scaleb(-places) * (-1 if "-" in word else 1)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _value_shape(word: str) -> str:
+    return f"<{kind_of(word)}>" if is_value(word) else word
+
+
+def shapes(sentence: Sentence) -> list[str]:
+    """Return the words, with each value's kind in its place."""
+    return [word if word.isalpha() else _value_shape(word) for word in sentence.words]

@@ -44,7 +44,7 @@ class TokenFeature(NamedTuple):
 
 
 def _case(sentence: Sentence, spec: FeatureSpec) -> list[int]:
-    if sentence.text in (sentence.text.lower(), sentence.text.upper()):  # Case then tells nothing.
+    if not sentence.has_case:
         return [0] * len(sentence.words)
     return [1 + sentence.text[start].isupper() for start in sentence.starts]
 

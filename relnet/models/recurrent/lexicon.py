@@ -47,13 +47,14 @@ def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     return sorted(kept), sorted(word for word in counts.keys() - kept if not is_value(word))
 
 
-def choose_features(excerpts: Sequence[Excerpt], words: Sequence[str] = ()) -> FeatureSpec:
+def choose_features(excerpts: Sequence[Excerpt], wording: Iterable[str] = ()) -> FeatureSpec:
+    """`wording` holds the frequent words that no route may pass through."""
     examples = [{word for text in excerpt.texts for word in text.words} for excerpt in excerpts]
     values = set(filter(is_value, set().union(*examples)))
     day_first = dates_are_day_first(values)
     twice = Counter(kind for one in excerpts for kind in _worth_comparing(one, values, day_first))
     stemmer = Stemmer.learn(examples)
-    routes = _useful_routes(excerpts, words, stemmer)
+    routes = _useful_routes(excerpts, wording, stemmer)
     is_useful = {"suffix": bool(stemmer.suffixes), "route": bool(routes)}
     return FeatureSpec(
         names=[name for name in TOKEN_FEATURES if is_useful.get(name, True)],
@@ -66,10 +67,10 @@ def choose_features(excerpts: Sequence[Excerpt], words: Sequence[str] = ()) -> F
 
 
 def _useful_routes(
-    excerpts: Sequence[Excerpt], words: Sequence[str], stemmer: Stemmer
+    excerpts: Sequence[Excerpt], wording: Iterable[str], stemmer: Stemmer
 ) -> Routes | None:
     """The search takes time in every answer, so data that has few routes does without it."""
-    routes = Routes.learn(excerpts, words, stemmer)
+    routes = Routes(frozenset(map(stemmer.stem, wording)))
     sample = random.Random(0).sample(excerpts, min(len(excerpts), _ROUTE_SAMPLE))
     chains = sum(len(routes.find(excerpt.texts, stemmer)) > 1 for excerpt in sample)
     return routes if chains >= _MIN_ROUTE_SHARE * len(sample) else None

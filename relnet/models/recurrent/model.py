@@ -6,6 +6,7 @@ Shapes: B batch, S sentence slots, W words, K answers side by side, Y symbols of
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, Self
 
 import msgspec
@@ -26,7 +27,7 @@ from relnet.models.recurrent.contextual import ContextualTable
 from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.ranking import rank_beam
-from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, find_names
+from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, answers_to_rename
 from relnet.models.recurrent.search import Beams, search
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
@@ -80,7 +81,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
         examples = [_with_best_label(example, tokeniser) for example in dataset.train]
-        selector = Selector.learn([(e.query, e.answer) for e in examples], config.window)
+        selector, names = Selector.learn([(e.query, e.answer) for e in examples], config.window)
         excerpts = [selector.select(example.query) for example in examples]
         words, rare_words = lexicon.choose_words(excerpts)
         classes = lexicon.find_classes(examples, tokeniser, selector)
@@ -88,7 +89,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         answers = {example.answer for example in examples}
         longest = max(map(len, map(symbols.of_answer, answers)))
         items = {item for answer in answers for item in answer}
-        if names := find_names(filter(symbols.is_copied, items), tokeniser):
+        if renamed := answers_to_rename(filter(symbols.is_copied, items), tokeniser, names):
             longest = max(longest, LONGEST_FORM + 1)
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
         # leave room for a longer list than any in training.
@@ -101,10 +102,10 @@ class RecurrentModel(RecurrentAnswerer, Network):
             allow_empty=() in answers,
             encoder_width=encoder.width if encoder else 0,
         )
-        features = lexicon.choose_features(excerpts, words)
+        features = lexicon.choose_features(excerpts, filterfalse(names.is_subject, words))
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features)
         model = cls(spec, tokeniser, selector)
-        model._names, model.encoder = names, encoder
+        model._names, model.encoder = renamed, encoder
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
@@ -126,6 +127,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         growing.copy_rows(self.net.match_weights_V, own_rows, model.net.match_weights_V, rows)
         model._names, model.encoder = self._names, self.encoder
         model.net.relations.noise = self.net.relations.noise
+        model.net.max_hiding = self.net.max_hiding
         model._freeze_unused()
         return model
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from relnet.examples import Example
+from relnet.text.names import Names
 from relnet.text.stemmer import Stemmer
 from relnet.text.story import Story
 from relnet.text.tokeniser import Sentence, Tokeniser
@@ -21,21 +22,17 @@ _EXAMPLE_SHARE, _NAME_SHARE = 0.4, 0.7  # That are renamed.
 # N is a word in the case of the name that it replaces, and p a particle in lower case.
 _FORMS = ("N", "N", "N", "N N", "N N N", "N N N N", "N p N", "N p p N", "N N p N", "N'N", "N N'N")
 LONGEST_FORM = 4
-# Without capitals, only a large set of answers is taken for names, and not for a set of states.
+# Without capitals, a few phrases may be states such as "on hold", so only many are renamed.
 _MIN_UNCASED_NAMES = 20
 
 
-def find_names(items: Iterable[str], tokeniser: Tokeniser) -> set[Name]:
-    """Return those of the copied answers that are names."""
-    words = {item: tokeniser.tokenise(item).words for item in items}
-    plain = {
-        i: name for i, name in words.items() if name and set(map(kind_of, name)) == {Kind.WORD}
-    }
-    if capitalised := {
-        name for item, name in plain.items() if item[0].isupper() and not item.isupper()
-    }:
-        return capitalised
-    phrases = {name for name in plain.values() if len(name) > 1}
+def answers_to_rename(items: Iterable[str], tokeniser: Tokeniser, names: Names) -> set[Name]:
+    """Of these copied answers, return those that any made-up name could replace."""
+    plain = {tokeniser.tokenise(item).words for item in items if not item.isupper()}
+    plain = {name for name in plain if name and set(map(kind_of, name)) == {Kind.WORD}}
+    if proper := {name for name in plain if any(map(names.is_proper, name))}:
+        return proper
+    phrases = {name for name in plain if len(name) > 1}
     return phrases if len(phrases) >= _MIN_UNCASED_NAMES else set()
 
 

@@ -5,24 +5,20 @@ has a third, or the chain is longer than it has steps. A breadth-first search ha
 only marks the sentences and their direction: what each says, and how they add up, is learnt.
 """
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import groupby
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import msgspec
 
-from relnet.text.excerpt import Excerpt
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind, kind_of
+from relnet.text.values import NAMING_KINDS, Kind, kind_of
 
-_NAMING = (Kind.WORD, Kind.ID, Kind.ADDRESS)
-_NEARLY_ALWAYS = 0.95  # Of the questions with a name, that have it in their story too.
-_MAX_QUESTION_SHARE = 0.9  # A word in more of the questions is part of their wording.
-_MAX_SENTENCE_SHARE = 0.8  # So is one in more of the sentences, in the stories that it is asked of.
+_NAMING = (Kind.WORD, *NAMING_KINDS)
 
 Name = tuple[str, ...]  # Its stems.
 
@@ -49,28 +45,6 @@ class Hop(NamedTuple):
 
 class Routes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     wording: frozenset[str]  # Stems that are not names. Any other word, id or address is one.
-
-    @classmethod
-    def learn(cls, excerpts: Sequence[Excerpt], words: Sequence[str], stemmer: Stemmer) -> Self:
-        """Of these frequent words, take for names those that questions pick out of a story."""
-        asked, found, holding, sentences = (Counter[str]() for _ in range(4))
-        stems = {text: frozenset(map(stemmer.stem, text.words)) for text in _distinct(excerpts)}
-        for excerpt in excerpts:
-            story = [stems[sentence] for sentence in excerpt.sentences]
-            for stem in stems[excerpt.query.question]:
-                count = sum(stem in sentence for sentence in story)
-                asked[stem] += 1
-                found[stem] += count > 0
-                holding[stem] += count
-                sentences[stem] += len(story)
-        names = {
-            stem
-            for stem, count in asked.items()
-            if _NEARLY_ALWAYS * count <= found[stem]
-            and count <= _MAX_QUESTION_SHARE * len(excerpts)
-            if holding[stem] <= _MAX_SENTENCE_SHARE * sentences[stem]
-        }
-        return cls(frozenset(map(stemmer.stem, words)) - names)
 
     def names(self, text: Sentence, stemmer: Stemmer) -> list[Name | None]:
         """Return the name that each token is part of, if any. Adjacent words make one name."""
@@ -116,7 +90,3 @@ class Routes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             marks = tuple(ends.get(name or (), Mark.ON) for name in self.names(one, stemmer))
             marked[at] = RouteSentence(one.text, one.words, one.starts, one.ends, marks)
         return marked
-
-
-def _distinct(excerpts: Sequence[Excerpt]) -> set[Sentence]:
-    return {text for excerpt in excerpts for text in excerpt.texts}

@@ -8,11 +8,9 @@ from relnet.models.recurrent.selection.pronouns import Resolved
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.characters import as_seen
 from relnet.text.excerpt import Excerpt
+from relnet.text.names import edge_of_name
 from relnet.text.story import Span
-from relnet.text.tokeniser import Sentence, single_spaced
-from relnet.text.values import is_value
-
-_APOSTROPHES = ("'", "\u2019")
+from relnet.text.tokeniser import single_spaced
 
 
 class Item(NamedTuple):
@@ -59,29 +57,12 @@ def _by_position(
         index -= back
     sentence, first = excerpt.query.story[index], max(0, last - length + 1)
     if complete_names:
-        first, last = (_name_edge(symbols, sentence, last, step) for step in (-1, 1))
+        first, last = (edge_of_name(sentence, last, step, symbols.vocabulary) for step in (-1, 1))
     start, end = sentence.starts[first], sentence.ends[last]
     if end < len(sentence.text) and unicodedata.category(sentence.text[end]) == "Pe":
         kinds = list(map(unicodedata.category, sentence.text[start : end + 1]))
         end += kinds.count("Ps") == kinds.count("Pe")  # "Acme (UK)"
     return Item(as_seen(sentence.text[start:end]), excerpt.query.story.span(index, start, end))
-
-
-def _name_edge(symbols: Symbols, sentence: Sentence, edge: int, step: int) -> int:
-    """Move an edge of a span outwards, to the end of an unknown name that it would cut."""
-    if sentence.text.isupper() or not _is_new_name(symbols, sentence, edge):
-        return edge
-    while 0 <= (at := edge + step) < len(sentence.words) and _is_new_name(symbols, sentence, at):
-        gap = sentence.text[sentence.ends[min(at, edge)] : sentence.starts[max(at, edge)]]
-        if not (gap.isspace() or gap in _APOSTROPHES):
-            break
-        edge = at
-    return edge
-
-
-def _is_new_name(symbols: Symbols, sentence: Sentence, at: int) -> bool:
-    word, is_capital = sentence.words[at], sentence.text[sentence.starts[at]].isupper()
-    return is_capital and word not in symbols.vocabulary and not is_value(word)
 
 
 def _by_search(symbols: Symbols, excerpt: Excerpt, item: Sequence[int]) -> Item:

@@ -8,17 +8,18 @@ import functools
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from itertools import pairwise
 from typing import Self
 
 import msgspec
 
-from relnet.text.names import frequent, shapes
+from relnet.text.cases import frequent
+from relnet.text.names import always_capitalised, may_be_one_name
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind
+from relnet.text.values import Kind, shapes
 
 _EDGE, SLOT = "<edge>", "<slot>"  # A sentence's start or end, and a run of rare words.
 # Forms count as recurring if a pair of words in a question's own sentence is, on average, in this
@@ -93,21 +94,13 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
             elif word not in self.next_but_one.get(last, ()):
                 count += unknown
             elif unknown > 1 and (
-                unknown > self.longest_name or not _is_name(sentence, last_at + 1, at - 1)
+                unknown > self.longest_name or not may_be_one_name(sentence, last_at + 1, at - 1)
             ):
                 count += unknown - 1
             if count >= enough:
                 break
             last, last_at = word, at
         return count
-
-
-def _is_name(sentence: Sentence, first: int, last: int) -> bool:
-    """In a script without capitals, any few words may be a name."""
-    if sentence.text.isupper():  # A heading, in which every word looks like one.
-        return False
-    initials = (sentence.text[sentence.starts[at]] for at in (first, last))
-    return not any(map(str.islower, initials))
 
 
 def _story_counts(
@@ -118,24 +111,13 @@ def _story_counts(
     return Counter(dict(sorted(counts.items())))
 
 
-def _capitalised(sentences: Collection[Sentence]) -> set[str]:
-    """Return the words that always have a capital, in sentences that are not all capitals."""
-    cases = {
-        (word, one.text[start].isupper())
-        for one in sentences
-        if not one.text.isupper()
-        for word, start in zip(one.words, one.starts, strict=True)
-    }
-    return {word for word, is_capital in cases if is_capital and (word, False) not in cases}
-
-
 def _foreground(queries: Sequence[Query], window: int) -> list[list[Sentence]] | None:
     """Return the task's own sentences of each story.
 
     A short story is read whole, so all of it counts. In a long one, a sentence counts if it is not
     much more surprising than the plainest that shares a word with the question usually is.
     """
-    names = _capitalised({sentence for query in queries for sentence in query.story})
+    names = always_capitalised({sentence for query in queries for sentence in query.story})
 
     @functools.cache
     def pairs(sentence: Sentence) -> list[Pair]:

@@ -3,7 +3,7 @@
 import random
 from array import array
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -11,17 +11,22 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from relnet.models.recurrent.selection.background import Background, Fit
-from relnet.models.recurrent.selection.links import Case, Links
+from relnet.models.recurrent.selection.links import Links
 from relnet.models.recurrent.selection.pronouns import Pronouns
+from relnet.text.cases import Case
 from relnet.text.excerpt import Excerpt
 from relnet.text.index import Found, Keys, SearchWeights, StoryIndex
+from relnet.text.names import Names
 from relnet.text.query import Query
 from relnet.text.story import Log, Story
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind, kind_of
+from relnet.text.values import NAMING_KINDS, kind_of
 
-_MAX_EXAMPLES, _MAX_SENTENCES = 2_000, 400_000  # To learn from, which bounds the time.
-_MAX_PRONOUN_EXAMPLES = 20_000  # These cost less, and only a few of them may have a pronoun.
+# These bound the time of learning. Recurring forms show in fewer examples than names do.
+_MAX_EXAMPLES, _MAX_FORM_EXAMPLES, _MAX_SENTENCES = 20_000, 2_000, 400_000
+_PASSAGE = 400  # The most sentences of one story that an example is learnt from.
+
+Labelled = tuple[Query, Sequence[str]]  # With the items of its answer.
 
 
 class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
@@ -39,24 +44,22 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             raise ValueError("the search method needs links, and no other has them")
 
     @classmethod
-    def learn(cls, examples: Sequence[tuple[Query, Sequence[str]]], window: int) -> Self:
-        """Learn to search, from training's queries and the items of their answers."""
-        sentences = sum(len(query.story) for query, _ in examples)
-        count = min(len(examples), _MAX_EXAMPLES, len(examples) * _MAX_SENTENCES // sentences + 1)
-        sample = random.Random(0).sample(examples, count)
+    def learn(cls, examples: Sequence[Labelled], window: int) -> tuple[Self, Names]:
+        """Learn to search. The names that this finds are of use to the rest of the model too."""
+        sample = _sample(examples, _MAX_FORM_EXAMPLES, lambda query: len(query.story))
         background = Background.learn([query for query, _ in sample], window)
         plain = cls(window=window, background=background)
-        links = Links.learn([_case(plain.foreground(q.story), q, items) for q, items in sample])
-        sample = random.Random(0).sample(examples, min(len(examples), _MAX_PRONOUN_EXAMPLES))
-        latest = [_case(q.story[-window:], q, items) for q, items in sample]
-        pronouns = Pronouns.learn(latest)
+        sample = _sample(examples, _MAX_EXAMPLES, lambda query: min(len(query.story), _PASSAGE))
+        cases = [Case.of(plain._passage(query), query, items) for query, items in sample]
+        names = Names(cases)
+        links, pronouns = Links.learn(names), Pronouns.learn(cases, names)
         return cls(
             method="search", window=window, links=links, background=background, pronouns=pronouns
-        )
+        ), names
 
     def select(self, query: Query) -> Excerpt:
         excerpt = self._choose(query)
-        if self.pronouns is None:
+        if not (self.pronouns and self.pronouns.openings):
             return excerpt
         resolved = self.pronouns.resolve(query.story.log.sentences, excerpt.indices)
         return Excerpt(query, excerpt.indices, excerpt.may_lack_facts, resolved=resolved)
@@ -75,12 +78,19 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         """Return the story's index, having added any sentences that are new."""
         return self._indexer(story.log).index(len(story))
 
-    def foreground(self, story: Story) -> Sequence[Sentence]:
-        """Return the sentences that can be chosen."""
-        if self.background is None or len(story) <= self.window:
-            return story
-        indices = self.index(story).indices
-        return [story[at] for at in indices[: bisect_left(indices, len(story))]] or story
+    def _passage(self, query: Query) -> Sequence[Sentence]:
+        """Return the sentences that can be chosen, or if they are many, those around the latest
+        mention of the question's rarest word."""
+        story = query.story
+        places: Sequence[int] = range(len(story))
+        if self.background is not None and len(story) > self.window:
+            indices = self.index(story).indices
+            places = indices[: bisect_left(indices, len(story))] or places
+        if len(places) > _PASSAGE:
+            mentions = filter(None, (story.mentions([word]) for word in query.question.words))
+            middle = bisect_left(places, min(mentions, key=len, default=places)[-1])
+            places = places[: max(_PASSAGE, middle + _PASSAGE // 2)][-_PASSAGE:]
+        return list(map(story.log.sentences.__getitem__, places))
 
     def can_find(self, words: Sequence[str], story: Story) -> bool:
         """Say whether a sentence that can be chosen has this run of words."""
@@ -103,9 +113,12 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return object()
 
 
-def _case(story: Sequence[Sentence], query: Query, items: Sequence[str]) -> Case:
-    answer = [word for item in items for word in query.tokeniser.tokenise(item).words]
-    return Case(story, query.question, answer)
+def _sample(
+    examples: Sequence[Labelled], most: int, size: Callable[[Query], int]
+) -> list[Labelled]:
+    sentences = sum(size(query) for query, _ in examples)
+    count = min(len(examples), most, len(examples) * _MAX_SENTENCES // sentences + 1)
+    return random.Random(0).sample(examples, count)
 
 
 @dataclass
@@ -123,7 +136,7 @@ class _Indexer:
         self._background, self._links = selector.background, selector.links
         self._pronouns = selector.pronouns
         known = self._background.next if self._background else ()
-        self._asked = [kind for kind in (Kind.ID, Kind.ADDRESS) if f"<{kind}>" in known]
+        self._asked = [kind for kind in NAMING_KINDS if f"<{kind}>" in known]
         self._sentences, self._notes, self._fits = sentences, notes, bytearray()
         # For each length of the story: its foreign sentences less its doubtful ones.
         self._lead = array("q", [0])
@@ -155,7 +168,7 @@ class _Indexer:
         if self._links is None:
             return {}, False
         if sentence.text not in self._notes.keys:
-            borrows = self._pronouns is not None and self._pronouns.opens(sentence)
-            needs_previous = borrows or self._links.needs_previous(sentence)
+            pronouns, stemmer = self._pronouns, self._links.stemmer
+            needs_previous = pronouns is not None and pronouns.refers_back(sentence, stemmer)
             self._notes.keys[sentence.text] = self._links.keys(sentence), needs_previous
         return self._notes.keys[sentence.text]

@@ -1,29 +1,35 @@
-"""The wordings that training had, so that a text in other words can be told from a new name.
+"""A text's wording: its words, with a blank for each name and value.
 
-A text's form is its words, with each name and value replaced by its kind. Training's forms are kept
-as runs of three. So "Who owns INC-2?" is familiar after "Who owns INC-1?", and "Who runs INC-1?" is
-not.
+Reports group questions by their wording. A model keeps the wordings of training as runs of three
+words, so that it can tell a new name from new words: "Who owns INC-2?" is familiar after "Who owns
+INC-1?", and "Who runs INC-1?" is not.
 """
 
 import functools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import msgspec
 
+from relnet.text.blanks import Phrase, Template, find_blanks
+from relnet.text.cases import Case, frequent
+from relnet.text.excerpt import Excerpt
 from relnet.text.memo import Memo
-from relnet.text.names import frequent, shapes
+from relnet.text.names import NAMING_TERMS, Names, capitals
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind
+from relnet.text.values import shapes
 
 # A name that starts with a capital, or is in a text without case; and one in lower case.
 NAME, LOWER_NAME, _EDGE = "<Name>", "<name>", "<edge>"
-_NAMING = (NAME, LOWER_NAME, f"<{Kind.ID}>", f"<{Kind.ADDRESS}>")
+_NAMING = (NAME, LOWER_NAME, *NAMING_TERMS)
 _MAX_PARTICLES = 2  # Within a name, as in "Ana de la Cruz".
-_MIN_ALTERNATIVES = 3
 _MAX_TRIGRAMS = 20_000
+
+OTHER_WORDINGS = "(other wordings)"
+# Free text has as many wordings as questions. Past this many groups, the rare ones are pooled.
+_MAX_GROUPS, _MIN_GROUP, _OPENING_WORDS = 30, 5, 2
 
 Form = list[tuple[str, range]]  # Each word or kind, with the tokens that it stands for.
 
@@ -41,21 +47,22 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     @classmethod
     def learn(
-        cls, examples: Sequence[Collection[Sentence]], valid: Sequence[Sentence], names: set[str]
+        cls, examples: Sequence[Collection[Sentence]], valid: Sequence[Sentence], names: Names
     ) -> Self:
         """`examples` holds the texts of each training example."""
         texts = Counter(text for example in examples for text in example)
         shaped = functools.cache(shapes)
         words = frequent([[w for text in example for w in shaped(text)] for example in examples])
-        capitals = {word for text in texts for word, is_capital in _cases(text) if is_capital}
-        bare = cls(words=frozenset(words - names), capitalised=frozenset(capitals & words - names))
+        kept = frozenset(word for word in words if word not in names)
+        capitalised = {word for text in texts for word, is_capital in capitals(text) if is_capital}
+        bare = cls(words=kept, capitalised=kept & capitalised)
         counts: Counter[str] = Counter()
         for text, times in texts.items():
             for trigram in _trigrams(bare.form(text)):
-                # Where "the kitchen" may stand, so may "the Old Mill".
+                # A name with capitals may stand wherever one in lower case does.
                 counts.update(dict.fromkeys([trigram, trigram.replace(LOWER_NAME, NAME)], times))
-        kept = frozenset(trigram for trigram, _ in counts.most_common(_MAX_TRIGRAMS))
-        wording = msgspec.structs.replace(bare, trigrams=kept)
+        trigrams = frozenset(trigram for trigram, _ in counts.most_common(_MAX_TRIGRAMS))
+        wording = msgspec.structs.replace(bare, trigrams=trigrams)
         # In free text every sentence is partly new, and validation says by how much.
         shares = sorted(map(functools.cache(wording.novelty), valid))
         return msgspec.structs.replace(wording, limit=shares[int(0.98 * (len(shares) - 1))])
@@ -87,7 +94,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return sum(trigram not in self.trigrams for trigram in trigrams) / len(trigrams)
 
     def form(self, text: Sentence) -> Form:
-        has_case = text.text not in (text.text.lower(), text.text.upper())
+        has_case = text.has_case
         form: Form = []
         for at, (shape, start) in enumerate(zip(shapes(text), text.starts, strict=True)):
             is_capital = has_case and text.text[start].isupper()
@@ -109,29 +116,34 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return form
 
 
-def _cases(text: Sentence) -> Iterator[tuple[str, bool]]:
-    if text.text not in (text.text.lower(), text.text.upper()):
-        yield from zip(text.words, (text.text[at].isupper() for at in text.starts), strict=True)
-
-
 def _trigrams(form: Form) -> Iterator[str]:
     words = [_EDGE, *(word for word, _ in form), _EDGE]
     return (" ".join(words[at : at + 3]) for at in range(len(form)))
 
 
-def proper_names(texts: Collection[Sentence]) -> set[str]:
-    """Return the words that have a capital within a sentence, and are never without one."""
-    cases = [list(_cases(text)) for text in texts]
-    within = {word for of_text in cases for word, is_capital in of_text[1:] if is_capital}
-    return within - {word for of_text in cases for word, is_capital in of_text if not is_capital}
+def question_templates(excerpts: Sequence[Excerpt]) -> list[str]:
+    """Return each question's wording. Letter case and punctuation do not tell two apart.
+
+    Only these questions are consulted. A model's own words would hide the new wordings, which are
+    those that it gets wrong.
+    """
+    templates = find_blanks([Case(one.sentences, one.query.question) for one in excerpts])
+    shown: dict[Phrase, str] = {}
+    for one in templates.values():
+        shown.setdefault(one.key, one.text())
+    return [shown[templates[excerpt.query.question].key] for excerpt in excerpts]
 
 
-def interchangeable(texts: Collection[Sentence], candidates: Collection[str]) -> set[str]:
-    """Return the candidates that share their neighbours with several others."""
-    fillers: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for text in texts:
-        words = [_EDGE, *shapes(text), _EDGE]
-        for before, word, after in zip(words, words[1:], words[2:], strict=False):
-            if word in candidates:
-                fillers[before, after].add(word)
-    return {w for words in fillers.values() if len(words) >= _MIN_ALTERNATIVES for w in words}
+def wording_groups(excerpts: Sequence[Excerpt]) -> list[str]:
+    """As `question_templates`, but of many wordings the rare ones go by their first words."""
+    groups = question_templates(excerpts)
+    if len(sizes := Counter(groups)) <= _MAX_GROUPS:
+        return groups
+    openings: dict[Phrase, str] = {}
+    for at, excerpt in enumerate(excerpts):
+        if sizes[groups[at]] < _MIN_GROUP:
+            bare = Template(excerpt.query.question, 1)
+            opening = tuple(bare.keys[:_OPENING_WORDS])
+            groups[at] = openings.setdefault(opening, bare.text(_OPENING_WORDS))
+    sizes = Counter(groups)
+    return [group if sizes[group] >= _MIN_GROUP else OTHER_WORDINGS for group in groups]

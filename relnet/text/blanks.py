@@ -1,37 +1,35 @@
-"""Grouping questions by their wording, such as "Who had <id> before <name>?"
+"""Finding the blanks of questions, as in "Who had <id> before <name>?"
 
 A value is known by its form. A name is a phrase from the stories that stands where several others
-do, so this needs neither a word list nor letter case. Only the given questions are consulted: a
-model's own list of words would hide the new wordings, which are those that it gets wrong.
+do, so this needs neither a word list nor letter case.
 """
 
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from relnet.text.excerpt import Excerpt
-from relnet.text.names import shapes
+from relnet.text.cases import Case
 from relnet.text.tokeniser import Sentence, single_spaced
+from relnet.text.values import shapes
 
-OTHER_WORDINGS = "(other wordings)"
 _NAME = "<name>"
 _LONGEST_NAME = 6  # In tokens.
 _MAX_NAMES = 4  # In a question.
 _COMMON_SHARE = 0.9
 # How many phrases must share a place for it to be a name's. A question is about something, so its
-# first name needs the fewest. Later ones could be verbs, as in "Who opened INC-7?", and need more.
+# first name needs the fewest. Later ones could be verbs, as in "Who opened INC-7?", and need more,
+# unless they follow a word that other names do, such as "the".
 _MIN_FIRST, _MIN_CAPITALISED, _MIN_LATER = 3, 4, 6
 _MIN_USES = 5  # A capitalised phrase that is used less often is a name wherever it stands.
-# Free text has as many wordings as questions. Past this many, the rare ones are pooled.
-_MAX_GROUPS, _MIN_GROUP, _OPENING_WORDS = 30, 5, 2
 
 Phrase = tuple[str, ...]
 Place = tuple[Phrase, Phrase]  # The two words or masks before a phrase, and the one after it.
 
 
 @dataclass
-class _Template:
+class Template:
     question: Sentence
     uses: int
     keys: list[str] = field(init=False)  # For each token, its word or its mask.
@@ -41,31 +39,45 @@ class _Template:
         text, self.keys = self.question.text, shapes(self.question)
         has_case = text != text.upper()
         self.is_capital = [
-            has_case and at > 0 and text[start].isupper() and not self.is_masked(at)
+            has_case and at > 0 and text[start].isupper() and not self.is_blank(at)
             for at, start in enumerate(self.question.starts)
         ]
 
-    def is_masked(self, at: int) -> bool:
+    @property
+    def key(self) -> Phrase:
+        """Two questions have the same wording if these are equal."""
+        return _joined(self.keys)
+
+    def is_blank(self, at: int) -> bool:
         return self.keys[at] != self.question.words[at]
 
     def mask(self, tokens: slice) -> None:
         self.keys[tokens] = [_NAME] * len(self.keys[tokens])
 
     def phrases(self) -> Iterator[slice]:
+        """Yield each run of words that is short enough for a name, and has no blank in it."""
         for first in range(len(self.keys)):
             for last in range(first, min(first + _LONGEST_NAME, len(self.keys))):
-                if self.is_masked(last):
+                if self.is_blank(last):
                     break
                 yield slice(first, last + 1)
 
     def capitalised(self) -> Iterator[slice]:
-        places = range(len(self.keys))
-        for is_run, run in groupby(places, lambda at: self.is_capital[at] > self.is_masked(at)):
+        """Yield each run of words that have a capital, and are not yet a blank."""
+
+        def is_open(at: int) -> bool:
+            return self.is_capital[at] and not self.is_blank(at)
+
+        for is_run, run in groupby(range(len(self.keys)), is_open):
             if is_run:
                 tokens = list(run)
                 yield slice(tokens[0], tokens[-1] + 1)
 
+    def before_names(self) -> Iterator[str]:
+        return (word for word, after in pairwise(self.key) if after == _NAME)
+
     def place(self, tokens: slice) -> Place:
+        """Return the surroundings of these tokens, in which another name could stand as well."""
         return _joined(self.keys[: tokens.start])[-2:], tuple(self.keys[tokens.stop :][:1])
 
     def text(self, words: int | None = None) -> str:
@@ -75,54 +87,40 @@ class _Template:
             if not (at and self.keys[at] == self.keys[at - 1] == _NAME):
                 if len(parts) == words:
                     return single_spaced("".join(parts)) + " \N{HORIZONTAL ELLIPSIS}"
-                shown = self.keys[at] if self.is_masked(at) else question.text[start:end]
+                shown = self.keys[at] if self.is_blank(at) else question.text[start:end]
                 parts.append(question.text[done:start] + shown)
             done = end
         return single_spaced("".join(parts) + question.text[done:])
 
 
-def question_templates(excerpts: Sequence[Excerpt]) -> list[str]:
-    """Return each question's wording. Letter case and punctuation do not tell two apart."""
-    uses = Counter(excerpt.query.question for excerpt in excerpts)
-    templates = {question: _Template(question, count) for question, count in uses.items()}
-    _mask_names(list(templates.values()), _quoted(excerpts, templates))
-    names: dict[Phrase, str] = {}
-    for one in templates.values():
-        names.setdefault(_joined(one.keys), one.text())
-    return [names[_joined(templates[excerpt.query.question].keys)] for excerpt in excerpts]
+def find_blanks(
+    cases: Sequence[Case], stem: Callable[[str], str] = str
+) -> dict[Sentence, Template]:
+    """Return each distinct question with its blanks."""
+    uses = Counter(case.question for case in cases)
+    templates = {question: Template(question, count) for question, count in uses.items()}
+    _mask_names(list(templates.values()), _quoted(cases, templates, stem))
+    return templates
 
 
-def wording_groups(excerpts: Sequence[Excerpt]) -> list[str]:
-    """As `question_templates`, but of many wordings the rare ones go by their first words."""
-    groups = question_templates(excerpts)
-    if len(sizes := Counter(groups)) <= _MAX_GROUPS:
-        return groups
-    openings: dict[Phrase, str] = {}
-    for at, excerpt in enumerate(excerpts):
-        if sizes[groups[at]] < _MIN_GROUP:
-            bare = _Template(excerpt.query.question, 1)
-            opening = tuple(bare.keys[:_OPENING_WORDS])
-            groups[at] = openings.setdefault(opening, bare.text(_OPENING_WORDS))
-    sizes = Counter(groups)
-    return [group if sizes[group] >= _MIN_GROUP else OTHER_WORDINGS for group in groups]
-
-
-def _quoted(excerpts: Sequence[Excerpt], templates: dict[Sentence, _Template]) -> set[Phrase]:
+def _quoted(
+    cases: Sequence[Case], templates: dict[Sentence, Template], stem: Callable[[str], str]
+) -> set[Phrase]:
     """Return the phrases that some question shares with its own story, and that may be names."""
+    spaced = functools.cache(lambda words: f" {' '.join(map(stem, words))} ")
+    phrases = {text: [text.words[at] for at in one.phrases()] for text, one in templates.items()}
     found: set[Phrase] = set()
     stories: Counter[str] = Counter()
-    for excerpt in excerpts:
-        question = excerpt.query.question
-        story = "\n".join(f" {' '.join(sentence.words)} " for sentence in excerpt.sentences)
-        phrases = (question.words[tokens] for tokens in templates[question].phrases())
-        found.update([one for one in phrases if one not in found and f" {' '.join(one)} " in story])
+    for case in cases:
+        story = "\n".join([spaced(sentence.words) for sentence in case.story])
+        found.update([p for p in phrases[case.question] if p not in found and spaced(p) in story])
         stories.update(set(story.split()))
-    # "Football to Fred" is two names, and a word that nearly every story has shows where they part.
-    common = {word for word, count in stories.items() if count >= _COMMON_SHARE * len(excerpts)}
-    return {phrase for phrase in found if len(phrase) == 1 or common.isdisjoint(phrase)}
+    # A word that nearly every story has is no part of a name: "football to Fred" is two names.
+    common = {word for word, count in stories.items() if count >= _COMMON_SHARE * len(cases)}
+    return {one for one in found if len(one) == 1 or common.isdisjoint(map(stem, one))}
 
 
-def _mask_names(templates: Sequence[_Template], quoted: set[Phrase]) -> None:
+def _mask_names(templates: Sequence[Template], quoted: set[Phrase]) -> None:
     """Mask one name of each question at a time, since a mask is part of the next name's place."""
     known = quoted | {t.question.words[run] for t in templates for run in t.capitalised()}
     fillers: dict[Place, set[Phrase]] = defaultdict(set)
@@ -131,8 +129,9 @@ def _mask_names(templates: Sequence[_Template], quoted: set[Phrase]) -> None:
         for template, phrases in zip(templates, candidates, strict=True):
             for tokens in phrases:
                 fillers[template.place(tokens)].add(template.question.words[tokens])
+        leading = {word for template in templates for word in template.before_names()}
         for template, phrases in zip(templates, candidates, strict=True):
-            if likeliest := _likeliest_name(template, phrases, fillers):
+            if likeliest := _likeliest_name(template, phrases, fillers, leading):
                 template.mask(likeliest)
     runs = [(template, run) for template in templates for run in template.capitalised()]
     uses: Counter[Phrase] = Counter()
@@ -144,14 +143,15 @@ def _mask_names(templates: Sequence[_Template], quoted: set[Phrase]) -> None:
 
 
 def _likeliest_name(
-    template: _Template, phrases: list[slice], fillers: dict[Place, set[Phrase]]
+    template: Template, phrases: list[slice], fillers: dict[Place, set[Phrase]], leading: set[str]
 ) -> slice | None:
     has_subject = any(template.is_capital) or tuple(template.keys) != template.question.words
     best, likeliest = (0, 0), None
     for tokens in phrases:
         others = len(fillers[template.place(tokens)])
         is_capitalised = template.is_capital[tokens.start] and template.is_capital[tokens.stop - 1]
-        least = _MIN_CAPITALISED if is_capitalised else _MIN_LATER if has_subject else _MIN_FIRST
+        may_be_verb = has_subject and leading.isdisjoint(template.place(tokens)[0][-1:])
+        least = _MIN_CAPITALISED if is_capitalised else _MIN_LATER if may_be_verb else _MIN_FIRST
         if others >= least and (rank := (others, tokens.start - tokens.stop)) > best:
             best, likeliest = rank, tokens
     return likeliest
