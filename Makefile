@@ -16,7 +16,7 @@ KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/l
 	relnet/models/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images rules venv
+.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images reference rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -79,6 +79,9 @@ images:
 		-f Dockerfile.serve -t $(REGISTRY)/relnet-serve:$(TAG) .
 	$(BUILDER) --platform $(PLATFORM) $(BUILD_FLAGS) $(if $(BASE),--build-arg BASE=$(BASE)) \
 		-f Dockerfile.gpu -t $(REGISTRY)/relnet-train:$(TAG) .
+
+reference: $(VENV)/.installed
+	$(BIN)/python scripts/reference.py > docs/reference.md
 
 rules:
 	{ printf '%s\n' '# Made from alerts.yaml by `make rules`.' 'apiVersion: monitoring.coreos.com/v1' \

@@ -15,6 +15,7 @@ import pytest
 from examples.nearest_colour import Flat, Relational, train_and_test
 from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
+from scripts.reference import reference
 from serving.supervisor.network import free_ports
 from tests.support import ROOT, by_story
 
@@ -33,6 +34,20 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 
     assert "assert " in code
     exec(compile(code, page.name, "exec"), {})
+
+
+def test_the_reference_is_what_the_code_gives():
+    assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make reference`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in titles]
 
 
 def test_the_three_formats_show_the_same_records():

@@ -10,8 +10,8 @@ from relnet.errors import InputError, LimitError
 
 _GZIP = b"\x1f\x8b"
 # Stories compress 5 to 50 times, and a decompression bomb 1,000 times or more.
-_MAX_RATIO = 200
-_FREE_BYTES = 32 * 2**20  # Up to this size, any ratio is harmless.
+MAX_RATIO = 200
+FREE_BYTES = 32 * 2**20  # Up to this size, any ratio is harmless.
 _SAVING = "save it as UTF-8; in a spreadsheet, choose CSV UTF-8"
 
 
@@ -51,9 +51,9 @@ def decompress(data: bytes, name: str) -> bytes:
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
     """Refuse a small file that would fill the memory."""
-    if unpacked > max(_FREE_BYTES, _MAX_RATIO * packed):
+    if unpacked > max(FREE_BYTES, MAX_RATIO * packed):
         raise LimitError(
-            f"{name} expands to over {_MAX_RATIO} times its size, as a decompression bomb does; "
+            f"{name} expands to over {MAX_RATIO} times its size, as a decompression bomb does; "
             "if it is real data, give it as uncompressed JSON Lines or CSV"
         )
 

@@ -37,7 +37,9 @@ DURATION = Histogram(
 BATCH_SIZE = Histogram(
     "relnet_batch_size", "Requests in each batch.", buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256)
 )
-DRIFT = Counter("relnet_drift", "Answers with a sign of unfamiliar input.", ["task", "signal"])
+DRIFT = Counter(
+    "relnet_drift", "Answers with unknown_words, truncated, or a low_score.", ["task", "signal"]
+)
 ABSTENTIONS = Counter("relnet_abstentions", "Answers that scored under min_score.", ["task"])
 
 _series: dict[tuple[object, ...], Any] = {}

@@ -1,0 +1,37 @@
+"""Train and score on chats and logs that people wrote, and print the tables.
+
+    python -m benchmarks.real_text --chats FOLDER --logqa FOLDER
+
+Each folder within `--chats` holds `few.jsonl.gz`, of twenty chats, and `test.jsonl.gz`. Each within
+`--logqa` holds one log, and the three splits of its questions. Runs are saved as in `text`.
+"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.text import Run, add_run_options, report, results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chats", type=Path)
+    parser.add_argument("--logqa", type=Path)
+    add_run_options(parser, Path("data/real-text"))
+    args = parser.parse_args()
+
+    chats = sorted(args.chats.glob("*/few.jsonl.gz")) if args.chats else []
+    logs = sorted(args.logqa.glob("*/test.jsonl")) if args.logqa else []
+    if not (chats or logs):
+        parser.error("found no data; give --chats or --logqa")
+    sets = [(few, few.with_name("test.jsonl.gz")) for few in chats]
+    sets += [(test.parent, test) for test in logs]
+    runs = [
+        Run(test.parent.name, seed, args.out, data, [test])
+        for seed in range(args.seeds)
+        for data, test in sets
+    ]
+    print(report(results(runs, parser), targets={})[0])
+
+
+if __name__ == "__main__":
+    main()
