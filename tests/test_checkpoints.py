@@ -16,7 +16,7 @@ from relnet.release.gate import StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.runtime.hardware import Hardware
 from relnet.store import layout, open_store, pruning
-from relnet.training import plateau
+from relnet.training import replay
 from relnet.training.checkpoint import Checkpoints, pack_state, unpack_state
 from relnet.training.loop import Progress
 from tests import support
@@ -103,15 +103,15 @@ def test_it_goes_on_from_within_an_epoch_from_its_end_and_from_the_last_update(m
     assert len(saved) == 6
 
 
-def test_it_goes_on_during_a_plateau_replay_and_a_cooldown(monkeypatch):
-    flat = {"_SPAN": 2, "_MIN_EPOCH_BATCHES": 1, "_FLAT_LOSS_RATIO": 0.01, "_MIN_PLATEAU_LOSS": 0}
-    for name, value in flat.items():
-        monkeypatch.setattr(plateau, name, value)
+def test_it_goes_on_during_a_replay_and_a_cooldown(monkeypatch):
+    stuck = {"_ROUND": 2, "_STUCK_UPDATES": 8, "_MIN_STUCK_DATA": 0, "_HARD_LOSS": 0}
+    for name, value in stuck.items():
+        monkeypatch.setattr(replay, name, value)
     monkeypatch.setattr("relnet.training.schedule._NEARLY_SOLVED", 0)
-    monkeypatch.setattr("relnet.training.schedule._MAX_STRETCH", 1)
+    monkeypatch.setattr("relnet.training.learner._MAX_STRETCH", 1)
     config = configured(epochs=50, batch_size=8, patience_updates=4, cooldown_updates=8)
 
-    saved = assert_goes_on_alike(DATA, config, (5, 7))
+    saved = assert_goes_on_alike(DATA, config, (4, 7))
 
     assert len(saved) == 14
     assert unpack_state(saved[6])["explored_until"] == 2

@@ -16,14 +16,15 @@ def scales(schedule, cool_after=None, span=2):
     return result
 
 
-def run(accuracies, questions, per_epoch=100):
+def run(accuracies, questions, per_epoch=100, valid_loss=1, cooldown=300):
     """Return the stopping rule after these epochs, and the updates that it leaves."""
     config = configured(epochs=100)
-    schedule, stopping = Schedule(config, per_epoch), Stopping(config, per_epoch, questions)
+    schedule = Schedule(config, per_epoch)
+    stopping = Stopping(config, per_epoch, questions, cooldown)
     for number, accuracy in enumerate(accuracies, start=1):
         for _ in range(per_epoch):
             schedule.next_scale()
-        epoch = Epoch(number=number, train_loss=0, valid_loss=0, valid_accuracy=accuracy)
+        epoch = Epoch(number=number, train_loss=1, valid_loss=valid_loss, valid_accuracy=accuracy)
         stopping.observe(epoch, schedule)
     return stopping, schedule.remaining
 
@@ -49,13 +50,8 @@ def test_small_data_gets_more_epochs_by_default_and_large_data_fewer(per_epoch, 
         pytest.param([0.998], 1000, 100, id="solved"),
         pytest.param([0.5] * 7 + [1], 1000, 200, id="solved late"),
         pytest.param([1], 100, 300, id="too few questions to be sure"),
-        pytest.param([1], 50, 600, id="half as many"),
-        pytest.param([1], 10, 900, id="a handful"),
         pytest.param([0.997], 1000, 300, id="nearly solved"),
         pytest.param([0.5] * 4 + [0.99], 1000, 500, id="nearly solved late"),
-        pytest.param([0.5] + [0.97] * 5, 1000, 600, id="levelled off"),
-        pytest.param([0.5] + [0.97] * 4, 1000, 9_500, id="not level for long enough"),
-        pytest.param([0.5] + [0.95] * 4 + [0.98], 1000, 9_400, id="still gaining"),
         pytest.param([0.8] * 10, 1000, 9_000, id="level, but it may yet find the rule"),
         pytest.param([0.5] * 5 + [0.8] * 11, 1000, 400, id="stalled"),
     ],
@@ -65,8 +61,21 @@ def test_validation_brings_the_end_forward(accuracies, questions, left):
 
 
 @pytest.mark.parametrize(
-    ("best", "last", "questions", "kept"),
-    [(1, 0.98, 100, 2), (1, 0.97, 100, 1), (1, 0.995, 1000, 1), (0.9, 0.89, 100, 1)],
+    ("valid_loss", "cooldown", "left"), [(4, 300, 9_900), (6, 300, 300), (6, 900, 900)]
 )
-def test_the_last_epoch_is_kept_over_one_that_passed_only_within_luck(best, last, questions, kept):
+def test_a_run_that_knows_its_examples_by_heart_cools_down(valid_loss, cooldown, left):
+    assert run([0.6], 30, valid_loss=valid_loss, cooldown=cooldown)[1] == left
+
+
+@pytest.mark.parametrize(
+    ("best", "last", "questions", "kept"),
+    [
+        (1, 0.98, 100, 2),
+        (1, 0.97, 100, 1),
+        (1, 0.995, 1000, 1),
+        (0.7, 0.6, 30, 2),
+        (0.9, 0.8, 100, 1),
+    ],
+)
+def test_the_last_epoch_is_kept_unless_the_best_leads_beyond_chance(best, last, questions, kept):
     assert run([best, last], questions)[0].kept().number == kept

@@ -64,6 +64,14 @@ def test_the_command_teaches_new_words_and_answers_and_records_the_parent(store,
     assert "smashed" not in taught.ask_many(new)[0].unknown_words
 
 
+def test_small_data_keeps_its_lower_word_dropout(parent):
+    fresh = untrained(ORDERS, configured())
+
+    taught = fresh.inherit(parent.model)
+
+    assert taught.net.max_hiding == fresh.net.max_hiding == pytest.approx(0.3 * 80 / 900)
+
+
 def test_it_starts_from_the_parents_weights_and_runs_a_fifth_as_long(parent):
     taught, fresh = (relnet.train(OLD, start_from=one, **QUICK) for one in (parent, None))
 

@@ -65,7 +65,7 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 
     trained = fit(dataset, config, Fitting(CPU))
 
-    assert len(trained.epochs) == trained.best.number + 12 + 3  # Trebled, for two questions.
+    assert len(trained.epochs) == trained.best.number + 12 + 3  # Trebled, for so few words.
     assert trained.best.rank == max(epoch.rank for epoch in trained.epochs)
     losses, _ = trained.model.eval_step(
         trained.model.encode(opposite, dataset.metric), torch.arange(2)

@@ -68,6 +68,11 @@ class EncodedQueries:
         rows_B = torch.as_tensor(rows, device=self.questions_Q.device)
         return self.texts[self.stories[rows_B]], self.texts[self.questions_Q[rows_B]]
 
+    def mean_words(self) -> float:
+        """Return how many words a query has on average, in its story and its question."""
+        words_R = self.texts.lengths_R
+        return (self.stories.sums(words_R) + words_R[self.questions_Q]).float().mean().item()
+
     def longest_texts(self) -> Tensor:
         """Return how many words each query has in its longest sentence or its question."""
         words_R = self.texts.lengths_R

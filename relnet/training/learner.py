@@ -14,14 +14,19 @@ from relnet.config import TrainConfig
 from relnet.examples import Dataset
 from relnet.runtime.hardware import Hardware
 from relnet.training.checkpoint import State
-from relnet.training.hard_kinds import HardKindReplay
 from relnet.training.loop import Progress
 from relnet.training.network import Network
-from relnet.training.plateau import PlateauReplay
+from relnet.training.replay import Replay
 from relnet.training.schedule import Schedule
 from relnet.training.updates import FastLoss, make_updates
 
 _VALID_BATCH = 256
+# Small data gets small batches, so that an epoch has this many. It needs about as many updates
+# whatever their size, so that takes less time.
+_MIN_BATCHES, _MIN_BATCH = 14, 8
+# An update that reads fewer words teaches less, and costs less. So the cooldown is doubled for
+# half of this many, and trebled for a third.
+_UPDATE_WORDS, _MAX_STRETCH = 4_500, 3
 
 
 class NetworkLearner:
@@ -37,32 +42,33 @@ class NetworkLearner:
         self.net, self.device = model.net.to(hardware.device), hardware.device
         # The same data may give other words with another release of a library that splits text.
         self.identity = msgspec.json.encode(model.spec, order="deterministic").decode()
-        self._model, self._dataset, self._batch_size = model, dataset, config.batch_size
+        self._model, self._dataset = model, dataset
+        self._batch_size = min(
+            config.batch_size, max(_MIN_BATCH, len(dataset.train) // _MIN_BATCHES)
+        )
         self._train_set = model.encode(dataset.train, dataset.metric, progress.on_encoded)
         self._valid_set = model.encode(dataset.valid, dataset.metric)
         self.updates_per_epoch = len(self.batches(torch.Generator()))
         self.valid_questions = len(dataset.valid)
+        words = self._batch_size * self._train_set.queries.mean_words()
+        stretch = min(max(1, int(_UPDATE_WORDS / words)), _MAX_STRETCH)
+        self.least_cooldown = stretch * config.cooldown_updates
         self._updates = make_updates(model, self._train_set, config, hardware, fast_loss)
-        self._plateau = PlateauReplay(config.patience_updates, self.updates_per_epoch)
-        self._hard_kinds = HardKindReplay(
-            dataset.train, partial(self.batches, torch.default_generator)
-        )
+        self._replay = Replay(dataset.train, partial(self.batches, torch.default_generator))
 
     @property
     def is_exploring(self) -> bool:
-        return self._plateau.active or self._hard_kinds.active
+        return self._replay.active
 
     def batches(self, shuffler: torch.Generator, rows: Tensor | None = None) -> Sequence[Tensor]:
         return self._model.batches(self._train_set, self._batch_size, shuffler, rows)
 
     def update(self, rows_B: Tensor, schedule: Schedule) -> Tensor:
-        plateau, hard_kinds, scale = self._plateau, self._hard_kinds, schedule.next_scale()
-        rows_B = plateau.choose(rows_B)
-        loss_B = self._updates.run(rows_B, scale, stochastic=not plateau.active)
-        plateau.observe(loss_B.mean(), schedule.remaining)
-        hard_kinds.observe(rows_B, loss_B)
-        for hard_B in hard_kinds.choose(schedule.done):
-            hard_kinds.observe(hard_B, self._updates.run(hard_B, scale, stochastic=False))
+        replay, scale = self._replay, schedule.next_scale()
+        loss_B = self._updates.run(rows_B, scale, stochastic=True)
+        replay.observe(rows_B, loss_B)
+        for hard_B in replay.choose(schedule.done):
+            replay.observe(hard_B, self._updates.run(hard_B, scale, stochastic=False))
         return loss_B
 
     @torch.no_grad()
@@ -78,14 +84,9 @@ class NetworkLearner:
         return torch.cat(losses).mean().item(), correct / len(examples)
 
     def state(self) -> State:
-        return {
-            "optimiser": self._updates.optimiser.state(),
-            "plateau": self._plateau.state(),
-            "hard_kinds": self._hard_kinds.state(),
-        }
+        return {"optimiser": self._updates.optimiser.state(), "replay": self._replay.state()}
 
     def restore(self, state: State) -> None:
         for own, saved in zip(self._updates.optimiser.state(), state["optimiser"], strict=True):
             own.copy_(saved)
-        self._plateau.restore(state["plateau"], self.device)
-        self._hard_kinds.restore(state["hard_kinds"], self.device)
+        self._replay.restore(state["replay"], self.device)

@@ -27,6 +27,7 @@ class Learner(Protocol):
     identity: str  # A checkpoint is only of use to a learner with the same.
     updates_per_epoch: int
     valid_questions: int
+    least_cooldown: int  # In updates.
 
     @property
     def is_exploring(self) -> bool:
@@ -93,7 +94,9 @@ class _Run:
         self, learner: Learner, schedule: Schedule, config: TrainConfig, progress: Progress
     ) -> None:
         self._learner, self._schedule, self._progress = learner, schedule, progress
-        self._stopping = Stopping(config, learner.updates_per_epoch, learner.valid_questions)
+        self._stopping = Stopping(
+            config, learner.updates_per_epoch, learner.valid_questions, learner.least_cooldown
+        )
         self._best_weights: dict[str, Tensor] = {}
         self._explored_until = 0  # An epoch's number.
         # Of the epoch under way: the shuffler as it was at its start, and what has been done.

@@ -13,12 +13,10 @@ _PARENT_SHARE = 0.2  # Of that length, for a run that starts from a trained mode
 _SOLVED_ERROR = 0.005
 # From here, most mistakes are the noise of a high rate, and cooling down removes them fastest.
 _NEARLY_SOLVED = 0.99
-# Fewer questions cannot show that score, and are all right well before the model is done. So the
-# least cooldown is doubled for half as many, and trebled for a third.
-_ENOUGH_QUESTIONS, _MAX_STRETCH = 100, 3
-_PASSED = 0.95  # From here, a run has found the rule, and no sudden gain is worth waiting for.
+# A validation loss this many times training's shows that the examples have been learnt by heart.
+# More passes over them then teach little. Small data gets there in a few hundred updates.
+_OVERFIT_RATIO = 5
 _MIN_PATIENCE = 4  # In epochs, since at a high rate one or two can be worse by chance.
-_MAX_NOISE_MARGIN = 0.025  # As a share of the validation questions.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +73,13 @@ class Schedule:
 
 
 class Stopping:
-    def __init__(self, config: TrainConfig, updates_per_epoch: int, questions: int) -> None:
+    def __init__(
+        self, config: TrainConfig, updates_per_epoch: int, questions: int, cooldown: int
+    ) -> None:
+        """`questions` are validation's. `cooldown` is the least, in updates."""
         self.epochs: list[Epoch] = []
+        self._cooldown = cooldown
         self._config, self._per_epoch, self._questions = config, updates_per_epoch, questions
-        stretch = min(max(1, _ENOUGH_QUESTIONS // questions), _MAX_STRETCH)
-        self._cooldown = stretch * config.cooldown_updates
 
     @property
     def best(self) -> Epoch:
@@ -90,33 +90,23 @@ class Stopping:
         self.epochs.append(epoch)
         best, done, cooldown = self.best, schedule.done, self._cooldown
         patience = max(_MIN_PATIENCE, self._config.patience_updates / self._per_epoch)
+        is_overfitted = epoch.valid_loss > _OVERFIT_RATIO * epoch.train_loss
         if self._mistakes(epoch) + 3 <= _SOLVED_ERROR * self._questions:
             schedule.cool_down(max(cooldown // 3, done // 4, 1))
-        elif best.valid_accuracy >= _NEARLY_SOLVED or self._has_levelled_off():
+        elif best.valid_accuracy >= _NEARLY_SOLVED or is_overfitted:
             schedule.cool_down(max(cooldown, done))  # A slow run needs a longer cooldown.
         elif epoch.number - max(best.number, explored_until) >= patience:
             schedule.cool_down(max(cooldown, done // 4))  # Even a stalled run gains from the fall.
 
     def kept(self) -> Epoch:
-        """Return the best epoch, or the last if the best has passed and leads it only by chance.
+        """Return the last epoch, unless the best leads it by more than chance.
 
         A validation set of 100 is often all correct while the rate is still high. The cooled
         weights are the better ones on new data, even with a mistake or two more.
         """
         best, last = self.best, self.epochs[-1]
-        return last if best.valid_accuracy >= _PASSED and self._is_as_good(last, best) else best
-
-    def _has_levelled_off(self) -> bool:
-        """Say whether a run passed, and then gained no more than chance in twice as long again."""
-        best = self.best
-        first = next(epoch for epoch in self.epochs if self._is_as_good(epoch, best))
-        waited = len(self.epochs) - first.number
-        is_long = waited * self._per_epoch >= self._config.cooldown_updates
-        return first.valid_accuracy >= _PASSED and is_long and waited >= 2 * first.number
-
-    def _is_as_good(self, epoch: Epoch, best: Epoch) -> bool:
-        margin = min(2 * math.sqrt(self._mistakes(best) + 1), _MAX_NOISE_MARGIN * self._questions)
-        return self._mistakes(epoch) - self._mistakes(best) <= margin
+        margin = 2 * math.sqrt(self._mistakes(best) + 1)  # Two standard deviations of that count.
+        return last if self._mistakes(last) - self._mistakes(best) <= margin else best
 
     def _mistakes(self, epoch: Epoch) -> int:
         return round((1 - epoch.valid_accuracy) * self._questions)

@@ -1,8 +1,13 @@
-"""Hard-example replay: more passes over a kind of question that lags behind the others.
+"""Hard-example replay: more passes over the examples that a run is failing to learn.
 
-In mixed data a hard kind gets a small share of the updates, and the run ends before the model has
-found its rule. No record says what kind it is, so a kind is told by a word of the question. Wrong
-labels are hard too, but they are spread over all words, and so are not replayed.
+In mixed data a hard kind of question gets a small share of the updates, and the run ends before the
+model has found its rule. No record says what kind it is, so a kind is told by a word of the
+question. Wrong labels are hard too, but they are spread over all words, and so are not replayed.
+
+A kind, or the whole of the data, can also be stuck. Until a model finds a rule, whatever it takes
+from the story is noise, and on fresh batches it learns to ignore the story. A few batches can be
+learnt by heart, but only by reading them closely, and that leads to the rule.
+
 Shapes: Q examples, B batch, V words, P pairs of an example and a word of its question.
 """
 
@@ -23,12 +28,15 @@ _MIN_HARD, _MIN_SHARE, _MIN_RATIO = 32, 0.1, 2.0
 _ROUND = 300  # Updates between choices of what to replay.
 _FIRST_ROUND = 2  # Before it, every kind is still being learnt.
 _PASSES, _MAX_EXAMPLES = 8, 3_000  # In a round, and with at most one replay after each update.
-# A kind that is still all but wholly hard is on a plateau. As in `plateau`, a few batches are then
-# learnt by heart, which takes replays in close succession.
-_STUCK_SHARE, _STUCK_EXAMPLES, _STUCK_UPDATES, _BURST, _MAX_STUCK_ROUNDS = 0.9, 768, 600, 4, 3
+# The share of hard examples at which a kind is stuck, and at which the whole of the data is.
+_STUCK_KIND, _STUCK_DATA = 0.9, 0.6
+_MIN_STUCK_DATA = 2_000  # Fewer examples are met often enough without replay.
+# To be learnt by heart, stuck examples are replayed in bursts. With a third as many of them, a
+# model can memorise them without finding the rule.
+_STUCK_EXAMPLES, _STUCK_UPDATES, _BURST, _MAX_STUCK_ROUNDS = 768, 600, 4, 3
 
 
-class HardKindReplay:
+class Replay:
     def __init__(
         self, examples: Sequence[Example], batches_of: Callable[[Tensor], Sequence[Tensor]]
     ) -> None:
@@ -74,20 +82,26 @@ class HardKindReplay:
         return self._planned.pop(0) if self._planned else []
 
     def _plan(self) -> list[list[Tensor]]:
-        rows = self._lagging(_MIN_SHARE)[:_MAX_EXAMPLES]
-        if not len(rows):
-            return []
         planned: list[list[Tensor]] = [[] for _ in range(_ROUND)]
-        stuck = self._lagging(_STUCK_SHARE)[:_STUCK_EXAMPLES]
+        stuck = self._stuck()[:_STUCK_EXAMPLES]
         if len(stuck) and self._stuck_rounds < _MAX_STUCK_ROUNDS:
             self._stuck_rounds += 1
             for number, batch in enumerate(islice(cycle(self._batches_of(stuck)), _STUCK_UPDATES)):
                 planned[number // _BURST].append(batch)
             return planned
+        rows = self._lagging(_MIN_SHARE)[:_MAX_EXAMPLES]
+        if not len(rows):
+            return []
         batches = [batch for _ in range(_PASSES) for batch in self._batches_of(rows)][:_ROUND]
         for number, batch in enumerate(batches):
             planned[number * _ROUND // len(batches)].append(batch)
         return planned
+
+    def _stuck(self) -> Tensor:
+        is_hard_Q, seen = self._loss_Q > _HARD_LOSS, (~self._loss_Q.isnan()).sum()
+        if len(is_hard_Q) > _MIN_STUCK_DATA and is_hard_Q.sum() > _STUCK_DATA * seen:
+            return self._order_Q[is_hard_Q[self._order_Q]]
+        return self._lagging(_STUCK_KIND)
 
     def _lagging(self, least_share: float) -> Tensor:
         """Return the hard examples of the hard kinds, always in one random order."""

@@ -5,7 +5,7 @@ import torch
 
 from relnet.data.records import RecordParser
 from relnet.training.checkpoint import pack_state, unpack_state
-from relnet.training.hard_kinds import HardKindReplay
+from relnet.training.replay import Replay
 
 EASY, HARD = 0.01, 2.0
 ROWS = torch.arange(2_000)
@@ -16,8 +16,8 @@ EXAMPLES = [
 ] * 500
 
 
-def new_replay():
-    return HardKindReplay(EXAMPLES, lambda rows: rows.split(64))
+def new_replay(examples=EXAMPLES):
+    return Replay(examples, lambda rows: rows.split(64))
 
 
 def one_round(replay, is_hard, number=2):
@@ -36,11 +36,21 @@ def test_the_hard_examples_of_a_kind_that_lags_get_eight_more_passes():
     assert max(map(len, replays)) == 1
 
 
-@pytest.mark.parametrize("share", [0, 0.05, 0.3, 1])
+@pytest.mark.parametrize("share", [0, 0.05, 0.3])
 def test_losses_that_are_alike_in_all_kinds_as_with_wrong_labels_are_not_replayed(share):
     is_hard = torch.rand(len(ROWS), generator=torch.Generator().manual_seed(0)) < share
 
     assert not any(one_round(new_replay(), is_hard))
+
+
+@pytest.mark.parametrize(("copies", "batches", "examples"), [(2, 600, 768), (1, 0, 0)])
+def test_data_that_is_all_at_chance_has_a_few_batches_replayed_unless_it_is_small(
+    copies, batches, examples
+):
+    replays = one_round(new_replay(EXAMPLES * copies), ROWS >= 0)
+
+    replayed = [batch.tolist() for some in replays for batch in some]
+    assert (len(replayed), len({row for batch in replayed for row in batch})) == (batches, examples)
 
 
 def test_nothing_is_replayed_while_every_kind_is_new():
