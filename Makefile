@@ -16,7 +16,7 @@ KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/l
 	relnet/models/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images reference rules venv
+.PHONY: demo test test-all test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images reference rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -24,8 +24,13 @@ demo: $(VENV)/.installed
 install: $(VENV)/.installed
 
 # One thread each: torch's threads spin while they wait, and would starve the other process.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
 test: lint tools
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m 'not slow'
+
+test-all: lint tools
+	$(PYTEST)
 
 test-cuda: $(VENV)/.installed-dev
 	$(BIN)/pytest -m cuda

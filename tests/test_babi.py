@@ -10,6 +10,8 @@ from relnet.evaluation.scorecard import score
 from relnet.store import open_store
 from tests.support import json_lines, relnet, write_babi
 
+pytestmark = pytest.mark.slow
+
 
 def train(data, task, store):
     options = ["--data", data, "--task", task, "--store", store, "--seed", 1, "--json"]

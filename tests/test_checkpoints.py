@@ -23,8 +23,8 @@ from tests import support
 from tests.support import configured
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
-DATA = generate("demo-where", train=48, held_out=8)
-OPTIONS = {"epochs": 3, "batch_size": 16}
+DATA = generate("demo-where", train=24, held_out=8)
+OPTIONS = {"epochs": 3, "batch_size": 8}
 
 
 class InMemory(Checkpoints):
@@ -96,9 +96,9 @@ def folder_store(tmp_path):
 
 @pytest.mark.parametrize("model", ["recurrent", "paper"])
 def test_it_goes_on_from_within_an_epoch_from_its_end_and_from_the_last_update(model):
-    config = configured(model=model, epochs=2, batch_size=16)
+    config = configured(model=model, epochs=2, batch_size=8)
 
-    saved = assert_goes_on_alike(generate_orders(train=48, held_out=8), config, (2, 3, 6))
+    saved = assert_goes_on_alike(generate_orders(train=24, held_out=8), config, (2, 3, 6))
 
     assert len(saved) == 6
 
@@ -111,7 +111,7 @@ def test_it_goes_on_during_a_replay_and_a_cooldown(monkeypatch):
     monkeypatch.setattr("relnet.training.learner._MAX_STRETCH", 1)
     config = configured(epochs=50, batch_size=8, patience_updates=4, cooldown_updates=8)
 
-    saved = assert_goes_on_alike(DATA, config, (4, 7))
+    saved = assert_goes_on_alike(generate("demo-where", train=48, held_out=8), config, (4, 7))
 
     assert len(saved) == 14
     assert unpack_state(saved[6])["explored_until"] == 2
@@ -119,7 +119,7 @@ def test_it_goes_on_during_a_replay_and_a_cooldown(monkeypatch):
 
 def test_a_checkpoint_of_a_network_with_other_words_is_passed_over():
     config, other, counter = configured(**OPTIONS), InMemory(), Counter()
-    fit(generate("demo-who", train=48, held_out=8), config, Fitting(CPU, checkpoints=other))
+    fit(generate("demo-who", train=24, held_out=8), config, Fitting(CPU, checkpoints=other))
 
     fit(DATA, config, Fitting(CPU, counter, InMemory(other.saved[3])))
 

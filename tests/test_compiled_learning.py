@@ -98,7 +98,7 @@ def test_stems_and_compared_values_get_theirs_and_little_memory_changes_nothing(
 
 
 def test_a_run_through_the_kernel_follows_torchs(monkeypatch):
-    dataset, config = generate("demo-where", train=256, held_out=64), TrainConfig(epochs=2)
+    dataset, config = generate("demo-where", train=64, held_out=64), TrainConfig(epochs=2)
     ours = fit(dataset, config, Fitting(CPU)).epochs
     monkeypatch.setenv(SWITCH, "0")
 

@@ -60,6 +60,7 @@ def test_the_three_formats_show_the_same_records():
     assert first == second == third
 
 
+@pytest.mark.slow
 def test_the_relation_layer_beats_an_mlp_of_its_size():
     (weights, accuracy), (mlp_weights, mlp_accuracy) = map(train_and_test, (Relational, Flat))
 
@@ -94,6 +95,7 @@ def run_tutorial(steps, tmp_path):
     return (tmp_path / "shown").read_text()
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
     shown = run_tutorial(slice(1, 6), tmp_path)
 
@@ -109,6 +111,7 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
     assert sum(row["answer"] == one for row, one in zip(rows, answers, strict=True)) >= 297
 
 
+@pytest.mark.slow
 def test_the_tutorial_finds_mistakes_teaches_and_shows_the_gain(tmp_path):
     shown = run_tutorial(slice(6, None), tmp_path)
 

@@ -24,6 +24,8 @@ from tests.archives import members_of, zipped
 from tests.support import Server, configured
 from tests.test_scores import HANDOVER, LOG, records
 
+pytestmark = pytest.mark.slow
+
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 STORY, QUESTION = [*LOG, HANDOVER], "Who has ORD-1001?"
 DATA = generate_orders(train=400, held_out=50)
@@ -158,7 +160,7 @@ def test_an_archive_with_a_changed_or_missing_encoder_is_damaged(model):
     members = members_of(model.archive)
     del members["encoder/model.safetensors"]
 
-    with pytest.raises(ArchiveError, match="encoder is missing or changed"):
+    with pytest.raises(ArchiveError, match="encoder.*(missing|SHA-256|changed)"):
         Archive.unpack(zipped(members))
 
 

@@ -58,6 +58,7 @@ def receive(connection):
         return response.status, json.loads(response.read())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_cheap_requests_pass_costly_ones_and_a_drain_loses_neither(tmp_path, workers):
     expected = Predictor(ARCHIVE).ask(COSTLY["context"], COSTLY["question"], explain=True)
@@ -81,6 +82,7 @@ def test_cheap_requests_pass_costly_ones_and_a_drain_loses_neither(tmp_path, wor
     assert "still busy" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_stuck_on_a_request_fails_it_and_is_replaced(tmp_path):
     with gated_server(tmp_path, "--hang-seconds", 3) as server:
         for body in (COSTLY, WHERE | {"explain": True}):  # In the background, and in a batch.

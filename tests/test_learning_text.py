@@ -14,6 +14,8 @@ from relnet.text.characters import as_seen
 from tests.support import INPUTS
 from tests.test_tokeniser import ANY_TEXTS
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = ["Ada", "Bruno", "Chen", "Dara", "Emil"]
 ROOMS = ["kitchen", "garden", "office", "cellar", "studio"]
 

@@ -14,6 +14,8 @@ from serving.config import LOOPBACK, MAX_BODY_KIB, QUEUE_SIZE
 from serving.supervisor.network import PREDICTION_PATH
 from tests.support import FORMAT_1_STORE, WHERE, Server, frozen, wait_for
 
+pytestmark = pytest.mark.slow
+
 PATIENT = ["--hang-seconds", 120]  # For a worker that is frozen on purpose.
 
 

@@ -90,6 +90,7 @@ def test_a_refused_addition_leaves_a_prepared_story_as_it_was(model):
     assert (story.context, story.ask(QUESTION).answer) == ((FACT,), "museum")
 
 
+@pytest.mark.slow
 def test_a_count_scores_low_if_it_rests_on_more_events_than_are_read():
     rng = random.Random(0)
 

@@ -82,6 +82,7 @@ def test_a_child_keeps_its_parents_pronouns():
     assert fresh.inherit(parent).selector.pronouns.openings == {("danach", "sie"), ("dann", "er")}
 
 
+@pytest.mark.slow
 def test_a_stored_model_follows_a_pronoun_with_another_verb_and_shows_the_story_as_it_is(tmp_path):
     relnet.train(journeys(), store=tmp_path, task="wege", epochs=15)
     model, story = relnet.load(tmp_path, "wege"), ["Cy ging nach Ulm", "Danach sie ging nach Graz"]

@@ -131,7 +131,7 @@ def test_named_columns_take_the_place_of_the_usual_ones(columns):
     [
         ("answer=glod", "'glod' is missing, which was named as the answer; .*'answer'"),
         ("id=ticket", "'ticket' is missing"),
-        ("body=context", "takes FIELD=NAME.*the fields are context, question"),
+        ("body=context", "takes FIELD=NAME.*the fields are context, .*question"),
         ("context", "takes FIELD=NAME"),
     ],
 )

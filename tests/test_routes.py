@@ -104,6 +104,7 @@ def test_a_child_takes_for_wording_what_either_of_its_data_sets_did():
     assert merged.features.routes.wording == {"is", "above", "below", "atop"}
 
 
+@pytest.mark.slow
 def test_a_stored_model_follows_longer_chains_than_it_was_trained_on_past_branches(tmp_path):
     shuffler = random.Random(0)
     short = [tower(shuffler, 1 + number % 3) for number in range(400)]

@@ -20,6 +20,7 @@ from tests.archives import publish
 from tests.support import FORMAT_1_STORE, WHERE, Server, frozen, unavailable, wait_for
 
 
+@pytest.mark.slow
 def test_an_idle_worker_that_is_frozen_is_replaced_and_a_healthy_one_is_not(tmp_path):
     with Server(FORMAT_1_STORE, tmp_path / "log", "--workers", 2, "--hang-seconds", 3) as server:
         _, worker, healthy = server.wait_until_ready().children()

@@ -3,9 +3,12 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from benchmarks.text import TARGETS, execute, plan, report
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_model_and_figures_and_every_part_has_a_target(tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.text.tune_process", lambda threads: None)  # It would last.
     (run,) = (run for run in plan(0, tmp_path, None, None) if run.name == "date")

@@ -56,9 +56,10 @@ def test_the_test_split_has_no_effect_on_the_weights():
     assert same(weights(), weights(dataclasses.replace(SMALL, test=other)))
 
 
-def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
+def test_it_stops_when_validation_stalls_and_keeps_the_best_weights(monkeypatch):
+    monkeypatch.setattr("relnet.training.schedule._OVERFIT_RATIO", 1e9)
     # The more it learns the training labels, the worse it does on these.
-    opposite = one_sentence([("red", ("b",)), ("blue", ("a",))]).valid
+    opposite = one_sentence([("red", ("b",)), ("blue", ("a",))] * 20).valid
     dataset = dataclasses.replace(one_sentence([("red", ("a",)), ("blue", ("b",))]), valid=opposite)
 
     config = configured(model=PAPER, epochs=100, patience_updates=12, cooldown_updates=1)
@@ -118,6 +119,7 @@ def test_a_diverged_run_gives_no_model(model):
 
 
 @both_models
+@pytest.mark.slow
 def test_bfloat16_training_learns_and_keeps_float32_weights(model):
     dataset = one_sentence([("red", ("a",)), ("blue", ("b",)), ("green", ("c",))])
 

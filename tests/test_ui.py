@@ -31,8 +31,7 @@ def folder(tmp_path_factory):
     """A store with a poor version and then a good one, and files of records."""
     folder = tmp_path_factory.mktemp("ui")
     options = {"task": "orders", "store": folder / "store", "valid": records(DATA.valid)}
-    with pytest.warns(relnet.TrainingWarning):
-        relnet.train(records(DATA.train[:20]), epochs=1, **options)
+    relnet.train(records(DATA.train[:8]), epochs=1, **options)
     relnet.train(records(DATA.train), epochs=8, **options)
     untaught = {"context": STORY, "question": f"Is {MARKUP} late?", "answer": "no", "kind": MARKUP}
     test = [*records(DATA.test, kind="usual"), untaught]

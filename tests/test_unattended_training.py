@@ -55,6 +55,7 @@ def test_force_trains_again_and_a_hold_keeps_the_result_from_going_live(train, b
     assert open_store(bucket).current("qa1").version == first["version"]
 
 
+@pytest.mark.slow
 def test_a_trainer_killed_at_each_write_leaves_a_store_that_the_next_run_completes(
     minio, bucket, tmp_path
 ):
@@ -84,6 +85,7 @@ def test_a_model_whose_upload_fails_is_kept_and_the_printed_command_publishes_it
     assert outcomes(train("--task", 1)) == [("qa1", True, True)]
 
 
+@pytest.mark.slow
 def test_eight_trainers_at_once_lose_no_version(train, bucket):
     def run(seed):
         return json_lines(train("--task", 1, "--seed", seed, "--tolerance", 1))[0]["version"]

@@ -1,10 +1,11 @@
-"""The model behind each value of `--model`. Each is imported on use, since some need torch."""
+"""The model behind each value of `--model`. Whatever needs torch is imported on use."""
 
 from typing import TYPE_CHECKING
 
 from relnet.config import ModelName, TrainConfig
 from relnet.examples import Dataset
 from relnet.models.interface import Answerer, Saved
+from relnet.models.recurrent.loading import load_recurrent
 
 if TYPE_CHECKING:
     import torch
@@ -17,8 +18,6 @@ def load(name: ModelName, saved: Saved, device: "torch.device | str") -> Answere
         from relnet.models.paper.model import PaperModel
 
         return PaperModel.load(saved, device)
-    from relnet.models.recurrent.loading import load_recurrent
-
     return load_recurrent(saved, device)
 
 

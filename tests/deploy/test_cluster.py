@@ -8,6 +8,8 @@ from tests.deploy.control_plane import control_plane, stand_in_for
 from tests.deploy.manifests import INFRA, WITH_COMPONENTS, Rendered
 from tests.support import wait_for
 
+pytestmark = pytest.mark.slow
+
 STRICT = ("apply", "--validate=strict", "--warnings-as-errors")
 OVERLAYS = sorted(path.name for path in (INFRA / "overlays").iterdir())
 

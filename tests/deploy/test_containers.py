@@ -4,6 +4,8 @@ import json
 import shutil
 from contextlib import ExitStack
 
+import pytest
+
 from benchmarks.served_answers import metric
 from relnet.store import open_store
 from serving.config import LOOPBACK
@@ -11,6 +13,8 @@ from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 from tests.deploy.manifests import WITH_COMPONENTS, Rendered
 from tests.deploy.processes import pod_launch
 from tests.support import WHERE, relnet, status_of, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def free_for(rendered, workload):
