@@ -32,6 +32,7 @@ FORMAT_2_STORE = FORMAT_1_STORE.with_name("format-2")
 # benchmarks/data. `towers` has routes, `journeys` pronouns, `inflected` case endings, and `encoded`
 # a tiny encoder with random weights.
 FEATURES_STORE = FORMAT_1_STORE.with_name("format-2-features")
+FORMAT_3_STORE = FORMAT_1_STORE.with_name("format-3")  # Likewise, with `generate_orders`.
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

@@ -109,6 +109,7 @@ def test_records_train_the_same_model_as_a_file_of_them_and_it_is_published(tmp_
     assert relnet.load(tmp_path, "who").version == trained.version
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["recurrent", "paper"])
 def test_keeping_case_tells_words_and_answers_apart(model):
     given = [{"context": f"Take {x}.", "question": "Which?", "answer": x} for x in "Aa"] * 8

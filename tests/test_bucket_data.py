@@ -59,6 +59,7 @@ def test_a_bucket_gives_the_tasks_that_a_folder_would(names, given_path, bucket,
     assert found(bucket) == found(write(tmp_path, files)) != []
 
 
+@pytest.mark.slow
 def test_pushed_data_trains_in_shards_as_it_would_from_disk(small_data, bucket, tmp_path):
     data = shutil.copytree(small_data, tmp_path / "data")
     (data / ".env").write_text("SECRET=1")

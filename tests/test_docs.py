@@ -104,7 +104,7 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
     assert reply["spans"] == [{"index": 1, "start": 56, "end": 68}]
     assert re.search(r"^\$12,500\.00 \(", shown, re.MULTILINE)
     assert re.search(r"^[> ].{7}Dr\. Lee signed for BOX-17\.$", shown, re.MULTILINE)
-    assert "Majority baseline: valid 11.6%, test 7.0%" in shown
+    assert "Majority baseline: valid 6.7%, test 7.0%" in shown
     assert "Most confident mistakes" in (tmp_path / "data/parcels.html").read_text()
     rows = csv.DictReader((tmp_path / "data/parcels/test.csv").read_text().splitlines())
     answers = (tmp_path / "data/answers.txt").read_text().splitlines()

@@ -160,7 +160,7 @@ def test_an_archive_with_a_changed_or_missing_encoder_is_damaged(model):
     members = members_of(model.archive)
     del members["encoder/model.safetensors"]
 
-    with pytest.raises(ArchiveError, match="encoder.*(missing|SHA-256|changed)"):
+    with pytest.raises(ArchiveError, match=r"encoder.* (is missing|has changed)"):
         Archive.unpack(zipped(members))
 
 

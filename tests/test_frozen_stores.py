@@ -14,7 +14,13 @@ from relnet.models.recurrent.compiled import library
 from relnet.models.recurrent.selection.background import Background
 from relnet.store import open_store
 from relnet.text.index import SearchWeights
-from tests.support import FEATURES_STORE, FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE
+from tests.support import (
+    FEATURES_STORE,
+    FORMAT_1_STORE,
+    FORMAT_2_STORE,
+    FORMAT_3_STORE,
+    RECURRENT_STORE,
+)
 
 
 def recorded(store):
@@ -48,7 +54,9 @@ def assert_same_reply(reply, expected):
 
 
 @pytest.mark.parametrize("compiled", ["1", "0"], ids=["kernel", "torch"])
-@pytest.mark.parametrize("folder", [FORMAT_2_STORE, FEATURES_STORE], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "folder", [FORMAT_2_STORE, FEATURES_STORE, FORMAT_3_STORE], ids=lambda path: path.name
+)
 def test_a_later_store_opens_whole_and_replies_as_it_did(folder, compiled, monkeypatch):
     monkeypatch.setenv(library.SWITCH, compiled)
     store, cases = open_store(str(folder)), recorded(folder)

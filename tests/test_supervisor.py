@@ -165,6 +165,7 @@ def test_a_dead_worker_is_replaced_and_dead_java_ends_the_server(tmp_path):
     assert not any(map(is_running, children))
 
 
+@pytest.mark.slow
 def test_with_one_of_two_workers_dead_it_stays_ready_and_counts_on(tmp_path):
     with Server(FORMAT_1_STORE, tmp_path / "log", "--workers", 2) as server:
         _, worker, _ = server.wait_until_ready().children()

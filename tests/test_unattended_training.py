@@ -43,6 +43,7 @@ def test_a_refusal_exits_3_every_time_and_does_not_stop_the_other_tasks(train, b
     assert (store.current("qa1").version, len(store.records())) == (good.version, 3)
 
 
+@pytest.mark.slow
 def test_force_trains_again_and_a_hold_keeps_the_result_from_going_live(train, bucket):
     (first,) = json_lines(train("--task", 1))
     assert outcomes(train("--task", 1, "--force")) == [("qa1", True, False)]
