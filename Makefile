@@ -16,7 +16,7 @@ KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/l
 	relnet/models/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-all test-cuda cuda lint install tools bench soak accuracy text teaching encoder joint long-stories stepgame images reference rules venv
+.PHONY: demo test test-all test-cuda cuda lint install tools bench soak accuracy text messy teaching encoder joint long-stories stepgame images reference rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -57,6 +57,10 @@ accuracy: $(VENV)/.installed
 text: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.text $(if $(wildcard $(BABI)),--babi $(BABI)) \
 		$(if $(INFLECTED),--inflected $(INFLECTED))
+
+# Without bAbI or WOZ, the files for their models are left out.
+messy: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.messy $(if $(wildcard $(BABI)),--babi $(BABI)) $(if $(WOZ),--woz $(WOZ))
 
 teaching: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.teaching

@@ -1,4 +1,4 @@
-"""Today's code and the first release's, each to be run as processes of its own."""
+"""Today's code and an earlier release's, each to be run as processes of its own."""
 
 import os
 import subprocess
@@ -34,10 +34,14 @@ def today(out: Path) -> Release:
 
 
 def first_release(out: Path) -> Release:
+    return release_at(FIRST_RELEASE, out)
+
+
+def release_at(commit: str, out: Path) -> Release:
     """Its code comes from git, and runs with the packages that are installed now."""
-    release = Release((out / FIRST_RELEASE / "code").absolute(), out / FIRST_RELEASE)
+    release = Release((out / commit / "code").absolute(), out / commit)
     with tempfile.TemporaryFile() as packed:
-        subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, stdout=packed, check=True)
+        subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=packed, check=True)
         packed.seek(0)
         with tarfile.open(fileobj=packed) as files:
             files.extractall(release.code, filter="data")

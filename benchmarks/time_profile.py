@@ -53,7 +53,7 @@ _UPDATE: Parts = {
     "Clipping and AdamW": [(Optimiser, "step")],
 }
 _ANSWER: Parts = {
-    "Finding sentences": [(Tokeniser, "sentence_spans")],
+    "Finding sentences": [(Tokeniser, "find_sentences")],
     "Tokens, and checking the request": [(RecordParser, "query")],
     "Choosing sentences": [(Selector, "select")],
     "The kernel": [(Kernel, "answer")],

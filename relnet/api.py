@@ -52,6 +52,7 @@ def train(
     joint: str | None = None,
     start_from: str | Predictor | None = None,
     progress: bool | None = None,
+    entry_start: str | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 

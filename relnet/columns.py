@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from relnet.errors import InputError, quote
 
@@ -9,7 +10,7 @@ ColumnNames = str | Mapping[str, str] | None  # As in "context=body,question=q".
 
 # The first name wins where a record has both.
 _DEFAULTS = {
-    "context": ("context", "story"),
+    "context": ("context", "story", "messages"),
     "context_file": ("context_file",),
     "question": ("question",),
     "answer": ("answer", "label"),
@@ -26,6 +27,7 @@ _ROLES = {
 }
 _LABELS = ("answer", "answers", "is_impossible")
 _NEXT_PAIR = re.compile(r",(?=[^,=]*=)")  # A column's own name may hold a comma.
+_ABSENT = object()
 _EXAMPLE = "context=body,question=q,answer=label"
 
 
@@ -39,6 +41,7 @@ class Columns:
     def __init__(self, names: ColumnNames = None) -> None:
         self._given = _parse(names)
         taken = {name for names in self._given.values() for name in names}
+        self._paths = sorted(name for name in taken if "." in name)
         # Once either kind of answer is named, a column that has a usual name is not the label.
         replaced = {"answer", "answers"} if self._given.keys() & {"answer", "answers"} else set()
         replaced |= {"context"} if "context_file" in self._given else set()
@@ -57,6 +60,23 @@ class Columns:
     def role_of(self, name: object) -> str | None:
         """Return "context", "question" or "answer", if a key or a heading stands for one."""
         return self._roles.get(_plain(name))
+
+    def has_question(self, record: Mapping[str, object]) -> bool:
+        names, _ = self.with_nested(list(record), list(record.values()))
+        return "question" in map(self.role_of, names)
+
+    def with_nested(
+        self, names: Sequence[object], values: Sequence[object]
+    ) -> tuple[Sequence[object], Sequence[object]]:
+        """Add the fields that were named with dots, as `data.text`, unless a key has that name."""
+        for path in self._paths:
+            value: object = dict(zip(names, values, strict=True))
+            if path not in map(_plain, names):
+                for step in path.split("."):
+                    value = _within(value, step)
+                if value is not _ABSENT:
+                    names, values = [*names, path], [*values, value]
+        return names, values
 
     def count_roles(self, names: Sequence[object]) -> int:
         return len(set(map(self.role_of, names)) - {None})
@@ -96,6 +116,16 @@ class Columns:
         if field in self._given:
             return f"{self._given[field][0]!r} is missing, which was named as the {field}; {found}"
         return f"{field!r} is missing; {found}"
+
+
+def _within(value: object, step: str) -> object:
+    """A step is a key, or a place in a list: from 0, or from -1 backwards."""
+    if isinstance(value, Mapping):
+        return next((one for name, one in value.items() if _plain(name) == step), _ABSENT)
+    listed = value.tolist() if hasattr(value, "tolist") else value
+    with suppress(ValueError, IndexError):
+        return listed[int(step)] if isinstance(listed, list | tuple) else _ABSENT
+    return _ABSENT
 
 
 def _parse(names: ColumnNames) -> dict[str, list[str]]:

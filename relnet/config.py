@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 from relnet.columns import Columns
 from relnet.errors import InputError
 from relnet.options import Flag, Options, check_choice, option
+from relnet.text.lines import check_entry_start
 from relnet.text.tokeniser import Tokeniser
 
 MAX_ARCHIVE_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
@@ -47,14 +48,19 @@ class DataConfig(Options):
     keep_case: bool = option(False, "Tell 'A' from 'a'.")
     unordered_answers: bool = option(False, "Score lists as sets.")
     columns: str | None = option(None, "Other names for fields: context=body,question=q,answer=a.")
+    entry_start: str | None = option(
+        None, "A regular expression for the first line of each entry; ^ makes each line one."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         Columns(self.columns)
+        if self.entry_start is not None:
+            check_entry_start(self.entry_start)
 
     @property
     def tokeniser(self) -> Tokeniser:
-        return Tokeniser(keep_case=self.keep_case)
+        return Tokeniser(keep_case=self.keep_case, entry_start=self.entry_start)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from relnet.text.query import Query
@@ -31,6 +32,10 @@ class Example:
     def answers(self) -> tuple[Answer, ...]:
         return self.answer, *self.alternatives
 
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else f"record {self.line}"
+
 
 @dataclass(frozen=True)
 class ExactMatch:
@@ -41,8 +46,14 @@ class ExactMatch:
 
     def key(self, answer: Answer) -> Answer:
         """Two answers count as the same when their keys are equal."""
-        items = tuple(map(self.tokeniser.key, answer))
+        items = tuple(map(self._today.key, answer))
         return tuple(sorted(items)) if self.unordered else items
+
+    @cached_property
+    def _today(self) -> Tokeniser:
+        """Version 2 would take `1` for `::1`, whose marks it loses."""
+        own = self.tokeniser
+        return Tokeniser(keep_case=own.keep_case) if own.version == 2 else own
 
     def is_correct(self, given: Answer, example: Example) -> bool:
         key = ExactMatch(self.tokeniser, unordered=True).key if example.unordered else self.key

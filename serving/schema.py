@@ -17,9 +17,23 @@ class Options(Struct, kw_only=True):
     explain: Annotated[bool | None, Meta(description="Add `evidence` to the reply.")] = None
 
 
+class Part(TypedDict):
+    """A part of a message. Only text is read."""
+
+    text: NotRequired[str]
+
+
+class Message(TypedDict):
+    """A turn of a chat."""
+
+    role: str
+    content: NotRequired[str | list[str | Part] | None]
+
+
 class _AboutStory(Options, kw_only=True):
     # `relnet.data.records` checks these and the questions, as it does in a file.
-    context: Annotated[str | list[str], Meta(description="The story, oldest sentence first.")]
+    context: Annotated[str | list[str | Message], Meta(description="The story.")] = ""
+    messages: Annotated[list[Message], Meta(description="In place of `context`: a chat.")] = []
     id: Annotated[RecordId | None, Meta(description="Given back in the reply.")] = None
 
 

@@ -33,6 +33,8 @@ FORMAT_2_STORE = FORMAT_1_STORE.with_name("format-2")
 # a tiny encoder with random weights.
 FEATURES_STORE = FORMAT_1_STORE.with_name("format-2-features")
 FORMAT_3_STORE = FORMAT_1_STORE.with_name("format-3")  # Likewise, with `generate_orders`.
+# Of tokeniser version 3: `incidents`, and two tasks of benchmarks/look_alikes.py on changelogs.
+ENTRIES_STORE = FORMAT_1_STORE.with_name("format-3-entries")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

@@ -64,7 +64,7 @@ def test_a_question_needs_a_known_word_and_if_all_others_did_one_of_the_storys(
     excerpt = Excerpt(make_query("zoe", " ".join(question)), [0])
     words, given = words_read(Vocabulary(["where", "ada"]), excerpt), Candidates([()], [0], [])
 
-    trust = Calibration(questions_quote_story=quotes).factor(excerpt, words, given)
+    trust = Calibration(questions_quote_story=quotes).factor(None, excerpt, words, given)
 
     assert trust == 1 if trusted else trust < 0.5
 

@@ -15,6 +15,7 @@ from relnet.models.recurrent.selection.background import Background
 from relnet.store import open_store
 from relnet.text.index import SearchWeights
 from tests.support import (
+    ENTRIES_STORE,
     FEATURES_STORE,
     FORMAT_1_STORE,
     FORMAT_2_STORE,
@@ -55,7 +56,9 @@ def assert_same_reply(reply, expected):
 
 @pytest.mark.parametrize("compiled", ["1", "0"], ids=["kernel", "torch"])
 @pytest.mark.parametrize(
-    "folder", [FORMAT_2_STORE, FEATURES_STORE, FORMAT_3_STORE], ids=lambda path: path.name
+    "folder",
+    [FORMAT_2_STORE, FEATURES_STORE, FORMAT_3_STORE, ENTRIES_STORE],
+    ids=lambda path: path.name,
 )
 def test_a_later_store_opens_whole_and_replies_as_it_did(folder, compiled, monkeypatch):
     monkeypatch.setenv(library.SWITCH, compiled)

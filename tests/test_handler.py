@@ -100,8 +100,8 @@ def test_an_arrays_questions_share_a_pass_and_a_failure_in_it_is_counted(handle,
 
 
 def test_a_story_is_split_once_for_all_its_questions(handle, monkeypatch):
-    spans, split = Tokeniser.sentence_spans, []
-    monkeypatch.setattr(Tokeniser, "sentence_spans", lambda t, s: split.append(s) or spans(t, s))
+    spans, split = Tokeniser.find_sentences, []
+    monkeypatch.setattr(Tokeniser, "find_sentences", lambda t, s: split.append(s) or spans(t, s))
     story = "Bruno drove to the market. Ada cycled to the harbour."
 
     ((_, reply),) = handle({"task": "demo-where", "context": story, "questions": ["Ada?"] * 5})

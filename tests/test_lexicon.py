@@ -49,7 +49,9 @@ def test_only_items_that_cannot_always_be_copied_get_a_class():
         ("Far away" + ". Then more" * 50, ("far",)),
     )
 
-    assert find_classes(train, TOKENISER, Selector(window=40)) == ["cat", "Yes"]
+    selector = Selector(window=40)
+    read = [(selector.select(one.query), one.answer) for one in train]
+    assert find_classes(read, TOKENISER, selector) == ["cat", "Yes"]
 
 
 def test_rare_words_weigh_more_and_a_word_that_is_everywhere_nothing():

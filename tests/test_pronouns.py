@@ -8,8 +8,8 @@ import pytest
 import relnet
 from relnet.examples import Dataset, Example
 from relnet.models.catalogue import untrained
+from relnet.models.recurrent.selection.learning import learn_selector
 from relnet.models.recurrent.selection.pronouns import Pronouns
-from relnet.models.recurrent.selection.selector import Selector
 from relnet.text.tokeniser import Tokeniser
 from tests.support import configured, make_query
 from tests.support import relnet as command
@@ -45,7 +45,7 @@ def dataset(records):
 
 
 def learnt(records):
-    return Selector.learn([(e.query, e.answer) for e in dataset(records).train], 40)[0].pronouns
+    return learn_selector([(e.query, e.answer) for e in dataset(records).train], 40)[0].pronouns
 
 
 def test_an_opening_is_learnt_only_if_answers_show_that_it_refers_back():

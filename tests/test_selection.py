@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relnet.data.records import RecordParser
+from relnet.models.recurrent.selection.learning import learn_selector
 from relnet.models.recurrent.selection.selector import Selector
 from tests.support import make_query
 
@@ -59,7 +60,7 @@ def learn(noise=0):
     rng, parser = random.Random(0), RecordParser()
     made = (example(rng) for _ in range(300))
     pairs = [(parser.query(mixed(rng, s, prose(rng, noise)), q), a) for s, q, a in made]
-    return Selector.learn(pairs, WINDOW)[0]
+    return learn_selector(pairs, WINDOW)[0]
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +136,7 @@ def test_free_text_has_no_background_and_is_searched_by_its_words():
     rng = random.Random(0)
     stories = [prose(rng, 5) for _ in range(200)]
     pairs = [(make_query(story, f"{story[0].split()[2]}?"), ("x",)) for story in stories]
-    selector, story = Selector.learn(pairs, WINDOW)[0], prose(rng, 300)
+    selector, story = learn_selector(pairs, WINDOW)[0], prose(rng, 300)
 
     assert selector.background is None
     assert story[7] in read(selector, story, f"What of {story[7].split()[3]}?")

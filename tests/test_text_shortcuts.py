@@ -6,7 +6,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relnet.text import sentences, words
+from relnet.text import sentences, version2
 
 PIECES = ["Ada", "left", "kitchen", "Prof", "approx", "Messrs", "B", "a", "7", " ", " ", "\n"]
 texts = st.lists(st.sampled_from([*PIECES, *".,.!?)\"'-", ". "]), max_size=14).map("".join)
@@ -15,27 +15,24 @@ texts = st.lists(st.sampled_from([*PIECES, *".,.!?)\"'-", ". "]), max_size=14).m
 @settings(max_examples=500)
 @given(st.from_regex(r"[AaCb ,]*[.?!]?", fullmatch=True) | texts)
 def test_plain_words_are_the_tokens_of_the_general_pattern(text):
-    quick = words.word_spans(text)
+    quick = version2.word_spans(text)
 
-    with patch.object(words, "_PLAIN", re.compile("(?!)")):
-        assert words.word_spans(text) == quick
+    with patch.object(version2, "_PLAIN", re.compile("(?!)")):
+        assert version2.word_spans(text) == quick
 
 
 @settings(max_examples=500)
-@given(texts, st.integers(0, 5), st.integers(0, 5))
-def test_ascii_has_the_stops_of_the_general_search(text, start, cut):
-    end = max(len(text) - cut, 0)
-    start = min(start, end)
+@given(texts, st.sampled_from(["", "é", "\u201d", "\u2026", "。"]), texts)
+def test_latin_script_has_the_stops_of_the_general_search(first, other, last):
+    text = first + other + last
 
-    general = [stop.span() for stop in sentences._STOP.finditer(text, start, end)]
-
-    assert list(sentences._stops(text, start, end)) == general
+    assert list(sentences._stops(text)) == [stop.span() for stop in sentences._STOP.finditer(text)]
 
 
 @settings(max_examples=500)
 @given(texts)
 def test_a_long_last_word_ends_a_sentence_as_the_general_rules_say(text):
-    quick = sentences.sentence_spans(text)
+    quick = version2.sentence_spans(text)
 
     with patch.object(sentences, "_is_plain_end", lambda *_: False):
-        assert sentences.sentence_spans(text) == quick
+        assert version2.sentence_spans(text) == quick

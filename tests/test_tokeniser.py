@@ -9,9 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from relnet.text.characters import as_seen
+from relnet.text.quantities import as_written
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
-from relnet.text.values import Kind, dates_are_day_first, kind_of, magnitude
+from relnet.text.values import Kind, dates_are_day_first, kind_of
 from tests.support import make_query
 
 TOKENISER = Tokeniser()
@@ -239,20 +240,20 @@ def test_splitting_any_repeated_text_takes_linear_time(pieces):
     ],
 )
 def test_values_are_ordered_by_what_they_mean(rising):
-    sizes = [magnitude(word, day_first=True) for word in words(rising)]
+    sizes = [one.size for one in as_written(TOKENISER.tokenise(rising), day_first=True).values()]
 
     assert len(sizes) == len(rising.split())
     assert all(smaller < larger for smaller, larger in pairwise(sizes))
 
 
 def test_ids_and_words_have_no_order():
-    assert {magnitude(word, day_first=True) for word in words("INC-7 a@b.org ten")} == {None}
+    assert not as_written(TOKENISER.tokenise("INC-7 a@b.org ten"), day_first=True)
 
 
 def test_the_other_dates_say_whether_the_day_comes_first():
     assert dates_are_day_first(["03/04/2024", "30/04/2024", "2024-04-30"])
     assert not dates_are_day_first(["03/04/2024", "04/30/2024", "2024-04-30"])
-    assert magnitude("03/04/2024", day_first=False) == (2024, 3, 4)
+    assert as_written(TOKENISER.tokenise("03/04/2024"), day_first=False)[0].size == (2024, 3, 4)
 
 
 @pytest.mark.parametrize("form", ["{}issa", "kwa{}"])

@@ -164,7 +164,7 @@ class Predictor:
 
     def _prediction(self, excerpt: Excerpt, given: Candidates) -> Prediction:
         words = self.answerer.words(excerpt)
-        scores = self._calibration.scores(excerpt, words, given)
+        scores = self._calibration.scores(self.answerer, excerpt, words, given)
         return Prediction(
             abstained=scores[0] < self.min_score,
             task=self.task,

@@ -49,7 +49,7 @@ def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = 
         dataset.tokeniser.keep_case,
         config.settings(),
         learner_hash(),
-        *([parent] if parent else []),
+        *filter(None, [parent, dataset.tokeniser.entry_start]),
     )
 
 
@@ -61,7 +61,7 @@ def archive_fingerprint(description: Description) -> str:
         description.tokeniser.keep_case,
         description.training["settings"],
         description.training.get("learner", description.relnet_version),
-        *([description.parent] if description.parent else []),
+        *filter(None, [description.parent, description.tokeniser.entry_start]),
     )
 
 

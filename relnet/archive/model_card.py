@@ -20,6 +20,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
         "List answers": _list_rule(description),
         "Letter case": "kept" if description.tokeniser.keep_case else "ignored",
+        **({"An entry starts with": start} if (start := description.tokeniser.entry_start) else {}),
         "Seed": training["settings"]["seed"],
         "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
         "Trained on": training["hardware"],

@@ -51,6 +51,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     questions_quote_story: bool = False  # Nearly all in validation shared some other word with it.
     novelty: Novelty | None = None
     factors: Factors = Factors()
+    checks_order: bool = False  # See `_may_depend_on_unread`.
     min_score: float = 0.0  # Below it the model abstains, unless a request gives its own.
 
     def probabilities(self, logits: Sequence[float]) -> list[float]:
@@ -59,18 +60,20 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         total = sum(odds)
         return [one / total for one in odds]
 
-    def scores(self, excerpt: Excerpt, words: Words, given: Candidates) -> list[float]:
+    def scores(
+        self, model: Answerer, excerpt: Excerpt, words: Words, given: Candidates
+    ) -> list[float]:
         """Return the score of each candidate answer."""
-        factor = self.factor(excerpt, words, given)
+        factor = self.factor(model, excerpt, words, given)
         return [one * factor for one in self.probabilities(given.logits)[: len(given.answers)]]
 
-    def factor(self, excerpt: Excerpt, words: Words, given: Candidates) -> float:
+    def factor(self, model: Answerer, excerpt: Excerpt, words: Words, given: Candidates) -> float:
         """Return the factor of the gravest reason for doubt, or 1 if there is none."""
         factors, novelty = self.factors, self.novelty
         is_unrelated = self.questions_quote_story and not self.quotes(words)
         doubts = [
             (factors.foreign, is_unrelated or not words.knows_question),
-            (factors.unread, self._may_depend_on_unread(excerpt, given)),
+            (factors.unread, self._may_depend_on_unread(model, excerpt, given)),
         ]
         if novelty:
             doubts += [
@@ -83,17 +86,22 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     def quotes(self, words: Words) -> bool:
         return not set(words.question).difference(self.common_words).isdisjoint(words.story)
 
-    def _may_depend_on_unread(self, excerpt: Excerpt, given: Candidates) -> bool:
+    def _may_depend_on_unread(self, model: Answerer, excerpt: Excerpt, given: Candidates) -> bool:
         """The sentences about the subject that are left out are its oldest.
 
         So they cannot change one item that is copied from a recent sentence, but they can change
-        a count, a list, a yes or no, or an answer about how things began.
+        a count, a list, a yes or no, or an answer about how things began. They can also change an
+        answer such as the highest price, which is told by staying the same when read backwards.
         """
         if not excerpt.may_lack_facts or len(given.answers[0]) != 1 or not given.spans:
             return excerpt.may_lack_facts
-        first_recent = excerpt.indices[int(self.factors.oldest_share * len(excerpt.indices))]
-        recent, span = excerpt.query.story.span(first_recent, 0, 0), given.spans[0]
-        return (span.index, span.start) < (recent.index, recent.start)
+        story, span = excerpt.query.story, given.spans[0]
+        oldest = excerpt.indices[: int(self.factors.oldest_share * len(excerpt.indices))]
+        if any(story.span(at, 0, len(story[at].text)).holds(span) for at in oldest):
+            return True
+        if not self.checks_order:
+            return False
+        return model.answer([excerpt.backwards()], 1, unordered=False)[0].spans == given.spans
 
 
 class Answered(NamedTuple):
@@ -120,7 +128,9 @@ def calibrate(model: Answerer, train: Sequence[Example], validation: Answered) -
     cases = [Case.of(r.sentences, e.query, e.answer) for r, e in zip(read, sample, strict=True)]
     novelty = Novelty.learn(read, Names(cases), excerpts)
     quotes = share >= _MIN_QUOTING_SHARE
-    return msgspec.structs.replace(fitted, questions_quote_story=quotes, novelty=novelty)
+    return msgspec.structs.replace(
+        fitted, questions_quote_story=quotes, novelty=novelty, checks_order=True
+    )
 
 
 def fit_min_score(
@@ -128,7 +138,7 @@ def fit_min_score(
 ) -> float | None:
     """Return the least score from which validation's answers are right that often, if any."""
     scores = [
-        calibration.scores(excerpt, model.words(excerpt), given)[0]
+        calibration.scores(model, excerpt, model.words(excerpt), given)[0]
         for excerpt, given in zip(validation.excerpts, validation.given, strict=True)
     ]
     least = least_score(scores, validation.correct, precision)

@@ -75,10 +75,7 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         for at, sentence in zip(excerpt.indices, sentences, strict=True):
             is_linked = not linked or not linked.isdisjoint(sentence.words)
             if not is_linked and story.place(at) in places:
-                whole = story.span(at, 0, len(sentence.text))
-                is_linked = any(
-                    s.index == whole.index and whole.start <= s.start < whole.end for s in spans
-                )
+                is_linked = any(map(story.span(at, 0, len(story[at].text)).holds, spans))
             if is_linked or follows:
                 yield sentence
             follows = is_linked

@@ -10,6 +10,7 @@ from relnet.data.records import Numeral
 from relnet.errors import InputError, quote
 
 _LIST_OF_TEXTS = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
+_LIST_OF_MESSAGES = re.compile(r"""\[\s*\{(?=.*['"]role['"]\s*:).*\}\s*\]""", re.DOTALL)
 _BRACKETED = re.compile(r"""(?:array\()?\[.*[\])]|\{.*\}|\(['"].*['"],?\)""", re.DOTALL)
 # What a list or an object has between its brackets, and a label such as [REDACTED] has not.
 _STRUCTURE = re.compile(r"""[,:'"(\[{]|\A[-+.\d\s]*\Z""")
@@ -26,8 +27,9 @@ def unguarded(cell: str) -> str:
 
 
 def read_context_cell(cell: str) -> object:
-    """Only a list of texts counts as printed, since a log's lines often start with a bracket."""
-    return _parse(cell) if _LIST_OF_TEXTS.fullmatch(cell.strip()) else cell
+    """Only a list of texts or of messages counts as printed: a log often starts with a bracket."""
+    is_list = _LIST_OF_TEXTS.fullmatch(text := cell.strip()) or _LIST_OF_MESSAGES.fullmatch(text)
+    return _parse(cell) if is_list else cell
 
 
 def read_answer_cell(cell: str, context: object) -> object:

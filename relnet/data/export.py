@@ -7,6 +7,7 @@ from typing import Any
 
 from relnet.data.records import Numeral, typed
 from relnet.examples import Answer, Example
+from relnet.text.turns import Turn
 
 PLACE_FIELD = "read_from"
 _LABELS = {"answer", "answers", "label", "is_impossible"}
@@ -19,7 +20,7 @@ def to_record(example: Example, *, labelled: bool = True, **added: object) -> di
     """
     context = example.query.context
     record: dict[str, Any] = {} if example.id is None else {"id": example.id}
-    record["context"] = context if isinstance(context, str) else list(context)
+    record["context"] = context if isinstance(context, str) else list(map(_item, context))
     record["question"] = example.query.question.text
     if labelled and example.alternatives:
         record["answers"] = list(map(_answer, example.answers))
@@ -43,6 +44,10 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Text stays readable in any script. Half a character, which UTF-8 cannot hold, is escaped."""
     for record in records:
         yield f"{json.dumps(record, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+
+
+def _item(item: str) -> object:
+    return item.message() if isinstance(item, Turn) else item
 
 
 def _answer(answer: Answer) -> str | list[str]:

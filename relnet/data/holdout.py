@@ -128,7 +128,7 @@ def _openings(examples: Sequence[Example]) -> list[str]:
     """
     texts: dict[Log, str] = {}
     for log in (example.query.story.log for example in examples):
-        texts[log] = texts.get(log) or "\n".join(log.entries)
+        texts[log] = texts.get(log) or "\n".join(log.parts)
     in_order = sorted(set(texts.values()))
     # The states of one growing story count once: a text is followed by any that extend it.
     longest = {text for text, later in pairwise([*in_order, ""]) if not later.startswith(text)}

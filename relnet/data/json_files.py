@@ -118,7 +118,7 @@ def _nest_of(value: dict[str, Any], columns: Columns) -> str | None:
 
 
 def _is_record(value: object, columns: Columns) -> bool:
-    return isinstance(value, dict) and "question" in map(columns.role_of, value)
+    return isinstance(value, dict) and columns.has_question(value)
 
 
 def _is_record_list(value: object) -> bool:

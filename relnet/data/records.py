@@ -19,6 +19,7 @@ from relnet.errors import InputError, quote
 from relnet.examples import Answer, Example, RecordId
 from relnet.text.query import Query, QuerySplitter, check_length
 from relnet.text.tokeniser import Tokeniser, single_spaced
+from relnet.text.turns import Turn
 
 # Not the comma of "Paris, France", nor that of "1,000".
 _ITEM_SEPARATOR = re.compile(r"(?<!\d),(?!\s)|,(?![\s\d])")
@@ -85,6 +86,7 @@ class RecordParser(QuerySplitter):
         self, names: Sequence[object], values: Sequence[object], file: str, line: int
     ) -> Example:
         """Check a record whose names and values come apart, as in a table."""
+        names, values = self.columns.with_nested(names, values)
         places = self.find_fields(names)
         given = {field: _native(values[at]) for field, at in places.items() if field != "context"}
         file_name = _context_file(places, values)
@@ -173,8 +175,14 @@ def _context_file(places: Mapping[str, int], values: Sequence[object]) -> object
 def check_context(context: object) -> str | list[str]:
     is_list = isinstance(context, list | tuple)
     given: Any = context if is_list else [context]
+    if given and is_list and all(isinstance(one, Mapping | Turn) for one in given):
+        turns = [one if isinstance(one, Turn) else Turn.of(one) for one in given]
+        _check_unicode("context", "".join(turns))
+        return list(turns)
     if not all(map(isinstance, given, repeat(str))):
-        raise InputError(f"'context' must be text or a list of sentences, got {quote(context)}")
+        raise InputError(
+            f"'context' must be text, or a list of sentences or of messages, got {quote(context)}"
+        )
     entries = list(map(str, given))
     _check_unicode("context", "".join(entries))
     return entries if is_list else entries[0]

@@ -52,6 +52,7 @@ def check_data(
     window: int | None = None,
     keep_case: bool = False,
     unordered_answers: bool = False,
+    entry_start: str | None = None,
 ) -> "DataCheck":
     """Describe data as `train` would take it, and what could make its scores mislead."""
     options = dict(locals())

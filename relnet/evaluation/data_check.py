@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, fields
+from itertools import chain
 
 from relnet.archive.description import SelectionRecord
 from relnet.config import DataConfig, ModelConfig, TrainConfig
@@ -9,6 +10,8 @@ from relnet.data.holdout import TooFewStories, make_dataset
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
+from relnet.evaluation.doubtful_data import misread_lists, unclear_decimals
+from relnet.evaluation.sample_split import SampleSplit, sample_split
 from relnet.examples import Dataset, ExactMatch, Holdout
 from relnet.models.catalogue import untrained
 
@@ -18,6 +21,8 @@ class DataCheck(Survey):
     unreachable: list[Unreachable]
     selection: SelectionRecord | None  # Both need a training split.
     holdout: Holdout | None = None  # How validation is set aside, if it is.
+    sample: SampleSplit
+    warnings: list[str]
 
 
 def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataConfig) -> DataCheck:
@@ -31,6 +36,9 @@ def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataCon
     splits = {name: splits[name] for name in SPLITS if name in splits}
     surveyed = survey(splits, model_config.window, ExactMatch(data_config.tokeniser, as_sets))
     found = {one.name: getattr(surveyed, one.name) for one in fields(surveyed)}
+    first = next(iter(splits.values()))
+    found["sample"] = sample_split(first)
+    found["warnings"] = [*misread_lists(list(chain(*splits.values()))), *unclear_decimals(first)]
     if "train" not in splits:
         return DataCheck(**found, unreachable=[], selection=None)
     # What a model can give depends on its training split, so this builds one, untrained.

@@ -59,7 +59,7 @@ def find_unreachable(model: Answerer, splits: Mapping[str, Sequence[Example]]) -
                 questions=len(rest) + 1,
                 share=(len(rest) + 1) / len(examples),
                 first=",".join(first.answer),
-                where=f"{first.file}:{first.line}" if first.file else f"record {first.line}",
+                where=first.where,
             )
             for obstacle, (first, *rest) in blocked.items()
         ]

@@ -15,6 +15,7 @@ from relnet.confidence.calibration import calibrate, fit_min_score
 from relnet.config import TrainConfig
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
+from relnet.evaluation.doubtful_data import misread_lists, unclear_decimals
 from relnet.evaluation.marking import mark
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
@@ -40,6 +41,7 @@ def make_archive(
     splits = {"train": dataset.train, "valid": dataset.valid}
     unreachable = find_unreachable(model, splits)
     warnings = _warnings(model, dataset, scores, unreachable)
+    warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
     calibration = calibrate(model, dataset.train, validation)

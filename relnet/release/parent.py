@@ -10,6 +10,7 @@ from relnet.examples import Dataset
 from relnet.models.encoder.hub import fetch_encoder
 from relnet.release.gate import ParentConfig
 from relnet.store import Store
+from relnet.text.query import QuerySplitter
 
 CURRENT = "current"
 _AFRESH = "train without --from"
@@ -28,6 +29,19 @@ def load_parent(store: Store | None, task: str, start_from: str) -> Archive:
     return store.load(task, None if start_from == CURRENT else start_from)
 
 
+def split_for(parent: Description, dataset: Dataset) -> Dataset:
+    """Return the data as the parent splits text, since its weights know no other tokens."""
+    own, given = parent.tokeniser, dataset.tokeniser
+    if own == given or own.keep_case != given.keep_case or given.entry_start is not None:
+        return dataset
+    again = QuerySplitter(own).again
+    splits = {
+        name: [replace(one, query=again(one.query)) for one in getattr(dataset, name)]
+        for name in ("train", "valid", "test", "unsplit")
+    }
+    return replace(dataset, **splits)  # type: ignore[arg-type]
+
+
 def inherit(
     parent: Description, config: TrainConfig, given: ParentConfig, dataset: Dataset
 ) -> TrainConfig:
@@ -37,7 +51,7 @@ def inherit(
         return InputError(f"cannot start from {parent.version}: {cause}; {remedy}{_AFRESH}")
 
     settings = parent.training["settings"]
-    if parent.format == 1 or parent.tokeniser.version != dataset.tokeniser.version:
+    if parent.format == 1:
         raise refusal("an earlier release trained it, and split its text in another way")
     if parent.model != ModelName.RECURRENT:
         raise refusal(f"it is a {parent.model} model, which cannot take new words or answers")
@@ -47,6 +61,8 @@ def inherit(
         raise refusal("it keeps letter case", "give --keep-case, or ")
     if dataset.tokeniser.keep_case and not parent.tokeniser.keep_case:
         raise refusal("it ignores letter case", "leave out --keep-case, or ")
+    if dataset.tokeniser.entry_start != parent.tokeniser.entry_start:
+        raise refusal("it finds entries in another way", "leave out --entry-start, or ")
     if given.steps not in (None, steps := settings["steps"]):
         raise refusal(f"it has {steps} steps, not {given.steps}", "leave out --steps, or ")
     encoder = settings.get("encoder")

@@ -24,7 +24,7 @@ from relnet.models.fitting import Fitting
 from relnet.release.checkpoints import StoredCheckpoints
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
-from relnet.release.parent import CURRENT, inherit, load_parent
+from relnet.release.parent import CURRENT, inherit, load_parent, split_for
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
@@ -71,6 +71,8 @@ class Pipeline:
         one that was cut off goes on. `parent` is for a model to start from that is not stored."""
         if self.parent.start_from is not None:
             parent = load_parent(store, task, self.parent.start_from)
+        if parent:
+            dataset = split_for(parent.description, dataset)
         config, encoder = self._resolve(dataset, parent)
         started_from = parent.description if parent else None
         if started_from:  # Its weights must not have been trained on the validation questions.

@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable
 
 import regex
@@ -35,14 +36,24 @@ def as_seen(text: str) -> str:
     return _LINE_WRAP.sub(" ", _NOT_SPELLING.sub("", text))
 
 
+def visible(text: str) -> tuple[str, Callable[[int, int], tuple[int, int]] | None]:
+    """Return its visible characters, and if it has others, what finds a span of those in it."""
+    if text.isascii() or not (hidden := [one.start() for one in _INVISIBLE.finditer(text)]):
+        return text, None
+    before = [at - number for number, at in enumerate(hidden)]  # Visible ones before each.
+
+    def original(start: int, end: int) -> tuple[int, int]:
+        return start + bisect_right(before, start), end + bisect_right(before, end - 1)
+
+    return _INVISIBLE.sub("", text), original
+
+
 def ignoring_invisible(split: Callable[[str], Spans]) -> Callable[[str], Spans]:
     """Have `split` work on the visible characters, and give offsets into the whole text."""
 
     @functools.wraps(split)
     def split_visible(text: str) -> Spans:
-        if text.isascii() or not (hidden := {one.start() for one in _INVISIBLE.finditer(text)}):
-            return split(text)
-        at = [place for place in range(len(text)) if place not in hidden]
-        return [(at[start], at[end - 1] + 1) for start, end in split(_INVISIBLE.sub("", text))]
+        seen, original = visible(text)
+        return [original(*span) for span in split(seen)] if original else split(seen)
 
     return split_visible

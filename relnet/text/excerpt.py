@@ -14,7 +14,9 @@ class Excerpt:
     indices: Sequence[int]  # Into the story, in its order.
     may_lack_facts: bool = False  # Not every sentence about the question's subject is here.
     is_compacted: bool = False  # The query's story has lost the sentences that are not read.
-    resolved: Sequence[Sentence] = ()  # Those sentences, with names in place of pronouns.
+    # Those sentences as they are read: with names in place of pronouns, or with tokens recut.
+    resolved: Sequence[Sentence] = ()
+    entries: Sequence[range] = ()  # Each one's entry in the whole story, if the model needs that.
 
     @classmethod
     def latest(cls, query: Query, window: int) -> Self:
@@ -34,6 +36,14 @@ class Excerpt:
     @property
     def is_truncated(self) -> bool:
         return self.is_compacted or len(self.indices) < len(self.query.story)
+
+    def backwards(self) -> "Excerpt":
+        return replace(
+            self,
+            indices=self.indices[::-1],
+            resolved=self.resolved[::-1],
+            entries=self.entries[::-1],
+        )
 
     def compacted(self) -> "Excerpt":
         """Return the same excerpt, without the memory of the rest of the story."""

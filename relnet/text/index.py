@@ -4,10 +4,12 @@ import heapq
 import itertools
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
+
+from relnet.text.parts import bare, may_be_part, places_of
 
 Keys = Mapping[str, float]  # Words or names, each with its weight as a link.
 
@@ -31,7 +33,7 @@ class SearchWeights(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
 
 
 class Found(NamedTuple):
-    indices: list[int]  # Into the story, in its order.
+    indices: Sequence[int]  # Into the story, in its order.
     is_complete: bool  # It has every mention of the question's subject.
 
 
@@ -39,12 +41,13 @@ class StoryIndex:
     """Sentences are added in order, and counted here by row. Background has no row."""
 
     def __init__(self) -> None:
-        self.indices = array("q")  # Each row's sentence.
-        self.keys: list[Keys] = []
+        self.indices = array("I")  # Each row's sentence.
+        self.keys: list[Sequence[str]] = []
         self.needs_previous = bytearray()
         self.rows: dict[str, array[int]] = {}
+        self._values, self._joined = "\n", 0  # The first keys that may have parts, one a line.
 
-    def add(self, index: int, keys: Keys, needs_previous: bool) -> None:
+    def add(self, index: int, keys: Sequence[str], needs_previous: bool) -> None:
         row = len(self.indices)
         self.indices.append(index)
         self.keys.append(keys)
@@ -58,22 +61,81 @@ class StoryIndex:
         row = bisect_left(self.indices, index)
         return row < len(self.indices) and self.indices[row] == index
 
-    def search(
-        self, question: Keys, length: int, window: int, usual: int, rules: SearchWeights
-    ) -> Found:
-        """Choose among the first `length` sentences.
+    def rows_in(self, sentences: range) -> range:
+        return range(*(bisect_left(self.indices, at) for at in (sentences.start, sentences.stop)))
 
-        A model does worse on more sentences than it was trained on. So past the `usual` number
+    def group(
+        self, row: int, rows: int, rules: SearchWeights, entry_of: Callable[[int], range] | None
+    ) -> list[int]:
+        """Return a row with its entry's first and last, what its pronoun needs, and those that
+        need it."""
+        needs, first, last = self.needs_previous, row, row
+        while needs[first] and row - first < rules.max_chain:
+            first -= 1
+        while last + 1 < rows and needs[last + 1] and last - row < rules.max_chain:
+            last += 1
+        entry = self.rows_in(entry_of(self.indices[row])) if entry_of else [row]
+        return sorted({entry[0], *range(first, last + 1), entry[-1]})
+
+    def mentions(self, key: str, rows: int) -> Sequence[int]:
+        """Return those of the first `rows` that have this key, by itself or within a value."""
+        own = self._before(key, rows)
+        wholes = self.wholes_of(key, loosely=not own)
+        return (
+            sorted({*own, *(r for one in wholes for r in self._before(one, rows))})
+            if wholes
+            else own
+        )
+
+    def wholes_of(self, key: str, *, loosely: bool) -> list[str]:
+        """Return the keys that have this one as a part."""
+        if " " in key or not may_be_part(key):
+            return []
+        added = itertools.islice(reversed(self.rows), len(self.rows) - self._joined)
+        self._values += "".join(f"{one}\n" for one in added if " " not in one and may_be_part(one))
+        self._joined, text, part = len(self.rows), self._values, bare(key)
+        wholes, end = [], 0
+        while (at := text.find(part, end)) >= 0:
+            whole = text[text.rindex("\n", 0, at) + 1 : (end := text.index("\n", at))]
+            if any(places_of(part, whole, loosely=loosely)):
+                wholes.append(whole)
+        return sorted(wholes)
+
+    def search(
+        self,
+        question: Keys,
+        rows: int,
+        sizes: tuple[int, int],
+        rules: SearchWeights,
+        weight: Callable[[str], float],
+        entry_of: Callable[[int], range] | None,
+    ) -> Found:
+        """Choose among the first `rows`. `sizes` are the usual number of sentences and the most.
+
+        A model does worse on more sentences than it was trained on. So past the usual number
         only mentions of the question's subject are added, up to twice that number.
         """
-        rows, usual = bisect_left(self.indices, length), max(usual, rules.min_usual)
-        if rows <= min(usual, window):
-            return Found(self.indices[:rows].tolist(), is_complete=True)
-        return _Search(self, rows, rules).run(question, min(window, 2 * usual), usual)
+        (usual, window), keys = sizes, dict(question)
+        for key in question if entry_of else ():
+            wholes = self.wholes_of(key, loosely=not self._before(key, rows))
+            keys |= dict.fromkeys(wholes[:usual], question[key])
+        return _Search(self, rows, rules, weight, entry_of).run(keys, min(window, 2 * usual), usual)
+
+    def _before(self, key: str, rows: int) -> Sequence[int]:
+        own = self.rows.get(key, ())
+        return own[: bisect_left(own, rows)]
 
 
 class _Search:
-    def __init__(self, index: StoryIndex, rows: int, rules: SearchWeights) -> None:
+    def __init__(
+        self,
+        index: StoryIndex,
+        rows: int,
+        rules: SearchWeights,
+        weight: Callable[[str], float],
+        entry_of: Callable[[int], range] | None,
+    ) -> None:
+        self._weight, self._entry_of = weight, entry_of
         self._index, self._rows, self._rules = index, rows, rules
         # A heap of leads, the worthiest first. Each follows one word's mentions, and holds minus
         # its worth, a number that breaks ties, the next row, and the rows after that.
@@ -89,9 +151,8 @@ class _Search:
         direct = self._mentions(subject, self._rules.scanned) if subject else []
         for key, weight in weights.items():
             self._follow_latest(key, weight if key == subject else weight * self._rules.hop)
-            if (
-                key != subject
-            ):  # A sentence with the subject and this word comes first, however old.
+            # A sentence with the subject and this word comes first, however old.
+            if key != subject:
                 self._lead(1, (row for row in direct if key in self._index.keys[row]))
         chosen: set[int] = set()
         while self._leads and len(chosen) < min(usual, window):
@@ -107,15 +168,10 @@ class _Search:
         return Found([self._index.indices[row] for row in sorted(chosen)], is_complete)
 
     def _add(self, row: int, chosen: set[int], window: int) -> list[int]:
-        """Choose a row together with what its pronoun needs, and the pronouns that need it."""
         if row in chosen:
             return []
-        needs, first, last = self._index.needs_previous, row, row
-        while needs[first] and row - first < self._rules.max_chain:
-            first -= 1
-        while last + 1 < self._rows and needs[last + 1] and last - row < self._rules.max_chain:
-            last += 1
-        added = [one for one in range(first, last + 1) if one not in chosen]
+        group = self._index.group(row, self._rows, self._rules, self._entry_of)
+        added = [one for one in group if one not in chosen]
         if len(chosen) + len(added) > window:
             added = [] if chosen else [row]
         chosen.update(added)
@@ -123,9 +179,8 @@ class _Search:
 
     def _follow(self, row: int, worth: float) -> None:
         """Lead on to each word's mentions before and after this row, and to its latest."""
-        for key, weight in self._weights(
-            self._index.keys[row], least=2, min_rarity=self._rules.min_rarity
-        ).items():
+        keys = {key: self._weight(key) for key in self._index.keys[row]}
+        for key, weight in self._weights(keys, least=2, min_rarity=self._rules.min_rarity).items():
             rows = self._index.rows[key]
             at, share = bisect_left(rows, row), worth * weight
             self._lead(share, map(rows.__getitem__, reversed(range(at))))

@@ -1,18 +1,23 @@
 """A story and a question about it, split into sentences and tokens, and the limits on both."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, count, pairwise, repeat
+from typing import Any, NamedTuple
 
 from relnet.errors import InputError, LimitError, quote
+from relnet.text.lines import BLANK, INDENTED
+from relnet.text.markup import Plain, plain
 from relnet.text.memo import Memo
-from relnet.text.story import Log, Placed, Story
-from relnet.text.tokeniser import Sentence, Tokeniser
+from relnet.text.story import Log, Placed, Source, Story
+from relnet.text.tokeniser import Found, Sentence, Tokeniser
+from relnet.text.turns import Turn
 from relnet.text.version1 import has_words
 
 MAX_SENTENCES = 2_000_000  # In a story.
-MAX_WORDS = 200  # In a sentence, a question or an answer.
+MAX_WORDS = 200  # In a question or an answer. A longer sentence is read in parts.
+_PART_WORDS = 50
 _RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
 
 
@@ -34,7 +39,7 @@ class QuerySplitter:
     def __init__(self, tokeniser: Tokeniser) -> None:
         self.tokeniser, self._recent = tokeniser, _RECENT[tokeniser]
         self._sentences: dict[str, Sentence] = {}
-        self._entries: dict[str, list[tuple[int, Sentence]]] = {}
+        self._items: dict[str, _Pieces] = {}
         self._texts: dict[str, Story | str] = {}
         self._notes: dict[object, Any] = {}
         self._last_list = Story(Log(is_list=True))
@@ -54,8 +59,9 @@ class QuerySplitter:
         if isinstance(context, str):
             story = self._running_text(context)
         else:
-            story, so_far = self._last_list, self._last_list.log.entries
-            if not so_far or list(context[: len(so_far)]) != so_far:
+            story, so_far = self._last_list, self._last_list.log.parts
+            is_alike = so_far and context and type(so_far[0]) is type(context[0])
+            if not is_alike or list(context[: len(so_far)]) != so_far:
                 story, so_far = self.new_story(is_list=True), []
             story = self._last_list = self.extend(story, context[len(so_far) :])
         if not story:
@@ -76,42 +82,81 @@ class QuerySplitter:
     def new_story(self, *, is_list: bool) -> Story:
         return Story(Log(is_list, self._notes))
 
-    def extend(self, story: Story, entries: Sequence[str]) -> Story:
-        """Add a list's entries, or lines to running text. If one is refused, none is added."""
+    def extend(self, story: Story, parts: Sequence[str]) -> Story:
+        """Add a list's items, or lines to running text. If one is refused, none is added."""
         log, placed = story.log, list[Placed]()
         if log.is_list:
-            check_story_length(len(story) + sum(map(bool, entries)))
-            for place, entry in enumerate(entries, start=len(log.entries)):
-                for start, sentence in self._entry(entry):
-                    placed.append(Placed(sentence, place, start))
-            check_story_length(len(story) + len(placed))
+            check_story_length(len(story) + sum(map(bool, parts)))
+            previous = chain(log.parts[-1:] or ["start"], parts)
+            for place, (item, before) in enumerate(
+                zip(parts, previous, strict=False), start=len(log.parts)
+            ):
+                if item not in self._items:
+                    self._items[item] = self._pieces(item, is_item=True)
+                offset = -item.role_length if isinstance(item, Turn) else 0
+                blank = "" if before.strip() else BLANK
+                placed += self._items[item].placed(repeat(place), offset, blank)
         else:
-            spans = self.tokeniser.sentence_spans(text := "\n".join(entries))
-            check_story_length(len(story) + len(spans))
-            for place, (start, end) in enumerate(spans, start=len(story)):
-                placed.append(Placed(self.sentence(text[start:end]), place, log.characters + start))
-        return story.extended(entries, placed)
+            pieces = self._pieces("\n".join(parts), is_item=False)
+            placed += pieces.placed(count(len(story)), log.characters)
+        check_story_length(len(story) + len(placed))
+        return story.extended(parts, placed)
 
-    def _entry(self, text: str) -> list[tuple[int, Sentence]]:
-        if text not in self._entries:
-            if self.tokeniser.version == 1:  # It takes each entry as one sentence.
-                spans = [(0, len(text))] if has_words(text) else []
-            else:
-                spans = self.tokeniser.sentence_spans(text)
-            self._entries[text] = [(start, self.sentence(text[start:end])) for start, end in spans]
-        return self._entries[text]
+    def _pieces(self, original: str, *, is_item: bool) -> "_Pieces":
+        version = self.tokeniser.version
+        text = plain(original) if version >= 3 else Plain(original)
+        if version == 1 and is_item:  # It takes each item as one sentence.
+            found = [Found(0, len(original))] if has_words(original) else []
+        else:
+            found = self.tokeniser.find_sentences(text.text)
+        check_story_length(len(found))
+        pieces = _Pieces(text, [])
+        for start, end, lead in found:  # A long sentence's later parts are like indented lines.
+            for at, sentence in self._in_parts(text.text[start:end]):
+                pieces.sentences.append((sentence, start + at, INDENTED if at else lead))
+        return pieces
 
-    def sentence(self, text: str, role: str = "sentence") -> Sentence:
-        if text not in self._sentences:
+    def _in_parts(self, text: str) -> list[tuple[int, Sentence]]:
+        """Return a sentence, or if it is too long its parts, with where each starts."""
+        if self.tokeniser.version < 3:
+            return [(0, self.sentence(text))]
+        whole = self._tokenised(text)
+        if len(whole.words) <= MAX_WORDS:
+            return [(0, whole)] if whole.words else []
+        del self._sentences[text]
+        cuts = [0, *whole.starts[_PART_WORDS::_PART_WORDS], len(text)]
+        return [(a, self._tokenised(text[a:b].rstrip())) for a, b in pairwise(cuts)]
+
+    def _tokenised(self, text: str) -> Sentence:
+        if (sentence := self._sentences.get(text)) is None:
             sentence = self._recent.get(text) or self._recent.put(
                 text, self.tokeniser.tokenise(text)
             )
-            if not sentence.words:
-                raise InputError(f"the {role} has no words")
-            if len(sentence.words) > MAX_WORDS:  # Quoting is slow.
-                check_length(len(sentence.words), f"the {role} {quote(text)}")
             self._sentences[text] = sentence
-        return self._sentences[text]
+        return sentence
+
+    def sentence(self, text: str, role: str = "sentence") -> Sentence:
+        """Return a text that must be read whole, such as a question."""
+        is_marked_up = self.tokeniser.version >= 3
+        sentence = self._tokenised(plain(text).text if is_marked_up else text)
+        if not sentence.words:
+            raise InputError(f"the {role} has no words")
+        if len(sentence.words) > MAX_WORDS:  # Quoting is slow.
+            check_length(len(sentence.words), f"the {role} {quote(text)}")
+        return sentence
+
+
+class _Pieces(NamedTuple):
+    """The sentences of one text, each with where it starts in the plain text, and its lead."""
+
+    text: Plain
+    sentences: list[tuple[Sentence, int, str]]
+
+    def placed(self, places: Iterable[int], offset: int, blank: str = "") -> Iterator[Placed]:
+        source = Source(self.text, offset) if self.text.steps else None
+        for (sentence, start, lead), place in zip(self.sentences, places, strict=False):
+            lead, blank = blank + lead.removeprefix(BLANK) if blank and lead else lead, ""
+            yield Placed(sentence, place, start if source else offset + start, lead, source)
 
 
 def check_story_length(sentences: int) -> None:

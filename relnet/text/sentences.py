@@ -1,4 +1,4 @@
-"""Finding a text's sentences: in prose, in prose that is wrapped, and in logs of an event a line.
+"""Finding the sentences of a line, or of a paragraph of wrapped prose.
 
 sentencex says which words are abbreviations. It does not do the splitting, because it runs on past
 a line end, past "left of B." and between two inch marks, which it takes for a quotation.
@@ -13,10 +13,8 @@ from itertools import pairwise
 import regex
 import sentencex
 
-from relnet.text.characters import Spans, ignoring_invisible
+from relnet.text.characters import Spans
 
-_LINE = regex.compile(r"[^\r\n\u2029]+")
-_BLANK_LINE = regex.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 _CLOSERS = r"[\p{Pe}\p{Pf}\"']*+"
 _STOP = regex.compile(
     "|".join(
@@ -31,11 +29,9 @@ _STOP = regex.compile(
     )
 )
 _ASCII_MARKS = re.compile(r"[.!?]+")
+_BEYOND_LATIN = re.compile(r"[^\0-\u024f\u2010-\u2023\u2026]")
+_NUMBER_AND_UNIT, _GOES_ON = regex.compile(r"(?r)\d \p{Ll}{1,3}$"), regex.compile(r" \p{Ll}")
 _ENDS_IN_STOP = regex.compile(rf"(?r)\p{{Sentence_Terminal}}{_CLOSERS}\s*$")
-# A bullet, a bracket, a time, a date or a speaker's name, as starts each entry of a log.
-_ENTRY_MARK = regex.compile(
-    r"\s*+(?:[\[<{*\-\u2022]|\d+[\-:/.)]|[^\s:]{1,30}(?: [^\s:]{1,30})?:\s)"
-)
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LOWER_CASE_WORD = regex.compile(r"(?<!\S)\p{Ll}")
 _LAST_WORD = regex.compile(r"(?r)(?<![^\s(\"])(?:\p{L}+\.)*\p{L}+$")
@@ -48,44 +44,61 @@ _FULL_LINE = 0.6  # Of the longest line's length. In wrapped prose, only the las
 OrdinaryWords = Callable[[], Counter[str]]
 
 
-@ignoring_invisible
-def sentence_spans(text: str) -> Spans:
-    counts: list[Counter[str]] = []  # Made at most once, and seldom needed.
+class Splitter:
+    """Splits the blocks of one text, which must have no invisible characters."""
 
-    def ordinary_words() -> Counter[str]:
-        if not counts:
-            counts.append(_count_ordinary_words(text))
-        return counts[0]
+    def __init__(self, text: str, *, units_run_on: bool = True) -> None:
+        self._text, self._units_run_on = text, units_run_on
+        self._ordinary: Counter[str] | None = None
 
-    spans = []
-    for start, end in _blocks(text):
-        for first, last in _stops(text, start, end):
-            if text[first:last] == "." and not _is_plain_end(text, start, first):
-                before = text[max(start, first - _CONTEXT) : first].lstrip()
-                if _runs_on(before, text[last : min(end, last + _CONTEXT)], ordinary_words):
+    def spans(self, start: int, end: int) -> Spans:
+        block, done, ends = self._text[start:end], 0, []
+        for first, last in _stops(block):
+            if block[first:last] == "." and not _is_plain_end(block, done, first):
+                before = block[max(done, first - _CONTEXT) : first].lstrip()
+                after = block[last : last + _CONTEXT]
+                if self._units_run_on and _is_unit_within_sentence(before, after):
                     continue
-            spans.append((start, last))
-            start = last
-        spans.append((start, end))
-    parts = ((start, end, text[start:end]) for start, end in spans)
-    return [
-        (end - len(part.lstrip()), start + len(part.rstrip()))
-        for start, end, part in parts
-        if _HAS_WORD.search(part)
-    ]
+                if _runs_on(before, after, self._ordinary_words):
+                    continue
+            ends.append(done := last)
+        parts = ((a, b, block[a:b]) for a, b in pairwise([0, *ends, len(block)]))
+        return [
+            (start + last - len(part.lstrip()), start + first + len(part.rstrip()))
+            for first, last, part in parts
+            if _HAS_WORD.search(part)
+        ]
+
+    def _ordinary_words(self) -> Counter[str]:
+        if self._ordinary is None:  # They are seldom needed.
+            self._ordinary = _count_ordinary_words(self._text)
+        return self._ordinary
 
 
-def _stops(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """In ASCII a stop starts with one of three marks, and trying only there is far quicker."""
-    if not text.isascii():
-        yield from (stop.span() for stop in _STOP.finditer(text, start, end))
+def ends_in_stop(line: str) -> bool:
+    return _ENDS_IN_STOP.search(line) is not None
+
+
+def count_inner_stops(line: str) -> int:
+    return sum(end < len(line) for _, end in _stops(line))
+
+
+def _stops(text: str) -> Iterator[tuple[int, int]]:
+    """In Latin script a stop starts with one of three marks, and trying only there is quicker."""
+    if not text.isascii() and _BEYOND_LATIN.search(text):
+        yield from (stop.span() for stop in _STOP.finditer(text))
         return
-    for marks in _ASCII_MARKS.finditer(text, start, end):
+    for marks in _ASCII_MARKS.finditer(text):
         first, last = marks.span()
-        if first > start and (last == end or text[last] == " "):
+        if last == len(text) or text[last] == " ":
             yield first, last
-        elif stop := _STOP.match(text, first, end):
+        elif stop := _STOP.match(text, first):
             yield stop.span()
+
+
+def _is_unit_within_sentence(before: str, after: str) -> bool:
+    """As in "Ada paid 45 kr. for it"."""
+    return bool(_NUMBER_AND_UNIT.search(before) and _GOES_ON.match(after)) and not before.islower()
 
 
 def _is_plain_end(text: str, start: int, stop: int) -> bool:
@@ -103,31 +116,15 @@ def _count_ordinary_words(text: str) -> Counter[str]:
     return Counter(first[0] for first in firsts if first) + Counter(lower)
 
 
-def _blocks(text: str) -> Iterator[tuple[int, int]]:
-    """Yield each paragraph of wrapped prose, and each line of anything else."""
-    if text.isprintable():  # It has no line end.
-        yield 0, len(text)
-        return
-    breaks = [0, *(found.end() for found in _BLANK_LINE.finditer(text)), len(text)]
-    for start, end in pairwise(breaks):
-        lines = list(_LINE.finditer(text, start, end))
-        if len(lines) > 1 and _is_wrapped([line[0].strip() for line in lines if line[0].strip()]):
-            yield start, end
-        else:
-            yield from (line.span() for line in lines)
-
-
-def _is_wrapped(lines: list[str]) -> bool:
+def looks_wrapped(lines: list[str]) -> bool:
     """Prose ends in a stop, has others within its lines, and breaks them in mid-sentence."""
-    if len(lines) < 2 or 2 * sum(bool(_ENTRY_MARK.match(line)) for line in lines) > len(lines):
-        return False
-    stops = sum(1 for line in lines for one in _STOP.finditer(line) if one.end() < len(line))
-    breaks = [later for line, later in pairwise(lines) if not _ENDS_IN_STOP.search(line)]
+    stops = sum(map(count_inner_stops, lines))
+    breaks = [later for line, later in pairwise(lines) if not ends_in_stop(line)]
     goes_on = sum(bool(_LOWER_CASE_WORD.match(line)) for line in breaks)
     starts_in_lower_case = bool(_LOWER_CASE_WORD.match(lines[0]))
     width = max(map(len, lines))
     is_filled = all(len(line) >= _FULL_LINE * width for line in lines[:-1])
-    if not _ENDS_IN_STOP.search(lines[-1]):
+    if not ends_in_stop(lines[-1]):
         return stops >= len(lines) and (is_filled or goes_on == len(breaks))
     if not starts_in_lower_case and 2 * goes_on >= len(breaks) > 0:
         return True

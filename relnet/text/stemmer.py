@@ -6,7 +6,8 @@ learnt if it tells such forms apart on several stems. Names that merely look ali
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations, groupby
 from typing import Self
 
@@ -21,7 +22,7 @@ _MIN_IRREGULAR_STEM = 4  # Shorter ones would join "the", "then" and "they".
 _MAX_FORMS = 12  # Of one stem in one example. It bounds the pairs to look at.
 
 
-class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     suffixes: tuple[str, ...] = ()  # Longest first, as are the prefixes.
     prefixes: tuple[str, ...] = ()
     irregular: dict[str, str] = {}  # Stems of frequent words, whatever their endings.
@@ -51,7 +52,7 @@ class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         word = self.irregular.get(word, word)
         while suffix := self.suffix(word):
             word = word.removesuffix(suffix)
-        while prefix := next(_fitting(self.prefixes, word, word.startswith), ""):
+        while prefix := _longest(self._prefixes, word[::-1])[::-1]:
             word = word.removeprefix(prefix)
         return word
 
@@ -59,11 +60,21 @@ class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return list(map(self.stem, words)) if self else words
 
     def suffix(self, word: str) -> str:
-        return next(_fitting(self.suffixes, word, word.endswith), "")
+        return _longest(self._suffixes, word)
+
+    @cached_property
+    def _suffixes(self) -> frozenset[str]:
+        return frozenset(self.suffixes)
+
+    @cached_property
+    def _prefixes(self) -> frozenset[str]:
+        """Backwards, so that they are found as suffixes are."""
+        return frozenset(prefix[::-1] for prefix in self.prefixes)
 
 
-def _fitting(affixes: Sequence[str], word: str, has: Callable[[str], bool]) -> Iterator[str]:
-    return (affix for affix in affixes if len(word) - len(affix) >= _MIN_STEM and has(affix))
+def _longest(endings: Collection[str], word: str) -> str:
+    starts = range(max(_MIN_STEM, len(word) - _MAX_AFFIX), len(word)) if endings else ()
+    return next((word[start:] for start in starts if word[start:] in endings), "")
 
 
 def _is_plain(word: str) -> bool:

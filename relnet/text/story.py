@@ -7,6 +7,8 @@ from itertools import islice
 from typing import Any, NamedTuple, Self, overload
 
 from relnet.text.concordance import Concordance
+from relnet.text.lines import WITHIN_LINE
+from relnet.text.markup import Plain
 from relnet.text.tokeniser import Sentence
 
 _SHORT = 100  # Sentences, which are quicker to scan than to index.
@@ -14,17 +16,27 @@ _SHORT = 100  # Sentences, which are quicker to scan than to index.
 
 @dataclass(frozen=True, kw_only=True)
 class Span:
-    """Characters of the story as the user gave it: of the whole text, or of a list's entry."""
+    """Characters of the story as the user gave it: of the whole text, or of a list's item."""
 
-    index: int  # The sentence, or the entry, from 0.
+    index: int  # The sentence, or the item, from 0.
     start: int
     end: int
+
+    def holds(self, other: "Span") -> bool:
+        return self.index == other.index and self.start <= other.start < self.end
+
+
+class Source(NamedTuple):
+    plain: Plain
+    offset: int  # Where the original of that text starts.
 
 
 class Placed(NamedTuple):
     sentence: Sentence
-    place: int  # Its number, or its entry in a list.
-    offset: int  # Where it starts, in the text or in its entry.
+    place: int  # Its number, or its item in a list.
+    offset: int  # Where it starts, in the text or in its item, or else in `source.plain`.
+    lead: str = WITHIN_LINE
+    source: Source | None = None  # If markup was taken out of the text around it.
 
 
 @dataclass(slots=True, eq=False)
@@ -35,11 +47,16 @@ class Log:
     # What models have worked out, by their own keys: of single sentences, and of this story.
     sentence_notes: dict[object, Any] = field(default_factory=dict)
     indexes: dict[object, Any] = field(default_factory=dict)
-    entries: list[str] = field(default_factory=list)  # Of running text, parts a line end apart.
+    parts: list[str] = field(
+        default_factory=list
+    )  # A list's items, or the additions to running text.
     sentences: list[Sentence] = field(default_factory=list)
     places: "array[int]" = field(default_factory=lambda: array("q"))
     offsets: "array[int]" = field(default_factory=lambda: array("q"))
-    characters: int = 0  # In the entries, with a line end after each.
+    leads: list[str] = field(default_factory=list)
+    sources: dict[int, Source] = field(default_factory=dict)
+    is_excerpt: bool = False  # Its sentences have been chosen, and are to be read as they are.
+    characters: int = 0  # In the parts, with a line end after each.
     # These two are filled on use, since answering needs neither.
     hashes: "array[int]" = field(default_factory=lambda: array("q", [0]))  # Of each length's words.
     concordance: Concordance | None = None
@@ -48,38 +65,51 @@ class Log:
 class Story(Sequence[Sentence]):
     """A log as it stood at one time, oldest sentence first."""
 
-    __slots__ = ("_entries", "_length", "log")
+    __slots__ = ("_length", "_parts", "log")
 
     def __init__(self, log: Log) -> None:
-        self.log, self._length, self._entries = log, len(log.sentences), len(log.entries)
+        self.log, self._length, self._parts = log, len(log.sentences), len(log.parts)
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence]) -> Self:
+    def of(cls, sentences: Sequence[Sentence], *, is_excerpt: bool = False) -> Self:
         placed = (Placed(sentence, place, 0) for place, sentence in enumerate(sentences))
-        return cls(Log(is_list=True)).extended([sentence.text for sentence in sentences], placed)
+        log = Log(is_list=True, is_excerpt=is_excerpt)
+        return cls(log).extended([sentence.text for sentence in sentences], placed)
 
     def only(self, indices: Sequence[int]) -> "Story":
         """Return a story of these sentences, whose spans still point into this one."""
-        placed = [Placed(self[at], self.log.places[at], self.log.offsets[at]) for at in indices]
+        placed = list(map(self._placed, indices))
         return Story(Log(is_list=True)).extended([one.sentence.text for one in placed], placed)
 
-    def extended(self, entries: Sequence[str], placed: Iterable[Placed]) -> Self:
+    def rearranged(self, indices: Iterable[int]) -> "Story":
+        """Return the same text, with its sentences in this order."""
+        log = Log(self.log.is_list, self.log.sentence_notes)
+        return Story(log).extended(self.log.parts[: self._parts], map(self._placed, indices))
+
+    def _placed(self, at: int) -> Placed:
+        log = self.log
+        return Placed(self[at], log.places[at], log.offsets[at], log.leads[at], log.sources.get(at))
+
+    def extended(self, parts: Sequence[str], placed: Iterable[Placed]) -> Self:
         """Return the next state. Only the latest one can be extended."""
         log = self.log
-        assert self._entries == len(log.entries)
-        for sentence, place, offset in placed:
+        assert self._parts == len(log.parts)
+        for sentence, place, offset, lead, source in placed:
+            if source:
+                log.sources[len(log.sentences)] = source
+            log.leads.append(lead)
             log.sentences.append(sentence)
             log.places.append(place)
             log.offsets.append(offset)
-        log.entries += entries
-        log.characters += sum(map(len, entries)) + len(entries)
+        log.parts += parts
+        log.characters += sum(map(len, parts)) + len(parts)
         return type(self)(log)
 
     @property
     def context(self) -> str | tuple[str, ...]:
         """The story as the user gave it."""
-        entries = self.log.entries[: self._entries]
-        return tuple(entries) if self.log.is_list else "\n".join(entries)
+        parts = self.log.parts[: self._parts]
+        return tuple(parts) if self.log.is_list else "\n".join(parts)
 
     def holding(self, words: Sequence[str]) -> Iterator[int]:
         """Yield the sentences that have this run of words, newest first."""
@@ -101,7 +131,11 @@ class Story(Sequence[Sentence]):
     def span(self, sentence: int, start: int, end: int) -> Span:
         """Locate characters of one of the sentences."""
         offset = self.log.offsets[sentence]
-        return Span(index=self.place(sentence), start=offset + start, end=offset + end)
+        start, end = offset + start, offset + end
+        if source := self.log.sources.get(sentence):
+            start, end = (source.offset + at for at in source.plain.original(start, end))
+        # A chat's turn is read with its role in front, which is no part of its content.
+        return Span(index=self.place(sentence), start=max(0, start), end=max(0, end))
 
     def __len__(self) -> int:
         return self._length

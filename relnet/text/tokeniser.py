@@ -1,13 +1,20 @@
 """The one place where text is split. Every later stage takes the `Sentence`s made here."""
 
+import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from relnet.text import characters, sentences, version1, words
+from relnet.text import characters, lines, sentences, version1, version2, words
+from relnet.text.characters import Spans
+
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
+_IP_ADDRESS = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}")
+_MAX_CHUNKS, _MAX_CHUNK_CHARACTERS = 50_000, 100  # That are remembered.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +25,15 @@ class Sentence:
     words: tuple[str, ...]
     starts: tuple[int, ...]
     ends: tuple[int, ...]
+    role: int = field(default=0, kw_only=True)  # In one excerpt, if its model tells roles apart.
 
     def __hash__(self) -> int:
         return hash(self.text)  # Which Python remembers, unlike that of a tuple.
+
+    @property
+    def key(self) -> str:
+        """What to remember it by. The text alone decides the tokens, unless they were recut."""
+        return f"{self.role}\0{self.text}" if self.role else self.text
 
     @property
     def has_case(self) -> bool:
@@ -35,20 +48,65 @@ class Sentence:
         return None
 
 
+class _Unplaced(Sentence):
+    """Finds its tokens' offsets on first use. Most sentences of a long story never need them."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, text: str, words: tuple[str, ...]) -> Sentence:
+        sentence, assign = object.__new__(cls), object.__setattr__
+        assign(sentence, "text", text)
+        assign(sentence, "words", words)
+        assign(sentence, "role", 0)
+        return sentence
+
+    def __getattr__(self, name: str) -> tuple[int, ...]:
+        if name not in ("starts", "ends"):
+            raise AttributeError(name)
+        starts, ends = _unzipped(list(_token_spans(self.text)))
+        object.__setattr__(self, "starts", starts)
+        object.__setattr__(self, "ends", ends)
+        return starts if name == "starts" else ends
+
+
+class Found(NamedTuple):
+    """A sentence's place in a text, and how its line begins: see `lines`."""
+
+    start: int
+    end: int
+    lead: str = lines.WITHIN_LINE
+
+
 class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """An archive records this, so that its model always sees text split as in training."""
 
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     keep_case: bool = False
+    entry_start: str | None = None  # A regular expression for the first line of each entry.
 
-    def sentence_spans(self, text: str) -> list[tuple[int, int]]:
-        return (version1.sentence_spans if self.version == 1 else sentences.sentence_spans)(text)
+    def find_sentences(self, text: str) -> list[Found]:
+        if self.version < 3:
+            spans = (version1 if self.version == 1 else version2).sentence_spans(text)
+            return [Found(*span) for span in spans]
+        visible, original = characters.visible(text)
+        splitter, found = sentences.Splitter(visible), []
+        for start, end, lead in lines.blocks(visible, self.entry_start):
+            for span in splitter.spans(start, end):
+                found.append(Found(*(original(*span) if original else span), lead))
+                lead = lines.WITHIN_LINE
+        return found
+
+    def sentence_spans(self, text: str) -> Spans:
+        return [(start, end) for start, end, _ in self.find_sentences(text)]
 
     def tokenise(self, text: str) -> Sentence:
-        spans = (version1.word_spans if self.version == 1 else words.word_spans)(text)
-        # The stop of an abbreviation is copied with it, but "Ltd." matches "Ltd".
+        if self.version >= 3:
+            of_chunk = _CHUNK_WORDS[self.keep_case].__getitem__
+            return _Unplaced.of(text, tuple(chain.from_iterable(map(of_chunk, words.chunks(text)))))
+        spans = (version1 if self.version == 1 else version2).word_spans(text)
         found = tuple(sys.intern(self.fold(text[a:b]).removesuffix(".")) for a, b in spans)
-        return Sentence(text, found, *(zip(*spans, strict=True) if spans else ((), ())))
+        return Sentence(text, found, *_unzipped(spans))
 
     def fold(self, text: str) -> str:
         """Return the form in which words are compared."""
@@ -56,9 +114,49 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     def key(self, item: str) -> str:
         """Return the form in which answers are compared: their tokens, so `cellar.` is `cellar`."""
-        if self.version == 1 or (item.isascii() and item.isalnum()):
+        if self.version == 1 or (item.isascii() and item.isalpha()):
             return self.fold(item)
         return " ".join(self.tokenise(item).words) or self.fold(item)
+
+
+def word_of(token: str, keep_case: bool) -> str:
+    """The stop of an abbreviation is copied with it, but "Ltd." matches "Ltd".
+
+    An IP address gets the slashes that it has in a URL, or it would look like a version.
+    """
+    word = characters.fold(token, keep_case).removesuffix(".")
+    return sys.intern(f"//{word}" if _IP_ADDRESS.fullmatch(word) else word)
+
+
+class _ChunkWords(dict[str, tuple[str, ...]]):
+    """Text repeats its words, and looking one up is many times quicker than matching it."""
+
+    def __init__(self, keep_case: bool) -> None:
+        self._keep_case = keep_case
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found = tuple(word_of(chunk[a:b], self._keep_case) for a, b in words.chunk_spans(chunk))
+        if len(self) >= _MAX_CHUNKS:
+            self.clear()
+        if len(chunk) <= _MAX_CHUNK_CHARACTERS:
+            self[chunk] = found
+        return found
+
+
+_CHUNK_WORDS = {keep_case: _ChunkWords(keep_case) for keep_case in (False, True)}
+
+
+def _token_spans(text: str) -> Iterator[tuple[int, int]]:
+    done = 0
+    for chunk in words.chunks(text):
+        at = text.index(chunk, done)
+        done, is_word = at + len(chunk), chunk.isascii() and chunk.isalpha()
+        for start, end in [(0, len(chunk))] if is_word else words.chunk_spans(chunk):
+            yield at + start, at + end + words.has_abbreviation_stop(text, at + end)
+
+
+def _unzipped(spans: Spans) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return tuple(start for start, _ in spans), tuple(end for _, end in spans)
 
 
 def single_spaced(text: str) -> str:

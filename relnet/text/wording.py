@@ -72,7 +72,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def read(self, text: Sentence) -> Reading:
         """Unlike `form` and `novelty`, this is remembered for a while."""
-        if reading := self._recent.get(text.text):
+        if reading := self._recent.get(text.key):
             return reading
         form = self.form(text)
         names = [
@@ -80,7 +80,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             for (before, _), (kind, tokens) in pairwise([("", range(0)), *form])
             if kind in _NAMING
         ]
-        return self._recent.put(text.text, Reading(self._novelty(form) > self.limit, names))
+        return self._recent.put(text.key, Reading(self._novelty(form) > self.limit, names))
 
     @functools.cached_property
     def _recent(self) -> Memo[Reading]:

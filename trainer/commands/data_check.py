@@ -62,6 +62,8 @@ def check(
         found = check_splits(splits, model_config, config)
         if "train" in found.sizes and "valid" not in found.sizes:
             log(f"warning: {files.task} {TOO_FEW}")
+        for warning in found.warnings:
+            log(f"warning: {files.task}: {warning}")
         if as_json:
             print(json.dumps({"task": files.task, **dataclasses.asdict(found)}), flush=True)
         else:
@@ -97,6 +99,15 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
         )
     if found.holdout and (note := NOTES.get(found.holdout)):
         yield f"Note: {note}."
+    yield ""
+    sample = found.sample
+    yield (
+        f"The story at {PurePath(sample.where).name} has {sample.sentences:,} sentences in "
+        f"{sample.entries:,} entries; --entry-start splits it otherwise. The first are:"
+    )
+    for entry in sample.first_entries:
+        rest = f" to {quote(entry.last)}, {entry.sentences:,} sentences"
+        yield f"  {quote(entry.first)}{rest * (entry.sentences > 1)}"
     yield ""
     spread = (f"{quote(answer)} {share:.1%}" for answer, share in found.commonest_answers.items())
     yield f"Answers: {found.distinct_answers:,} different; most often {', '.join(spread)}"

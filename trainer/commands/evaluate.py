@@ -50,6 +50,7 @@ def evaluate(
 ) -> None:
     """Score stored models on the test split, or on the files that are named."""
     from relnet.answering.predictor import Predictor
+    from relnet.evaluation.doubtful_data import misread_lists
     from relnet.evaluation.scorecard import score
     from relnet.runtime.process import tune_process
     from trainer.report.assessment import assess
@@ -78,6 +79,8 @@ def evaluate(
             results.fail(scored.label, error)
             continue
         scorecards[scored.label] = scorecard
+        for warning in misread_lists(examples):
+            log(f"warning: {scored.label}: {warning}")
         if report is not None:
             file = scored.files.name("test")
             assessments.append(assess(scored.label, predictor, scorecard, file, fields))

@@ -8,6 +8,7 @@ from typing import Any
 import filelock
 
 from relnet.data.export import json_lines, to_record
+from relnet.data.records import check_context
 from relnet.data.writing import keep_story, story_name, with_context_file
 from relnet.errors import InputError
 from relnet.examples import Example
@@ -62,4 +63,5 @@ class Labels:
 
 def _key(record: Mapping[str, Any]) -> Key:
     context = record["context"] if "context" in record else record["context_file"]
+    context = check_context(context)  # Which reads messages as a story does.
     return context if isinstance(context, str) else tuple(context), record["question"]

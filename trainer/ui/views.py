@@ -1,12 +1,13 @@
 """An answer as the page shows it: marked in the sentences that were read."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from relnet.answering.predictor import Predictor
 from relnet.text.excerpt import Excerpt
-from relnet.text.story import Span
+from relnet.text.story import Span, Story
 
 _TOP_K = 4
 _LEAST_WEIGHT = 0.02  # A reply always lists three sentences, even if one is all that counts.
@@ -23,19 +24,23 @@ def answer_view(predictor: Predictor, excerpt: Excerpt) -> dict[str, Any]:
             lines.append({"unread": unread})
         if at < len(story):
             text = story[at].text
-            whole = story.span(at, 0, len(text))
-            parts = list(_parts(text, whole, prediction.spans))
-            weight = weights.get((whole.index, text))
+            parts = list(_parts(story, at, prediction.spans))
+            weight = weights.get((story.place(at), text))
             lines.append({"number": at + 1, "parts": parts, "weight": weight})
     return {"reply": prediction.reply(), "lines": lines}
 
 
-def _parts(text: str, whole: Span, spans: Sequence[Span]) -> Iterator[str]:
+def _parts(story: Story, at: int, spans: Sequence[Span]) -> Iterator[str]:
     """Cut a sentence so that every second part is of the answer. JavaScript counts otherwise."""
-    done = 0
-    for span in sorted(spans, key=lambda span: span.start):
-        start, end = span.start - whole.start, span.end - whole.start
-        if span.index == whole.index and done <= start < len(text):
+    text, done = story[at].text, 0
+
+    def in_text(offset: int) -> int:
+        """A span counts any markup too, which the sentence has lost."""
+        return bisect_left(range(len(text)), offset + 1, key=lambda i: story.span(at, i, i + 1).end)
+
+    own = filter(story.span(at, 0, len(text)).holds, spans)
+    for start, end in sorted((in_text(span.start), in_text(span.end)) for span in own):
+        if done <= start:
             yield from (text[done:start], text[start:end])
             done = end
     yield text[done:]

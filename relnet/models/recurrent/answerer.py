@@ -10,6 +10,7 @@ from relnet.examples import Answer
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.interface import Answerer, Candidates, Obstacle, Saved, Words
 from relnet.models.networks import network_seconds, with_evidence, words_read
+from relnet.models.recurrent.lists import is_listed
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec
 from relnet.text.excerpt import Excerpt
@@ -70,11 +71,16 @@ class RecurrentAnswerer(Answerer):
         return with_evidence(ranked, self.weigh_sentences(excerpts)) if explain else ranked
 
     def index(self, story: Story) -> None:
-        if self.selector.links:
-            self.selector.index(story)
+        self.selector.prepare(story)
 
     def select(self, query: Query) -> Excerpt:
         return self.selector.select(query)
+
+    def target(self, excerpt: Excerpt, answer: Answer) -> Answer:
+        """Return what the network itself must give: of a list that is completed, one item."""
+        return (
+            answer[:1] if is_listed(excerpt, self.spec.complete_lists, self.vocabulary) else answer
+        )
 
     def words(self, excerpt: Excerpt) -> Words:
         return words_read(self.vocabulary, excerpt)
@@ -99,6 +105,7 @@ class RecurrentAnswerer(Answerer):
     def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
         if not answer:
             return None if self.spec.sizes.allow_empty else Obstacle.EMPTY
+        answer = self.target(excerpt, answer)
         symbols, story = len(answer) - 1, excerpt.query.story
         for item in answer:
             is_class, words = (

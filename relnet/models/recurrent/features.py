@@ -3,7 +3,7 @@
 Texts are encoded as rows of a table, one row for each distinct token: a word with its features.
 """
 
-import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -11,16 +11,19 @@ import msgspec
 
 from relnet.models.recurrent.constants import VALUES_PER_KIND
 from relnet.models.recurrent.routes import Mark, Routes, RouteSentence
+from relnet.models.recurrent.selection.roles import ROLES
+from relnet.text.parts import shape_of
+from relnet.text.quantities import DecimalMark, Magnitude, Quantity, as_written, quantities
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind, Magnitude, kind_of, magnitude
+from relnet.text.values import Kind, kind_of
 
 _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
-MAX_SUFFIXES = 63
+MAX_SUFFIXES, MAX_SHAPES = 63, 15
 
 # A type, so that an archive with a later release's feature is refused as newer and not as damaged.
-FeatureName = Literal["case", "kind", "gap", "suffix", "route"]
+FeatureName = Literal["case", "kind", "gap", "suffix", "route", "role", "shape"]
 
 
 class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -30,6 +33,29 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     day_first: bool
     unmatched: list[Kind]  # Kinds of value that nearly every sentence of a story shares.
     routes: Routes | None = None  # With the feature "route".
+    shapes: list[str] = []  # With the feature "shape".
+    # With a mark, even an empty one, values are compared by their meaning.
+    decimal_mark: DecimalMark | None = None
+
+    def quantities(self, text: Sentence) -> dict[int, Quantity]:
+        if self.decimal_mark is not None:
+            times = Kind.DATE in self.compared or Kind.TIME in self.compared
+            return quantities(text, day_first=self.day_first, mark=self.decimal_mark, times=times)
+        return as_written(text, day_first=self.day_first)
+
+    def slots(self, text: Sentence) -> dict[int, tuple[int, Magnitude]]:
+        """Give a sentence's last two values of each kind a slot each, preferring those with a unit.
+
+        Return the slot and the size of each of those tokens.
+        """
+        values = self.quantities(text) if self.compared else {}
+        slots, taken = {}, Counter[Kind]()
+        for at in sorted(values, key=lambda at: (not values[at].has_unit, -at)):
+            kind, size, _ = values[at]
+            if kind in self.compared and taken[kind] < VALUES_PER_KIND:
+                slots[at] = 1 + VALUES_PER_KIND * self.compared.index(kind) + taken[kind], size
+                taken[kind] += 1
+        return slots
 
     def marked(self, texts: Sequence[Sentence]) -> Sequence[Sentence]:
         """Return an excerpt's texts as the features take them."""
@@ -71,6 +97,16 @@ def _route(sentence: Sentence, spec: FeatureSpec) -> Sequence[int]:
     return [Mark.OFF] * len(sentence.words)
 
 
+def _role(sentence: Sentence, spec: FeatureSpec) -> list[int]:
+    return [sentence.role] * len(sentence.words)
+
+
+def _shape(sentence: Sentence, spec: FeatureSpec) -> list[int]:
+    """It tells an id of the sort that answers are from the others around it."""
+    numbers = {one: n for n, one in enumerate(spec.shapes[:MAX_SHAPES], start=2)}
+    return [numbers.get(shape_of(word) or "", 1) for word in sentence.words]
+
+
 # An archive names those that its data had a use for, so a feature must never change its meaning.
 TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "case": TokenFeature(3, _case),
@@ -78,12 +114,9 @@ TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "gap": TokenFeature(6, _gap),
     "suffix": TokenFeature(MAX_SUFFIXES + 1, _suffix),
     "route": TokenFeature(len(Mark) + 1, _route),
+    "role": TokenFeature(ROLES, _role),
+    "shape": TokenFeature(MAX_SHAPES + 2, _shape),
 }
-
-
-def compared_as(word: str) -> Kind:
-    kind = kind_of(word)
-    return Kind.NUMBER if kind == Kind.AMOUNT else kind
 
 
 class TokenTable:
@@ -91,48 +124,29 @@ class TokenTable:
 
     def __init__(self, spec: FeatureSpec, word_id: Callable[[str], int]) -> None:
         self._spec, self._word_id = spec, word_id
-        self._rows: dict[tuple[str, int, tuple[int, ...]], int] = {}
-        self._value_slot = functools.cache(functools.partial(first_value_slot, spec.compared))
+        self._rows: dict[tuple[str, tuple[int, Magnitude], tuple[int, ...]], int] = {}
 
     def rows(self, sentence: Sentence) -> list[int]:
         computed = [TOKEN_FEATURES[name].compute(sentence, self._spec) for name in self._spec.names]
-        slots = value_slots(sentence, self._value_slot)
+        given = self._spec.slots(sentence)
+        slots = [given.get(at, (0, ())) for at in range(len(sentence.words))]
         tokens = zip(sentence.words, slots, zip(*computed, strict=True), strict=True)
         return [self._rows.setdefault(token, len(self._rows) + 1) for token in tokens]
 
     def columns(self) -> list[tuple[int, ...]]:
         """Return the rows so far, after one of zeros for padding."""
         spec, stems = self._spec, {"": 0}
-        sizes: dict[str, Magnitude] = {
-            word: magnitude(word, day_first=spec.day_first) or ()
-            for word, slot, _ in self._rows
-            if slot
-        }
-        ranks = {size: rank for rank, size in enumerate(sorted({(), *sizes.values()}))}
+        sizes = sorted({(), *(size for _, (_, size), _ in self._rows)})
+        ranks = {size: rank for rank, size in enumerate(sizes)}
         rows = [
             (
                 self._word_id(word),
                 stems.setdefault(spec.stemmer.stem(word), len(stems)),
                 kind_of(word) not in spec.unmatched,
                 slot,
-                ranks[sizes.get(word, ())],
+                ranks[size],
                 *features,
             )
-            for word, slot, features in self._rows
+            for word, (slot, size), features in self._rows
         ]
         return [(0,) * len(rows[0]), *rows]
-
-
-def value_slots(sentence: Sentence, first_slot: Callable[[str], int]) -> list[int]:
-    """Give a sentence's last two values of each kind a slot each, with amounts preferred."""
-    words, slots = sentence.words, [0] * len(sentence.words)
-    values = [at for at, word in enumerate(words) if first_slot(word)]
-    for at in sorted(values, key=lambda at: (kind_of(words[at]) != Kind.AMOUNT, -at)):
-        first = first_slot(words[at])
-        slots[at] = next((s for s in range(first, first + VALUES_PER_KIND) if s not in slots), 0)
-    return slots
-
-
-def first_value_slot(kinds: Sequence[Kind], word: str) -> int:
-    kind = compared_as(word)
-    return 1 + VALUES_PER_KIND * kinds.index(kind) if kind in kinds else 0

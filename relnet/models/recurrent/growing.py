@@ -39,6 +39,8 @@ def merge_specs(parent: RecurrentSpec, fresh: RecurrentSpec, tokeniser: Tokenise
         max_symbols=max(parent.max_symbols, fresh.max_symbols),
         rare_words=sorted({*parent.rare_words, *fresh.rare_words} - words),
         features=_merge_features(parent.features, fresh.features),
+        complete_lists=fresh.complete_lists,
+        abbreviations=sorted({*parent.abbreviations, *fresh.abbreviations}),
     )
 
 
@@ -59,6 +61,8 @@ def _merge_features(parent: FeatureSpec, fresh: FeatureSpec) -> FeatureSpec:
         day_first=parent.day_first and fresh.day_first,  # It is true unless dates show otherwise.
         unmatched=[kind for kind in parent.unmatched if kind in fresh.unmatched],
         routes=_merge_routes(parent.routes, fresh.routes),
+        shapes=list(dict.fromkeys([*parent.shapes, *fresh.shapes])),
+        decimal_mark=parent.decimal_mark or fresh.decimal_mark,
     )
 
 

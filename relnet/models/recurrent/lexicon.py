@@ -5,15 +5,17 @@ import random
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from relnet.examples import Example
-from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec, compared_as
+from relnet.examples import Answer
+from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.text.excerpt import Excerpt
+from relnet.text.quantities import Magnitude, learn_decimal_mark
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
-from relnet.text.values import Kind, Magnitude, dates_are_day_first, is_value, kind_of, magnitude
+from relnet.text.values import Kind, dates_are_day_first, is_value, kind_of
 from relnet.text.vocabulary import UNKNOWN, Vocabulary
 
 # An item that can nearly always be copied gets no class. With one, the model learns to guess
@@ -29,41 +31,71 @@ _MIN_VALUE_SHARE = 0.05  # Of the stories. Times and dates recur by chance, and 
 _MAX_CODES = 20
 _ORDERED = (Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.VERSION)
 _MIN_COMPARED_SHARE = 0.02  # Of the examples, that must have two values of a kind.
-_MIN_ROUTE_SHARE, _ROUTE_SAMPLE = 0.1, 2_000  # That must have a route of several sentences.
+_MIN_ROUTE_SHARE = 0.1  # That must have a route of several sentences.
+_SAMPLE = 1_000  # Examples in which those two are counted.
+_MAX_ABBREVIATION = 4  # In characters.
 
 
 def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     """Return the words that get a vector, and the other words, but not the other values."""
-    stories: dict[int, set[str]] = defaultdict(set)
+    stories: dict[object, set[str]] = defaultdict(set)
+    passages: dict[object, set[str]] = defaultdict(set)  # The parts read of a long story.
     for excerpt in excerpts:
-        stories[hash(excerpt.query.story)].update(*(text.words for text in excerpt.texts))
-    counts = Counter(word for words in stories.values() for word in words)
+        story, words = hash(excerpt.query.story), [text.words for text in excerpt.texts]
+        stories[story].update(*words)
+        passages[story, excerpt.is_truncated and tuple(excerpt.indices)].update(*words)
+    counts, in_passages = (
+        Counter(chain.from_iterable(one.values())) for one in (stories, passages)
+    )
     least = min(_MIN_STORIES, math.sqrt(len(stories)) / 2.5)
-    least_value = max(least, _MIN_VALUE_SHARE * len(stories))
+    least_value = max(least, _MIN_VALUE_SHARE * len(passages))
     distinct = Counter(map(kind_of, filter(is_value, counts)))
     open_ended = {kind for kind, count in distinct.items() if count > _MAX_CODES}
-    needed = dict.fromkeys(open_ended, least_value)
-    kept = {word for word, count in counts.items() if count >= needed.get(kind_of(word), least)}
+    kept = {
+        word
+        for word, count in counts.items()
+        if (in_passages[word] >= least_value if kind_of(word) in open_ended else count >= least)
+    }
     return sorted(kept), sorted(word for word in counts.keys() - kept if not is_value(word))
 
 
-def choose_features(excerpts: Sequence[Excerpt], wording: Iterable[str] = ()) -> FeatureSpec:
+def choose_features(
+    excerpts: Sequence[Excerpt], wording: Iterable[str] = (), shapes: Sequence[str] = ()
+) -> FeatureSpec:
     """`wording` holds the frequent words that no route may pass through."""
     examples = [{word for text in excerpt.texts for word in text.words} for excerpt in excerpts]
     values = set(filter(is_value, set().union(*examples)))
-    day_first = dates_are_day_first(values)
-    twice = Counter(kind for one in excerpts for kind in _worth_comparing(one, values, day_first))
     stemmer = Stemmer.learn(examples)
     routes = _useful_routes(excerpts, wording, stemmer)
-    is_useful = {"suffix": bool(stemmer.suffixes), "route": bool(routes)}
-    return FeatureSpec(
+    is_useful = {
+        "suffix": bool(stemmer.suffixes),
+        "route": bool(routes),
+        "role": any(excerpt.sentences[0].role for excerpt in excerpts),
+        "shape": bool(shapes),
+    }
+    spec = FeatureSpec(
         names=[name for name in TOKEN_FEATURES if is_useful.get(name, True)],
         stemmer=stemmer,
-        compared=[kind for kind in _ORDERED if twice[kind] >= _MIN_COMPARED_SHARE * len(examples)],
-        day_first=day_first,
+        compared=list(_ORDERED),
+        day_first=dates_are_day_first(values),
         unmatched=_shared_kinds(excerpts, values),
         routes=routes,
+        shapes=list(shapes),
+        decimal_mark=learn_decimal_mark(values)
+        if excerpts[0].query.tokeniser.version >= 3
+        else None,
     )
+    sample = random.Random(0).sample(excerpts, min(len(excerpts), _SAMPLE)) if values else []
+    twice = Counter(kind for one in sample for kind in _worth_comparing(one, spec))
+    spec.compared = [kind for kind in _ORDERED if twice[kind] > _MIN_COMPARED_SHARE * len(sample)]
+    return spec
+
+
+def find_abbreviations(items: Iterable[str], tokeniser: Tokeniser) -> list[str]:
+    """Return the words that end answers only with a stop."""
+    lasts = [(tokeniser.key(item).rpartition(" ")[2], item.endswith(".")) for item in items]
+    stopped = {word for word, has_stop in lasts if has_stop and len(word) <= _MAX_ABBREVIATION}
+    return sorted(stopped - {word for word, has_stop in lasts if not has_stop})
 
 
 def _useful_routes(
@@ -71,22 +103,22 @@ def _useful_routes(
 ) -> Routes | None:
     """The search takes time in every answer, so data that has few routes does without it."""
     routes = Routes(frozenset(map(stemmer.stem, wording)))
-    sample = random.Random(0).sample(excerpts, min(len(excerpts), _ROUTE_SAMPLE))
+    sample = random.Random(0).sample(excerpts, min(len(excerpts), _SAMPLE))
     chains = sum(len(routes.find(excerpt.texts, stemmer)) > 1 for excerpt in sample)
     return routes if chains >= _MIN_ROUTE_SHARE * len(sample) else None
 
 
-def _worth_comparing(excerpt: Excerpt, values: set[str], day_first: bool) -> Iterator[Kind]:
+def _worth_comparing(excerpt: Excerpt, spec: FeatureSpec) -> Iterator[Kind]:
     """Yield the kinds of which an example has two values, unless they only rise line by line.
 
     A log's times say no more than its order does. A model that leant on them would fail on a log
     that runs past midnight.
     """
     sizes: dict[Kind, list[Magnitude]] = defaultdict(list)
-    for word in (word for text in excerpt.texts for word in text.words if word in values):
-        if (size := magnitude(word, day_first=day_first)) is not None:
-            sizes[compared_as(word)].append(size)
-    asked = set(map(compared_as, values.intersection(excerpt.query.question.words)))
+    for text in excerpt.texts:
+        for _, (kind, size, _) in sorted(spec.quantities(text).items()):
+            sizes[kind].append(size)
+    asked = {one.kind for one in spec.quantities(excerpt.query.question).values()}
     for kind, seen in sizes.items():
         if len(set(seen)) > 1 and (kind in asked or seen != sorted(seen)):
             yield kind
@@ -125,18 +157,20 @@ def match_weights(vocabulary: Vocabulary, holding: Counter[str], texts: int) -> 
 
 
 def find_classes(
-    examples: Iterable[Example], tokeniser: Tokeniser, selector: Selector
+    examples: Iterable[tuple[Excerpt, Answer]], tokeniser: Tokeniser, selector: Selector
 ) -> list[str]:
     """Return the answers' items that cannot be left to copying, as training first spelt them."""
     spellings: dict[str, str] = {}
     cases: Counter[str] = Counter()
     copies: Counter[str] = Counter()
-    for example in examples:
-        for item in example.answer:
+    for excerpt, answer in examples:
+        for item in answer:
             key = tokeniser.key(item)
             spellings.setdefault(key, item)
             cases[key] += 1
             # Past the window too: a class would not find what the model cannot read, and would
             # stop it copying what it can.
-            copies[key] += selector.can_find(tokeniser.tokenise(item).words, example.query.story)
+            words = tokeniser.tokenise(item).words
+            is_read = any(sentence.find(words) for sentence in excerpt.sentences)
+            copies[key] += is_read or selector.can_find(words, excerpt.query.story)
     return [spellings[key] for key in sorted(cases) if copies[key] < _MIN_COPY_RATE * cases[key]]

@@ -25,16 +25,18 @@ from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.constants import BEAM
 from relnet.models.recurrent.contextual import ContextualTable
 from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
+from relnet.models.recurrent.lists import is_listed, learn_complete_lists
 from relnet.models.recurrent.net import RecurrentRelationNet
-from relnet.models.recurrent.ranking import rank_beam
+from relnet.models.recurrent.ranking import rank_beam, spell_answer
 from relnet.models.recurrent.renaming import LONGEST_FORM, Name, Renamer, answers_to_rename
 from relnet.models.recurrent.search import Beams, search
+from relnet.models.recurrent.selection.learning import learn_selector
 from relnet.models.recurrent.selection.selector import Selector
 from relnet.models.recurrent.spec import RecurrentSpec, Sizes
-from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.runtime.hardware import Hardware
 from relnet.text.excerpt import Excerpt
+from relnet.text.story import Story
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.vocabulary import Vocabulary
 from relnet.training.encoding import EncodedExamples, EncodedQueries, OnProgress, Ragged, encode
@@ -43,6 +45,7 @@ from relnet.training.network import Network
 # With fewer examples, word dropout is scaled down. Dropping a word that matters, such as "north",
 # makes a label a guess, and a model with little data then learns its examples by heart.
 _FULL_DROPOUT_EXAMPLES = 900
+_MAX_CHECKED, _CHECK_MARGIN = 200, 0.02  # Examples, and the share of them that ranking may lose.
 
 
 class RecurrentModel(RecurrentAnswerer, Network):
@@ -56,7 +59,6 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if features := spec.features:
             sizes["feature_sizes"] = [TOKEN_FEATURES[name].size for name in features.names]
             sizes |= {"match_stems": bool(features.stemmer), "value_kinds": len(features.compared)}
-        self._spell = functools.partial(spell, complete_names=spec.max_symbols == 1)
         self.net = RecurrentRelationNet(len(self.vocabulary), self._symbols().class_ids, **sizes)
         if features and "route" in features.names:
             self.net.reader.rely_on(features.names.index("route"))
@@ -81,12 +83,16 @@ class RecurrentModel(RecurrentAnswerer, Network):
         assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
         examples = [_with_best_label(example, tokeniser) for example in dataset.train]
-        selector, names = Selector.learn([(e.query, e.answer) for e in examples], config.window)
+        selector, names = learn_selector([(e.query, e.answer) for e in examples], config.window)
         excerpts = [selector.select(example.query) for example in examples]
         words, rare_words = lexicon.choose_words(excerpts)
-        classes = lexicon.find_classes(examples, tokeniser, selector)
-        symbols = Symbols(Vocabulary(words), classes, tokeniser)
-        answers = {example.answer for example in examples}
+        known = Vocabulary(words)
+        labelled = [(one, e.answer) for one, e in zip(excerpts, examples, strict=True)]
+        lists = learn_complete_lists(labelled, known)
+        labelled = [(one, a[:1] if is_listed(one, lists, known) else a) for one, a in labelled]
+        classes = lexicon.find_classes(labelled, tokeniser, selector)
+        symbols = Symbols(known, classes, tokeniser)
+        answers = {answer for _, answer in labelled}
         longest = max(map(len, map(symbols.of_answer, answers)))
         items = {item for answer in answers for item in answer}
         if renamed := answers_to_rename(filter(symbols.is_copied, items), tokeniser, names):
@@ -102,8 +108,10 @@ class RecurrentModel(RecurrentAnswerer, Network):
             allow_empty=() in answers,
             encoder_width=encoder.width if encoder else 0,
         )
-        features = lexicon.choose_features(excerpts, filterfalse(names.is_subject, words))
-        spec = RecurrentSpec(sizes, words, classes, most, rare_words, features)
+        shapes = selector.layout.answer_shapes if selector.layout else ()
+        features = lexicon.choose_features(excerpts, filterfalse(names.is_subject, words), shapes)
+        stopped = lexicon.find_abbreviations(items, tokeniser)
+        spec = RecurrentSpec(sizes, words, classes, most, rare_words, features, lists, stopped)
         model = cls(spec, tokeniser, selector)
         model._names, model.encoder = renamed, encoder
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
@@ -121,6 +129,9 @@ class RecurrentModel(RecurrentAnswerer, Network):
             selector = msgspec.structs.replace(
                 selector, pronouns=pronouns.merged(selector.pronouns)
             )
+        if selector.layout and spec.features and "role" in spec.features.names:
+            layout = msgspec.structs.replace(selector.layout, has_roles=True)
+            selector = msgspec.structs.replace(selector, layout=layout)
         model = type(self)(spec, self.tokeniser, selector)
         growing.copy_weights(parent.net, parent.spec, model.net, spec, self.tokeniser)
         rows, own_rows = growing.word_rows(spec), growing.word_rows(self.spec)
@@ -158,10 +169,13 @@ class RecurrentModel(RecurrentAnswerer, Network):
         symbols = self._symbols()
         excerpts = [self.selector.select(example.query) for example in examples]
         queries = self._encode(excerpts, symbols, on_progress)
-        answers = (symbols.of_answer(_with_best_label(e, self.tokeniser).answer) for e in examples)
+        labels = (_with_best_label(example, self.tokeniser).answer for example in examples)
+        answers = map(symbols.of_answer, map(self.target, excerpts, labels))
 
         def decode(row: int, given: list[Any]) -> Answer:
-            return tuple(item.text for item in self._spell(symbols, excerpts[row], *given))
+            ids, sources = given
+            items = spell_answer(symbols, excerpts[row], ids, sources, self.spec)
+            return tuple(item.text for item in items)
 
         return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), decode)
 
@@ -180,10 +194,29 @@ class RecurrentModel(RecurrentAnswerer, Network):
             return examples
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
         labelled = (_with_best_label(example, self.tokeniser) for example in examples)
-        return [
-            rename(replace(e, query=self.selector.select(e.query).compacted().query))
-            for e in labelled
-        ]
+        return [rename(self._as_read(example)) for example in labelled]
+
+    def _as_read(self, example: Example) -> Example:
+        excerpt = self.selector.select(example.query)
+        query = replace(example.query, story=Story.of(excerpt.sentences, is_excerpt=True))
+        return replace(example, query=query, answer=self.target(excerpt, example.answer))
+
+    def check_ranking(self, examples: Sequence[Example], metric: ExactMatch) -> None:
+        """Go back to searching, if short stories show that an answer needs more than ranking reads.
+
+        The choice between the two went by the answers that are copied, and a yes or no is not.
+        """
+        short = [one for one in examples if len(one.query.story) <= self.window][:_MAX_CHECKED]
+        if self.selector.method != "rank" or 2 * len(short) < min(len(examples), _MAX_CHECKED):
+            return
+
+        def right(as_if_long: bool) -> int:
+            read = [self.selector.select(one.query, as_if_long=as_if_long) for one in short]
+            given = self.rank(read, 1, unordered=metric.unordered)
+            return sum(map(metric.is_correct, (one.answers[0] for one in given), short))
+
+        if right(as_if_long=True) < right(as_if_long=False) - _CHECK_MARGIN * len(short):
+            self.selector = msgspec.structs.replace(self.selector, method="search")
 
     def start_training(self, *, stochastic: bool) -> None:
         if self.net.training != stochastic:
@@ -222,9 +255,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
     def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Candidates]:
         symbols = self._symbols()
         encoded = self._encode(excerpts, symbols)
-        rank = functools.partial(
-            rank_beam, count=count, unordered=unordered, complete_names=self.max_symbols == 1
-        )
+        rank = functools.partial(rank_beam, count=count, unordered=unordered, spec=self.spec)
         rankings: dict[int, Candidates] = {}
         for rows in answering_passes(encoded):
             beams = (part.tolist() for part in self._search(encoded, rows))

@@ -1,12 +1,14 @@
 """From the beam of one query to its ranked answers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from relnet.models.interface import Candidates
 from relnet.models.recurrent.constants import BEAM
-from relnet.models.recurrent.spelling import spell
-from relnet.models.recurrent.symbols import Items, Symbols
+from relnet.models.recurrent.lists import completed, is_listed
+from relnet.models.recurrent.spec import RecurrentSpec
+from relnet.models.recurrent.spelling import Item, spell
+from relnet.models.recurrent.symbols import Symbols
 from relnet.text.excerpt import Excerpt
 
 # Less than this is left over only by rounding, which differs with a query's batch-mates and which
@@ -23,14 +25,19 @@ def rank_beam(
     *,
     count: int,
     unordered: bool,
-    complete_names: bool,
+    spec: RecurrentSpec,
 ) -> Candidates:
     """The three sequences are one example's rows of `search.Beams`."""
     ranked = _merge(symbols, answers, log_probs, unordered)
-    spelt = [
-        spell(symbols, excerpt, answers[place], sources[place], complete_names=complete_names)
-        for place in list(ranked)[:count]
-    ]
+
+    def items_at(place: int) -> list[Item]:
+        return spell_answer(symbols, excerpt, answers[place], sources[place], spec)
+
+    if is_listed(
+        excerpt, spec.complete_lists, symbols.vocabulary
+    ):  # Any of its items gives the same list.
+        ranked = _pooled(ranked, lambda place: tuple(item.text for item in items_at(place)))
+    spelt = list(map(items_at, list(ranked)[:count]))
     rest = 1 - sum(ranked.values())
     logits = [math.log(share) if share else -math.inf for share in ranked.values()]
     logits.append(math.log(rest) if rest > _ROUNDING else -math.inf)
@@ -41,6 +48,21 @@ def rank_beam(
     )
 
 
+def spell_answer(
+    symbols: Symbols,
+    excerpt: Excerpt,
+    ids: Sequence[int],
+    sources: Sequence[int],
+    spec: RecurrentSpec,
+) -> list[Item]:
+    items = spell(symbols, excerpt, ids, sources, spec=spec)
+    return (
+        completed(excerpt, items)
+        if is_listed(excerpt, spec.complete_lists, symbols.vocabulary)
+        else items
+    )
+
+
 def _merge(
     symbols: Symbols, answers: Sequence[Sequence[int]], log_probs: Sequence[float], unordered: bool
 ) -> dict[int, float]:
@@ -48,15 +70,17 @@ def _merge(
 
     The orders of a set are one answer.
     """
+    shares = {at: math.exp(one) for at, one in enumerate(log_probs) if one > -math.inf}
     if len(answers[0]) == 1:  # Single symbols all differ.
-        return {at: math.exp(one) for at, one in enumerate(log_probs) if one > -math.inf}
-    firsts: dict[Items, int] = {}
-    shares: dict[int, float] = {}
-    for place, log_prob in enumerate(log_probs):
-        if log_prob > -math.inf:
-            items = symbols.items(answers[place])
-            first = firsts.setdefault(tuple(sorted(items)) if unordered else items, place)
-            shares[first] = shares.get(first, 0.0) + math.exp(log_prob)
-    if len(shares) == len(log_probs):  # None was merged, so the beam's own order stands.
         return shares
-    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+    order = sorted if unordered else list
+    return _pooled(shares, lambda place: tuple(order(symbols.items(answers[place]))))
+
+
+def _pooled(shares: dict[int, float], key: Callable[[int], Hashable]) -> dict[int, float]:
+    firsts: dict[Hashable, int] = {}
+    pooled: dict[int, float] = {}
+    for place, share in shares.items():
+        first = firsts.setdefault(key(place), place)
+        pooled[first] = pooled.get(first, 0.0) + share
+    return dict(sorted(pooled.items(), key=lambda pair: -pair[1]))

@@ -26,4 +26,6 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
         augmented = replace(dataset, train=model.augment(dataset.train, config.seed))
         learner = NetworkLearner(model, augmented, config, hardware, progress, compiled_loss(model))
         schedule = Schedule(config, learner.updates_per_epoch, has_parent=bool(parent))
-        return Fitted(model, *train(learner, schedule, config, progress, fitting.checkpoints))
+        epochs, best = train(learner, schedule, config, progress, fitting.checkpoints)
+    model.check_ranking(dataset.valid, dataset.metric)
+    return Fitted(model, epochs, best)

@@ -63,7 +63,7 @@ class Renamer:
         story, (question, *answer) = renamed[: len(query.story)], renamed[len(query.story) :]
         return replace(
             example,
-            query=replace(query, story=Story.of(story), question=question),
+            query=replace(query, story=Story.of(story, is_excerpt=True), question=question),
             answer=tuple(item.text for item in answer),
             alternatives=(),
         )
@@ -87,13 +87,19 @@ class Renamer:
     def _rename(self, text: Sentence, pieces: list[Name], made_up: dict[Name, str]) -> Sentence:
         if made_up.keys().isdisjoint(pieces):
             return text
-        parts: list[str] = []
-        done = at = 0
+        whole, tokens, done, at = "", list[tuple[str, int, int]](), 0, 0
         for piece in pieces:
-            if piece in made_up:
-                start, end = text.starts[at], text.ends[at + len(piece) - 1]
-                name = made_up[piece] if text.text[start].isupper() else made_up[piece].lower()
-                parts += text.text[done:start], name
-                done = end
-            at += len(piece)
-        return self._tokeniser.tokenise("".join([*parts, text.text[done:]]))
+            start, end = text.starts[at], text.ends[at + len(piece) - 1]
+            whole += text.text[done:start]
+            own, first, count, shift = text, at, len(piece), len(whole) - start
+            if name := made_up.get(piece):
+                own = self._tokeniser.tokenise(name if text.text[start].isupper() else name.lower())
+                first, count, shift = 0, len(own.words), len(whole)
+            for token in range(first, first + count):
+                tokens.append(
+                    (own.words[token], own.starts[token] + shift, own.ends[token] + shift)
+                )
+            whole += own.text if name else text.text[start:end]
+            done, at = end, at + len(piece)
+        # Token by token, since the sentence may have been recut.
+        return Sentence(whole + text.text[done:], *zip(*tokens, strict=True), role=text.role)

@@ -88,5 +88,7 @@ class Routes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for at, start, end in self.find(texts, stemmer):
             one, ends = texts[at], {start: Mark.FROM, end: Mark.TO}
             marks = tuple(ends.get(name or (), Mark.ON) for name in self.names(one, stemmer))
-            marked[at] = RouteSentence(one.text, one.words, one.starts, one.ends, marks)
+            marked[at] = RouteSentence(
+                one.text, one.words, one.starts, one.ends, marks, role=one.role
+            )
         return marked

@@ -32,6 +32,8 @@ class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
     max_symbols: Annotated[int, msgspec.Meta(ge=1)]
     rare_words: list[str] = []
     features: FeatureSpec | None = None
+    complete_lists: list[str] = []  # Kinds of question: see `lists`.
+    abbreviations: list[str] = []  # Words with which answers end, stop and all, as "45 kr." does.
 
     def vocabulary_for(self, tokeniser: Tokeniser) -> Vocabulary:
         kind = CompoundVocabulary if tokeniser.version == 1 else Vocabulary

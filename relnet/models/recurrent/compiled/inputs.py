@@ -4,7 +4,6 @@ They are what `TokenTable` gives, except that a sentence's rows can be remembere
 and compared values need numbers that depend on the rest of the example.
 """
 
-import functools
 from array import array
 from collections.abc import Sequence
 from itertools import accumulate
@@ -14,15 +13,14 @@ from relnet.models.recurrent.constants import Column
 from relnet.models.recurrent.features import (
     TOKEN_FEATURES,
     FeatureSpec,
-    first_value_slot,
-    value_slots,
 )
 from relnet.models.recurrent.routes import RouteSentence
 from relnet.models.recurrent.symbols import Symbols
 from relnet.text.memo import Memo
+from relnet.text.quantities import Magnitude
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Magnitude, kind_of, magnitude
+from relnet.text.values import kind_of
 
 _NO_FEATURES = FeatureSpec(names=[], stemmer=Stemmer(), compared=[], day_first=True, unmatched=[])
 _WORD, _STEM, _VALUE_RANK = int(Column.WORD), int(Column.STEM), int(Column.VALUE_RANK)
@@ -53,7 +51,6 @@ class InputMaker:
         # Each feature's categories follow the last one's, in one embedding.
         self._features = [TOKEN_FEATURES[name] for name in self._spec.names]
         self._firsts = [0, *accumulate(feature.size for feature in self._features)]
-        self._first_slot = functools.partial(first_value_slot, self._spec.compared)
         self._stems: dict[str, int] = {}
         self._known = {
             word: (
@@ -69,7 +66,7 @@ class InputMaker:
         rows = [
             self._rows(text)  # Marks depend on the question, so a marked text is not remembered.
             if isinstance(text, RouteSentence)
-            else self._memo.get(text.text) or self._memo.put(text.text, self._rows(text))
+            else self._memo.get(text.key) or self._memo.put(text.key, self._rows(text))
             for text in reversed(self._spec.marked(texts[::-1]))
         ]
         lengths, parts, unseen, values = zip(*rows, strict=True)
@@ -96,12 +93,9 @@ class InputMaker:
         spec, words = self._spec, self._symbols.vocabulary.words_of(text)
         fixed = [self._known.get(word) or (0, 0, self._is_matched(word)) for word in words]
         unseen = [(at, w, spec.stemmer.stem(w)) for at, w in enumerate(words) if not fixed[at][0]]
-        slots = value_slots(text, self._first_slot) if spec.compared else [0] * len(words)
-        values = [
-            (at, magnitude(words[at], day_first=spec.day_first) or ())
-            for at, slot in enumerate(slots)
-            if slot
-        ]
+        given = spec.slots(text)
+        slots = [given[at][0] if at in given else 0 for at in range(len(words))]
+        values = [(at, size) for at, (_, size) in given.items()]
         categories = [
             [first + category for category in feature.compute(text, spec)]
             for feature, first in zip(self._features, self._firsts, strict=False)

@@ -76,7 +76,7 @@ class CompiledModel(RecurrentAnswerer):
                 result.sources,
                 count=count,
                 unordered=unordered,
-                complete_names=self.spec.max_symbols == 1,
+                spec=self.spec,
             )
             for excerpt, (symbols, result) in zip(excerpts, self._run(excerpts), strict=True)
         ]

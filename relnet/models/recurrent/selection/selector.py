@@ -1,96 +1,106 @@
 """Choosing the sentences of a story that a model reads."""
 
-import random
-from array import array
+import hashlib
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import compress
+from typing import Annotated, Literal
 
 import msgspec
 
-from relnet.models.recurrent.selection.background import Background, Fit
+from relnet.models.recurrent.selection.background import Background
+from relnet.models.recurrent.selection.indexing import Indexer, Notes
+from relnet.models.recurrent.selection.leads import without_fields, without_label
 from relnet.models.recurrent.selection.links import Links
-from relnet.models.recurrent.selection.pronouns import Pronouns
-from relnet.text.cases import Case
+from relnet.models.recurrent.selection.pronouns import Pronouns, Resolved
+from relnet.models.recurrent.selection.recutting import Recutter
+from relnet.models.recurrent.selection.roles import with_roles
+from relnet.text.entries import LABEL, Entries
 from relnet.text.excerpt import Excerpt
-from relnet.text.index import Found, Keys, SearchWeights, StoryIndex
-from relnet.text.names import Names
+from relnet.text.index import Found, SearchWeights, StoryIndex
+from relnet.text.lines import JSON, TIME
+from relnet.text.order import oldest_first
+from relnet.text.parts import shape_of
 from relnet.text.query import Query
-from relnet.text.story import Log, Story
+from relnet.text.relevance import rank
+from relnet.text.story import Story
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import NAMING_KINDS, kind_of
 
-# These bound the time of learning. Recurring forms show in fewer examples than names do.
-_MAX_EXAMPLES, _MAX_FORM_EXAMPLES, _MAX_SENTENCES = 20_000, 2_000, 400_000
-_PASSAGE = 400  # The most sentences of one story that an example is learnt from.
 
-Labelled = tuple[Query, Sequence[str]]  # With the items of its answer.
+class Layout(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What training's stories showed of their entries. Earlier models know nothing of entries."""
+
+    by_time: bool = False  # Their times run one way, so a story is read oldest first.
+    day_first: bool = True
+    has_bodies: bool = False  # Entries run over several lines.
+    has_labels: bool = False  # Entries start with a label, such as a speaker's name.
+    has_roles: bool = False  # The network is told each sentence's role.
+    recutter: Recutter = Recutter()
+    answer_shapes: tuple[str, ...] = ()  # Of the ids that answers often are.
 
 
 class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
-    """An archive records this, so that its model always reads what it did in training."""
+    """An archive records this, so that its model always reads what it did in training.
 
-    method: Literal["latest", "search"] = "latest"
+    "search" follows shared words from sentence to sentence. "rank" takes only those that share
+    words with the question, which is better wherever they are enough.
+    """
+
+    method: Literal["latest", "search", "rank"] = "latest"
     window: Annotated[int, msgspec.Meta(ge=1, le=1_024)]  # The most sentences to read.
     links: Links | None = None
     background: Background | None = None
     pronouns: Pronouns | None = None
     search: SearchWeights = SearchWeights()
+    layout: Layout | None = None
 
     def __post_init__(self) -> None:
-        if (self.method == "search") != (self.links is not None):
-            raise ValueError("the search method needs links, and no other has them")
+        if (self.method == "latest") != (self.links is None):
+            raise ValueError("every method but latest needs links, and that has none")
 
-    @classmethod
-    def learn(cls, examples: Sequence[Labelled], window: int) -> tuple[Self, Names]:
-        """Learn to search. The names that this finds are of use to the rest of the model too."""
-        sample = _sample(examples, _MAX_FORM_EXAMPLES, lambda query: len(query.story))
-        background = Background.learn([query for query, _ in sample], window)
-        plain = cls(window=window, background=background)
-        sample = _sample(examples, _MAX_EXAMPLES, lambda query: min(len(query.story), _PASSAGE))
-        cases = [Case.of(plain._passage(query), query, items) for query, items in sample]
-        names = Names(cases)
-        links, pronouns = Links.learn(names), Pronouns.learn(cases, names)
-        return cls(
-            method="search", window=window, links=links, background=background, pronouns=pronouns
-        ), names
+    def select(self, query: Query, *, as_if_long: bool = False) -> Excerpt:
+        """`as_if_long` chooses even from a story that could be read whole."""
+        if query.story.log.is_excerpt:
+            return Excerpt(query, range(len(query.story)))
+        query = self.in_order(query)
+        story, (indices, is_complete) = query.story, self._choose(query, as_if_long)
+        if self.pronouns and self.pronouns.openings:
+            read = self.pronouns.resolve(story.log.sentences, indices)
+        else:
+            read = list(map(story.log.sentences.__getitem__, indices))
+        if self.layout is None:
+            return Excerpt(query, indices, not is_complete, resolved=read)
+        entries = Entries.of(story)
+        own = [entries.around(at, len(story)) for at in indices]
+        is_first = [at == entry[0] for at, entry in zip(indices, own, strict=True)]
+        cut = self._without_leads(read, is_first, entries.header, query.question)
+        cut = self.layout.recutter.recut(cut, query.question, query.tokeniser)
+        read = [
+            old if isinstance(old, Resolved) else new for old, new in zip(read, cut, strict=True)
+        ]
+        if self.layout.has_roles:
+            read = self._with_roles(read, own, query.question)
+        return Excerpt(query, indices, not is_complete, resolved=read, entries=own)
 
-    def select(self, query: Query) -> Excerpt:
-        excerpt = self._choose(query)
-        if not (self.pronouns and self.pronouns.openings):
-            return excerpt
-        resolved = self.pronouns.resolve(query.story.log.sentences, excerpt.indices)
-        return Excerpt(query, excerpt.indices, excerpt.may_lack_facts, resolved=resolved)
+    def in_order(self, query: Query) -> Query:
+        story = self._in_order(query.story)
+        return query if story is query.story else replace(query, story=story)
 
-    def _choose(self, query: Query) -> Excerpt:
-        length = len(query.story)
-        if self.links is None or length <= self.window:
-            return Excerpt.latest(query, self.window)
-        keys, usual = self.links.keys(query.question), self.links.usual_length
-        found = self.index(query.story).search(keys, length, self.window, usual, self.search)
-        if not found.indices:
-            found = Found(list(range(length)[-min(usual, self.window) :]), is_complete=False)
-        return Excerpt(query, found.indices, may_lack_facts=not found.is_complete)
+    def prepare(self, story: Story) -> None:
+        if self.links and story:
+            self.index(self._in_order(story))
 
     def index(self, story: Story) -> StoryIndex:
         """Return the story's index, having added any sentences that are new."""
-        return self._indexer(story.log).index(len(story))
-
-    def _passage(self, query: Query) -> Sequence[Sentence]:
-        """Return the sentences that can be chosen, or if they are many, those around the latest
-        mention of the question's rarest word."""
-        story = query.story
-        places: Sequence[int] = range(len(story))
-        if self.background is not None and len(story) > self.window:
-            indices = self.index(story).indices
-            places = indices[: bisect_left(indices, len(story))] or places
-        if len(places) > _PASSAGE:
-            mentions = filter(None, (story.mentions([word]) for word in query.question.words))
-            middle = bisect_left(places, min(mentions, key=len, default=places)[-1])
-            places = places[: max(_PASSAGE, middle + _PASSAGE // 2)][-_PASSAGE:]
-        return list(map(story.log.sentences.__getitem__, places))
+        log, bodies = story.log, self._foreign_bodies(story)
+        if (key := (self._identity, bodies)) not in log.indexes:
+            notes = log.sentence_notes.setdefault(self._identity, Notes())
+            parts = self.background, self.links, self.pronouns
+            log.indexes[key] = Indexer(log.sentences, notes, parts, bodies)
+        indexer: Indexer = log.indexes[key]
+        return indexer.index(len(story))
 
     def can_find(self, words: Sequence[str], story: Story) -> bool:
         """Say whether a sentence that can be chosen has this run of words."""
@@ -101,74 +111,74 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
                 places = filter(index.has, places)
         return next(places, None) is not None
 
-    def _indexer(self, log: Log) -> "_Indexer":
-        if self._identity not in log.indexes:
-            notes = log.sentence_notes.setdefault(self._identity, _Notes())
-            log.indexes[self._identity] = _Indexer(self, log.sentences, notes)
-        indexer: _Indexer = log.indexes[self._identity]
-        return indexer
+    def _in_order(self, story: Story) -> Story:
+        if self.layout and self.layout.by_time:
+            return oldest_first(story, day_first=self.layout.day_first)
+        return story
+
+    def _foreign_bodies(self, story: Story) -> Entries | None:
+        """Return its entries if they have later lines, such as traces, and training's had not."""
+        if self.layout is None or self.layout.has_bodies or self.background is None:
+            return None
+        entries = Entries.of(story)
+        return entries if entries.has_bodies(len(story)) else None
+
+    def _choose(self, query: Query, as_if_long: bool) -> Found:
+        story, length = query.story, len(query.story)
+        is_short = length <= self.window and not as_if_long
+        if self.links is None or (is_short and not self._foreign_bodies(story)):
+            return Found(range(length)[-self.window :], is_complete=True)
+        index, keys = self.index(story), self.links.keys(query.question)
+        usual = max(self.links.usual_length, self.search.min_usual)
+        rows = bisect_left(index.indices, length)
+        around = partial(Entries.of(story).around, length=length) if self.layout else None
+        if is_short or (rows <= min(usual, self.window) and not as_if_long):
+            found = Found(index.indices[:rows].tolist(), is_complete=True)
+        elif self.method == "rank" and around:
+            wanted = partial(self._has_answer_shape, story)
+            found = rank(index, keys, length, (usual, self.window), self.search, around, wanted)
+        else:
+            found = index.search(
+                keys, rows, (usual, self.window), self.search, self.links.weight, around
+            )
+        if not found.indices:
+            most = min(self.links.usual_length, self.window)
+            latest = index.indices[:rows][-most:].tolist() if self.method == "rank" else []
+            return Found(latest or range(length)[-most:], is_complete=False)
+        return found
+
+    def _has_answer_shape(self, story: Story, at: int) -> bool:
+        assert self.layout
+        shapes, recutter = self.layout.answer_shapes, self.layout.recutter
+        values = (word for word in story[at].words if shapes and not word.isalpha())
+        return any(shape_of(word) in shapes or any(recutter.shaped_parts(word)) for word in values)
+
+    def _without_leads(
+        self, read: list[Sentence], is_first: list[bool], header: str | None, question: Sentence
+    ) -> list[Sentence]:
+        links, firsts = self.links, list(compress(read, is_first))
+        assert links
+        assert self.layout
+        if header == LABEL and not self.layout.has_labels:
+            firsts = list(map(without_label, firsts))
+        elif header in (TIME, JSON):
+            firsts = without_fields(firsts, lambda w: w not in question.words and links.is_new(w))
+        changed = iter(firsts)
+        return [next(changed) if first else one for one, first in zip(read, is_first, strict=True)]
+
+    def _with_roles(
+        self, read: list[Sentence], entries: list[range], question: Sentence
+    ) -> list[Sentence]:
+        links, pronouns = self.links, self.pronouns
+        assert links
+        refer_back = [bool(pronouns and pronouns.refers_back(one, links.stemmer)) for one in read]
+        return with_roles(
+            read, entries, links.keys(question), list(map(links.keys, read)), refer_back
+        )
 
     @cached_property
-    def _identity(self) -> object:
-        return object()
-
-
-def _sample(
-    examples: Sequence[Labelled], most: int, size: Callable[[Query], int]
-) -> list[Labelled]:
-    sentences = sum(size(query) for query, _ in examples)
-    count = min(len(examples), most, len(examples) * _MAX_SENTENCES // sentences + 1)
-    return random.Random(0).sample(examples, count)
-
-
-@dataclass
-class _Notes:
-    """By a sentence's text, and shared by the stories of one file."""
-
-    fits: dict[str, Fit] = field(default_factory=dict)
-    keys: dict[str, tuple[Keys, bool]] = field(default_factory=dict)
-
-
-class _Indexer:
-    """Keeps the indexes of a growing story: one without its doubtful sentences, and one with."""
-
-    def __init__(self, selector: Selector, sentences: list[Sentence], notes: _Notes) -> None:
-        self._background, self._links = selector.background, selector.links
-        self._pronouns = selector.pronouns
-        known = self._background.next if self._background else ()
-        self._asked = [kind for kind in NAMING_KINDS if f"<{kind}>" in known]
-        self._sentences, self._notes, self._fits = sentences, notes, bytearray()
-        # For each length of the story: its foreign sentences less its doubtful ones.
-        self._lead = array("q", [0])
-        self._indexes = {Fit.FAMILIAR: (StoryIndex(), 0), Fit.DOUBTFUL: (StoryIndex(), 0)}
-
-    def index(self, length: int) -> StoryIndex:
-        for sentence in self._sentences[len(self._fits) : length]:
-            if (fit := self._notes.fits.get(sentence.text)) is None:
-                fit = self._notes.fits[sentence.text] = self._fit(sentence)
-            self._fits.append(fit)
-            self._lead.append(self._lead[-1] + (0, -1, 1)[fit])
-        # In a story that is mostly other text, such as prose, a sentence that only half fits the
-        # task's forms is probably prose too. Elsewhere it is probably an event in new words.
-        worst = Fit.FAMILIAR if self._lead[length] > 0 else Fit.DOUBTFUL
-        index, done = self._indexes[worst]
-        for at in range(done, length):
-            if self._fits[at] <= worst:
-                index.add(at, *self._keys(self._sentences[at]))
-        self._indexes[worst] = index, max(done, length)
-        return index
-
-    def _fit(self, sentence: Sentence) -> Fit:
-        """If the task's sentences hold ids or addresses, any sentence with one is familiar."""
-        fit = self._background.fit(sentence) if self._background else Fit.FAMILIAR
-        names = (word for word in sentence.words if not word.isalpha())
-        return Fit.FAMILIAR if fit and any(kind_of(word) in self._asked for word in names) else fit
-
-    def _keys(self, sentence: Sentence) -> tuple[Keys, bool]:
-        if self._links is None:
-            return {}, False
-        if sentence.text not in self._notes.keys:
-            pronouns, stemmer = self._pronouns, self._links.stemmer
-            needs_previous = pronouns is not None and pronouns.refers_back(sentence, stemmer)
-            self._notes.keys[sentence.text] = self._links.keys(sentence), needs_previous
-        return self._notes.keys[sentence.text]
+    def _identity(self) -> bytes:
+        """Selectors that differ only in how they search share their indexes."""
+        links = self.links and (self.links.stemmer, self.links.weights)
+        parts = msgspec.json.encode((self.background, links, self.pronouns), order="deterministic")
+        return hashlib.sha256(parts).digest()

@@ -1,0 +1,41 @@
+"""Signs that data means something other than what relnet takes it for."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+from relnet.errors import quote
+from relnet.examples import Example
+from relnet.text.quantities import is_ambiguous, learn_decimal_mark
+from relnet.text.values import Kind, kind_of
+
+_MIN_ALTERNATIVES = 0.5  # Of the list answers.
+_MAX_ITEMS = 10  # In a list that may be of alternatives.
+
+
+def misread_lists(examples: Sequence[Example]) -> Iterator[str]:
+    """Lists whose items contain one another are more likely alternatives, as SQuAD has them."""
+    lists = [one for one in examples if len(one.answer) > 1 and not one.alternatives]
+    nested = list(filter(_has_nested_items, lists))
+    if nested and len(nested) >= _MIN_ALTERNATIVES * len(lists):
+        yield (
+            f"{len(nested):,} answers, such as {quote(list(nested[0].answer))} at "
+            f"{nested[0].where}, are read as lists of which every item is needed; if any one "
+            "item is right, name the field 'answers'"
+        )
+
+
+def unclear_decimals(examples: Sequence[Example]) -> Iterator[str]:
+    stories = {one.query.story.log: one.query.story for one in examples}.values()
+    words = {word for story in stories for sentence in story for word in sentence.words}
+    numbers = (w for w in filter(is_ambiguous, words) if kind_of(w) in (Kind.NUMBER, Kind.AMOUNT))
+    # A comma before three digits nearly always marks thousands, which is how it is read.
+    if (unclear := sorted(w for w in numbers if "." in w)) and not learn_decimal_mark(words):
+        yield (
+            f"the data does not show whether {quote(unclear[0])} has decimals, so it is compared "
+            "as if the point marked thousands; if it has, add a story with a number such as 9.5"
+        )
+
+
+def _has_nested_items(example: Example) -> bool:
+    items = [f" {example.query.tokeniser.key(item)} " for item in example.answer[:_MAX_ITEMS]]
+    return any(one in other and one != other for one, other in permutations(items, 2))

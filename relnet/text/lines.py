@@ -1,0 +1,118 @@
+"""Which lines of a text run on into the next, and how each of the others begins."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+
+from relnet.errors import InputError, quote
+from relnet.text import sentences
+from relnet.text.times import starts_with_time
+
+# A line's lead is one of these, or its first marks, such as "##", or a label, such as "author:".
+# After a blank line, it has BLANK in front.
+PLAIN, INDENTED, BULLET, QUOTED, TIME, VALUE, GIVEN = "a", " ", "-", ">", "time", "0", "given"
+JSON, BLANK = "{", "\n"
+WITHIN_LINE = ""  # The lead of a sentence that starts no line.
+
+_LINE = re.compile(r"[^\r\n\u2029]*(?:\r\n|[\r\n\u2029]|\Z)")
+_BULLET = re.compile(r"[-*+\u2022]\s")
+_MARKS = re.compile(r"#{1,6}|[\[{<=|@]")
+_LABEL = regex.compile(r"(?:\p{L}[\w\-]{0,30}|\p{Lu}[\w\-]{0,30} [\w\-]{1,30})(?::(?!\S)|\uff1a)")
+_EARLY_VALUE = re.compile(r"(?:\S{1,60} )?[^\s\d]{0,60}\d")
+_NOT_TEXT = re.compile(r"\s*(?:(?:#{1,6}|>+)\s+)*")  # The marks of a heading or a quotation.
+_LOWER_CASE = regex.compile(r"\p{Ll}")
+_GIVEN_CHARACTERS, _GIVEN_SECONDS = 200, 0.1  # Of a line, and for it, with the user's pattern.
+_MAX_LINES_A_SENTENCE = 5  # On average, in wrapped prose.
+_FEW_LINES = 4
+
+
+class Block(NamedTuple):
+    """One line, or several of wrapped prose."""
+
+    start: int
+    end: int
+    lead: str
+
+
+def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
+    run: list[Block] = []  # Lines that may be one wrapped paragraph.
+    is_after_blank, last_depth = False, 0
+    for found in _LINE.finditer(text):
+        if not (bare := (line := found[0]).lstrip()):
+            is_after_blank = True
+            continue
+        depth, own = len(line) - len(bare), _lead(bare)
+        is_soft = own in (PLAIN, VALUE) and not is_after_blank and depth <= last_depth
+        if run and not is_soft:
+            yield from _joined(text, run)
+            run = []
+        lead = INDENTED if depth else own
+        if entry_start is not None:
+            lead = GIVEN if _matches(entry_start, line) else INDENTED
+        skipped = _NOT_TEXT.match(line) if bare[0] in "#>" else None
+        start = found.start() + (skipped.end() if skipped else depth)
+        block = Block(start, found.end(), BLANK + lead if is_after_blank else lead)
+        if entry_start is not None or own in (TIME, JSON):  # A line of a log runs on into no other.
+            yield block
+        else:
+            run.append(block)
+        is_after_blank, last_depth = False, depth + (2 if own == BULLET else 0)
+    yield from _joined(text, run)
+
+
+def label_end(text: str) -> int:
+    """Return where a leading label such as "Agent:" ends, or 0 if there is none."""
+    found = _LABEL.match(text)
+    return found.end() if found else 0
+
+
+def check_entry_start(pattern: str) -> None:
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        raise InputError(f"entry_start is no regular expression: {error}") from None
+
+
+def _lead(line: str) -> str:
+    if ":" in line and (end := label_end(line)):
+        return f"{line[: end - 1].casefold()}:"
+    if starts_with_time(line):
+        return TIME
+    if line[0] == ">":
+        return QUOTED
+    if marks := _MARKS.match(line):
+        return marks[0]
+    return BULLET if _BULLET.match(line) else VALUE if _EARLY_VALUE.match(line) else PLAIN
+
+
+def _matches(pattern: str, line: str) -> bool:
+    try:
+        return bool(regex.match(pattern, line[:_GIVEN_CHARACTERS], timeout=_GIVEN_SECONDS))
+    except TimeoutError:
+        raise InputError(f"entry_start takes too long on {quote(line)}; simplify it") from None
+
+
+def _joined(text: str, run: list[Block]) -> list[Block]:
+    if len(run) > 1 and _is_wrapped([text[start:end].strip() for start, end, _ in run]):
+        return [run[0]._replace(end=run[-1].end)]
+    return run
+
+
+def _is_wrapped(lines: list[str]) -> bool:
+    """These two tests count over all the lines, so that one stop cannot make a log look like prose.
+
+    Prose has a stop every few lines. Where it has capitals, it often goes on in lower case.
+    """
+    ends = list(map(sentences.ends_in_stop, lines))
+    if len(lines) < _FEW_LINES and ends[-1]:
+        return sentences.looks_wrapped(lines)
+    stops = sum(map(sentences.count_inner_stops, lines)) + sum(ends)
+    breaks = [later for (_, later), end in zip(pairwise(lines), ends, strict=False) if not end]
+    goes_on = sum(bool(_LOWER_CASE.match(line)) for line in breaks)
+    has_case = any(line not in (line.lower(), line.upper()) for line in lines)
+    if _MAX_LINES_A_SENTENCE * stops < len(lines) or (has_case and 4 * goes_on < len(breaks)):
+        return False
+    return sentences.looks_wrapped(lines)
