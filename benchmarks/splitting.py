@@ -8,6 +8,7 @@ sentences of novels with a few facts among them, and a made-up log.
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=10**7)
     args = parser.parse_args()
 
+    os.environ["RELNET_COMPILED"] = "0"  # Or the earlier release would build its kernel meanwhile.
     texts, rows = stories(sorted(args.prose.glob("*.txt")), args.tokens), []
     with tempfile.TemporaryDirectory() as name:
         out = Path(name)

@@ -160,7 +160,7 @@ def test_one_log_with_many_questions_is_checked_and_trained_on_and_both_say_how(
 
 
 def test_more_questions_do_not_make_a_story_be_split_or_walked_more_often(tmp_path, monkeypatch):
-    monkeypatch.setattr("relnet.models.recurrent.selection.selector._MAX_SENTENCES", 2_000)
+    monkeypatch.setattr("relnet.models.recurrent.selection.learning._MAX_SENTENCES", 2_000)
     calls = []
     for owner, name in [(Story, "__iter__"), (Tokeniser, "find_sentences")]:
 

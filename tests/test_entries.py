@@ -129,7 +129,10 @@ def test_a_line_of_any_length_is_read_in_parts_that_lose_no_word():
         (["2026-01-01 00:02 b", "2025-12-31 23:50 a"], "ab"),
         (["2026-03-01T10:00:00+02:00 a", "2026-03-01T09:00:00+00:00 b"], "ab"),
         (
-            ['{"msg": "it is b", "ts": "2026-03-02"}', '{"msg": "it is a", "ts": "2026-03-01"}'],
+            [
+                '{"msg": "it is b", "ts": "2026-03-02T10:00"}',
+                '{"msg": "it is a", "ts": "2026-03-01T10:00"}',
+            ],
             "ab",
         ),
         (["job due at 11:00 is a", "job due at 9:00 is b"], "ab"),

@@ -15,6 +15,7 @@ from relnet.models.recurrent.lexicon import (
 from relnet.models.recurrent.renaming import Renamer, answers_to_rename
 from relnet.models.recurrent.routes import Routes
 from relnet.models.recurrent.selection.selector import Selector
+from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.models.recurrent.spelling import spell
 from relnet.models.recurrent.symbols import Symbols
 from relnet.models.recurrent.tokens import Column
@@ -114,12 +115,13 @@ def test_values_are_ranked_by_size_and_not_by_spelling():
     assert [table.columns()[row][Column.VALUE_RANK] for row in rows] == [2, 3, 3, 1]
 
 
-@pytest.mark.parametrize("name", TOKEN_FEATURES)
+@pytest.mark.parametrize("name", [name for name in TOKEN_FEATURES if name != "role"])
 def test_a_feature_gives_each_token_a_category_within_its_size(name):
     story = "Ada's cats paid $4.50, at 10:25: INC-7 (v1.2) -> a@b.org 2026-01-02 公園 12."
     spec = choose_features([read := excerpt(story, "Ada paid INC-7?")])
     spec.stemmer, spec.routes = Stemmer(suffixes=("s",)), Routes(frozenset(["s", "paid", "at"]))
     sentence, _ = spec.marked(read.texts)
+    spec.shapes = ["inc-0"]
 
     categories = TOKEN_FEATURES[name].compute(sentence, spec)
 
@@ -151,9 +153,11 @@ def test_a_copied_item_is_spelt_as_in_the_story_and_a_class_as_in_training(item)
     newest_first = [one for text in reversed(read.sentences) for one in symbols.of_text(text)]
     sources = [newest_first.index(one) if one in newest_first else -1 for one in ids]
 
-    named, copied = spell(symbols, read, ids, sources, complete_names=False)
+    named, copied = spell(
+        symbols, read, ids, sources, spec=RecurrentSpec(Sizes(steps=1), [], [], max_symbols=9)
+    )
 
-    assert named == ("Yes", None)
+    assert named[:2] == ("Yes", None)
     assert copied.text == story[copied.span.start : copied.span.end] == item
 
 

@@ -83,7 +83,7 @@ def test_a_refused_addition_leaves_a_prepared_story_as_it_was(model):
         story.ask(QUESTION)
     story.extend(FACT)
 
-    for bad in (["Ada walked to the market.", "word " * 201], [FACT, None]):
+    for bad in (["Ada walked to the market.", "half \ud83d"], [FACT, None]):
         with pytest.raises(relnet.InputError):
             story.extend(bad)
 

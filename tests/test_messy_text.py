@@ -48,12 +48,13 @@ def test_each_form_of_a_log_gives_its_answers_with_spans_in_the_original(inciden
 
 def test_the_page_marks_an_answer_in_a_line_that_had_markup(incidents):
     query = incidents.parser().query(
-        "\x1b[1mINC-7\x1b[0m assigned to **Tom Silva** now", "Owner of INC-7?"
+        "[2026-05-09 09:55] \x1b[1mINC-7\x1b[0m assigned to **Tom Silva**!",
+        "Current owner of INC-7?",
     )
 
     (line,) = answer_view(incidents, incidents.answerer.select(query))["lines"]
 
-    assert line["parts"] == ["INC-7 assigned to ", "Tom Silva", " now"]
+    assert line["parts"] == ["[2026-05-09 09:55] INC-7 assigned to ", "Tom Silva", "!"]
 
 
 def test_a_ticket_that_nobody_took_gets_no_other_tickets_owner(incidents):

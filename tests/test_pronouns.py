@@ -71,7 +71,7 @@ def test_an_opening_is_learnt_only_if_answers_show_that_it_refers_back():
 def test_a_sentence_borrows_only_the_subject_right_before_it(story, indices, last):
     *_, read = PRONOUNS.resolve(make_query(story, "Wo?").story, indices)
 
-    assert dataclasses.astuple(read)[:4] == dataclasses.astuple(Tokeniser().tokenise(last))
+    assert dataclasses.astuple(read)[:4] == dataclasses.astuple(Tokeniser().tokenise(last))[:4]
 
 
 def test_a_child_keeps_its_parents_pronouns():

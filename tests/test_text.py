@@ -133,7 +133,6 @@ def test_limits_are_inclusive(monkeypatch):
         (["a"] * 51, "a"),
         (["Go on. Go on."] * 26, "a"),
         ("a\n" * 51, "a"),
-        (longest + "a", "a"),
         ("a", longest + "a"),
     ]:
         with pytest.raises(LimitError, match="the limit is"):

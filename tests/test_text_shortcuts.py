@@ -6,7 +6,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relnet.text import sentences, version2
+from relnet.text import sentences, version2, words
 
 PIECES = ["Ada", "left", "kitchen", "Prof", "approx", "Messrs", "B", "a", "7", " ", " ", "\n"]
 texts = st.lists(st.sampled_from([*PIECES, *".,.!?)\"'-", ". "]), max_size=14).map("".join)
@@ -36,3 +36,9 @@ def test_a_long_last_word_ends_a_sentence_as_the_general_rules_say(text):
 
     with patch.object(sentences, "_is_plain_end", lambda *_: False):
         assert version2.sentence_spans(text) == quick
+
+
+@settings(max_examples=500)
+@given(st.from_regex(words._PLAIN, fullmatch=True))
+def test_a_plain_chunk_has_the_token_of_the_general_pattern(chunk):
+    assert words.chunk_spans(chunk) == words._any_spans(chunk)

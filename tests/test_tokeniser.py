@@ -40,7 +40,7 @@ def sentences(text):
 @pytest.mark.parametrize(
     ("kind", "tokens"),
     [
-        (Kind.ID, "INC-20464 bay-5 db_03 10.0.0.1:8080 12kg 1/2 00:1a:2b:3c:4d:5e"),
+        (Kind.ID, "INC-20464 bay-5 db_03 1:2.3-4 12kg 1/2 00:1a:2b:3c:4d:5e"),
         (Kind.NUMBER, "7 -5 .5 3.5 1,000 1.234.567 1.234,5 1'000 ١٢٣"),
         (Kind.AMOUNT, "$4.50 $19,570.00 -$3 5€ 12% £.5"),
         (Kind.DATE, "2024-03-30 03/04/2024 30.03.2024 2026-07-20T10:25:00Z"),

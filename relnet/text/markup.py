@@ -10,6 +10,7 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from relnet.text.times import starts_with_time
@@ -31,6 +32,7 @@ _INLINE_TAGS = re.compile(
 _UNCLOSED_TAGS = {"br": "\n", "hr": "\n\n", "img": " ", "meta": " ", "link": " "}
 _CELL_TAGS, _UNSEEN_TAGS = ("td", "th"), ("script", "style")
 
+_MARKDOWN_SIGN = re.compile(r"[*_`~!\[]")
 _MARKDOWN = re.compile(
     r"!?\[(?P<link>[^\[\]\n]{0,300})\]\((?=[\w.+-]+:|[./#])[^()\s]{1,2000}\)"
     r"|(?<![\w*_`~])(?P<mark>\*{1,3}|`{1,3}|~~|_|__(?=[^_\s]+\s))"
@@ -47,16 +49,16 @@ class Edit(NamedTuple):
 class Edits:
     """Turns offsets in an edited text back into offsets in the text before."""
 
-    def __init__(self, text: str, edits: Iterable[Edit]) -> None:
+    def __init__(self, edits: Iterable[Edit]) -> None:
         self._starts, self._ends, self._before = [0], [0], [Edit(0, 0)]
-        parts: list[str] = []
         for edit in edits:
-            done = self._before[-1].end
-            parts += text[done : edit.start], edit.text
-            self._starts.append(self._ends[-1] + edit.start - done)
+            self._starts.append(self._ends[-1] + edit.start - self._before[-1].end)
             self._ends.append(self._starts[-1] + len(edit.text))
             self._before.append(edit)
-        self.text = "".join([*parts, text[self._before[-1].end :]])
+
+    def applied_to(self, text: str) -> str:
+        kept = (text[one.end : later.start] + later.text for one, later in pairwise(self._before))
+        return "".join([*kept, text[self._before[-1].end :]])
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """A span leaves out what was removed at its edges, and takes in a replacement whole."""
@@ -73,18 +75,13 @@ class Plain(NamedTuple):
     text: str
     steps: tuple[Edits, ...] = ()
 
-    def original(self, start: int, end: int) -> tuple[int, int]:
-        for step in reversed(self.steps):
-            start, end = step.original(start, end)
-        return start, end
-
 
 def plain(text: str) -> Plain:
     steps = []
     for signs, find_edits in _STEPS:
         if any(sign in text for sign in signs) and (edits := list(find_edits(text))):
-            steps.append(Edits(text, edits))
-            text = steps[-1].text
+            steps.append(Edits(edits))
+            text = steps[-1].applied_to(text)
     return Plain(text, tuple(steps))
 
 
@@ -162,9 +159,13 @@ def _entities(text: str) -> Iterator[Edit]:
 
 
 def _markdown(text: str) -> Iterator[Edit]:
-    for found in _MARKDOWN.finditer(text):
-        start, end = found.span("marked" if found["mark"] else "link")
-        yield from (Edit(found.start(), start), Edit(end, found.end()))
+    done = 0
+    for sign in _MARKDOWN_SIGN.finditer(
+        text
+    ):  # Which is far quicker than trying at each character.
+        if sign.start() >= done and (found := _MARKDOWN.match(text, sign.start())):
+            start, end = found.span("marked" if found["mark"] else "link")
+            yield from (Edit(found.start(), start), Edit(end, done := found.end()))
 
 
 # In order, since a JSON string may hold any of the others. A text with none of a step's signs skips

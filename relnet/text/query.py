@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, pairwise, repeat
+from itertools import count, pairwise, repeat
 from typing import Any, NamedTuple
 
 from relnet.errors import InputError, LimitError, quote
 from relnet.text.lines import BLANK, INDENTED
-from relnet.text.markup import Plain, plain
+from relnet.text.markup import Edits, Plain, plain
 from relnet.text.memo import Memo
 from relnet.text.story import Log, Placed, Source, Story
 from relnet.text.tokeniser import Found, Sentence, Tokeniser
@@ -18,6 +18,7 @@ from relnet.text.version1 import has_words
 MAX_SENTENCES = 2_000_000  # In a story.
 MAX_WORDS = 200  # In a question or an answer. A longer sentence is read in parts.
 _PART_WORDS = 50
+_MAX_SHARED = 50_000  # Sentences that a splitter stores only once.
 _RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
 
 
@@ -85,20 +86,18 @@ class QuerySplitter:
     def extend(self, story: Story, parts: Sequence[str]) -> Story:
         """Add a list's items, or lines to running text. If one is refused, none is added."""
         log, placed = story.log, list[Placed]()
-        if log.is_list:
-            check_story_length(len(story) + sum(map(bool, parts)))
-            previous = chain(log.parts[-1:] or ["start"], parts)
-            for place, (item, before) in enumerate(
-                zip(parts, previous, strict=False), start=len(log.parts)
-            ):
-                if item not in self._items:
-                    self._items[item] = self._pieces(item, is_item=True)
-                offset = -item.role_length if isinstance(item, Turn) else 0
-                blank = "" if before.strip() else BLANK
-                placed += self._items[item].placed(repeat(place), offset, blank)
-        else:
+        if not log.is_list:
             pieces = self._pieces("\n".join(parts), is_item=False)
-            placed += pieces.placed(count(len(story)), log.characters)
+            check_story_length(len(story) + len(pieces.sentences))
+            return story.extended(parts, pieces.placed(count(len(story)), log.characters))
+        check_story_length(len(story) + sum(map(bool, parts)))
+        is_after_blank = bool(log.parts) and not log.parts[-1].strip()
+        for place, item in enumerate(parts, start=len(log.parts)):
+            if item not in self._items:
+                self._items[item] = self._pieces(item, is_item=True)
+            offset = -item.role_length if isinstance(item, Turn) else 0
+            placed += self._items[item].placed(repeat(place), offset, BLANK * is_after_blank)
+            is_after_blank = not item.strip()
         check_story_length(len(story) + len(placed))
         return story.extended(parts, placed)
 
@@ -110,8 +109,10 @@ class QuerySplitter:
         else:
             found = self.tokeniser.find_sentences(text.text)
         check_story_length(len(found))
-        pieces = _Pieces(text, [])
-        for start, end, lead in found:  # A long sentence's later parts are like indented lines.
+        pieces = _Pieces(text.steps, [])
+        found.reverse()  # To be let go one by one, which lowers the peak of memory.
+        while found:  # A long sentence's later parts are like indented lines.
+            start, end, lead = found.pop()
             for at, sentence in self._in_parts(text.text[start:end]):
                 pieces.sentences.append((sentence, start + at, INDENTED if at else lead))
         return pieces
@@ -123,12 +124,14 @@ class QuerySplitter:
         whole = self._tokenised(text)
         if len(whole.words) <= MAX_WORDS:
             return [(0, whole)] if whole.words else []
-        del self._sentences[text]
+        self._sentences.pop(text, None)
         cuts = [0, *whole.starts[_PART_WORDS::_PART_WORDS], len(text)]
         return [(a, self._tokenised(text[a:b].rstrip())) for a, b in pairwise(cuts)]
 
     def _tokenised(self, text: str) -> Sentence:
         if (sentence := self._sentences.get(text)) is None:
+            if len(self._sentences) >= _MAX_SHARED:  # So many differ that few will recur.
+                return self.tokeniser.tokenise(text)
             sentence = self._recent.get(text) or self._recent.put(
                 text, self.tokeniser.tokenise(text)
             )
@@ -149,11 +152,11 @@ class QuerySplitter:
 class _Pieces(NamedTuple):
     """The sentences of one text, each with where it starts in the plain text, and its lead."""
 
-    text: Plain
+    steps: Sequence[Edits]
     sentences: list[tuple[Sentence, int, str]]
 
     def placed(self, places: Iterable[int], offset: int, blank: str = "") -> Iterator[Placed]:
-        source = Source(self.text, offset) if self.text.steps else None
+        source = Source(self.steps, offset) if self.steps else None
         for (sentence, start, lead), place in zip(self.sentences, places, strict=False):
             lead, blank = blank + lead.removeprefix(BLANK) if blank and lead else lead, ""
             yield Placed(sentence, place, start if source else offset + start, lead, source)

@@ -39,6 +39,7 @@ _NEXT_WORD = regex.compile(r"\s+([\p{L}\p{M}]+)(?![\w@\-]|\.\w)")
 _SURNAME_AND_STOP = regex.compile(r"\s+\p{Lu}[\p{L}'\u2019\-]*[.,]")
 _HAS_WORD = regex.compile(r"[\p{L}\p{N}]")
 _CONTEXT = 60  # Characters looked at around a stop. A fixed number keeps the time linear.
+_BATCH = 1_000  # Sentences.
 _FULL_LINE = 0.6  # Of the longest line's length. In wrapped prose, only the last line is shorter.
 
 OrdinaryWords = Callable[[], Counter[str]]
@@ -110,10 +111,16 @@ def _is_plain_end(text: str, start: int, stop: int) -> bool:
 
 def _count_ordinary_words(text: str) -> Counter[str]:
     """Count words that start sentences here, or are in lower case. Such a word is no surname."""
-    starts = [0, *(found.end() for found in _STOP.finditer(text))]
+    starts = [0, *(end for _, end in _stops(text))]
     firsts = (_WORD.search(text, start, start + _CONTEXT) for start in starts)
-    lower = (word.capitalize() for word in _WORD.findall(text) if word.islower())
-    return Counter(first[0] for first in firsts if first) + Counter(lower)
+    counts = Counter(first[0] for first in firsts if first)
+    chunks: Counter[str] = Counter()
+    for start, end in pairwise([*starts[::_BATCH], len(text)]):  # Never all its words at once.
+        chunks.update(text[start:end].split())
+    for chunk, times in chunks.items():
+        for word in filter(str.islower, _WORD.findall(chunk)):
+            counts[word.capitalize()] += times
+    return counts
 
 
 def looks_wrapped(lines: list[str]) -> bool:

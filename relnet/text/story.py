@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, overload
 
 from relnet.text.concordance import Concordance
 from relnet.text.lines import WITHIN_LINE
-from relnet.text.markup import Plain
+from relnet.text.markup import Edits
 from relnet.text.tokeniser import Sentence
 
 _SHORT = 100  # Sentences, which are quicker to scan than to index.
@@ -27,14 +27,21 @@ class Span:
 
 
 class Source(NamedTuple):
-    plain: Plain
-    offset: int  # Where the original of that text starts.
+    """How a text lost its markup, and where its original starts."""
+
+    steps: Sequence[Edits]
+    offset: int
+
+    def original(self, start: int, end: int) -> tuple[int, int]:
+        for step in reversed(self.steps):
+            start, end = step.original(start, end)
+        return self.offset + start, self.offset + end
 
 
 class Placed(NamedTuple):
     sentence: Sentence
     place: int  # Its number, or its item in a list.
-    offset: int  # Where it starts, in the text or in its item, or else in `source.plain`.
+    offset: int  # Where it starts, in the text or in its item, or else in the plain text.
     lead: str = WITHIN_LINE
     source: Source | None = None  # If markup was taken out of the text around it.
 
@@ -54,7 +61,7 @@ class Log:
     places: "array[int]" = field(default_factory=lambda: array("q"))
     offsets: "array[int]" = field(default_factory=lambda: array("q"))
     leads: list[str] = field(default_factory=list)
-    sources: dict[int, Source] = field(default_factory=dict)
+    sources: list[Source | None] = field(default_factory=list)
     is_excerpt: bool = False  # Its sentences have been chosen, and are to be read as they are.
     characters: int = 0  # In the parts, with a line end after each.
     # These two are filled on use, since answering needs neither.
@@ -88,15 +95,14 @@ class Story(Sequence[Sentence]):
 
     def _placed(self, at: int) -> Placed:
         log = self.log
-        return Placed(self[at], log.places[at], log.offsets[at], log.leads[at], log.sources.get(at))
+        return Placed(self[at], log.places[at], log.offsets[at], log.leads[at], log.sources[at])
 
     def extended(self, parts: Sequence[str], placed: Iterable[Placed]) -> Self:
         """Return the next state. Only the latest one can be extended."""
         log = self.log
         assert self._parts == len(log.parts)
         for sentence, place, offset, lead, source in placed:
-            if source:
-                log.sources[len(log.sentences)] = source
+            log.sources.append(source)
             log.leads.append(lead)
             log.sentences.append(sentence)
             log.places.append(place)
@@ -132,8 +138,8 @@ class Story(Sequence[Sentence]):
         """Locate characters of one of the sentences."""
         offset = self.log.offsets[sentence]
         start, end = offset + start, offset + end
-        if source := self.log.sources.get(sentence):
-            start, end = (source.offset + at for at in source.plain.original(start, end))
+        if source := self.log.sources[sentence]:
+            start, end = source.original(start, end)
         # A chat's turn is read with its role in front, which is no part of its content.
         return Span(index=self.place(sentence), start=max(0, start), end=max(0, end))
 

@@ -14,6 +14,7 @@ from relnet.text.characters import Spans
 
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _IP_ADDRESS = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}")
+_SHORT_NUMBER = 4  # In digits.
 _MAX_CHUNKS, _MAX_CHUNK_CHARACTERS = 50_000, 100  # That are remembered.
 
 
@@ -135,6 +136,8 @@ class _ChunkWords(dict[str, tuple[str, ...]]):
         self._keep_case = keep_case
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(chunk) > _SHORT_NUMBER and chunk.isascii() and chunk.isdigit():  # It may not recur.
+            return (chunk,)
         found = tuple(word_of(chunk[a:b], self._keep_case) for a, b in words.chunk_spans(chunk))
         if len(self) >= _MAX_CHUNKS:
             self.clear()

@@ -42,6 +42,11 @@ _DIGITS = regex.compile(r"\d+")
 def kind_of(word: str) -> Kind:
     if word.isalpha():
         return Kind.WORD
+    return _kind_of_value(word)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _kind_of_value(word: str) -> Kind:
     found = _KIND.fullmatch(word)
     return Kind(found.lastgroup or "") if found else Kind.SYMBOL
 

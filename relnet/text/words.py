@@ -71,6 +71,8 @@ _PORT = re.compile(r"(?![\d\-/.]+[Tt]\d\d)[\w\-.]*[A-Za-z.][\w\-.]*(?=:\d{1,5}$)
 _WITH_COMMA = re.compile(r"[^,]*(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|,\d+)\D*")  # One number.
 _FIELD_COMMA, _FIELD = re.compile(r"[^\W\d],\w|\w,[^\W\d]"), re.compile(r"[^,]+")
 _NUMBER_AND_UNIT = re.compile(r"([+\-]?[\d.,:]*\d)([^\W\d_]{1,12})")
+# Most chunks are one plain word or number, which this finds several times as fast.
+_PLAIN = re.compile(r'[(\["\u201c]?([A-Za-z]+|[0-9]+)(?:[,;:!?)\]]*|\.)["\u201d]?')
 _HALF_DAYS = ("am", "pm")
 
 
@@ -79,8 +81,12 @@ def chunks(sentence: str) -> list[str]:
     return _CHUNK.findall(sentence) if _SPACED_DIGITS.search(sentence) else sentence.split()
 
 
-@ignoring_invisible
 def chunk_spans(chunk: str) -> Spans:
+    return [one.span(1)] if (one := _PLAIN.fullmatch(chunk)) else _any_spans(chunk)
+
+
+@ignoring_invisible
+def _any_spans(chunk: str) -> Spans:
     has_fields = "," in chunk and _FIELD_COMMA.search(chunk) is not None
     spans = []
     for token in _TOKEN.finditer(chunk):

@@ -5,7 +5,6 @@ import random
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 from relnet.examples import Answer
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec
@@ -26,6 +25,7 @@ _MAX_DOCUMENT_FREQUENCY = 0.9
 # A word needs this many stories for a vector of its own, or fewer in small data. With a vector, a
 # rare name or id lets the model memorise its stories, and looks unlike the new ones met later.
 _MIN_STORIES = 15
+_MIN_PASSAGES = 2  # Each part that is read of a long story counts as a story.
 _MIN_VALUE_SHARE = 0.05  # Of the stories. Times and dates recur by chance, and mean nothing by it.
 # A kind with no more distinct values is a set of codes, like priorities, and counts as words.
 _MAX_CODES = 20
@@ -38,24 +38,20 @@ _MAX_ABBREVIATION = 4  # In characters.
 
 def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     """Return the words that get a vector, and the other words, but not the other values."""
-    stories: dict[object, set[str]] = defaultdict(set)
-    passages: dict[object, set[str]] = defaultdict(set)  # The parts read of a long story.
+    passages: dict[tuple[int, object], set[str]] = defaultdict(set)
     for excerpt in excerpts:
-        story, words = hash(excerpt.query.story), [text.words for text in excerpt.texts]
-        stories[story].update(*words)
-        passages[story, excerpt.is_truncated and tuple(excerpt.indices)].update(*words)
-    counts, in_passages = (
-        Counter(chain.from_iterable(one.values())) for one in (stories, passages)
-    )
-    least = min(_MIN_STORIES, math.sqrt(len(stories)) / 2.5)
+        key = hash(excerpt.query.story), excerpt.is_truncated and tuple(excerpt.indices)
+        passages[key].update(*(text.words for text in excerpt.texts))
+    counts = Counter(word for words in passages.values() for word in words)
+    stories = len({story for story, _ in passages})
+    least = min(_MIN_STORIES, math.sqrt(stories) / 2.5)
+    if len(passages) > stories:  # Or each word of one log would have a vector.
+        least = max(least, _MIN_PASSAGES)
     least_value = max(least, _MIN_VALUE_SHARE * len(passages))
     distinct = Counter(map(kind_of, filter(is_value, counts)))
     open_ended = {kind for kind, count in distinct.items() if count > _MAX_CODES}
-    kept = {
-        word
-        for word, count in counts.items()
-        if (in_passages[word] >= least_value if kind_of(word) in open_ended else count >= least)
-    }
+    needed = dict.fromkeys(open_ended, least_value)
+    kept = {word for word, count in counts.items() if count >= needed.get(kind_of(word), least)}
     return sorted(kept), sorted(word for word in counts.keys() - kept if not is_value(word))
 
 

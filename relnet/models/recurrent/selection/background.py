@@ -45,9 +45,8 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     next: dict[str, frozenset[str]]
     next_but_one: dict[str, frozenset[str]]
     limit: int = 0  # The most misfits in a familiar sentence.
-    margin: int = (
-        3  # Misfits past that in a doubtful one. A known event in new words seldom has more.
-    )
+    # Misfits past that in a doubtful one. A known event in new words seldom has more.
+    margin: int = 3
     longest_name: int = 5  # In words.
 
     @classmethod
@@ -85,7 +84,7 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     def misfits(self, sentence: Sentence, enough: float = math.inf) -> int:
         """Count the words that no form explains. Any word or name may be swapped for a new one."""
-        count, last, last_at = 0, _EDGE, -1
+        count, last, last_at, names = 0, _EDGE, -1, []
         for at, word in enumerate([*shapes(sentence), _EDGE]):
             if word not in self.next and word != _EDGE:
                 continue
@@ -93,14 +92,15 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
                 count += word not in self.next.get(last, ())
             elif word not in self.next_but_one.get(last, ()):
                 count += unknown
-            elif unknown > 1 and (
-                unknown > self.longest_name or not may_be_one_name(sentence, last_at + 1, at - 1)
-            ):
+            elif unknown > self.longest_name:
                 count += unknown - 1
+            elif unknown > 1:
+                names.append((last_at + 1, at - 1))
             if count >= enough:
-                break
+                return count
             last, last_at = word, at
-        return count
+        # Last, since it needs the tokens' offsets, which most prose is spared.
+        return count + sum(b - a for a, b in names if not may_be_one_name(sentence, a, b))
 
 
 def _story_counts(

@@ -43,9 +43,8 @@ class Resolved(Sentence):
 
 
 class Pronouns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    openings: frozenset[Opening] = (
-        frozenset()
-    )  # Each stands for the subject of the sentence before.
+    # Each stands for the subject of the sentence before.
+    openings: frozenset[Opening] = frozenset()
     verbs: frozenset[str] = frozenset()  # The words that follow a subject, of any part of speech.
     cues: frozenset[str] = frozenset()  # By stem.
 
