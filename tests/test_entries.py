@@ -21,6 +21,8 @@ GIT = (
     "commit 4f{0}a9c\nAuthor: Ada <a@x.org>\nDate:   Mon Jan {0} 10:00:00 2023 +0100\n\n    Mend it"
 )
 APT = "Start-Date: 2026-01-0{0}  10:00:00\nInstall: foo (1.2)\nEnd-Date: 2026-01-0{0}  10:01:00"
+PATCH = f"{GIT}\n\ndiff --git a/x b/x\nindex 83db48f..f735c2d\n@@ -1 +1 @@\n-old\n+new"
+RPM = "* Mon Jan 0{0} 2023 Ada <a@x.org> - 1.{0}-1\n- Mend it\n- Update"
 MARKDOWN = "## 1.{0}.0 (2026-01-0{0})\n\n### Added\n\n- A flag\n- A page"
 
 
@@ -39,6 +41,8 @@ def entries(context, **options):
     [
         (DEBIAN, "\n\n", 5),
         (GIT, "\n\n", 4),
+        (PATCH, "\n\n", 9),
+        (RPM, "\n\n", 3),
         (APT, "\n\n", 3),
         (MARKDOWN, "\n\n", 4),
         (f"[10:0{{0}}] job failed\n{JAVA}", "\n", 4),
@@ -46,7 +50,18 @@ def entries(context, **options):
         ("Agent{0}: Sorry. We have none.\nTry again", "\n", 3),
         ("job amber failed\n  at step {0}", "\n", 2),
     ],
-    ids=["Debian", "git", "apt", "Markdown", "trace", "syslog", "chat", "indented"],
+    ids=[
+        "Debian",
+        "git",
+        "patches",
+        "RPM",
+        "apt",
+        "Markdown",
+        "trace",
+        "syslog",
+        "chat",
+        "indented",
+    ],
 )
 def test_entries_are_found_by_how_their_first_lines_begin(entry, between, sentences, as_given):
     text = between.join(entry.format(number) for number in (1, 2, 3))
@@ -97,6 +112,16 @@ def test_a_list_that_grows_is_split_as_each_of_its_states_is_alone():
         assert len(list(Entries.of(story).spans(len(story)))) == len(entries(lines[:count]))
 
 
+def test_running_text_that_grows_by_lines_is_split_as_the_whole_is():
+    parser, text = RecordParser(), "\n\n".join(map(APT.format, (1, 2, 3)))
+    story = parser.new_story(is_list=False)
+
+    for line in text.splitlines():
+        story = parser.extend(story, [line])
+
+    assert list(map(len, Entries.of(story).spans(len(story)))) == [3, 3, 3]
+
+
 def test_the_user_can_say_where_entries_start():
     text = "Order from Ada came by\nthe usual post.\nOrder from Bo\nPaid"
 
@@ -123,6 +148,16 @@ def test_a_line_of_any_length_is_read_in_parts_that_lose_no_word():
     [
         (["[2026-05-09 09:58] b", "[2026-05-09 09:55] a"], "ab"),
         (["[09:58] c", "[09:57] b", "[09:57] a"], "abc"),
+        (["081109 203619 b", "081109 203615 a"], "ab"),
+        (["1700000300 b", "1700000100 a"], "ab"),
+        (["INFO: [2026-06-18 11:38] b", "WARN: [2026-06-18 11:30] a"], "ab"),
+        (["  [11:38] b", "  [11:30] a"], "ab"),
+        (["[26/06/18 11:31] b", "[26/06/18 11:28] a"], "ab"),
+        (["[26/06/18 12:28] a", "[26/06/19 11:31] b"], "ab"),
+        (["[05/06/2026 11:28] a", "[06/01/2026 11:31] b"], "ab"),
+        (["Mon 10:00 a", "Tue 09:00 b"], "ab"),
+        (["[17:28] a", "[09:31] b"], "ab"),
+        (["# Changes", "## Next", "## 2026-01-03 c", "## 2026-01-02 b", "## 2026-01-01 a"], "abc"),
         (["[23:58] a", "[00:03] b"], "ab"),
         (["[09:00] a", "[22:00] b"], "ab"),
         (["Dec 31 23:50:00 a", "Jan  1 00:02:00 b"], "ab"),
@@ -141,16 +176,18 @@ def test_a_line_of_any_length_is_read_in_parts_that_lose_no_word():
     ],
 )
 def test_a_story_is_read_oldest_first(lines, order):
-    story = oldest_first(story_of("\n".join(lines)), day_first=True)
+    story = oldest_first(story_of("\n".join(lines)))
 
     assert "".join(w for one in story for w in one.words if w in ("a", "b", "c")) == order
 
 
-@pytest.mark.parametrize("entry", [DEBIAN, GIT, MARKDOWN])
+@pytest.mark.parametrize(
+    "entry", [DEBIAN, GIT, GIT.replace("Author", "Merge: a b\nAuthor"), PATCH, RPM, MARKDOWN]
+)
 def test_an_entry_that_moves_keeps_its_own_order_and_its_spans(entry):
     falling, rising = ("\n\n".join(map(entry.format, one)) for one in ([3, 2, 1], [1, 2, 3]))
 
-    story = oldest_first(story_of(falling), day_first=True)
+    story = oldest_first(story_of(falling))
 
     spans = [story.span(at, 0, len(one.text)) for at, one in enumerate(story)]
     assert [falling[s.start : s.end] for s in spans] == [one.text for one in story_of(rising)]

@@ -9,6 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from relnet.text.characters import as_seen
+from relnet.text.markup import plain
 from relnet.text.quantities import as_written
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
@@ -207,10 +208,10 @@ def test_invisible_characters_change_nothing(text, insertions):
     assert list(map(words, sentences(marked))) == list(map(words, sentences(text)))
 
 
-def check_time_is_linear(unit):
+def check_time_is_linear(unit, end="x!y"):
     def seconds(length):
-        text, started = f"x {unit * (length // len(unit))}x!y", time.thread_time()
-        sentences(text), list(map(kind_of, words(text))), as_seen(text)
+        text, started = f"x {unit * (length // len(unit))}{end}", time.thread_time()
+        plain(text), sentences(text), list(map(kind_of, words(text))), as_seen(text)
         return time.thread_time() - started
 
     # Quadratic time would be 64 times as long. A pause seldom falls in all of three tries.
@@ -223,6 +224,11 @@ def check_time_is_linear(unit):
 )
 def test_splitting_a_long_run_takes_linear_time(unit):
     check_time_is_linear(unit)
+
+
+@pytest.mark.parametrize("unit", ["a1", "1h", "*a ", "[", "<a ", '{"a":', "&a", "\x1b]", "10:00 "])
+def test_markup_and_values_take_linear_time(unit):
+    check_time_is_linear(unit, end=":1:2")
 
 
 @given(st.lists(PIECES | st.sampled_from(INVISIBLE), min_size=1, max_size=4))

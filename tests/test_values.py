@@ -79,7 +79,7 @@ def test_a_part_stands_between_separators(part, whole, firmly, loosely):
     "rising",
     [
         "20µs; 20ms; 900 ms; 1.250 s; 9.5s; 2 min; 1h; 1h 30m; 2 hours; 1d",
-        "900 B; 1kB; 1 KiB; 1,250 kB; 2 MB; 1GiB",
+        "900 B; 1kB; 1 KiB; 1,250 kB; 2 MB; 5M; 1GiB; 2G",
         "-3; .25; .5; 1.250; 2; 1,250; 1,250.5",
         "12:05 am; 9am; 10:00:00.25; 10:00:00.5; 11:00 a.m.; 12:30 PM; 1:30 pm; 14:00",
         "2026-03-01T10:00:00+02:00; 2026-03-01T09:00:00Z; 2026-03-01T05:00:00-05:00",

@@ -10,10 +10,20 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from relnet.text.lines import BLANK, BULLET, GIVEN, INDENTED, PLAIN, QUOTED, TIME, WITHIN_LINE
+from relnet.text.lines import (
+    BLANK,
+    BULLET,
+    GIVEN,
+    INDENTED,
+    LABEL,
+    PLAIN,
+    QUOTED,
+    TIME,
+    VALUE,
+    WITHIN_LINE,
+)
 from relnet.text.story import Log, Story
 
-LABEL = ":"  # Any lead that ends in it.
 _SAMPLE = 2_000  # A story's first sentences decide, so that it is split alike however it grows.
 _MIN_SHARE = 0.15  # Of the lines at the margin, that start entries.
 
@@ -54,8 +64,11 @@ class Entries:
         end = self.starts[after] if after < len(self.starts) else length
         return range(self.starts[after - 1], min(end, length))
 
+    def count(self, length: int) -> int:
+        return bisect_right(self.starts, length - 1)
+
     def spans(self, length: int) -> Iterator[range]:
-        starts = self.starts[: bisect_right(self.starts, length - 1)]
+        starts = self.starts[: self.count(length)]
         return map(range, starts, [*starts[1:], length])
 
     def is_in_body(self, sentence: int) -> bool:
@@ -73,7 +86,7 @@ class Entries:
             if lead == WITHIN_LINE:
                 continues = self._is_open and (header is not None or self._is_in_body)
             else:
-                is_header = lead != INDENTED if header is None else _is_a(lead, header)
+                is_header = lead != INDENTED if header is None else header in (lead, _kind(lead))
                 continues = self._is_open and not is_header
                 self._is_open |= is_header
                 if continues and not self._is_in_body:
@@ -84,26 +97,35 @@ class Entries:
         self._done = max(self._done, length)
 
 
-def _is_a(lead: str, header: str) -> bool:
-    return lead.endswith(LABEL) if header == LABEL else lead == header
+def _kind(lead: str) -> str:
+    """Take away a lead's own word or mark."""
+    return lead[-1] if lead.endswith((LABEL, VALUE, BULLET)) else lead
 
 
 def _find_header(leads: Sequence[str]) -> str | None:
-    """A time at the start of a line is the surest sign. Otherwise take the first that recurs."""
-    counts: Counter[str] = Counter()
-    for lead, count in Counter(leads).items():
-        counts[LABEL if lead.endswith(LABEL) else lead.removeprefix(BLANK)] += count
-    for lead in (WITHIN_LINE, INDENTED, BULLET, QUOTED):
-        counts.pop(lead, 0)
-    least = _MIN_SHARE * counts.total()
-    common = [lead for lead, count in counts.items() if lead != PLAIN and count >= least]
-    ranked = sorted(common, key=lambda lead: (lead not in (TIME, GIVEN), counts[lead] < 2))
-    if ranked[:1] == [LABEL]:
-        return _opening_label(leads) or LABEL
-    return next(iter(ranked), None)
+    """A time at the start of a line is the surest sign, and then a lead that opens paragraphs.
 
-
-def _opening_label(leads: Sequence[str]) -> str | None:
-    """Where all lines have labels, one of them may open each paragraph, and stand nowhere else."""
-    opening = {lead[1:] for lead in leads if lead.startswith(BLANK) and lead.endswith(LABEL)}
-    return opening.pop() if len(opening) == 1 and opening.isdisjoint(leads[1:]) else None
+    Otherwise take the first kind of lead that recurs.
+    """
+    counts, kinds = Counter(leads), Counter[str]()
+    for lead, count in counts.items():
+        kinds[_kind(lead.removeprefix(BLANK))] += count
+    uncounted = (WITHIN_LINE, INDENTED, BULLET, QUOTED)
+    least = _MIN_SHARE * sum(count for kind, count in kinds.items() if kind not in uncounted)
+    common = [k for k, count in kinds.items() if k not in (PLAIN, *uncounted) and count >= least]
+    if surest := next((kind for kind in common if kind in (TIME, GIVEN)), None):
+        return surest
+    first = leads[0].removeprefix(BLANK) if leads else PLAIN
+    own = counts[first] + (opening := counts[BLANK + first])
+    is_opener = first not in (PLAIN, INDENTED, QUOTED) and 0 < opening >= own - 1 > 0
+    if (
+        is_opener
+    ):  # Its word counts if other lines are of its kind, as "End-Date:" and "Start-Date:".
+        kind = _kind(first)
+        others = sum(
+            n
+            for lead, n in counts.items()
+            if lead != first and lead[:1] != BLANK and _kind(lead) == kind
+        )
+        return first if 2 * others >= own else kind
+    return min(common, key=lambda kind: kinds[kind] < 2, default=None)

@@ -1,6 +1,8 @@
 """Which lines of a text run on into the next, and how each of the others begins."""
 
+import math
 import re
+import sys
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,17 +13,18 @@ from relnet.errors import InputError, quote
 from relnet.text import sentences
 from relnet.text.times import starts_with_time
 
-# A line's lead is one of these, or its first marks, such as "##", or a label, such as "author:".
-# After a blank line, it has BLANK in front.
-PLAIN, INDENTED, BULLET, QUOTED, TIME, VALUE, GIVEN = "a", " ", "-", ">", "time", "0", "given"
-JSON, BLANK = "{", "\n"
+# A line's lead is one of these, or its first marks, such as "##". After a blank line, it has BLANK
+# in front.
+PLAIN, INDENTED, QUOTED, TIME, JSON, GIVEN, BLANK = "a", " ", ">", "time", "{", "given", "\n"
+# Or it is one of these, with the line's own word or mark in front: "author:", "commit0", "*-".
+LABEL, VALUE, BULLET = ":", "0", "-"
 WITHIN_LINE = ""  # The lead of a sentence that starts no line.
 
 _LINE = re.compile(r"[^\r\n\u2029]*(?:\r\n|[\r\n\u2029]|\Z)")
 _BULLET = re.compile(r"[-*+\u2022]\s")
 _MARKS = re.compile(r"#{1,6}|[\[{<=|@]")
 _LABEL = regex.compile(r"(?:\p{L}[\w\-]{0,30}|\p{Lu}[\w\-]{0,30} [\w\-]{1,30})(?::(?!\S)|\uff1a)")
-_EARLY_VALUE = re.compile(r"(?:\S{1,60} )?[^\s\d]{0,60}\d")
+_EARLY_VALUE = re.compile(r"(?:(?P<word>[a-zA-Z]{1,30}) |\S{1,60} )?[^\s\d]{0,60}\d")
 _NOT_TEXT = re.compile(r"\s*(?:(?:#{1,6}|>+)\s+)*")  # The marks of a heading or a quotation.
 _LOWER_CASE = regex.compile(r"\p{Ll}")
 _GIVEN_CHARACTERS, _GIVEN_SECONDS = 200, 0.1  # Of a line, and for it, with the user's pattern.
@@ -39,17 +42,20 @@ class Block(NamedTuple):
 
 def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
     run: list[Block] = []  # Lines that may be one wrapped paragraph.
-    is_after_blank, last_depth = False, 0
+    is_after_blank, last_depth, margin = False, 0, math.inf
     for found in _LINE.finditer(text):
         if not (bare := (line := found[0]).lstrip()):
             is_after_blank = True
             continue
         depth, own = len(line) - len(bare), _lead(bare)
-        is_soft = own in (PLAIN, VALUE) and not is_after_blank and depth <= last_depth
+        is_soft = (
+            (own == PLAIN or own.endswith(VALUE)) and not is_after_blank and depth <= last_depth
+        )
         if run and not is_soft:
             yield from _joined(text, run)
             run = []
-        lead = INDENTED if depth else own
+        margin = min(margin, depth)  # A log that was pasted may be indented as a whole.
+        lead = INDENTED if depth > (margin if own == TIME else 0) else own
         if entry_start is not None:
             lead = GIVEN if _matches(entry_start, line) else INDENTED
         skipped = _NOT_TEXT.match(line) if bare[0] in "#>" else None
@@ -59,7 +65,7 @@ def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
             yield block
         else:
             run.append(block)
-        is_after_blank, last_depth = False, depth + (2 if own == BULLET else 0)
+        is_after_blank, last_depth = False, depth + 2 * own.endswith(BULLET)
     yield from _joined(text, run)
 
 
@@ -78,14 +84,18 @@ def check_entry_start(pattern: str) -> None:
 
 def _lead(line: str) -> str:
     if ":" in line and (end := label_end(line)):
-        return f"{line[: end - 1].casefold()}:"
+        is_level = line[:end].isupper() and starts_with_time(line[end:].lstrip())
+        return TIME if is_level else sys.intern(line[: end - 1].casefold() + LABEL)
     if starts_with_time(line):
         return TIME
     if line[0] == ">":
         return QUOTED
     if marks := _MARKS.match(line):
         return marks[0]
-    return BULLET if _BULLET.match(line) else VALUE if _EARLY_VALUE.match(line) else PLAIN
+    if _BULLET.match(line):
+        return sys.intern(line[0] + BULLET)
+    value = _EARLY_VALUE.match(line)
+    return sys.intern((value["word"] or "") + VALUE) if value else PLAIN
 
 
 def _matches(pattern: str, line: str) -> bool:

@@ -19,7 +19,7 @@ _ESCAPE = r"(?:\x1b|#033|\\033|\\x1b|\\u001b)"  # Also as syslog and printed str
 _TERMINAL_CODE = re.compile(
     rf"{_ESCAPE}\[[0-?]{{0,40}}[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[()]?[0-~]"
 )
-_JSON_LINE = re.compile(r'^[ \t]*(\{[ \t]*".*\})[ \t,\r]*$', re.MULTILINE)
+_JSON_LINE = re.compile(r'^[^{\n]{0,200}(\{[ \t]*".*\})[ \t,\r]*$', re.MULTILINE)
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*:\s*)?')
 _JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _MESSAGE_WORDS = 3  # The least in a field that is read without its key.
@@ -35,7 +35,7 @@ _CELL_TAGS, _UNSEEN_TAGS = ("td", "th"), ("script", "style")
 _MARKDOWN_SIGN = re.compile(r"[*_`~!\[]")
 _MARKDOWN = re.compile(
     r"!?\[(?P<link>[^\[\]\n]{0,300})\]\((?=[\w.+-]+:|[./#])[^()\s]{1,2000}\)"
-    r"|(?<![\w*_`~])(?P<mark>\*{1,3}|`{1,3}|~~|_|__(?=[^_\s]+\s))"
+    r"|(?<![\w*_`~])(?P<mark>\*{2,3}|\*(?=\w)|`{1,3}|~~|_|__(?=[^_\s]+\s))"
     r"(?P<marked>(?![\s*_`~])[^\n]{1,300}?)(?<![\s*_`~])(?P=mark)(?![\w*_`~])"
 )
 
@@ -132,7 +132,9 @@ def _tags(text: str) -> Iterator[Edit]:
         name = (tag[2] or "").lower()
         if unseen:
             if tag[1] and name in _UNSEEN_TAGS:
-                yield Edit(unseen.start(), tag.end(), " ")
+                # A log may mention the two tags, with events between them.
+                if not any(map(starts_with_time, text[unseen.end() : tag.start()].splitlines())):
+                    yield Edit(unseen.start(), tag.end(), " ")
                 unseen = None
         elif name in _UNCLOSED_TAGS or not name:
             yield Edit(*tag.span(), _UNCLOSED_TAGS.get(name, " "))

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from relnet.text import version2
 from relnet.text.times import moments
 from relnet.text.tokeniser import Sentence
-from relnet.text.units import units
+from relnet.text.units import worth_of
 from relnet.text.values import Kind, kind_of
 
 DecimalMark = Literal["", ".", ","]  # Empty where the data does not show it.
@@ -52,9 +52,9 @@ def quantities(
         if kind in (Kind.VERSION, Kind.TIME):  # A time that no clock shows is a duration.
             found[at] = Quantity(kind, tuple(map(int, _DIGITS.findall(word))))
         elif kind in (Kind.NUMBER, Kind.AMOUNT):
-            unit = units().get(words[at + 1]) if at + 1 < len(words) else None
+            unit = _unit_at(text, at + 1)
             size, first = number(word, mark) * (unit or 1), at
-            while unit and first - 2 >= 0 and _continues(words, first):
+            while first >= 2 and _continues(text, first):
                 first -= 2
             if first < at and first in found:
                 size += found[first].size[0]
@@ -74,10 +74,21 @@ def as_written(text: Sentence, *, day_first: bool) -> dict[int, Quantity]:
     return found
 
 
-def _continues(words: tuple[str, ...], at: int) -> bool:
-    """Say whether a number with a unit follows one with a larger unit."""
-    is_larger = units().get(words[at - 1], 0) > units()[words[at + 1]]
-    return is_larger and words[at - 2].isdigit() and not words[at - 1].endswith("b")
+def _unit_at(text: Sentence, at: int) -> Decimal | None:
+    if at >= len(text.words):
+        return None
+    return worth_of(text.text[text.starts[at] : text.ends[at]].removesuffix("."))
+
+
+def _continues(text: Sentence, at: int) -> bool:
+    """Say whether a number with a unit follows a larger one with only a space between, if any."""
+    before, own = _unit_at(text, at - 1), _unit_at(text, at + 1)
+    is_next = not text.text[text.ends[at - 1] : text.starts[at]].strip()
+    is_size = text.words[at - 1].endswith("b")
+    return (
+        bool(before and own and before > own and is_next and not is_size)
+        and text.words[at - 2].isdigit()
+    )
 
 
 def _tokens(text: Sentence, span: tuple[int, int] | None) -> list[int]:

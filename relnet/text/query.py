@@ -89,7 +89,8 @@ class QuerySplitter:
         if not log.is_list:
             pieces = self._pieces("\n".join(parts), is_item=False)
             check_story_length(len(story) + len(pieces.sentences))
-            return story.extended(parts, pieces.placed(count(len(story)), log.characters))
+            blank = BLANK * any(not last.rpartition("\n")[2].strip() for last in log.parts[-1:])
+            return story.extended(parts, pieces.placed(count(len(story)), log.characters, blank))
         check_story_length(len(story) + sum(map(bool, parts)))
         is_after_blank = bool(log.parts) and not log.parts[-1].strip()
         for place, item in enumerate(parts, start=len(log.parts)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dateutil import parser
 
 _MONTH = "|".join(name for names in parser.parserinfo.MONTHS for name in names)
-_DIGITS_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+_DIGITS_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d(?=,? \d\d?:))"
 _NAMED_DATE = (
     rf"\d\d?[ /-](?:{_MONTH})\b(?:[ /-]\d{{4}})?|(?:{_MONTH}) {{1,2}}\d\d?\b(?!:)(?:,? \d{{4}})?"
 )
@@ -54,19 +54,19 @@ def end_of_time(line: str) -> int:
     return found.end() if found else 0
 
 
-def moments(text: str, *, day_first: bool) -> Iterator[Moment]:
+def moments(text: str, *, day_first: bool, year_first: bool = False) -> Iterator[Moment]:
     for found in _MOMENT.finditer(text):
         date, time = found["date"] or "", found["time"] or ""
         zone = (found["hours"] or found["offset"] or "").strip()
-        is_day_first = day_first and not date[:4].isdigit()
-        if when := _parse(f"{date}{found['year'] or ''} {time} {zone}", is_day_first):
+        order = (False, True) if year_first or date[:4].isdigit() else (day_first, False)
+        if when := _parse(f"{date}{found['year'] or ''} {time} {zone}", *order):
             yield Moment(when, *(found.span(n) if found[n] else None for n in ("date", "time")))
 
 
 @functools.lru_cache(2**12)
-def _parse(text: str, day_first: bool) -> datetime | None:
+def _parse(text: str, day_first: bool, year_first: bool) -> datetime | None:
     try:
-        when = parser.parse(text, default=_NO_YEAR, dayfirst=day_first)
+        when = parser.parse(text, default=_NO_YEAR, dayfirst=day_first, yearfirst=year_first)
         return when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when
     except (ValueError, OverflowError):
         return None

@@ -3,10 +3,16 @@
 import functools
 from decimal import Decimal
 
+from relnet.text.characters import fold
+
+
+def worth_of(unit: str) -> Decimal | None:
+    """Return it in seconds or in bytes. One capital is a size, as `du` prints it."""
+    return _units().get(fold(f"{unit}ib" if unit in ("K", "M", "G", "T") else unit))
+
 
 @functools.cache
-def units() -> dict[str, Decimal]:
-    """Return each folded name's worth in seconds or in bytes."""
+def _units() -> dict[str, Decimal]:
     from humanfriendly import disk_size_units, time_units  # On use, since it loads slowly.
 
     worths = dict.fromkeys(("b", "byte", "bytes"), Decimal(1))

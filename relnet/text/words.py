@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import regex
 
 from relnet.text.characters import Spans, fold, ignoring_invisible
-from relnet.text.units import units
+from relnet.text.units import worth_of
 
 # Korean has spaces, but joins particles to names, so it is also read a syllable at a time.
 _UNSPACED = (
@@ -67,7 +67,7 @@ _TOKEN = token_pattern(_MARKED_VALUES, rf"{_JOINER}|~|(?<=\d)\s(?=\d)")  # 1.2~r
 _CHUNK = regex.compile(rf"(?:\S|{_SPACE_IN_AMOUNT}|(?<=\d)[\u202f\u2009](?=\d))++")
 _SPACED_DIGITS = re.compile(r"\d\s\d{3}\b|\d[\u202f\u2009]\d")
 _ABBREVIATION_STOP = regex.compile(r"(?<=\p{L})\.\s+\w")
-_PORT = re.compile(r"(?![\d\-/.]+[Tt]\d\d)[\w\-.]*[A-Za-z.][\w\-.]*(?=:\d{1,5}$)")
+_HOST = re.compile(r"(?![\d\-/.]+[Tt]\d\d)(?=[\d\-]*+[A-Za-z.])[\w\-.]++(?=:\d{1,5}$)")
 _WITH_COMMA = re.compile(r"[^,]*(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|,\d+)\D*")  # One number.
 _FIELD_COMMA, _FIELD = re.compile(r"[^\W\d],\w|\w,[^\W\d]"), re.compile(r"[^,]+")
 _NUMBER_AND_UNIT = re.compile(r"([+\-]?[\d.,:]*\d)([^\W\d_]{1,12})")
@@ -104,14 +104,14 @@ def has_abbreviation_stop(sentence: str, end: int) -> bool:
 
 def _parts(token: str) -> Spans:
     """A port is apart from its host, and a unit from its number, as if they had a space between."""
-    if ":" in token and (host := _PORT.match(token)):
+    if ":" in token and (host := _HOST.match(token)):
         return [host.span(), (host.end() + 1, len(token))]
     spans, done = [], 0
-    while (one := _NUMBER_AND_UNIT.match(token, done)) and _is_unit(fold(one[2])):
+    while (one := _NUMBER_AND_UNIT.match(token, done)) and _is_unit(one[2]):
         spans += [one.span(1), one.span(2)]
         done = one.end()
     return spans if done == len(token) else [(0, len(token))]
 
 
-def _is_unit(word: str) -> bool:
-    return word in _HALF_DAYS or word in units()
+def _is_unit(text: str) -> bool:
+    return fold(text) in _HALF_DAYS or worth_of(text) is not None

@@ -14,13 +14,14 @@ from relnet.models.recurrent.selection.pronouns import Pronouns
 from relnet.models.recurrent.selection.recutting import Recutter
 from relnet.models.recurrent.selection.selector import Layout, Selector
 from relnet.text.cases import Case
-from relnet.text.entries import LABEL, Entries
+from relnet.text.entries import Entries
+from relnet.text.lines import LABEL
 from relnet.text.names import Names
 from relnet.text.order import time_steps
 from relnet.text.parts import shape_of
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import dates_are_day_first, is_value, shapes
+from relnet.text.values import shapes
 
 # These bound the time of learning. Recurring forms show in fewer examples than names do.
 _MAX_EXAMPLES, _MAX_FORM_EXAMPLES, _MAX_TRIALS, _MAX_SENTENCES = 20_000, 2_000, 400, 400_000
@@ -57,14 +58,11 @@ def learn_selector(examples: Sequence[Labelled], window: int) -> tuple[Selector,
 
 def _layout(examples: Sequence[Labelled]) -> Layout:
     stories = [query.story for query, _ in _sample(examples, _MAX_TRIALS, lambda query: 1)]
-    words = (word for story in stories for one in story[:_PASSAGE] for word in one.words)
-    day_first = dates_are_day_first(set(filter(is_value, set(words))))
-    steps = [one for story in stories if any(one := time_steps(story, day_first=day_first))]
+    steps = [one for story in stories if any(one := time_steps(story))]
     entries = [(Entries.of(story), len(story)) for story in stories]
     has_bodies = fmean(own.has_bodies(length) for own, length in entries) >= _MIN_SHARE
     return Layout(
         by_time=sum(3 * min(one) > max(one) for one in steps) <= _MIN_SHARE * len(steps),
-        day_first=day_first,
         has_bodies=has_bodies,
         has_labels=any(own.header == LABEL for own, _ in entries),
         has_roles=has_bodies,

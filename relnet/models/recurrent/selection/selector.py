@@ -17,10 +17,10 @@ from relnet.models.recurrent.selection.links import Links
 from relnet.models.recurrent.selection.pronouns import Pronouns, Resolved
 from relnet.models.recurrent.selection.recutting import Recutter
 from relnet.models.recurrent.selection.roles import with_roles
-from relnet.text.entries import LABEL, Entries
+from relnet.text.entries import Entries
 from relnet.text.excerpt import Excerpt
 from relnet.text.index import Found, SearchWeights, StoryIndex
-from relnet.text.lines import JSON, TIME
+from relnet.text.lines import JSON, LABEL, TIME
 from relnet.text.order import oldest_first
 from relnet.text.parts import shape_of
 from relnet.text.query import Query
@@ -33,7 +33,6 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """What training's stories showed of their entries. Earlier models know nothing of entries."""
 
     by_time: bool = False  # Their times run one way, so a story is read oldest first.
-    day_first: bool = True
     has_bodies: bool = False  # Entries run over several lines.
     has_labels: bool = False  # Entries start with a label, such as a speaker's name.
     has_roles: bool = False  # The network is told each sentence's role.
@@ -113,7 +112,7 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def _in_order(self, story: Story) -> Story:
         if self.layout and self.layout.by_time:
-            return oldest_first(story, day_first=self.layout.day_first)
+            return oldest_first(story)
         return story
 
     def _foreign_bodies(self, story: Story) -> Entries | None:
