@@ -153,3 +153,30 @@ def test_entry_start_is_shown_stored_and_inherited(tmp_path):
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_records_like_a_messy_file_teach_its_answer(name):
     assert relnet.evaluate(relnet.train(like(name)), messy.MESSY / f"{name}.jsonl.gz").accuracy == 1
+
+
+@pytest.mark.slow
+def test_a_task_whose_yes_or_no_needs_a_second_hop_goes_on_searching():
+    rng, people = random.Random(0), ["Ada", "Bo", "Cy", "Di"]
+
+    def record(number):
+        rooms = dict(
+            zip(rng.sample(people, 2), rng.sample(["hall", "attic", "yard"], 2), strict=True)
+        )
+        lit = dict(zip(rooms.values(), rng.sample(["on", "off"], 2), strict=True))
+        story = [f"{who} is in the {room}." for who, room in rooms.items()]
+        story += [f"The lamp of the {room} is {state}." for room, state in lit.items()]
+        who = rng.choice([*rooms])
+        asked = [
+            (f"Where is {who}?", rooms[who]),
+            (f"Can {who} see?", str(lit[rooms[who]] == "on")),
+        ]
+        return {"context": story} | dict(
+            zip(("question", "answer"), asked[number % 2], strict=True)
+        )
+
+    records = list(map(record, range(700)))
+
+    both, copied = (relnet.train(own) for own in (records, records[::2]))
+
+    assert [one.answerer.selector.method for one in (both, copied)] == ["search", "rank"]

@@ -87,6 +87,7 @@ def test_validation_is_decoded_once_after_training(tmp_path, monkeypatch):
         return rank(model, excerpts, *arguments, **options)
 
     monkeypatch.setattr(RecurrentModel, "rank", counting)
+    monkeypatch.setattr(RecurrentModel, "check_ranking", lambda *_: None)  # It reads it otherwise.
     monkeypatch.setenv(SWITCH, "0")
 
     train(tmp_path)

@@ -1,7 +1,7 @@
 """All that is known of a data set before training: its survey, and what a model could not learn."""
 
 import contextlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from itertools import chain
 
 from relnet.archive.description import SelectionRecord
@@ -21,8 +21,8 @@ class DataCheck(Survey):
     unreachable: list[Unreachable]
     selection: SelectionRecord | None  # Both need a training split.
     holdout: Holdout | None = None  # How validation is set aside, if it is.
-    sample: SampleSplit
-    warnings: list[str]
+    sample: SampleSplit | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataConfig) -> DataCheck:

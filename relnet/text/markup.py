@@ -136,7 +136,7 @@ def _tags(text: str) -> Iterator[Edit]:
                 if not any(map(starts_with_time, text[unseen.end() : tag.start()].splitlines())):
                     yield Edit(unseen.start(), tag.end(), " ")
                 unseen = None
-        elif name in _UNCLOSED_TAGS or not name:
+        elif name == "br" or (closed and (name in _UNCLOSED_TAGS or not name)):
             yield Edit(*tag.span(), _UNCLOSED_TAGS.get(name, " "))
         elif name in closed and name in _UNSEEN_TAGS and not tag[1]:
             unseen = tag

@@ -26,6 +26,7 @@ from trainer.output import Results, log, printable
 
 if TYPE_CHECKING:
     from relnet.evaluation.data_check import DataCheck
+    from relnet.evaluation.sample_split import SampleSplit
 
 
 @with_config_flags
@@ -100,15 +101,7 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
     if found.holdout and (note := NOTES.get(found.holdout)):
         yield f"Note: {note}."
     yield ""
-    sample = found.sample
-    yield (
-        f"The story at {PurePath(sample.where).name} has {sample.sentences:,} sentences in "
-        f"{sample.entries:,} entries; --entry-start splits it otherwise. The first are:"
-    )
-    for entry in sample.first_entries:
-        rest = f" to {quote(entry.last)}, {entry.sentences:,} sentences"
-        yield f"  {quote(entry.first)}{rest * (entry.sentences > 1)}"
-    yield ""
+    yield from _describe_sample(found.sample) if found.sample else ()
     spread = (f"{quote(answer)} {share:.1%}" for answer, share in found.commonest_answers.items())
     yield f"Answers: {found.distinct_answers:,} different; most often {', '.join(spread)}"
     if not found.overlaps:
@@ -129,3 +122,14 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
         yield from (f"  {one}" for one in unreachable)
     if selection and selection["long_stories"]:
         yield f"{describe_selection(selection)}; --window sets how many are read."
+
+
+def _describe_sample(sample: "SampleSplit") -> Iterator[str]:
+    yield (
+        f"The story at {PurePath(sample.where).name} has {sample.sentences:,} sentences in "
+        f"{sample.entries:,} entries; --entry-start splits it otherwise. The first are:"
+    )
+    for entry in sample.first_entries:
+        rest = f" to {quote(entry.last)}, {entry.sentences:,} sentences"
+        yield f"  {quote(entry.first)}{rest * (entry.sentences > 1)}"
+    yield ""

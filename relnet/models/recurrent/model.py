@@ -210,12 +210,13 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if self.selector.method != "rank" or 2 * len(short) < min(len(examples), _MAX_CHECKED):
             return
 
-        def right(as_if_long: bool) -> int:
+        def mistakes(as_if_long: bool) -> int:
             read = [self.selector.select(one.query, as_if_long=as_if_long) for one in short]
-            given = self.rank(read, 1, unordered=metric.unordered)
-            return sum(map(metric.is_correct, (one.answers[0] for one in given), short))
+            given = zip(self.rank(read, 1, unordered=metric.unordered), short, strict=True)
+            return sum(not metric.is_correct(own.answers[0], one) for own, one in given)
 
-        if right(as_if_long=True) < right(as_if_long=False) - _CHECK_MARGIN * len(short):
+        missed, margin = mistakes(as_if_long=True), _CHECK_MARGIN * len(short)
+        if missed > margin and missed > mistakes(as_if_long=False) + margin:
             self.selector = msgspec.structs.replace(self.selector, method="search")
 
     def start_training(self, *, stochastic: bool) -> None:
