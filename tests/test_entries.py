@@ -175,8 +175,9 @@ def test_a_line_of_any_length_is_read_in_parts_that_lose_no_word():
         (["Customer: c", "> Agent: a", "> Customer: b"], "abc"),
     ],
 )
-def test_a_story_is_read_oldest_first(lines, order):
-    story = oldest_first(story_of("\n".join(lines)))
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_a_story_is_read_oldest_first(lines, order, space):
+    story = oldest_first(story_of("\n".join(lines).replace(" ", space)))
 
     assert "".join(w for one in story for w in one.words if w in ("a", "b", "c")) == order
 

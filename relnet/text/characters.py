@@ -1,6 +1,7 @@
 """Differences between characters that should not make two texts differ."""
 
 import functools
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
@@ -14,6 +15,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 # Emoji, Persian and Indic scripts are drawn differently without these, so an answer keeps them.
 _NOT_SPELLING = regex.compile(r"(?![\u200c\u200d\p{Variation_Selector}])" + _INVISIBLE.pattern)
 _LINE_WRAP = regex.compile(r"(?<!\s)\s*[\r\n]\s*")
+_OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _THIRTY_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
 _LOOKALIKES = str.maketrans("\u2018\u2019\u02bc\u2010\u2011\u2212", "'''---")
 
@@ -27,6 +29,11 @@ def fold(text: str, keep_case: bool = False) -> str:
         text = unicodedata.normalize("NFKC", safe).translate(_LOOKALIKES)
     # Turkish writes the capital of i with a dot, which case folding keeps as a mark.
     return text if keep_case else text.casefold().replace("i\u0307", "i")
+
+
+def plain_spaces(text: str) -> str:
+    """Return it with a plain space for each of another kind, so that offsets still hold."""
+    return text if text.isascii() else _OTHER_SPACE.sub(" ", text)
 
 
 def as_seen(text: str) -> str:

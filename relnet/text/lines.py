@@ -11,6 +11,7 @@ import regex
 
 from relnet.errors import InputError, quote
 from relnet.text import sentences
+from relnet.text.characters import plain_spaces
 from relnet.text.times import starts_with_time
 
 # A line's lead is one of these, or its first marks, such as "##". After a blank line, it has BLANK
@@ -47,7 +48,7 @@ def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
         if not (bare := (line := found[0]).lstrip()):
             is_after_blank = True
             continue
-        depth, own = len(line) - len(bare), _lead(bare)
+        depth, own = len(line) - len(bare), _lead(plain_spaces(bare))
         is_soft = (
             (own == PLAIN or own.endswith(VALUE)) and not is_after_blank and depth <= last_depth
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
 
+from relnet.text.characters import plain_spaces
 from relnet.text.entries import Entries
 from relnet.text.lines import BLANK, LABEL, QUOTED, WITHIN_LINE
 from relnet.text.story import Story
@@ -36,7 +37,7 @@ def time_steps(story: Story) -> tuple[int, int]:
         entries.around(entries.starts[at], len(story)) for at in sorted(places) if 0 <= at < count
     ]
     texts = [[story[at].text for at in (*span[:_HEADER_SENTENCES], span[-1])] for span in spans]
-    if all(counters := [_COUNTER.match(own[0]) for own in texts]):
+    if all(counters := [_COUNTER.match(plain_spaces(own[0])) for own in texts]):
         numbers = [int(found[1].replace(" ", "")) for found in counters if found]
         return sum(a < b for a, b in pairwise(numbers)), sum(a > b for a, b in pairwise(numbers))
     is_ambiguous = any(_AMBIGUOUS_DATE.search(own[0]) for own in texts)

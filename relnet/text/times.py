@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from dateutil import parser
 
+from relnet.text.characters import plain_spaces
+
 _MONTH = "|".join(name for names in parser.parserinfo.MONTHS for name in names)
 _DIGITS_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d(?=,? \d\d?:))"
 _NAMED_DATE = (
@@ -44,18 +46,18 @@ class Moment(NamedTuple):
 
 def starts_with_time(line: str, *, alone: bool = False) -> bool:
     """With `alone`, no words may follow."""
-    found = _LEADING.match(line)
+    found = _LEADING.match(plain_spaces(line))
     return bool(found and not (alone and sum(map(str.isalpha, line[found.end() :])) > len("T UTC")))
 
 
 def end_of_time(line: str) -> int:
     """Return where a line's first date or time ends, or 0 if it has none."""
-    found = _MOMENT.search(line)
+    found = _MOMENT.search(plain_spaces(line))
     return found.end() if found else 0
 
 
 def moments(text: str, *, day_first: bool, year_first: bool = False) -> Iterator[Moment]:
-    for found in _MOMENT.finditer(text):
+    for found in _MOMENT.finditer(plain_spaces(text)):
         date, time = found["date"] or "", found["time"] or ""
         zone = (found["hours"] or found["offset"] or "").strip()
         order = (False, True) if year_first or date[:4].isdigit() else (day_first, False)
