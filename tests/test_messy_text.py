@@ -63,6 +63,15 @@ def test_a_ticket_that_nobody_took_gets_no_other_tickets_owner(incidents):
     assert relnet.evaluate(incidents, asked).accuracy == 1
 
 
+def test_a_later_line_in_new_words_is_read_if_it_names_the_questions_id(incidents):
+    log = "[2026-05-09 09:55] INC-7 assigned to Leila Khan\n  at pool.take(Pool.java:9)\n"
+    log += "  hook says that ownership of INC-7 has since moved elsewhere"
+
+    given = incidents.ask(log, "Current owner of INC-7?", explain=True)
+
+    assert (sorted(one.index for one in given.evidence), given.score < 0.9) == ([0, 2], True)
+
+
 def test_an_earlier_archive_keeps_its_own_way_of_splitting():
     with pytest.raises(relnet.InputError, match="the limit is 200"):
         relnet.load(FEATURES_STORE, "incidents").ask("word " * 201, "Who?")

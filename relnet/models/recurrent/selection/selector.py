@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Annotated, Literal
 
 import msgspec
@@ -19,12 +19,12 @@ from relnet.models.recurrent.selection.recutting import Recutter
 from relnet.models.recurrent.selection.roles import with_roles
 from relnet.text.entries import Entries
 from relnet.text.excerpt import Excerpt
-from relnet.text.index import Found, SearchWeights, StoryIndex
+from relnet.text.index import Found, Keys, SearchWeights, StoryIndex
 from relnet.text.lines import JSON, LABEL, TIME
 from relnet.text.order import oldest_first
 from relnet.text.parts import shape_of
 from relnet.text.query import Query
-from relnet.text.relevance import rank
+from relnet.text.relevance import is_id, rank
 from relnet.text.story import Story
 from relnet.text.tokeniser import Sentence
 
@@ -144,7 +144,17 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             most = min(self.links.usual_length, self.window)
             latest = index.indices[:rows][-most:].tolist() if self.method == "rank" else []
             return Found(latest or range(length)[-most:], is_complete=False)
-        return found
+        return (
+            self._with_skipped(found, story, index, keys) if self._foreign_bodies(story) else found
+        )
+
+    def _with_skipped(self, found: Found, story: Story, index: StoryIndex, keys: Keys) -> Found:
+        """A line that names the question's id is read, however unlike training's lines it is."""
+        mentions = (story.holding([key]) for key in keys if is_id(key))
+        skipped = sorted({at for at in chain(*mentions) if not index.has(at)}, reverse=True)
+        room = self.window - len(found.indices)
+        is_complete = found.is_complete and len(skipped) <= room
+        return Found(sorted([*found.indices, *skipped[:room]]), is_complete)
 
     def _has_answer_shape(self, story: Story, at: int) -> bool:
         assert self.layout
