@@ -12,7 +12,7 @@ import regex
 from relnet.errors import InputError, quote
 from relnet.text import sentences
 from relnet.text.characters import plain_spaces
-from relnet.text.times import starts_with_time
+from relnet.text.times import leading_time, starts_with_time
 
 # A line's lead is one of these, or its first marks, such as "##". After a blank line, it has BLANK
 # in front.
@@ -44,7 +44,12 @@ class Block(NamedTuple):
 def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
     run: list[Block] = []  # Lines that may be one wrapped paragraph.
     is_after_blank, last_depth, margin = False, 0, math.inf
+    stamp = ""  # Of the last line, if that is a log's. The next often has the same, which is quick.
     for found in _LINE.finditer(text):
+        if stamp and text.startswith(stamp, found.start()):
+            yield Block(found.start(), found.end(), TIME)
+            continue
+        stamp = ""
         if not (bare := (line := found[0]).lstrip()):
             is_after_blank = True
             continue
@@ -64,6 +69,7 @@ def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
         block = Block(start, found.end(), BLANK + lead if is_after_blank else lead)
         if entry_start is not None or own in (TIME, JSON):  # A line of a log runs on into no other.
             yield block
+            stamp = leading_time(line) if block == (found.start(), found.end(), TIME) else ""
         else:
             run.append(block)
         is_after_blank, last_depth = False, depth + 2 * own.endswith(BULLET)

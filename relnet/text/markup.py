@@ -32,7 +32,7 @@ _INLINE_TAGS = re.compile(
 _UNCLOSED_TAGS = {"br": "\n", "hr": "\n\n", "img": " ", "meta": " ", "link": " "}
 _CELL_TAGS, _UNSEEN_TAGS = ("td", "th"), ("script", "style")
 
-_MARKDOWN_SIGN = re.compile(r"[*_`~!\[]")
+_MARKDOWN_SIGN, _MARK_SIGN = re.compile(r"[*_`~!\[]"), re.compile(r"[*_`~](?<!\w.)")
 _MARKDOWN = re.compile(
     r"!?\[(?P<link>[^\[\]\n]{0,300})\]\((?=[\w.+-]+:|[./#])[^()\s]{1,2000}\)"
     r"|(?<![\w*_`~])(?P<mark>\*{2,3}|\*(?=\w)|`{1,3}|~~|_|__(?=[^_\s]+\s))"
@@ -161,10 +161,9 @@ def _entities(text: str) -> Iterator[Edit]:
 
 
 def _markdown(text: str) -> Iterator[Edit]:
+    """Trying only at its signs is far quicker than trying at each character."""
     done = 0
-    for sign in _MARKDOWN_SIGN.finditer(
-        text
-    ):  # Which is far quicker than trying at each character.
+    for sign in (_MARKDOWN_SIGN if "](" in text else _MARK_SIGN).finditer(text):
         if sign.start() >= done and (found := _MARKDOWN.match(text, sign.start())):
             start, end = found.span("marked" if found["mark"] else "link")
             yield from (Edit(found.start(), start), Edit(end, done := found.end()))

@@ -122,6 +122,8 @@ class QuerySplitter:
         """Return a sentence, or if it is too long its parts, with where each starts."""
         if self.tokeniser.version < 3:
             return [(0, self.sentence(text))]
+        if len(self._sentences) >= _MAX_SHARED and len(text) <= MAX_WORDS and text.isascii():
+            return [(0, self._sentences.get(text) or self.tokeniser.lazily(text))]
         whole = self._tokenised(text)
         if len(whole.words) <= MAX_WORDS:
             return [(0, whole)] if whole.words else []

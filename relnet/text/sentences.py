@@ -29,6 +29,7 @@ _STOP = regex.compile(
     )
 )
 _ASCII_MARKS = re.compile(r"[.!?]+")
+_MAY_STOP = re.compile(r"[.!?](?:[^\w]|(?<=[a-z]{2}.)[A-Z])")
 _BEYOND_LATIN = re.compile(r"[^\0-\u024f\u2010-\u2023\u2026]")
 _NUMBER_AND_UNIT, _GOES_ON = regex.compile(r"(?r)\d \p{Ll}{1,3}$"), regex.compile(r" \p{Ll}")
 _ENDS_IN_STOP = regex.compile(rf"(?r)\p{{Sentence_Terminal}}{_CLOSERS}\s*$")
@@ -54,6 +55,8 @@ class Splitter:
 
     def spans(self, start: int, end: int) -> Spans:
         block, done, ends = self._text[start:end], 0, []
+        if block.isascii() and block[:1].isalnum() and not _MAY_STOP.search(bare := block.rstrip()):
+            return [(start, start + len(bare))]  # As most lines of a log are.
         for first, last in _stops(block):
             if block[first:last] == "." and not _is_plain_end(block, done, first):
                 before = block[max(done, first - _CONTEXT) : first].lstrip()

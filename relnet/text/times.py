@@ -50,6 +50,12 @@ def starts_with_time(line: str, *, alone: bool = False) -> bool:
     return bool(found and not (alone and sum(map(str.isalpha, line[found.end() :])) > len("T UTC")))
 
 
+def leading_time(line: str) -> str:
+    """Return as much of a line as shows that it starts with a time, or nothing."""
+    found = _LEADING.match(line)
+    return line[: found.end() + 1] if found else ""
+
+
 def end_of_time(line: str) -> int:
     """Return where a line's first date or time ends, or 0 if it has none."""
     found = _MOMENT.search(plain_spaces(line))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -71,6 +71,27 @@ class _Unplaced(Sentence):
         return starts if name == "starts" else ends
 
 
+class _Unread(_Unplaced):
+    """Finds its words on first use too. Rules never need them."""
+
+    __slots__ = ()
+
+    def __init__(self, text: str) -> None:
+        object.__setattr__(self, "text", text)
+        object.__setattr__(self, "role", 0)
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "words":
+            return super().__getattr__(name)
+        object.__setattr__(self, "words", found := _words_of(self.text, keep_case=False))
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Unplaced) and (self.text, self.role) == (other.text, other.role)
+
+    __hash__ = Sentence.__hash__
+
+
 class Found(NamedTuple):
     """A sentence's place in a text, and how its line begins: see `lines`."""
 
@@ -103,11 +124,14 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     def tokenise(self, text: str) -> Sentence:
         if self.version >= 3:
-            of_chunk = _CHUNK_WORDS[self.keep_case].__getitem__
-            return _Unplaced.of(text, tuple(chain.from_iterable(map(of_chunk, words.chunks(text)))))
+            return _Unplaced.of(text, _words_of(text, self.keep_case))
         spans = (version1 if self.version == 1 else version2).word_spans(text)
         found = tuple(sys.intern(self.fold(text[a:b]).removesuffix(".")) for a, b in spans)
         return Sentence(text, found, *_unzipped(spans))
+
+    def lazily(self, text: str) -> Sentence:
+        """As `tokenise`, but where it can, it puts the work off until the words are asked for."""
+        return self.tokenise(text) if self.keep_case or self.version < 3 else _Unread(text)
 
     def fold(self, text: str) -> str:
         """Return the form in which words are compared."""
@@ -147,6 +171,10 @@ class _ChunkWords(dict[str, tuple[str, ...]]):
 
 
 _CHUNK_WORDS = {keep_case: _ChunkWords(keep_case) for keep_case in (False, True)}
+
+
+def _words_of(text: str, keep_case: bool) -> tuple[str, ...]:
+    return tuple(chain.from_iterable(map(_CHUNK_WORDS[keep_case].__getitem__, words.chunks(text))))
 
 
 def _token_spans(text: str) -> Iterator[tuple[int, int]]:

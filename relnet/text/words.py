@@ -78,7 +78,10 @@ _HALF_DAYS = ("am", "pm")
 
 def chunks(sentence: str) -> list[str]:
     """Return the runs of characters whose tokens do not depend on the rest of the sentence."""
-    return _CHUNK.findall(sentence) if _SPACED_DIGITS.search(sentence) else sentence.split()
+    has_no_amount = sentence.isascii() and "$" not in sentence
+    if has_no_amount or not _SPACED_DIGITS.search(sentence):
+        return sentence.split()
+    return _CHUNK.findall(sentence)
 
 
 def chunk_spans(chunk: str) -> Spans:
