@@ -1,0 +1,78 @@
+"""A field's occurrences in a story, and what a rule needs of a story to run on it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from relnet.models.rules.lexer import Lexer
+from relnet.models.rules.rule import Field, Form
+
+_MIXER = np.int64(0x2545F4914F6CDD1D)  # Any large odd number.
+
+
+class Column(NamedTuple):
+    """One row for each occurrence, oldest first."""
+
+    entries: np.ndarray
+    tokens: np.ndarray  # Where it starts, counting from its entry's first token.
+    widths: np.ndarray
+    keys: np.ndarray  # Equal values have equal keys.
+    sizes: np.ndarray  # In seconds or bytes where there is a unit, and NaN for what has no size.
+
+    def take(self, rows: np.ndarray | slice) -> "Column":
+        return Column(*(values[rows] for values in self))
+
+    def within(self, entries: range) -> "Column":
+        bounds = np.array([entries.start, entries.stop], self.entries.dtype)
+        return self.take(slice(*self.entries.searchsorted(bounds)))
+
+    @staticmethod
+    def joined(parts: Sequence["Column"]) -> "Column":
+        return Column(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Quote(NamedTuple):
+    text: str
+    sentence: int
+    start: int
+    end: int
+    place: int  # The sentence's number in the text as it was given.
+
+
+class Reading(Protocol):
+    """Entries that are ready for rules."""
+
+    lexer: Lexer
+
+    def passing(self, form: Form) -> np.ndarray:
+        """Say of each entry whether it has this form."""
+
+    def column(self, form: Form, field: Field) -> Column:
+        """Return the field's occurrences in the entries of this form."""
+
+    def having(self, words: Sequence[str], entries: range) -> np.ndarray:
+        """Return those of the entries that have this run of words, once for each time."""
+
+    def quote(self, entry: int, token: int, width: int) -> Quote: ...
+
+
+def keys_at(words: np.ndarray, starts: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Hash runs of words, given the hash of each word."""
+    keys = words[starts]
+    for offset in range(1, widths.max(initial=1)):
+        longer = widths > offset
+        keys[longer] = keys[longer] * _MIXER + words[starts[longer] + offset]
+    return keys
+
+
+def key_of(words: np.ndarray) -> int:
+    return int(keys_at(words, np.array([0]), np.array([len(words)]))[0]) if len(words) else 0
+
+
+def runs(words: np.ndarray, run: np.ndarray) -> np.ndarray:
+    """Return where a run of words starts among others."""
+    starts = np.flatnonzero(words[: max(0, len(words) - len(run) + 1)] == run[0])
+    for offset in range(1, len(run)):
+        starts = starts[words[starts + offset] == run[offset]]
+    return starts

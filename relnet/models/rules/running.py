@@ -1,0 +1,168 @@
+"""Running a rule on entries, for one question."""
+
+import operator
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from relnet.models.rules.blanks import Part
+from relnet.models.rules.columns import Column, Quote, Reading, key_of
+from relnet.models.rules.lexer import DAY, hashes
+from relnet.models.rules.numbers import exact, scaled, total, worth, write
+from relnet.models.rules.rule import Condition, Field, Form, Rule
+from relnet.text.values import Kind
+
+MAX_ITEMS = 1_000  # A longer list is cut here.
+
+_COMPARE = {
+    "=": operator.eq,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+}
+_NO_YEAR = 6 * 366 * DAY  # A date that names no year falls before this.
+
+
+class Result(NamedTuple):
+    answer: tuple[str, ...]
+    entries: np.ndarray  # Those that it took.
+    quotes: Sequence[Quote] = ()  # Where the answer's items stand, if they are copied.
+    deciding: Sequence[int] = ()  # The entries that settle it, where only a few do.
+    ties: int = 1  # How many different answers it could as well have given.
+    is_cut: bool = False
+
+
+def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) -> Result:
+    kept = select(rule.form, rule.conditions, reading, entries, blanks)
+    if rule.field is None:
+        taken = entries.start + np.flatnonzero(kept)
+        found = rule.yes if rule.operator == "any" else (write(Decimal(len(taken)), rule.style),)
+        return Result(found if len(taken) else rule.empty, taken)
+
+    def rows_of(field: Field, has_size: bool) -> Column:
+        column = reading.column(rule.form, field).within(entries)
+        rows = kept[column.entries - entries.start]
+        return column.take(np.flatnonzero(rows & ~np.isnan(column.sizes) if has_size else rows))
+
+    rows = rows_of(rule.field, not rule.quotes and rule.operator not in ("count", "distinct"))
+    by = rows_of(rule.by, has_size=True) if rule.by else rows
+    if rule.by:
+        by = by.take(np.isin(by.entries, rows.entries, kind="table"))
+    taken = by.entries[np.diff(by.entries, prepend=-1) > 0]
+    if not len(taken):
+        return Result(rule.empty, taken)
+    if rule.quotes:
+        return _quoted(rule, reading, rows, by, taken)
+    size, deciding = _worked_out(rule, rows)
+    answer = write(size, rule.style, rule.field.is_binary)
+    return Result((answer,), taken, deciding=rows.entries[deciding].tolist())
+
+
+def select(
+    form: Form,
+    conditions: Sequence[Condition],
+    reading: Reading,
+    entries: range,
+    blanks: Sequence[Part],
+) -> np.ndarray:
+    """Say of each of the entries whether it has the form and meets the conditions."""
+    kept = reading.passing(form)[entries.start : entries.stop].copy()
+    for (field, _), group in groupby(conditions, _compared):
+        own = list(group)
+        if field is None:
+            found = reading.having(blanks[own[0].blank].words, entries)
+        else:
+            column = reading.column(form, field).within(entries)
+            found = column.entries[_meeting(own, field, column, blanks)]
+        meets = np.zeros(len(entries), bool)
+        meets[found - entries.start] = True
+        kept &= meets
+    return kept
+
+
+def _compared(condition: Condition) -> tuple[Field | None, int | None]:
+    """The two ends of a range apply to the same occurrence of their field."""
+    return condition.field, condition.blank if condition.comparison == "=" else None
+
+
+def _meeting(
+    conditions: Sequence[Condition], field: Field, column: Column, blanks: Sequence[Part]
+) -> np.ndarray:
+    tests, bounds = [], {}
+    for condition in conditions:
+        blank = blanks[condition.blank]
+        if condition.comparison == "=" and blank.kind not in (Kind.TIME, Kind.DATE):
+            tests.append(column.keys == key_of(hashes(blank.words)))
+            continue
+        sizes, bound = _comparable(blank, field, column.sizes)
+        tests.append(_COMPARE[condition.comparison](sizes, bound))
+        if blank.kind == Kind.TIME and blank.date is None:
+            bounds[condition.comparison[0]] = bound
+    is_overnight = bounds.get(">", 0) > bounds.get("<", DAY)  # From 23:00 to 01:00.
+    return np.asarray(np.any(tests, 0) if is_overnight else np.all(tests, 0))
+
+
+def _comparable(blank: Part, field: Field, sizes: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the entries' sizes and the question's, in the same unit and precision."""
+    if blank.size is None:
+        return sizes, np.nan
+    if blank.kind not in (Kind.TIME, Kind.DATE):
+        unit = np.array(float(worth(blank.unit or field.unit)))
+        return sizes, float(scaled(np.array(blank.size), unit, field.is_binary))
+    if blank.precision:
+        sizes = np.floor(sizes / blank.precision) * blank.precision
+    latest = np.nanmax(sizes, initial=0)
+    if blank.date is None or (latest < DAY and blank.kind == Kind.TIME):
+        return (sizes - np.floor(sizes / DAY) * DAY).round(5), round(blank.size, 5)
+    day = blank.date.toordinal() * DAY
+    if min(day, latest) < _NO_YEAR and latest >= DAY:
+        month = datetime(datetime.fromordinal(int(latest // DAY)).year, blank.date.month, 1)
+        day = (month.toordinal() + blank.date.day - 1) * DAY
+    return sizes, day + blank.size
+
+
+def _worked_out(rule: Rule, rows: Column) -> tuple[Decimal, list[int]]:
+    """Return the number, and the rows that settle it if only a few do."""
+    sizes = rows.sizes
+    match rule.operator:
+        case "sum":
+            return total(sizes), []
+        case "mean":
+            return total(sizes) / len(sizes), []
+        case "least" | "greatest":
+            row = int(sizes.argmin() if rule.operator == "least" else sizes.argmax())
+            return exact(sizes[row]), [row]
+        case "duration":
+            seconds = exact(sizes[-1]) - exact(sizes[0])
+            return (seconds + DAY if -DAY < seconds < 0 else seconds), [0, -1]
+        case "distinct":
+            return Decimal(1 + int(np.count_nonzero(np.diff(np.sort(rows.keys))))), []
+    return Decimal(len(sizes)), []
+
+
+def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.ndarray) -> Result:
+    ties, chosen = 1, np.array([0 if rule.operator == "first" else len(rows.keys) - 1])
+    if rule.operator in ("least", "greatest"):
+        best = by.sizes == (by.sizes.min() if rule.operator == "least" else by.sizes.max())
+        holders = np.flatnonzero(np.isin(rows.entries, by.entries[best], kind="table"))
+        if len(same := holders[rows.sizes[holders] == by.sizes[best][0]]):
+            holders = same  # The field is the size itself, and its entry may have others.
+        chosen, ties = holders[:1], len(np.unique(rows.keys[holders]))
+    elif rule.operator == "commonest":
+        keys, counts = np.unique(rows.keys, return_counts=True)
+        tied = keys[counts == counts.max()]
+        chosen, ties = np.isin(rows.keys, tied).argmax(keepdims=True), len(tied)
+    elif rule.operator == "list":
+        chosen = np.sort(np.unique(rows.keys, return_index=True)[1])
+    first = rows.take(chosen[:MAX_ITEMS])
+    places = zip(first.entries.tolist(), first.tokens.tolist(), first.widths.tolist(), strict=True)
+    quotes = [reading.quote(*place) for place in places]
+    if rule.order != "time":
+        quotes.sort(key=lambda q: q.text.casefold() if rule.order == "sorted" else q.place)
+    answer = tuple(quote.text for quote in quotes)
+    return Result(answer, taken, quotes, first.entries.tolist(), ties, len(chosen) > MAX_ITEMS)
