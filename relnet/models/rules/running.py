@@ -63,6 +63,13 @@ def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) ->
     return Result((answer,), taken, deciding=rows.entries[deciding].tolist())
 
 
+def is_absent(rule: Rule, reading: Reading, entries: range) -> bool:
+    """Say whether no entry has the rule's form, or none of those has one of its fields."""
+    columns = (reading.column(rule.form, field).within(entries) for field in rule.fields)
+    has_form = reading.passing(rule.form)[entries.start : entries.stop].any()
+    return not (has_form and all(len(column.entries) for column in columns))
+
+
 def select(
     form: Form,
     conditions: Sequence[Condition],

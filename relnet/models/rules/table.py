@@ -71,7 +71,11 @@ class Table:
         return self._found[pattern]
 
     def passes(self, test: Test, at: np.ndarray) -> np.ndarray:
-        return self._beside(self._aspects[test.aspect], at, test.offset, -1) == self._code(test)
+        return np.asarray(self.beside(test.aspect, at, test.offset) == self._code(test))
+
+    def beside(self, aspect: Aspect, at: np.ndarray, offset: int) -> np.ndarray:
+        """Return the aspect of the tokens at this offset, or -1 past the end of their entry."""
+        return self._beside(self._aspects[aspect], at, offset, -1)
 
     def test(self, at: int, offset: int, aspect: Aspect) -> Test | None:
         """Return the test of this aspect that a token passes, if there is one."""

@@ -1,0 +1,101 @@
+"""How simple a rule is, as a length in bits. The search prefers the shortest that fits.
+
+A word that the question also has is better than free, since it shows what the question is about.
+"""
+
+import functools
+from collections.abc import Iterable
+from os.path import commonprefix
+
+from relnet.models.rules.rule import Condition, Field, Form, Operator, Pattern, Rule, Test
+
+OPERATOR_BITS: dict[Operator, float] = {
+    "count": 0,
+    "any": 0.5,
+    "sum": 1.25,
+    "list": 1.5,
+    "last": 1.75,
+    "first": 2,
+    "distinct": 2.5,
+    "greatest": 2.5,
+    "least": 2.75,
+    "commonest": 3,
+    "mean": 3,
+    "duration": 3,
+}
+SECOND_PATTERN_BITS, LACKS_BITS = 1.5, 1.5
+
+_STEM = 4  # Words that start with as many like letters, and differ only by an ending, are alike.
+_COMPARISON_BITS = {"=": 0, ">": 1, "<": 1, ">=": 1.5, "<=": 1.5}
+
+
+def are_alike(a: str, b: str) -> bool:
+    shared = len(commonprefix([a, b]))
+    return a == b or (shared >= max(_STEM, min(len(a), len(b)) - 2) and a.isalpha() and b.isalpha())
+
+
+class Pricing:
+    """For questions that have these words."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = frozenset(words)
+        self.relevance = functools.cache(self._relevance)
+        self.field = functools.cache(self._field)
+
+    def rule(self, rule: Rule) -> float:
+        bits = self.form(rule.form) + self.conditions(rule.conditions)
+        return bits + self.outcome(rule)
+
+    def outcome(self, rule: Rule) -> float:
+        """Price what a rule does with the entries that it has taken."""
+        bits = OPERATOR_BITS[rule.operator]
+        bits += sum(self.field(field) for field in {rule.field, rule.by} if field)
+        return bits + (rule.by is not None) + (rule.operator == "count" and rule.field is not None)
+
+    def form(self, form: Form) -> float:
+        bits = sum(map(self.pattern, form.has))
+        bits += sum(max(self.pattern(pattern), 1) + LACKS_BITS for pattern in form.lacks)
+        return bits + SECOND_PATTERN_BITS * (len(form.has) + len(form.lacks) > 1)
+
+    def pattern(self, pattern: Pattern) -> float:
+        return 0.5 + sum(self._word(t.value, 5) if t.aspect == "word" else 2.5 for t in pattern)
+
+    def conditions(self, conditions: Iterable[Condition]) -> float:
+        bits, ranged = 0.0, set[Field]()
+        for condition in conditions:
+            field, is_range = condition.field, condition.comparison != "="
+            if field is None:
+                bits += 1
+            elif is_range and field in ranged:  # A range most often includes both of its ends.
+                bits += {"<=": 0, "<": 0.5}.get(condition.comparison, 2)
+            else:
+                is_between = is_range and any(c.field == field for c in conditions if c != condition)
+                plain = {">=": 1, ">": 2}.get(condition.comparison, 3) if is_between else None
+                bits += self.field(field) + (plain or _COMPARISON_BITS[condition.comparison])
+                ranged.update([field] if is_range else [])
+        return bits
+
+    def _field(self, field: Field) -> float:
+        has_kind = any(test.offset == 0 and test.aspect == "kind" for test in field.start)
+        bits = (0 if has_kind else 0.75) + sum(self._test(t, field) for t in field.start)
+        if field.until:
+            bits += 1 + (field.until.aspect == "word")
+        if field.rank is not None:
+            bits += 1.5 if field.rank == 0 else 2 + max(0, field.rank) ** 0.5
+        return bits + 0.5 * (field.width > 1) + 0.5 * bool(field.unit) + 0.5 * field.is_binary
+
+    def _test(self, test: Test, field: Field) -> float:
+        distance = max(-test.offset, test.offset - field.width + 1)
+        if test.aspect == "kind":
+            return 2.5 if distance else 0.5
+        if test.aspect == "word":
+            return 0.75 + self._word(test.value, 1) / 2 + 1.5 * (distance > 1)
+        return 1.5
+
+    def _word(self, word: str, unrelated: float) -> float:
+        relevance = self.relevance(word)
+        return 0.5 - 2.5 * relevance if relevance else unrelated
+
+    def _relevance(self, word: str) -> float:
+        """It is 0 for a word that the question lacks. Short words say less than long ones."""
+        return min(len(word), 6) / 6 if any(are_alike(word, own) for own in self._words) else 0

@@ -1,0 +1,161 @@
+"""Finding the rules that explain some labels in the fewest bits.
+
+A rule's loss is its own length, and that of each label that it gets wrong: the principle of minimum
+description length. Rules are tried cheapest first, until none that is left could come near the best.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from relnet.examples import Answer
+from relnet.models.rules import numbers
+from relnet.models.rules.fields import Fields
+from relnet.models.rules.forms import Forms, Patterns
+from relnet.models.rules.labels import Label, surprisals
+from relnet.models.rules.pricing import Pricing
+from relnet.models.rules.proposals import Conditions, Proposals
+from relnet.models.rules.rule import Form, Order, Rule
+from relnet.models.rules.running import Result, run, select
+from relnet.models.rules.screening import Selection
+from relnet.models.rules.table import Table
+
+RIVAL_BITS = 5.0  # A rule whose loss is this much above the best is not worth keeping.
+WRONG_LABEL_BITS = 3.3  # One label in ten is expected to be wrong.
+
+_MAX_FITS, _MAX_FORMS = 40, 4
+_MAX_TRIES = 12_000  # Effort is counted, not timed, so that every machine learns the same rules.
+_CELLS_A_TRY, _TRIES_A_SELECTION = 100_000, 20
+_ROUNDING_BITS = 2.0
+
+
+class Fit(NamedTuple):
+    rule: Rule
+    loss: float
+    wrong: tuple[Label, ...]
+    shown: int  # Labels that it gives from some entries, and not for want of any.
+
+
+def allowed_misses(labels: int) -> int:
+    return 0 if labels < 3 else 1 + labels // 8
+
+
+class Search:
+    def __init__(self, table: Table) -> None:
+        self.table, self._patterns, self._fields = table, Patterns(table), Fields(table)
+        self.tries = 0.0
+
+    def find(self, labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
+        """Return the best rules, best first."""
+        screened = heapq.nsmallest(_MAX_FITS, self._screened(labels, pricing), lambda one: one[0])
+        return self.rank([rule for _, rule in screened], labels, pricing)
+
+    def rank(self, rules: Sequence[Rule], labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
+        """Run these rules, and return those that get few enough labels wrong."""
+        fits = (self.fit(rule, labels, pricing) for rule in dict.fromkeys(rules))
+        kept = (fit for fit in fits if fit.shown and len(fit.wrong) <= allowed_misses(len(labels)))
+        return sorted({fit.rule: fit for fit in kept}.values(), key=lambda fit: fit.loss)
+
+    def fit(self, rule: Rule, labels: Sequence[Label], pricing: Pricing) -> Fit:
+        """Settle how the rule rounds, what it says of no match, and the order of its lists."""
+        costs = surprisals(labels) + WRONG_LABEL_BITS
+        fits = []
+        for variant, bits in _variants(rule):
+            results = [run(variant, self.table, label.entries, label.blanks) for label in labels]
+            empty = _empty(variant, labels, results)
+            answers = [result.answer if len(result.entries) else empty for result in results]
+            lexer, pairs = self.table.lexer, list(zip(labels, answers, strict=True))
+            right = np.array([label.is_given_by(answer, lexer) for label, answer in pairs])
+            shown = sum(bool(len(r.entries)) for r, ok in zip(results, right, strict=True) if ok)
+            loss = pricing.rule(variant) + bits + costs[~right].sum()
+            in_order = sum(tuple(map(lexer.words, answer)) == x.items for x, answer in pairs)
+            wrong = tuple(label for label, ok in zip(labels, right, strict=True) if not ok)
+            fits.append((-in_order, Fit(replace(variant, empty=empty), loss, wrong, shown)))
+            if in_order == len(labels):
+                break
+        return min(fits, key=lambda one: (one[1].loss, one[0]))[1]
+
+    def _screened(self, labels: Sequence[Label], pricing: Pricing) -> Iterator[tuple[float, Rule]]:
+        allowed, bits = allowed_misses(len(labels)), surprisals(labels)
+        proposals = Proposals(self.table, self._patterns, self._fields, labels, pricing, allowed)
+        if not (outcomes := list(proposals.outcomes())):
+            return
+        if not (groups := self._grouped(proposals.conditions(), labels)):
+            return
+        forms, selections = Forms(self._patterns, pricing), dict[int, Selection]()
+        prices = [pricing.outcome(outcome) for outcome in outcomes]
+        bounds = np.add.outer([pricing.conditions(own[0]) for _, own in groups], prices)
+        limit, budget = bits.sum() + RIVAL_BITS, self.tries + _MAX_TRIES
+        for flat in bounds.argsort(None, kind="stable").tolist():
+            group, outcome = divmod(flat, len(outcomes))
+            if bounds[group, outcome] + forms.least_bits > limit or self.tries > budget:
+                return
+            entries, conditions = groups[group]
+            if group not in selections:
+                selections[group] = Selection(self.table, forms, labels, entries)
+                self.tries += _TRIES_A_SELECTION
+            selection = selections[group]
+            wrong_LC = selection.misses(outcomes[outcome], allowed)
+            self.tries, selection.cells = self.tries + 1 + selection.cells / _CELLS_A_TRY, 0
+            if wrong_LC is None:
+                continue
+            screen = selection.screen
+            missed = np.where(wrong_LC.sum(0) > allowed, np.inf, (bits + WRONG_LABEL_BITS) @ wrong_LC)
+            losses = screen.bits_F + missed[screen.classes_F] + prices[outcome]
+            for at in losses.argsort(kind="stable")[:_MAX_FORMS]:
+                for own in conditions:
+                    if (loss := losses[at] + pricing.conditions(own)) <= limit:
+                        form = forms.form(screen.patterns_F2[at])
+                        rule = replace(outcomes[outcome], form=form, conditions=own)
+                        yield loss, rule
+                        if loss + RIVAL_BITS < limit:
+                            fit = self.fit(rule, labels, pricing)
+                            limit = min(limit, fit.loss + RIVAL_BITS) if fit.shown else limit
+
+    def _grouped(
+        self, conditions: Sequence[Conditions], labels: Sequence[Label]
+    ) -> list[tuple[list[np.ndarray], list[Conditions]]]:
+        """Conditions that keep the same entries are tried once. The two cheapest stand for all."""
+        groups: dict[int, tuple[list[np.ndarray], list[Conditions]]] = {}
+        needed = max(1, sum(x.may_mean_none(False) is False for x in labels) - len(labels) // 4 - 1)
+        for own in conditions:
+            kept = (select(Form(), own, self.table, x.entries, x.blanks) for x in labels)
+            entries = [
+                (label.entries.start + np.flatnonzero(mask)).astype(np.int32)
+                for label, mask in zip(labels, kept, strict=True)
+            ]
+            if sum(len(some) > 0 for some in entries) >= needed:
+                key = hash(tuple(some.tobytes() for some in entries))
+                alike = groups.setdefault(key, (entries, []))[1]
+                alike += [own] * (len(alike) < 2)
+        return list(groups.values())
+
+
+def _variants(rule: Rule) -> Iterator[tuple[Rule, float]]:
+    """A number is exact unless the labels show that it is rounded."""
+    if rule.operator == "list":
+        yield from ((replace(rule, order=order), 0) for order in get_args(Order))
+    elif rule.style.places is None or rule.style.pads or rule.operator in ("mean", "count", "distinct"):
+        yield rule, 0
+    else:
+        yield replace(rule, style=replace(rule.style, places=None)), 0
+        yield rule, _ROUNDING_BITS
+
+
+def _empty(rule: Rule, labels: Sequence[Label], results: Sequence[Result]) -> Answer:
+    if rule.operator == "any":
+        return rule.empty
+    shown = Counter(
+        label.example.answer
+        for label, result in zip(labels, results, strict=True)
+        if not len(result.entries) and label.may_mean_none(rule.quotes)
+    )
+    if shown:
+        return shown.most_common(1)[0][0]
+    if rule.empty or rule.operator not in ("count", "distinct", "sum"):
+        return rule.empty
+    return (numbers.write(numbers.exact(0), rule.style),)
