@@ -72,7 +72,7 @@ def _learn_lexer(examples: Sequence[Example], sentences: Sequence[str]) -> Lexer
     dated = [s[:80] for s in sentences[:: 1 + len(sentences) // 200]]
     return Lexer(
         _learn_shapes(examples),
-        learn_decimal_mark(text for text, _ in tokens),
+        learn_decimal_mark(text for text, kind in tokens if kind != Kind.ADDRESS),
         min(orders, key=lambda lexer: _date_spread(lexer, dated)).date_order,
     )
 

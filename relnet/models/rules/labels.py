@@ -1,5 +1,6 @@
 """Labelled questions as the search sees them, and how much each tells about a rule."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ class Label:
     @classmethod
     def of(cls, example: Example, table: Table, entries: range, blanks: Sequence[Part]) -> "Label":
         answer = example.answer
-        items = tuple(map(table.lexer.words, answer))
+        items = items_of(answer, table.lexer)
         keys = np.unique(np.array([key_of(hashes(item)) for item in items], np.int64))
         places = [table.places(item, entries) for item in items if 0 < len(item) <= MAX_WIDTH]
         if len(places) < len(items) or not all(map(len, places)):
@@ -51,8 +52,13 @@ class Label:
 
     def is_given_by(self, answer: Answer, lexer: Lexer) -> bool:
         """The order of a list is settled afterwards."""
-        given = sorted(map(lexer.words, answer))
-        return any(given == sorted(map(lexer.words, own)) for own in self.example.answers)
+        given = sorted(items_of(answer, lexer))
+        return any(given == sorted(items_of(own, lexer)) for own in self.example.answers)
+
+
+@functools.lru_cache(2**12)
+def items_of(answer: Answer, lexer: Lexer) -> Items:
+    return tuple(map(lexer.words, answer))
 
 
 def surprisals(labels: Sequence[Label]) -> np.ndarray:

@@ -6,7 +6,8 @@ more bits than it takes, which a rule that fits by chance seldom does.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, islice
 
 from relnet.examples import Example
 from relnet.models.rules.blanks import Part
@@ -15,7 +16,7 @@ from relnet.models.rules.corpus import Corpus
 from relnet.models.rules.labels import Label, surprisals
 from relnet.models.rules.pricing import Pricing
 from relnet.models.rules.rule import Rule
-from relnet.models.rules.running import is_absent, run
+from relnet.models.rules.running import is_absent
 from relnet.models.rules.search import RIVAL_BITS, Fit, Search
 from relnet.models.rules.wordings import BLANK, MAX_BLANKS, Wording, fill, find_wordings, fixed
 
@@ -27,7 +28,7 @@ _RULE_BITS = 6.0  # What having a rule at all costs, on top of its price.
 _PRIOR_BITS = 6.0  # How much of that is waived where all the other questions have rules.
 _SURE_BITS = 8.0
 _MIN_FITTED = 0.74
-_MAX_RIVALS, _MAX_REASONS = 5, 10
+_MAX_RIVALS, _MAX_REASONS, _MAX_SHARED = 5, 10, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +36,11 @@ class _Group:
     labels: Mapping[Wording, Sequence[Label]]
     fits: Sequence[Fit]
 
-    @property
+    @cached_property
     def sample(self) -> list[Label]:
         return _sample(self.labels)
 
-    @property
+    @cached_property
     def saving(self) -> float:
         """How many bits shorter the labels are with the best rule than with none."""
         bits = surprisals(self.sample).sum()
@@ -107,7 +108,8 @@ def _pool(groups: Sequence[_Group], search: Search) -> list[_Group]:
             return left
         both = gains[best][1]
         sample, pricing = both.sample, _pricing(both.labels)
-        found = search.find(sample, pricing) if search.tries < _MAX_TRIES else []
+        is_settled = all(g.saving > _SURE_BITS for g in best) or search.tries > _MAX_TRIES
+        found = [] if is_settled else search.find(sample, pricing)
         fits = sorted({f.rule: f for f in [*found, *both.fits]}.values(), key=lambda f: f.loss)
         left = [_Group(both.labels, fits), *(group for group in left if group not in best)]
 
@@ -119,7 +121,7 @@ def _joined(a: _Group, b: _Group, search: Search) -> tuple[float, _Group]:
     rules = [*_shared(a, b, search), *_shared(b, a, search)]
     if not rules or not (fits := search.rank(rules, _sample(labels), _pricing(labels))):
         return 0, a
-    gain = _RULE_BITS + max(_extra_bits(g, fits[0].rule, search) for g in (a, b)) * -1
+    gain = _RULE_BITS - max(_extra_bits(group, fits[0].rule, search) for group in (a, b))
     return gain, _Group(labels, fits)
 
 
@@ -131,11 +133,11 @@ def _extra_bits(group: _Group, rule: Rule, search: Search) -> float:
 
 
 def _shared(a: _Group, b: _Group, search: Search) -> Iterator[Rule]:
-    """Yield the rules of one group that give at least one of the other's first labels."""
-    table = search.table
-    for fit in a.fits:
-        answers = ((x, run(fit.rule, table, x.entries, x.blanks).answer) for x in b.sample[:3])
-        if any(label.is_given_by(answer, table.lexer) for label, answer in answers):
+    """Yield the rules of one group that give at least half of the other's first labels."""
+    lexer, labels = search.table.lexer, b.sample[:4]
+    for fit in a.fits[:_MAX_SHARED]:
+        missed = (x for x in labels if not x.is_given_by(search.run(fit.rule, x).answer, lexer))
+        if len(list(islice(missed, 3))) <= len(labels) // 2:
             yield fit.rule
 
 
@@ -170,7 +172,7 @@ def _lesson(group: _Group, search: Search, saving: float) -> Lesson:
             label.example.where,
             label.example.query.question.text,
             label.example.answer,
-            run(best.rule, table, label.entries, label.blanks).answer if is_wrong else None,
+            search.run(best.rule, label).answer if is_wrong else None,
         )
         for is_wrong in (True, False)
         for label in [x for x in labels if (x in best.wrong) == is_wrong][:_MAX_REASONS]

@@ -1,10 +1,11 @@
 """Exact arithmetic on sizes, and numbers written as the labels write them."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from relnet.models.rules.rule import Style
 from relnet.text.characters import fold
 from relnet.text.quantities import DecimalMark, number
 from relnet.text.units import worth_of
+
+T = TypeVar("T")
 
 _MAX_PLACES = 9
 _EXACT = 2**53  # A float holds every whole number below this.
@@ -28,6 +31,7 @@ class Written(NamedTuple):
     style: Style
 
 
+@functools.lru_cache(2**8)
 def worth(unit: str, is_binary: bool = False) -> Decimal:
     plain = (worth_of(unit) if unit else None) or Decimal(1)
     powers = {Decimal(1000**power): Decimal(1024**power) for power in range(1, 6)}
@@ -90,11 +94,7 @@ def read(label: str, mark: DecimalMark) -> Written | None:
 def common_style(labels: Sequence[Written], mark: DecimalMark) -> Style:
     """Take each part of the style by a vote. A bare 0 has none, since it often has no unit."""
     styles = [label.style for label in labels if label.size] or [Style(places=0)]
-
-    def commonest[T](values: Sequence[T], default: T) -> T:
-        return Counter(values).most_common(1)[0][0] if values else default
-
-    unit, prefix, suffix = commonest([(s.unit, s.prefix, s.suffix) for s in styles], ("", "", ""))
+    unit, prefix, suffix = _commonest([(s.unit, s.prefix, s.suffix) for s in styles], ("", "", ""))
     large = [label.style.thousands for label in labels if abs(label.size) >= 1000]
     return Style(
         unit,
@@ -102,7 +102,11 @@ def common_style(labels: Sequence[Written], mark: DecimalMark) -> Style:
         suffix,
         places=max(style.places or 0 for style in styles),
         pads=any(style.pads for style in styles),
-        point=commonest([style.point for style in styles if style.point], mark or "."),
-        thousands=commonest(large, ""),
-        clock=commonest([style.clock for style in styles], 0),
+        point=_commonest([style.point for style in styles if style.point], mark or "."),
+        thousands=_commonest(large, ""),
+        clock=_commonest([style.clock for style in styles], 0),
     )
+
+
+def _commonest(values: Sequence[T], default: T) -> T:
+    return Counter(values).most_common(1)[0][0] if values else default

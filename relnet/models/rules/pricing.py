@@ -5,20 +5,20 @@ A word that the question also has is better than free, since it shows what the q
 
 import functools
 from collections.abc import Iterable
-from os.path import commonprefix
 
 from relnet.models.rules.rule import Condition, Field, Form, Operator, Pattern, Rule, Test
+from relnet.text.values import Kind
 
 OPERATOR_BITS: dict[Operator, float] = {
     "count": 0,
     "any": 0.5,
     "sum": 1.25,
     "list": 1.5,
-    "last": 1.75,
+    "greatest": 1.6,
+    "least": 1.7,
+    "last": 1.8,
     "first": 2,
     "distinct": 2.5,
-    "greatest": 2.5,
-    "least": 2.75,
     "commonest": 3,
     "mean": 3,
     "duration": 3,
@@ -26,12 +26,14 @@ OPERATOR_BITS: dict[Operator, float] = {
 SECOND_PATTERN_BITS, LACKS_BITS = 1.5, 1.5
 
 _STEM = 4  # Words that start with as many like letters, and differ only by an ending, are alike.
+# One field often holds several of these kinds: "root" and "test1", or "2.1.0" and "2.1-rc1".
+_LOOSE_KINDS = (Kind.WORD, Kind.ID, Kind.VERSION)
 _COMPARISON_BITS = {"=": 0, ">": 1, "<": 1, ">=": 1.5, "<=": 1.5}
 
 
 def are_alike(a: str, b: str) -> bool:
-    shared = len(commonprefix([a, b]))
-    return a == b or (shared >= max(_STEM, min(len(a), len(b)) - 2) and a.isalpha() and b.isalpha())
+    stem = max(_STEM, min(len(a), len(b)) - 2)
+    return a[:stem] == b[:stem] and (a == b or (a.isalpha() and b.isalpha()))
 
 
 class Pricing:
@@ -50,7 +52,7 @@ class Pricing:
         """Price what a rule does with the entries that it has taken."""
         bits = OPERATOR_BITS[rule.operator]
         bits += sum(self.field(field) for field in {rule.field, rule.by} if field)
-        return bits + (rule.by is not None) + (rule.operator == "count" and rule.field is not None)
+        return bits + (rule.by is not None) + 2 * (rule.operator == "count" and bool(rule.field))
 
     def form(self, form: Form) -> float:
         bits = sum(map(self.pattern, form.has))
@@ -65,7 +67,7 @@ class Pricing:
         for condition in conditions:
             field, is_range = condition.field, condition.comparison != "="
             if field is None:
-                bits += 1
+                bits += 2
             elif is_range and field in ranged:  # A range most often includes both of its ends.
                 bits += {"<=": 0, "<": 0.5}.get(condition.comparison, 2)
             else:
@@ -76,8 +78,10 @@ class Pricing:
         return bits
 
     def _field(self, field: Field) -> float:
-        has_kind = any(test.offset == 0 and test.aspect == "kind" for test in field.start)
-        bits = (0 if has_kind else 0.75) + sum(self._test(t, field) for t in field.start)
+        kinds = [test for test in field.start if (test.offset, test.aspect) == (0, "kind")]
+        beside = [self._test(test, field) for test in field.start if test not in kinds]
+        bits = 0.5 if not kinds else 1 if kinds[0].value in _LOOSE_KINDS else 0.25
+        bits += sum(beside) + 0.5 * (len(beside) - 1) if beside else 2
         if field.until:
             bits += 1 + (field.until.aspect == "word")
         if field.rank is not None:
@@ -87,7 +91,7 @@ class Pricing:
     def _test(self, test: Test, field: Field) -> float:
         distance = max(-test.offset, test.offset - field.width + 1)
         if test.aspect == "kind":
-            return 2.5 if distance else 0.5
+            return 2.5
         if test.aspect == "word":
             return 0.75 + self._word(test.value, 1) / 2 + 1.5 * (distance > 1)
         return 1.5

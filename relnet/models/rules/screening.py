@@ -15,6 +15,8 @@ from relnet.models.rules.lexer import DAY
 from relnet.models.rules.rule import Field, Form, Rule
 from relnet.models.rules.table import Table
 
+_ANY = Form()
+
 
 class Selection:
     """The entries that meet some conditions, for each label."""
@@ -50,6 +52,8 @@ class Selection:
         is_none = label.may_mean_none(rule.quotes)
         if not takes_CR.size or not (label.places if rule.quotes else label.number):
             return ~takes_CR.any(1) & is_none
+        if rows and rule.quotes and label.keys[0] not in rows.keys:
+            return ~takes_CR.any(1) & is_none
         if rows and rule.by:
             by, takes_CR = self._taken(rule.by, at, rule, takes_CE)
             takes_CR = takes_CR & np.isin(by.entries, rows.entries)
@@ -68,10 +72,12 @@ class Selection:
     ) -> tuple[Column, np.ndarray]:
         if (field, at) not in self._rows:
             entries = self._entries[at]
-            rows = self._table.column(Form(), field).within(self._labels[at].entries)
-            places = entries.searchsorted(rows.entries)
-            is_kept = np.append(entries, -1)[places] == rows.entries
-            self._rows[field, at] = rows.take(is_kept), places[is_kept]
+            column = self._table.column(_ANY, field)
+            firsts = column.entries.searchsorted(entries)
+            counts = column.entries.searchsorted(entries, "right") - firsts
+            places = np.arange(len(entries)).repeat(counts)
+            kept = (firsts - counts.cumsum() + counts)[places] + np.arange(len(places))
+            self._rows[field, at] = column.take(kept), places
         rows, places = self._rows[field, at]
         needs_size = field is rule.by or not (rule.quotes or rule.operator in ("count", "distinct"))
         if needs_size and (lacking := np.isnan(rows.sizes)).any():
@@ -102,7 +108,7 @@ def _quotes(rule: Rule, takes_CR: np.ndarray, keys: np.ndarray, wanted: np.ndarr
         distinct, tallies = _tallies(takes_CR, keys)
         is_wanted = (distinct[:, None] == wanted).any(1)
         return np.asarray(((tallies > 0) == is_wanted).all(1) & (is_wanted.sum() == len(wanted)))
-    if len(wanted) > 1 or wanted[0] not in keys:
+    if len(wanted) > 1:
         return np.zeros(len(takes_CR), bool)
     if rule.operator == "commonest":
         distinct, tallies = _tallies(takes_CR, keys)
@@ -116,7 +122,7 @@ def _has_extreme(
 ) -> np.ndarray:
     sizes = by.sizes if rule.operator == "greatest" else -by.sizes
     entries = by.entries[np.where(takes_CR, sizes, -np.inf).argmax(1)]
-    return np.isin(entries, rows.entries[rows.keys == label.keys[0]])
+    return np.asarray((entries[:, None] == rows.entries[rows.keys == label.keys[0]][:64]).any(1))
 
 
 def _last(takes_CR: np.ndarray) -> np.ndarray:

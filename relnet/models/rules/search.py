@@ -4,7 +4,9 @@ A rule's loss is its own length, and that of each label that it gets wrong: the 
 description length. Rules are tried cheapest first, until none that is left could come near the best.
 """
 
+import functools
 import heapq
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
@@ -14,23 +16,25 @@ from msgspec.structs import replace
 
 from relnet.examples import Answer
 from relnet.models.rules import numbers
+from relnet.models.rules.columns import key_of
+from relnet.models.rules.lexer import hashes
 from relnet.models.rules.fields import Fields
 from relnet.models.rules.forms import Forms, Patterns
-from relnet.models.rules.labels import Label, surprisals
+from relnet.models.rules.labels import Label, items_of, surprisals
 from relnet.models.rules.pricing import Pricing
 from relnet.models.rules.proposals import Conditions, Proposals
-from relnet.models.rules.rule import Form, Order, Rule
+from relnet.models.rules.rule import Field, Form, Order, Rule
 from relnet.models.rules.running import Result, run, select
 from relnet.models.rules.screening import Selection
 from relnet.models.rules.table import Table
 
-RIVAL_BITS = 5.0  # A rule whose loss is this much above the best is not worth keeping.
+RIVAL_BITS = 3.5  # A rule whose loss is this much above the best is not worth keeping.
 WRONG_LABEL_BITS = 3.3  # One label in ten is expected to be wrong.
 
-_MAX_FITS, _MAX_FORMS = 40, 4
+_MAX_FITS, _MAX_FORMS = 60, 3
 _MAX_TRIES = 12_000  # Effort is counted, not timed, so that every machine learns the same rules.
 _CELLS_A_TRY, _TRIES_A_SELECTION = 100_000, 20
-_ROUNDING_BITS = 2.0
+_ROUNDING_BITS, _BREADTH_BITS, _LACKING_BITS = 2.0, 2.0, 1.0
 
 
 class Fit(NamedTuple):
@@ -48,6 +52,9 @@ class Search:
     def __init__(self, table: Table) -> None:
         self.table, self._patterns, self._fields = table, Patterns(table), Fields(table)
         self.tries = 0.0
+        self.run = functools.lru_cache(2**14)(self._run)
+        self._choices = functools.cache(self._choices_of)
+        self._irregularity = functools.cache(self._irregularity_of)
 
     def find(self, labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
         """Return the best rules, best first."""
@@ -63,23 +70,54 @@ class Search:
     def fit(self, rule: Rule, labels: Sequence[Label], pricing: Pricing) -> Fit:
         """Settle how the rule rounds, what it says of no match, and the order of its lists."""
         costs = surprisals(labels) + WRONG_LABEL_BITS
+        price = pricing.rule(rule) + self._breadth(rule.conditions, labels)
+        price += sum(self._irregularity(rule.form, f) for f in {rule.field, rule.by} if f)
         fits = []
         for variant, bits in _variants(rule):
-            results = [run(variant, self.table, label.entries, label.blanks) for label in labels]
+            results = [self.run(variant, label) for label in labels]
             empty = _empty(variant, labels, results)
             answers = [result.answer if len(result.entries) else empty for result in results]
             lexer, pairs = self.table.lexer, list(zip(labels, answers, strict=True))
             right = np.array([label.is_given_by(answer, lexer) for label, answer in pairs])
             shown = sum(bool(len(r.entries)) for r, ok in zip(results, right, strict=True) if ok)
-            loss = pricing.rule(variant) + bits + costs[~right].sum()
-            in_order = sum(tuple(map(lexer.words, answer)) == x.items for x, answer in pairs)
+            loss = price + bits + costs[~right].sum()
+            in_order = sum(items_of(answer, lexer) == x.items for x, answer in pairs)
             wrong = tuple(label for label, ok in zip(labels, right, strict=True) if not ok)
             fits.append((-in_order, Fit(replace(variant, empty=empty), loss, wrong, shown)))
             if in_order == len(labels):
                 break
         return min(fits, key=lambda one: (one[1].loss, one[0]))[1]
 
+    def _run(self, rule: Rule, label: Label) -> Result:
+        result = run(rule, self.table, label.entries, label.blanks)
+        return result._replace(entries=result.entries[:1].copy(), quotes=(), deciding=())
+
+    def _breadth(self, conditions: Conditions, labels: Sequence[Label]) -> float:
+        """A question's value is likelier to come from a field that has few values than many."""
+        fields = [(c.field, c.blank) for c in conditions if c.comparison == "="]
+        choices = [np.mean([self._choices(f, x, blank) for x in labels]) for f, blank in fields]
+        return _BREADTH_BITS * float(sum(choices))
+
+    def _choices_of(self, field: Field | None, label: Label, blank: int) -> float:
+        """Return the bits that it takes to pick the blank's value, as a share of the most."""
+        table, part = self.table, label.blanks[blank]
+        words = table.words[table.firsts[label.entries.start] : table.firsts[label.entries.stop]]
+        if field is None or part.precision:
+            return 1
+        keys = table.column(Form(), field).within(label.entries).keys
+        if key_of(hashes(part.words)) not in keys:
+            return 1
+        return math.log(len(np.unique(keys))) / math.log(len(words) + 1)
+
+    def _irregularity_of(self, form: Form, field: Field) -> float:
+        """A field should occur in each entry of the form, and once."""
+        entries = self.table.column(form, field).entries
+        holders = 1 + np.count_nonzero(np.diff(entries))
+        lacking = 1 - holders / max(1, self.table.passing(form).sum())
+        return float(_LACKING_BITS * lacking + min(2, 2 * math.log2(max(1, len(entries)) / holders)))
+
     def _screened(self, labels: Sequence[Label], pricing: Pricing) -> Iterator[tuple[float, Rule]]:
+        labels = sorted(labels, key=lambda label: -label.bits)  # So that most rules fail at once.
         allowed, bits = allowed_misses(len(labels)), surprisals(labels)
         proposals = Proposals(self.table, self._patterns, self._fields, labels, pricing, allowed)
         if not (outcomes := list(proposals.outcomes())):
@@ -88,7 +126,8 @@ class Search:
             return
         forms, selections = Forms(self._patterns, pricing), dict[int, Selection]()
         prices = [pricing.outcome(outcome) for outcome in outcomes]
-        bounds = np.add.outer([pricing.conditions(own[0]) for _, own in groups], prices)
+        price = {c: pricing.conditions(c) + self._breadth(c, labels) for _, own in groups for c in own}
+        bounds = np.add.outer([min(map(price.__getitem__, own)) for _, own in groups], prices)
         limit, budget = bits.sum() + RIVAL_BITS, self.tries + _MAX_TRIES
         for flat in bounds.argsort(None, kind="stable").tolist():
             group, outcome = divmod(flat, len(outcomes))
@@ -108,7 +147,7 @@ class Search:
             losses = screen.bits_F + missed[screen.classes_F] + prices[outcome]
             for at in losses.argsort(kind="stable")[:_MAX_FORMS]:
                 for own in conditions:
-                    if (loss := losses[at] + pricing.conditions(own)) <= limit:
+                    if (loss := losses[at] + price[own]) <= limit:
                         form = forms.form(screen.patterns_F2[at])
                         rule = replace(outcomes[outcome], form=form, conditions=own)
                         yield loss, rule

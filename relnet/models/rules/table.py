@@ -48,7 +48,8 @@ class Table:
         self.firsts = self._sentence.searchsorted(self._starts)  # Each entry's first token.
         self.entry = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(self.firsts))
         self._found: dict[Pattern, np.ndarray] = {}
-        self._columns: dict[Field, Column] = {}
+        self._passing = functools.lru_cache(2**8)(self._entries_with)
+        self._column = functools.lru_cache(2**11)(self._occurrences)
         self._tokens = functools.lru_cache(2**10)(lexer.tokens)
 
     def __len__(self) -> int:
@@ -90,6 +91,9 @@ class Table:
         return Test(offset, aspect, chr(code)) if code and not 0xD800 <= code < 0xE000 else None
 
     def passing(self, form: Form) -> np.ndarray:
+        return self._passing(form)
+
+    def _entries_with(self, form: Form) -> np.ndarray:
         passes = np.ones(len(self), bool)
         for pattern in (*form.has, *form.lacks):
             has = np.zeros(len(self), bool)
@@ -98,10 +102,13 @@ class Table:
         return passes
 
     def column(self, form: Form, field: Field) -> Column:
-        if field not in self._columns:
-            self._columns[field] = self.read(field)
-        column = self._columns[field]
-        return column.take(self.passing(form)[column.entries]) if form != Form() else column
+        return self._column(form, field)
+
+    def _occurrences(self, form: Form, field: Field) -> Column:
+        if not (form.has or form.lacks):
+            return self._read(field)
+        column = self._column(Form(), field)
+        return column.take(self.passing(form)[column.entries])
 
     def having(self, words: Sequence[str], entries: range) -> np.ndarray:
         return self.entry[self.places(words, entries)]
@@ -137,7 +144,7 @@ class Table:
             at, widths = at[ranks == field.rank], widths[ranks == field.rank]
         return at, widths.astype(np.uint8)
 
-    def read(self, field: Field) -> Column:
+    def _read(self, field: Field) -> Column:
         at, widths = self.locate(field)
         entries = self.entry[at]
         tokens = (at - self.firsts[entries]).astype(np.int32)
