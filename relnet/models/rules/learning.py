@@ -27,6 +27,7 @@ _FEW_FILLERS = 3  # A blank with no more may be a part of the wording.
 _RULE_BITS = 6.0  # What having a rule at all costs, on top of its price.
 _PRIOR_BITS = 6.0  # How much of that is waived where all the other questions have rules.
 _SURE_BITS = 8.0
+_DROPPED_WEIGHT = 2.5
 _MIN_FITTED = 0.74
 _MAX_RIVALS, _MAX_REASONS, _MAX_SHARED = 5, 10, 20
 
@@ -121,15 +122,21 @@ def _joined(a: _Group, b: _Group, search: Search) -> tuple[float, _Group]:
     rules = [*_shared(a, b, search), *_shared(b, a, search)]
     if not rules or not (fits := search.rank(rules, _sample(labels), _pricing(labels))):
         return 0, a
-    gain = _RULE_BITS - max(_extra_bits(group, fits[0].rule, search) for group in (a, b))
+    gain = sum(_spared(group, fits[0].rule, search) for group in (a, b)) - fits[0].price - _RULE_BITS
     return gain, _Group(labels, fits)
 
 
-def _extra_bits(group: _Group, rule: Rule, search: Search) -> float:
-    """Return how much worse a rule is for these labels than their own best, or than none."""
-    sample = group.sample
-    own = min([surprisals(sample).sum(), *(fit.loss for fit in group.fits[:1])])
-    return search.fit(rule, sample, _pricing(group.labels)).loss - own
+def _spared(group: _Group, rule: Rule, search: Search) -> float:
+    """Return the bits that a group saves if it is given this rule free.
+
+    Two questions can have like answers, such as counts that are mostly 1. They are told apart by
+    the words of each that its own rule has, and a shared rule would have to drop.
+    """
+    pricing = _pricing(group.labels)
+    fit = search.fit(rule, group.sample, pricing)
+    own = surprisals(group.sample).sum() - max(0, group.saving)
+    dropped = pricing.reward(group.fits[0].rule.form) - pricing.reward(rule.form) if group.fits else 0
+    return float(own - (fit.loss - fit.price) - _DROPPED_WEIGHT * max(0, dropped))
 
 
 def _shared(a: _Group, b: _Group, search: Search) -> Iterator[Rule]:

@@ -59,6 +59,11 @@ class Pricing:
         bits += sum(max(self.pattern(pattern), 1) + LACKS_BITS for pattern in form.lacks)
         return bits + SECOND_PATTERN_BITS * (len(form.has) + len(form.lacks) > 1)
 
+    def reward(self, form: Form) -> float:
+        """Return how many bits the question's words take off a form's price."""
+        words = {t.value for pattern in form.has for t in pattern if t.aspect == "word"}
+        return -sum(min(0, self._word(word, 0)) for word in words)
+
     def pattern(self, pattern: Pattern) -> float:
         return 0.5 + sum(self._word(t.value, 5) if t.aspect == "word" else 2.5 for t in pattern)
 
@@ -81,7 +86,8 @@ class Pricing:
         kinds = [test for test in field.start if (test.offset, test.aspect) == (0, "kind")]
         beside = [self._test(test, field) for test in field.start if test not in kinds]
         bits = 0.5 if not kinds else 1 if kinds[0].value in _LOOSE_KINDS else 0.25
-        bits += sum(beside) + 0.5 * (len(beside) - 1) if beside else 2
+        is_telling = bool(kinds) and kinds[0].value not in (*_LOOSE_KINDS, Kind.NUMBER)
+        bits += sum(beside) + 0.5 * (len(beside) - 1) if beside else 0.75 if is_telling else 2
         if field.until:
             bits += 1 + (field.until.aspect == "word")
         if field.rank is not None:
@@ -91,7 +97,7 @@ class Pricing:
     def _test(self, test: Test, field: Field) -> float:
         distance = max(-test.offset, test.offset - field.width + 1)
         if test.aspect == "kind":
-            return 2.5
+            return 2.5 if test.value in (*_LOOSE_KINDS, Kind.NUMBER) else 1.5
         if test.aspect == "word":
             return 0.75 + self._word(test.value, 1) / 2 + 1.5 * (distance > 1)
         return 1.5

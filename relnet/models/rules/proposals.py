@@ -141,7 +141,7 @@ class Proposals:
             return []
         if parts[0].kind in _TIMES:
             starts = ((Test(0, "kind", str(kind)),) for kind in _TIMES)
-            times = [Field(start, rank=rank) for start in starts for rank in (0, -1)]
+            times = [Field(start, rank=rank) for start in starts for rank in (None, 0, -1)]
             times += filter(self._is_time, self._sized)
             return list(filter(self._has_sizes, self._fields.distinct(times, self._pricing)))
         unit = next((part.unit for part in parts if part.unit), "")

@@ -31,15 +31,16 @@ from relnet.models.rules.table import Table
 RIVAL_BITS = 3.5  # A rule whose loss is this much above the best is not worth keeping.
 WRONG_LABEL_BITS = 3.3  # One label in ten is expected to be wrong.
 
-_MAX_FITS, _MAX_FORMS = 60, 3
+_MAX_FITS, _MAX_FORMS = 200, 3
 _MAX_TRIES = 12_000  # Effort is counted, not timed, so that every machine learns the same rules.
 _CELLS_A_TRY, _TRIES_A_SELECTION = 100_000, 20
-_ROUNDING_BITS, _BREADTH_BITS, _LACKING_BITS = 2.0, 2.0, 1.0
+_ROUNDING_BITS, _BREADTH_BITS, _LACKING_BITS, _REPEATING_BITS = 2.0, 2.0, 1.0, 5.0
 
 
 class Fit(NamedTuple):
     rule: Rule
-    loss: float
+    price: float
+    loss: float  # The price, with the bits of the labels that it gets wrong.
     wrong: tuple[Label, ...]
     shown: int  # Labels that it gives from some entries, and not for want of any.
 
@@ -59,7 +60,13 @@ class Search:
     def find(self, labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
         """Return the best rules, best first."""
         screened = heapq.nsmallest(_MAX_FITS, self._screened(labels, pricing), lambda one: one[0])
-        return self.rank([rule for _, rule in screened], labels, pricing)
+        fits, limit = list[Fit](), math.inf
+        for least_loss, rule in screened:
+            if least_loss > limit:
+                break
+            fits += self.rank([rule], labels, pricing)
+            limit = min(limit, fits[-1].loss + RIVAL_BITS) if fits else limit
+        return sorted(fits, key=lambda fit: fit.loss)
 
     def rank(self, rules: Sequence[Rule], labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
         """Run these rules, and return those that get few enough labels wrong."""
@@ -83,7 +90,7 @@ class Search:
             loss = price + bits + costs[~right].sum()
             in_order = sum(items_of(answer, lexer) == x.items for x, answer in pairs)
             wrong = tuple(label for label, ok in zip(labels, right, strict=True) if not ok)
-            fits.append((-in_order, Fit(replace(variant, empty=empty), loss, wrong, shown)))
+            fits.append((-in_order, Fit(replace(variant, empty=empty), price, loss, wrong, shown)))
             if in_order == len(labels):
                 break
         return min(fits, key=lambda one: (one[1].loss, one[0]))[1]
@@ -114,7 +121,8 @@ class Search:
         entries = self.table.column(form, field).entries
         holders = 1 + np.count_nonzero(np.diff(entries))
         lacking = 1 - holders / max(1, self.table.passing(form).sum())
-        return float(_LACKING_BITS * lacking + min(2, 2 * math.log2(max(1, len(entries)) / holders)))
+        repeating = min(1, math.log2(max(1, len(entries)) / holders))
+        return float(_LACKING_BITS * lacking + _REPEATING_BITS * repeating)
 
     def _screened(self, labels: Sequence[Label], pricing: Pricing) -> Iterator[tuple[float, Rule]]:
         labels = sorted(labels, key=lambda label: -label.bits)  # So that most rules fail at once.

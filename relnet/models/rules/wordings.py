@@ -13,7 +13,7 @@ Span = tuple[int, int]
 BLANK = "_"  # No word is a bare underscore.
 MAX_BLANKS = 3
 _MAX_NAMES = 24  # Runs of a question's words that are tried as blanks.
-_MAX_PARTS = 60
+MAX_PARTS = 60
 
 
 def fill(wording: Wording, parts: Sequence[Part]) -> list[Part] | None:
@@ -46,7 +46,7 @@ def find_wordings(
     """
     fillers = defaultdict[Wording, dict[int, list[Part]]](dict)
     for at, parts in enumerate(questions):
-        if len(parts) <= _MAX_PARTS:
+        if len(parts) <= MAX_PARTS:
             for spans in _choices(parts, lambda words, at=at: is_quoted(at, words)):  # type: ignore[misc]
                 fillers[_blanked(parts, spans)][at] = [joined(parts[a:b]) for a, b in spans]
     ranked = sorted(

@@ -1,0 +1,96 @@
+"""What a book's rules need of one story, worked out once so that each question is quick.
+
+The story is read a block of entries at a time, and only the columns that rules use are kept.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from relnet.models.rules.book import Book
+from relnet.models.rules.columns import Column, Quote, runs
+from relnet.models.rules.lexer import hashes
+from relnet.models.rules.rule import Field, Form
+from relnet.models.rules.table import Table
+from relnet.text.entries import Entries
+from relnet.text.story import Story
+
+_BLOCK = 2**14  # Entries.
+
+
+class Index:
+    """Of a story that is oldest first. It keeps what it can of `earlier`, a shorter state of it."""
+
+    def __init__(self, book: Book, story: Story, earlier: "Index | None" = None) -> None:
+        self.lexer, self._story = book.lexer, story
+        found = Entries.of(story)
+        starts = np.array(found.starts, np.int32)[: found.count(len(story))]
+        self.starts = np.append(starts, np.int32(len(story)))  # Each entry's first sentence.
+        self.entries = range(len(starts))
+        rules = [rule for lesson in book.lessons for rule in lesson.rules]
+        forms = {rule.form: list[np.ndarray]() for rule in rules}
+        columns = {(rule.form, field): list[Column]() for rule in rules for field in rule.fields}
+        needs_words = any(c.field is None for rule in rules for c in rule.conditions)
+        # The last entry may have grown, and the words are kept in whole blocks.
+        done = max(0, len(earlier.entries) - 1) // _BLOCK * _BLOCK if earlier else 0
+        self._words: list[tuple[np.ndarray, np.ndarray]] = []
+        if earlier and done:
+            self._words = earlier._words[: done // _BLOCK]
+            for form, masks in forms.items():
+                masks.append(earlier.passing(form)[:done])
+            for key, parts in columns.items():
+                parts.append(earlier.column(*key).within(range(done)))
+        for first in range(done, max(1, len(starts)), _BLOCK):
+            table = self._table(first, min(first + _BLOCK, len(starts)))
+            for form, masks in forms.items():
+                masks.append(table.passing(form))
+            for key, parts in columns.items():
+                column = table.column(*key)
+                parts.append(column._replace(entries=column.entries + first))
+            if needs_words:
+                self._words.append((table.words, table.firsts))
+        self._forms = {form: np.concatenate(masks) for form, masks in forms.items()}
+        self._columns = {key: Column.joined(columns.pop(key)) for key in list(columns)}
+
+    @staticmethod
+    def of(book: Book, story: Story) -> "Index":
+        key, known = (book, Entries.of(story).header), story.log.indexes
+        earlier: Index | None = known.get(key)
+        if earlier and len(earlier._story) > len(story):
+            return Index(book, story)
+        if earlier is None or len(earlier._story) < len(story):
+            earlier = known[key] = Index(book, story, earlier)
+        return earlier
+
+    def passing(self, form: Form) -> np.ndarray:
+        return self._forms[form]
+
+    def column(self, form: Form, field: Field) -> Column:
+        return self._columns[form, field]
+
+    def having(self, words: Sequence[str], entries: range) -> np.ndarray:
+        found, run = [np.zeros(0, np.intp)], hashes(words)
+        for block, (own, firsts) in enumerate(self._words):
+            at = runs(own, run)
+            entry = firsts.searchsorted(at, "right") - 1
+            found.append(block * _BLOCK + entry[at + len(run) <= firsts[entry + 1]])
+        every = np.concatenate(found)
+        return every[(every >= entries.start) & (every < entries.stop)]
+
+    def quote(self, entry: int, token: int, width: int) -> Quote:
+        for sentence in self.sentences(entry):
+            text = self._story[sentence].text
+            tokens = self.lexer.tokens(text)
+            if token < len(tokens):
+                start, end = tokens[token].start, tokens[token + width - 1].end
+                return Quote(text[start:end], sentence, start, end, self._story.place(sentence))
+            token -= len(tokens)
+        raise IndexError(f"entry {entry} has too few tokens")
+
+    def sentences(self, entry: int) -> range:
+        return range(self.starts[entry], self.starts[entry + 1])
+
+    def _table(self, first: int, last: int) -> Table:
+        start, end = self.starts[first], self.starts[last]
+        texts = [sentence.text for sentence in self._story.log.sentences[start:end]]
+        return Table(self.lexer, texts, self.starts[first:last] - start, range(start, end))

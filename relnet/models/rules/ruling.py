@@ -1,0 +1,43 @@
+"""A rule's answer to one question, and how far it can be trusted."""
+
+from typing import NamedTuple
+
+from relnet.examples import Answer
+from relnet.models.rules.describing import describe
+from relnet.models.rules.index import Index
+from relnet.models.rules.routing import Route
+from relnet.models.rules.running import MAX_ITEMS, Result, is_absent, run
+
+_SUREST = 0.99
+_DRIFTED, _ABSENT_AS_BEFORE, _CUT = 0.25, 0.75, 0.25  # What is left of the score.
+
+
+class Ruling(NamedTuple):
+    result: Result
+    text: str  # The rule in words, with any reason to doubt it.
+    scores: dict[Answer, float]  # The rule's own answer, and then those of its rivals.
+
+
+def apply(route: Route, index: Index) -> Ruling:
+    lesson, blanks = route.lesson, route.blanks
+    result = run(lesson.rule, index, index.entries, blanks)
+    votes = {result.answer: 1.0}
+    for rival in lesson.rivals:
+        answer = run(rival.rule, index, index.entries, blanks).answer
+        # Rivals are often near copies of each other, so only the likeliest speaks for an answer.
+        votes.setdefault(answer, rival.weight)
+    score = _SUREST * lesson.trust * route.sureness / result.ties
+    score *= (lesson.fitted + 2) / (lesson.labels + 2)
+    notes = [] if route.is_known_wording else ["The question's wording is new."]
+    if not len(result.entries) and is_absent(lesson.rule, index, index.entries):
+        score *= _ABSENT_AS_BEFORE if lesson.is_sometimes_absent else _DRIFTED
+        notes.append("No entry has this form, so the format may have changed.")
+    if len(votes) > 1:
+        notes.append("Another rule fits the labels too, and gives another answer.")
+    if result.ties > 1:
+        notes.append(f"{result.ties:,} answers tie.")
+    if result.is_cut:
+        score *= _CUT
+        notes.append(f"The list is cut at {MAX_ITEMS:,} items.")
+    text = " ".join([describe(lesson.rule, [blank.text for blank in blanks]), *notes])
+    return Ruling(result, text, {a: score * v / sum(votes.values()) for a, v in votes.items()})
