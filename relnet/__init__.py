@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from relnet.evaluation.data_check import DataCheck
     from relnet.evaluation.picking import Pick
     from relnet.evaluation.scorecard import Scorecard
+    from relnet.models.interface import LearntRule
     from relnet.models.paper.net import RelationNet
     from relnet.models.paper.relation_layer import RelationLayer
     from relnet.models.recurrent.net import RecurrentRelationNet
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "Comparison": "relnet.evaluation.comparison",
     "DataCheck": "relnet.evaluation.data_check",
+    "LearntRule": "relnet.models.interface",
     "Pick": "relnet.evaluation.picking",
     "Scorecard": "relnet.evaluation.scorecard",
     **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.evaluation.analysis"),
@@ -47,6 +49,7 @@ __all__ = [
     "DataCheck",
     "Evidence",
     "InputError",
+    "LearntRule",
     "ModelRefused",
     "Pick",
     "Prediction",

@@ -53,6 +53,7 @@ def train(
     start_from: str | Predictor | None = None,
     progress: bool | None = None,
     entry_start: str | None = None,
+    no_rules: bool = False,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 

@@ -135,6 +135,7 @@ class TrainConfig(Options):
     target_precision: float | None = option(
         None, "Abstain below the score from which validation answers are this often right.", most=1
     )
+    no_rules: bool = option(False, "Train the network alone. By default, rules are learnt too.")
     weight_decay: float = 0.3
     # These are counted in updates, because small data has very short epochs.
     warmup_updates: int = option(30, least=1)

@@ -24,6 +24,7 @@ from trainer.commands import (
     publish,
     remove,
     rollback,
+    rules,
     serve,
     train,
     ui,
@@ -51,7 +52,7 @@ def options(
 
 for command in (demo.demo, train.train, evaluate.evaluate, pick.pick, compare.compare):
     app.command()(command)
-for command in (ui.ui, predict.predict, serve.serve):
+for command in (rules.rules, ui.ui, predict.predict, serve.serve):
     app.command()(command)
 app.command("list")(list_versions.list_versions)
 for command in (publish.publish, promote.promote, rollback.rollback, prune.prune, remove.remove):

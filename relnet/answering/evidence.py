@@ -16,7 +16,9 @@ class Evidence:
     weight: float  # Its share of the weight of all the sentences read.
 
 
-def select_evidence(excerpt: Excerpt, weights: Sequence[float]) -> list[Evidence]:
+def select_evidence(
+    excerpt: Excerpt, weights: Sequence[float], *, keep_all: bool = False
+) -> list[Evidence]:
     """Return the three weightiest sentences, and any other notable. Weights run newest first."""
     total, query = sum(weights) or 1.0, excerpt.query
     read = [
@@ -24,4 +26,5 @@ def select_evidence(excerpt: Excerpt, weights: Sequence[float]) -> list[Evidence
         for at, weight in zip(reversed(excerpt.indices), weights, strict=True)
     ]
     read.sort(key=lambda evidence: -evidence.weight)
-    return read[:_ALWAYS_SHOWN] + [e for e in read[_ALWAYS_SHOWN:] if e.weight >= _NOTABLE_SHARE]
+    shown = len(read) if keep_all else _ALWAYS_SHOWN
+    return read[:shown] + [one for one in read[shown:] if one.weight >= _NOTABLE_SHARE]

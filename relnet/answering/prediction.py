@@ -3,12 +3,14 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, NotRequired, Self, TypedDict
+from typing import Literal, NamedTuple, NotRequired, Self, TypedDict
 
 from relnet.answering.evidence import Evidence
 from relnet.confidence.thresholds import check_min_score
 from relnet.examples import Answer, RecordId
 from relnet.text.story import Span
+
+Method = Literal["rule", "network"]
 
 
 class Ranked(NamedTuple):
@@ -51,6 +53,9 @@ class Reply(TypedDict):
     version: str
     unknown_words: list[str]
     truncated: bool
+    method: Method
+    rule: NotRequired[str]
+    matches: NotRequired[int]
     evidence: NotRequired[list[EvidenceReply]]
 
 
@@ -69,6 +74,9 @@ class Prediction:
     truncated: bool
     evidence: list[Evidence] | None = None  # Strongest first, if it was asked for.
     spans: list[Span] = field(default_factory=list)  # Of the items copied from the story.
+    method: Method = "network"
+    rule: str | None = None  # In words, if one gave the answer.
+    matches: int | None = None  # The entries that the rule took.
 
     def __post_init__(self) -> None:
         # polars takes a named tuple for a struct, but refuses a plain one of mixed types.
@@ -102,7 +110,10 @@ class Prediction:
             "version": self.version,
             "unknown_words": self.unknown_words,
             "truncated": self.truncated,
+            "method": self.method,
         }
+        if self.rule is not None and self.matches is not None:
+            reply["rule"], reply["matches"] = self.rule, self.matches
         if self.evidence is not None:
             reply["evidence"] = [
                 {"index": e.index, "sentence": e.sentence, "weight": e.weight}

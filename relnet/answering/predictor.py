@@ -20,7 +20,7 @@ from relnet.errors import ArchiveError, InputError, quote
 from relnet.examples import Answer, Example
 from relnet.models import catalogue
 from relnet.models.encoder.files import INSTALL_ADVICE
-from relnet.models.interface import Answerer, Candidates, Saved
+from relnet.models.interface import Answerer, Candidates, LearntRule, Saved
 from relnet.runtime.whole_files import replacing
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
@@ -62,8 +62,12 @@ class Predictor:
 
     @property
     def model(self) -> Answerer:
-        """The model without its fast path: for a network, the one in torch. It is loaded on use."""
+        """The network alone, in torch. It is loaded on use."""
         return self.answerer.reference
+
+    @property
+    def rules(self) -> list[LearntRule]:
+        return self.answerer.rules()
 
     @classmethod
     def load_and_check(cls, archive: Archive, device: "torch.device | str" = "cpu") -> Self:
@@ -165,6 +169,9 @@ class Predictor:
     def _prediction(self, excerpt: Excerpt, given: Candidates) -> Prediction:
         words = self.answerer.words(excerpt)
         scores = self._calibration.scores(self.answerer, excerpt, words, given)
+        ruling, evidence = given.ruling, None
+        if given.evidence is not None:
+            evidence = select_evidence(excerpt, given.evidence, keep_all=ruling is not None)
         return Prediction(
             abstained=scores[0] < self.min_score,
             task=self.task,
@@ -172,6 +179,9 @@ class Predictor:
             ranked=list(zip(given.answers, scores, strict=True)),
             unknown_words=[word for word in words.unseen if not is_value(word)],
             truncated=excerpt.is_truncated,
-            evidence=None if given.evidence is None else select_evidence(excerpt, given.evidence),
+            evidence=evidence,
             spans=given.spans,
+            method="rule" if ruling else "network",
+            rule=ruling.text if ruling else None,
+            matches=ruling.matches if ruling else None,
         )

@@ -23,6 +23,7 @@ class DataRecord(TypedDict):
     sha256: str  # Of the training and validation splits.
     valid_sha256: NotRequired[str]
     holdouts: NotRequired[dict[str, str]]  # As in `Dataset`. Formats 1 and 2 lack it.
+    refitted: NotRequired[bool]  # After they were scored, its rules learnt from validation too.
     train: int  # These three count questions.
     valid: int
     test: int

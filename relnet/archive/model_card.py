@@ -1,10 +1,12 @@
 """An archive's model card, made from its recorded results."""
 
+from collections.abc import Sequence
+
 from relnet.archive.description import Description
 
 
-def model_card(description: Description, limits: list[str]) -> str:
-    """`limits` are the model's own, from `Answerer.limits`."""
+def model_card(description: Description, limits: list[str], rules: Sequence[object] = ()) -> str:
+    """`limits` and `rules` are the model's own, from its `Answerer`."""
     data, training = description.data, description.training
     holdouts = " or ".join(sorted(set(data.get("holdouts", {}).values())))
     rows = {
@@ -35,6 +37,7 @@ def model_card(description: Description, limits: list[str]) -> str:
         *(f"| {name} | {_as_text(value)} |" for name, value in rows.items()),
         "",
         *_tasks(description),
+        *(["## Rules", "", *(f"- {_as_text(rule)}" for rule in rules), ""] if rules else []),
         "## Limits",
         "",
         *(f"- {limit}" for limit in limits),

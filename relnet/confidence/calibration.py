@@ -52,6 +52,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     novelty: Novelty | None = None
     factors: Factors = Factors()
     checks_order: bool = False  # See `_may_depend_on_unread`.
+    ceiling: float = 1.0  # No answer of the network scores more.
     min_score: float = 0.0  # Below it the model abstains, unless a request gives its own.
 
     def probabilities(self, logits: Sequence[float]) -> list[float]:
@@ -64,7 +65,9 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         self, model: Answerer, excerpt: Excerpt, words: Words, given: Candidates
     ) -> list[float]:
         """Return the score of each candidate answer."""
-        factor = self.factor(model, excerpt, words, given)
+        if given.ruling:
+            return given.ruling.scores
+        factor = min(self.factor(model, excerpt, words, given), self.ceiling)
         return [one * factor for one in self.probabilities(given.logits)[: len(given.answers)]]
 
     def factor(self, model: Answerer, excerpt: Excerpt, words: Words, given: Candidates) -> float:
@@ -102,6 +105,9 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         if not self.checks_order:
             return False
         return model.answer([excerpt.backwards()], 1, unordered=False)[0].spans == given.spans
+
+
+BARELY_TRAINED = Calibration(ceiling=Factors().foreign)
 
 
 class Answered(NamedTuple):

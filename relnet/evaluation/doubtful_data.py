@@ -5,6 +5,7 @@ from itertools import permutations
 
 from relnet.errors import quote
 from relnet.examples import Example
+from relnet.models.interface import LearntRule
 from relnet.text.quantities import is_ambiguous, learn_decimal_mark
 from relnet.text.values import Kind, kind_of
 
@@ -39,3 +40,12 @@ def unclear_decimals(examples: Sequence[Example]) -> Iterator[str]:
 def _has_nested_items(example: Example) -> bool:
     items = [f" {example.query.tokeniser.key(item)} " for item in example.answer[:_MAX_ITEMS]]
     return any(one in other and one != other for one, other in permutations(items, 2))
+
+
+def disputed_labels(rules: Sequence[LearntRule]) -> list[str]:
+    return [
+        f"check the label at {one.where}: it says {quote(one.label)} for {quote(one.question)}, "
+        f"but a rule that {rule.record} gives {quote(one.given)}"
+        for rule in rules
+        for one in rule.disagreeing
+    ]

@@ -74,6 +74,7 @@ def by_worth(doubts: Sequence[float], features: Sequence[Features]) -> Iterator[
         novelties = (
             statistics.fmean([1 / math.sqrt(1 + picked[one]) for one in kind])
             for kind in features[at]
+            if kind
         )
         return doubts[at] * statistics.fmean(novelties)
 

@@ -6,6 +6,7 @@ from relnet.config import ModelName, TrainConfig
 from relnet.examples import Dataset
 from relnet.models.interface import Answerer, Saved
 from relnet.models.recurrent.loading import load_recurrent
+from relnet.models.rules.answerer import with_saved_rules
 
 if TYPE_CHECKING:
     import torch
@@ -17,8 +18,8 @@ def load(name: ModelName, saved: Saved, device: "torch.device | str") -> Answere
     if name == ModelName.PAPER:
         from relnet.models.paper.model import PaperModel
 
-        return PaperModel.load(saved, device)
-    return load_recurrent(saved, device)
+        return with_saved_rules(PaperModel.load(saved, device), saved, device)
+    return with_saved_rules(load_recurrent(saved, device), saved, device)
 
 
 def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:
@@ -34,6 +35,14 @@ def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:
 
 def fit(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":
     """Train one model. The test split is not looked at."""
+    if config.no_rules:
+        return _fit_network(dataset, config, fitting)
+    from relnet.models.rules import recipe
+
+    return recipe.fit(dataset, config, fitting, _fit_network)
+
+
+def _fit_network(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":
     if config.model.name == ModelName.PAPER:
         from relnet.models.paper import recipe as paper
 

@@ -24,3 +24,6 @@ class Fitted(NamedTuple):
     model: Answerer  # On the CPU, ready to answer.
     epochs: list[Epoch]
     best: Epoch  # The one whose weights it has.
+    is_brief: bool = False  # Rules cover every question, so the network was hardly trained.
+    # If the model's rules have learnt from validation's labels too: the model from before that.
+    held_out: Answerer | None = None

@@ -6,6 +6,7 @@ from its files. `catalogue` names those functions. Nothing here needs torch.
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple
 
@@ -40,6 +41,14 @@ class Words(NamedTuple):
     knows_question: bool  # It has learnt the meaning of at least one word of the question.
 
 
+class Ruling(NamedTuple):
+    """How a rule came to its answer."""
+
+    text: str  # The rule in words, with any reason to doubt it.
+    matches: int  # The entries that it took.
+    scores: list[float]  # Of each candidate. They need no calibration.
+
+
 class Candidates(NamedTuple):
     """The likeliest answers to one question."""
 
@@ -50,6 +59,37 @@ class Candidates(NamedTuple):
     spans: list[Span]  # Of the copied items of the likeliest answer.
     # If it was asked for: how much each sentence read bears on that answer, newest first.
     evidence: Sequence[float] | None = None
+    ruling: Ruling | None = None  # If a rule gave them. There are then no logits.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleLabel:
+    """A training label, and what a rule answers there."""
+
+    where: str  # Its file and line, or its number.
+    question: str
+    label: str
+    given: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntRule:
+    """A rule in words. <A>, <B> and <C> stand for values that the question gives."""
+
+    wordings: list[str]
+    text: str
+    labels: int
+    fitted: int
+    agreeing: list[RuleLabel]  # The first few of each.
+    disagreeing: list[RuleLabel]
+    rivals: list[str]  # Other rules that fit the labels nearly as well.
+
+    @property
+    def record(self) -> str:
+        return f"fits {self.fitted:,} of {self.labels:,} label{'s' * (self.labels != 1)}"
+
+    def __str__(self) -> str:
+        return f"{' / '.join(self.wordings)}: {self.text} It {self.record}."
 
 
 class Obstacle(StrEnum):
@@ -108,9 +148,16 @@ class Answerer(ABC):
     @abstractmethod
     def save(self) -> Saved: ...
 
+    def rules(self) -> list[LearntRule]:
+        return []
+
+    def has_rule(self, query: Query) -> bool:
+        """Say whether a rule answers this, in place of the network."""
+        return False
+
     @property
     def reference(self) -> "Answerer":
-        """The same model without its fast path. For a network, this one holds torch's module."""
+        """The network alone, without its fast path. It holds torch's module."""
         return self
 
     @property

@@ -11,11 +11,17 @@ from relnet.archive.fingerprint import data_hash
 from relnet.archive.learner_hash import learner_hash
 from relnet.archive.model_card import model_card
 from relnet.archive.versions import new_version
-from relnet.confidence.calibration import calibrate, fit_min_score
+from relnet.confidence.calibration import (
+    BARELY_TRAINED,
+    Answered,
+    Calibration,
+    calibrate,
+    fit_min_score,
+)
 from relnet.config import TrainConfig
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
-from relnet.evaluation.doubtful_data import misread_lists, unclear_decimals
+from relnet.evaluation.doubtful_data import disputed_labels, misread_lists, unclear_decimals
 from relnet.evaluation.marking import mark
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
@@ -36,15 +42,20 @@ def make_archive(
 ) -> Archive:
     """The accuracies are measured in float32 on the CPU, the way that the model is served."""
     model = trained.model
-    validation = mark(model, dataset.valid, dataset.metric)
+    validation = mark(trained.held_out or model, dataset.valid, dataset.metric)
     scores = Scores.of(dataset.valid, validation.correct)
-    splits = {"train": dataset.train, "valid": dataset.valid}
+    splits = {
+        name: [one for one in split if not model.has_rule(one.query)]
+        for name, split in (("train", dataset.train), ("valid", dataset.valid))
+    }
     unreachable = find_unreachable(model, splits)
-    warnings = _warnings(model, dataset, scores, unreachable)
+    warnings = disputed_labels(model.rules())
+    if not trained.is_brief:
+        warnings += _warnings(model, dataset, scores, unreachable)
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
-    calibration = calibrate(model, dataset.train, validation)
+    calibration = _calibrate_network(trained, dataset, validation)
     if (precision := config.target_precision) is not None:
         least = fit_min_score(calibration, model, validation, precision)
         calibration = msgspec.structs.replace(
@@ -78,6 +89,7 @@ def make_archive(
             "sha256": data_hash(dataset.train, dataset.valid),
             "valid_sha256": data_hash(dataset.valid),
             "holdouts": {task: holdout.value for task, holdout in dataset.holdouts.items()},
+            "refitted": trained.held_out is not None,
             "train": len(dataset.train),
             "valid": len(dataset.valid),
             "test": len(dataset.test),
@@ -89,7 +101,19 @@ def make_archive(
         parent=parent.version if parent else None,
         encoder_sha256=encoder.sha256 if encoder else None,
     )
-    return Archive(description, model_card(description, model.limits())).with_files(saved.files)
+    card = model_card(description, model.limits(), model.rules())
+    return Archive(description, card).with_files(saved.files)
+
+
+def _calibrate_network(trained: Fitted, dataset: Dataset, validation: Answered) -> Calibration:
+    """Fit it on the validation questions that have no rule, or else on them all."""
+    if trained.is_brief:
+        return BARELY_TRAINED
+    network = trained.model.reference
+    if any(one.ruling for one in validation.given):
+        left = [e for e, one in zip(dataset.valid, validation.given, strict=True) if not one.ruling]
+        validation = mark(network, left or dataset.valid, dataset.metric)
+    return calibrate(network, dataset.train, validation)
 
 
 def measure(model: Answerer, dataset: Dataset, valid: Scores) -> Metrics:

@@ -14,7 +14,7 @@ from relnet.text.query import QuerySplitter
 
 CURRENT = "current"
 _AFRESH = "train without --from"
-_NOT_INHERITED = ("attention_noise", "target_precision", "unordered_answers")
+_NOT_INHERITED = ("attention_noise", "no_rules", "target_precision", "unordered_answers")
 
 
 def load_parent(store: Store | None, task: str, start_from: str) -> Archive:

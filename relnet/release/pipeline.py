@@ -107,7 +107,12 @@ class Pipeline:
             if checkpoints:  # Or a run at another precision would go on from these weights.
                 checkpoints.clear()
             raise
-        log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
+        if rules := len(trained.model.rules()):
+            log(f"{task}: learnt {rules} rule{'s' * (rules > 1)}; `relnet rules` shows them")
+        if trained.is_brief:
+            log(f"{task}: rules cover every question, so the network had only one epoch")
+        else:
+            log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
         archive = make_archive(task, trained, dataset, config, self.hardware, started_from)
         if (selection := archive.description.selection) and selection["long_stories"]:
             log(f"{task}: {describe_selection(selection)}")
@@ -171,7 +176,7 @@ def publish_file(
     except ArchiveError as error:
         raise InputError(f"{file}: {error}") from None
     description = replace(predictor.archive.description, task=task or predictor.task)
-    card = model_card(description, predictor.answerer.limits())
+    card = model_card(description, predictor.answerer.limits(), predictor.rules)
     archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
         keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers

@@ -164,10 +164,12 @@ def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
     if dataset is None:
         return recorded
     # By the data's rules of case and order, and not each model's own.
-    holdouts = predictor.archive.description.data.get("holdouts")
+    data = predictor.archive.description.data
+    holdouts = data.get("holdouts")
     valid = split_as(dataset, holdouts).valid
     measured = Scores.measure(predictor.answerer, valid, dataset.metric)
-    if any((holdouts or {}).get(task) != own for task, own in dataset.holdouts.items()):
+    is_split_alike = all((holdouts or {}).get(t) == own for t, own in dataset.holdouts.items())
+    if not is_split_alike or (data.get("refitted") and dataset.holdouts):
         measured = measured.split_otherwise(recorded, valid)
     return replace(measured, by_task={**recorded.by_task, **measured.by_task})
 

@@ -47,7 +47,7 @@ class Excerpt:
 
     def compacted(self) -> "Excerpt":
         """Return the same excerpt, without the memory of the rest of the story."""
-        if not self.is_truncated:
+        if len(self.indices) == len(self.query.story):
             return self
         query = replace(self.query, story=self.query.story.only(self.indices))
         return replace(self, query=query, indices=range(len(self.indices)), is_compacted=True)

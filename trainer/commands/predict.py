@@ -142,6 +142,8 @@ def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
         print("abstained; its best guess:")
     for ranked in prediction.reply()["top_k"]:
         print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
+    if prediction.rule is not None:
+        log(f"by rule: {prediction.rule} Entries taken: {prediction.matches:,}.")
     if prediction.evidence is not None:
         weights = {(one.index, one.sentence): one.weight for one in prediction.evidence}
         print()

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from relnet.models.rules.book import Asked, Lesson
+from relnet.models.interface import LearntRule, RuleLabel
+from relnet.models.rules.book import Asked, Lesson, Reason
 from relnet.models.rules.rule import Condition, Field, Form, Pattern, Rule, Test
 from relnet.models.rules.wordings import BLANK
 
@@ -31,13 +32,26 @@ def describe(rule: Rule, blanks: Sequence[str] = ()) -> str:
     return f"Take {f'the entries {which}' if which else 'every entry'}. {_outcome(rule)}."
 
 
-def wording(asked: Asked) -> str:
+def present(lesson: Lesson) -> LearntRule:
+    return LearntRule(
+        wordings=list(map(_wording, lesson.wordings)),
+        text=describe(lesson.rule),
+        labels=lesson.labels,
+        fitted=lesson.fitted,
+        agreeing=[_label(one) for one in lesson.reasons if one.given is None],
+        disagreeing=[_label(one) for one in lesson.reasons if one.given is not None],
+        rivals=[describe(rival.rule) for rival in lesson.rivals],
+    )
+
+
+def _label(reason: Reason) -> RuleLabel:
+    label, given = ",".join(reason.label), reason.label if reason.given is None else reason.given
+    return RuleLabel(where=reason.where, question=reason.question, label=label, given=",".join(given))
+
+
+def _wording(asked: Asked) -> str:
     names = iter(_NAMES)
     return " ".join(f"<{next(names, '...')}>" if w == BLANK else w for w in asked.words)
-
-
-def record(lesson: Lesson) -> str:
-    return f"fits {lesson.fitted} of {lesson.labels} label{'s' * (lesson.labels != 1)}"
 
 
 def _outcome(rule: Rule) -> str:

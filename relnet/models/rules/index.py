@@ -4,6 +4,7 @@ The story is read a block of entries at a time, and only the columns that rules 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,13 @@ from relnet.models.rules.table import Table
 from relnet.text.entries import Entries
 from relnet.text.story import Story
 
-_BLOCK = 2**14  # Entries.
+_BLOCK, _SMALL_BLOCK = 2**14, 2**8  # Entries. A small one is read again when the story grows.
+
+
+class _Block(NamedTuple):
+    first: int  # Entry.
+    words: np.ndarray  # Empty, unless a rule looks for the question's words anywhere in an entry.
+    firsts: np.ndarray  # Each entry's first word, and then their number.
 
 
 class Index:
@@ -31,11 +38,8 @@ class Index:
         forms = {rule.form: list[np.ndarray]() for rule in rules}
         columns = {(rule.form, field): list[Column]() for rule in rules for field in rule.fields}
         needs_words = any(c.field is None for rule in rules for c in rule.conditions)
-        # The last entry may have grown, and the words are kept in whole blocks.
-        done = max(0, len(earlier.entries) - 1) // _BLOCK * _BLOCK if earlier else 0
-        self._words: list[tuple[np.ndarray, np.ndarray]] = []
+        self._blocks, done = earlier._settled() if earlier else ([], 0)
         if earlier and done:
-            self._words = earlier._words[: done // _BLOCK]
             for form, masks in forms.items():
                 masks.append(earlier.passing(form)[:done])
             for key, parts in columns.items():
@@ -47,8 +51,8 @@ class Index:
             for key, parts in columns.items():
                 column = table.column(*key)
                 parts.append(column._replace(entries=column.entries + first))
-            if needs_words:
-                self._words.append((table.words, table.firsts))
+            words = table.words if needs_words else np.zeros(0, table.words.dtype)
+            self._blocks.append(_Block(first, words, table.firsts))
         self._forms = {form: np.concatenate(masks) for form, masks in forms.items()}
         self._columns = {key: Column.joined(columns.pop(key)) for key in list(columns)}
 
@@ -70,10 +74,10 @@ class Index:
 
     def having(self, words: Sequence[str], entries: range) -> np.ndarray:
         found, run = [np.zeros(0, np.intp)], hashes(words)
-        for block, (own, firsts) in enumerate(self._words):
+        for first, own, firsts in self._blocks:
             at = runs(own, run)
             entry = firsts.searchsorted(at, "right") - 1
-            found.append(block * _BLOCK + entry[at + len(run) <= firsts[entry + 1]])
+            found.append(first + entry[at + len(run) <= firsts[entry + 1]])
         every = np.concatenate(found)
         return every[(every >= entries.start) & (every < entries.stop)]
 
@@ -89,6 +93,13 @@ class Index:
 
     def sentences(self, entry: int) -> range:
         return range(self.starts[entry], self.starts[entry + 1])
+
+    def _settled(self) -> tuple[list[_Block], int]:
+        """Return the blocks that stay as the story grows, and their entries. The last may grow."""
+        *whole, (first, words, firsts) = self._blocks
+        if len(firsts) <= _SMALL_BLOCK:
+            return whole, first
+        return [*whole, _Block(first, words[: firsts[-2]], firsts[:-1])], len(self.entries) - 1
 
     def _table(self, first: int, last: int) -> Table:
         start, end = self.starts[first], self.starts[last]

@@ -12,13 +12,13 @@ _SUREST = 0.99
 _DRIFTED, _ABSENT_AS_BEFORE, _CUT = 0.25, 0.75, 0.25  # What is left of the score.
 
 
-class Ruling(NamedTuple):
+class Verdict(NamedTuple):
     result: Result
     text: str  # The rule in words, with any reason to doubt it.
     scores: dict[Answer, float]  # The rule's own answer, and then those of its rivals.
 
 
-def apply(route: Route, index: Index) -> Ruling:
+def apply(route: Route, index: Index) -> Verdict:
     lesson, blanks = route.lesson, route.blanks
     result = run(lesson.rule, index, index.entries, blanks)
     votes = {result.answer: 1.0}
@@ -40,4 +40,4 @@ def apply(route: Route, index: Index) -> Ruling:
         score *= _CUT
         notes.append(f"The list is cut at {MAX_ITEMS:,} items.")
     text = " ".join([describe(lesson.rule, [blank.text for blank in blanks]), *notes])
-    return Ruling(result, text, {a: score * v / sum(votes.values()) for a, v in votes.items()})
+    return Verdict(result, text, {a: score * v / sum(votes.values()) for a, v in votes.items()})

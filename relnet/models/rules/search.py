@@ -32,7 +32,8 @@ RIVAL_BITS = 3.5  # A rule whose loss is this much above the best is not worth k
 WRONG_LABEL_BITS = 3.3  # One label in ten is expected to be wrong.
 
 _MAX_FITS, _MAX_FORMS = 200, 3
-_MAX_TRIES = 12_000  # Effort is counted, not timed, so that every machine learns the same rules.
+# Effort is counted, not timed, so that every machine learns the same rules.
+_MAX_TRIES, _MAX_TRIES_IN_ALL = 12_000, 150_000
 _CELLS_A_TRY, _TRIES_A_SELECTION = 100_000, 20
 _ROUNDING_BITS, _BREADTH_BITS, _LACKING_BITS, _REPEATING_BITS = 2.0, 2.0, 1.0, 5.0
 
@@ -56,6 +57,10 @@ class Search:
         self.run = functools.lru_cache(2**14)(self._run)
         self._choices = functools.cache(self._choices_of)
         self._irregularity = functools.cache(self._irregularity_of)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.tries > _MAX_TRIES_IN_ALL
 
     def find(self, labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
         """Return the best rules, best first."""

@@ -1,7 +1,8 @@
 """Grouping questions by wording: the words that they share, around blanks that differ."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 
 from relnet.models.rules.blanks import Part, joined
@@ -37,7 +38,7 @@ def fixed(wording: Wording, blank: int, part: Part) -> Wording:
 
 
 def find_wordings(
-    questions: Sequence[Sequence[Part]], is_quoted: Callable[[int, tuple[str, ...]], bool]
+    questions: Mapping[int, Sequence[Part]], is_quoted: Callable[[int, tuple[str, ...]], bool]
 ) -> dict[Wording, list[int]]:
     """Return each wording with its questions, the commonest first.
 
@@ -45,9 +46,9 @@ def find_wordings(
     differs between questions that are otherwise alike.
     """
     fillers = defaultdict[Wording, dict[int, list[Part]]](dict)
-    for at, parts in enumerate(questions):
+    for at, parts in questions.items():
         if len(parts) <= MAX_PARTS:
-            for spans in _choices(parts, lambda words, at=at: is_quoted(at, words)):  # type: ignore[misc]
+            for spans in _choices(parts, partial(is_quoted, at)):
                 fillers[_blanked(parts, spans)][at] = [joined(parts[a:b]) for a, b in spans]
     ranked = sorted(
         (wording for wording, own in fillers.items() if _names_vary(list(own.values()))),
@@ -96,7 +97,7 @@ def _names_vary(fillers: Sequence[Sequence[Part]]) -> bool:
     )
 
 
-def _adopt_strays(found: dict[Wording, list[int]], questions: Sequence[Sequence[Part]]) -> None:
+def _adopt_strays(found: dict[Wording, list[int]], questions: Mapping[int, Sequence[Part]]) -> None:
     """A name that is not in its story, as when a count is 0, has been taken for wording."""
     hosts = [w for w in found if BLANK in w and len(found[w]) > 1][:100]
     for stray in [w for w in found if len({tuple(questions[at]) for at in found[w]}) == 1]:

@@ -1,0 +1,181 @@
+"""A network with rules in front of it. A question that has a rule never reaches the network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from relnet.examples import Answer
+from relnet.models.encoder.files import EncoderFiles
+from relnet.models.interface import (
+    Answerer,
+    Candidates,
+    LearntRule,
+    Obstacle,
+    Ruling,
+    Saved,
+    Words,
+)
+from relnet.models.rules.blanks import parts_of
+from relnet.models.rules.book import Book
+from relnet.models.rules.describing import present
+from relnet.models.rules.index import Index
+from relnet.models.rules.routing import Embed, Route, Router
+from relnet.models.rules.ruling import Verdict, apply
+from relnet.text.excerpt import Excerpt
+from relnet.text.order import oldest_first
+from relnet.text.query import Query
+from relnet.text.story import Story
+from relnet.text.tokeniser import Tokeniser
+
+if TYPE_CHECKING:
+    import torch
+
+MAX_EVIDENCE = 20  # Entries.
+
+_FILE = "rules.json"
+_REPLY_SECONDS = 1e-4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Answered(Excerpt):
+    """A rule answers as it reads, so its excerpt is only the evidence."""
+
+    candidates: Candidates
+
+    @property
+    def is_truncated(self) -> bool:
+        return False
+
+
+class RuledAnswerer(Answerer):
+    def __init__(self, network: Answerer, book: Book, embed: Embed | None = None) -> None:
+        self.book, self._network, self._router = book, network, Router(book, embed)
+        self.tokeniser, self.window = network.tokeniser, network.window
+
+    def index(self, story: Story) -> None:
+        self._index(story)
+        if not self.book.is_network_brief:
+            self._network.index(story)
+
+    def route(self, query: Query) -> Route | None:
+        parts = parts_of(query.question.text, self.book.lexer)
+        return self._router.route(parts, partial(self._index, query.story))
+
+    def has_rule(self, query: Query) -> bool:
+        return self.route(query) is not None
+
+    def select(self, query: Query) -> Excerpt:
+        if (route := self.route(query)) is None:
+            return self._network.select(query)
+        index = self._index(query.story)
+        return _answered(replace(query, story=oldest_first(query.story)), index, apply(route, index))
+
+    def answer(
+        self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
+    ) -> list[Candidates]:
+        left = [one for one in excerpts if not isinstance(one, _Answered)]
+        given = self._network.answer_all(left, count, unordered, explain)
+        return [
+            _first(one.candidates, count, explain) if isinstance(one, _Answered) else next(given)
+            for one in excerpts
+        ]
+
+    def words(self, excerpt: Excerpt) -> Words:
+        if isinstance(excerpt, _Answered):
+            return Words((), excerpt.query.question.words, [], knows_question=True)
+        return self._network.words(excerpt)
+
+    def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
+        if isinstance(excerpt, _Answered):
+            return _REPLY_SECONDS
+        return self._network.seconds(excerpt, explain=explain)
+
+    def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
+        return None if isinstance(excerpt, _Answered) else self._network.obstacle(excerpt, answer)
+
+    def limits(self) -> list[str]:
+        own = "A rule reads every entry, but only knows entries of the forms that training had."
+        if self.book.is_network_brief:
+            return [own, "Its network was hardly trained, so a question with no rule scores low."]
+        return [own, "The network answers questions with no rule.", *self._network.limits()]
+
+    def rules(self) -> list[LearntRule]:
+        return list(map(present, self.book.lessons))
+
+    def save(self) -> Saved:
+        saved = self._network.save()
+        return saved._replace(files={**saved.files, _FILE: msgspec.json.encode(self.book)})
+
+    @property
+    def reference(self) -> Answerer:
+        return self._network.reference
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._network.is_compiled
+
+    @property
+    def uses_torch(self) -> bool:
+        return self._network.uses_torch
+
+    def _index(self, story: Story) -> Index:
+        return Index.of(self.book, oldest_first(story))
+
+
+def with_saved_rules(network: Answerer, saved: Saved, device: "torch.device | str") -> Answerer:
+    if _FILE not in saved.files:
+        return network
+    book = msgspec.json.decode(saved.files[_FILE], type=Book)
+    return RuledAnswerer(network, book, embedder(EncoderFiles.among(saved.files), device))
+
+
+def embedder(files: EncoderFiles | None, device: "torch.device | str") -> Embed | None:
+    if files is None:
+        return None
+    from relnet.models.encoder.pretrained import Encoder
+
+    encoder, tokeniser = Encoder.shared(files, device), Tokeniser()
+
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        vectors = encoder.vectors(list(map(tokeniser.tokenise, texts)))
+        means = np.stack([one.float().mean(dim=0).numpy() for one in vectors])
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+    return embed
+
+
+def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
+    """The evidence is the entries that settle the answer, and then the latest of the others.
+
+    Each is shown by its first sentence, and by those that the answer is copied from.
+    """
+    result = verdict.result
+    latest = result.entries[-MAX_EVIDENCE:][::-1].tolist()
+    shown = islice(dict.fromkeys(chain(result.deciding, latest)), MAX_EVIDENCE)
+    weights = {index.sentences(entry)[0]: 1.0 for entry in shown}
+    deciding = [quote.sentence for quote in result.quotes]
+    deciding = deciding or [index.sentences(entry)[0] for entry in result.deciding]
+    weights |= dict.fromkeys(deciding[:MAX_EVIDENCE], MAX_EVIDENCE)
+    indices = sorted(weights)
+    candidates = Candidates(
+        answers=list(verdict.scores),
+        logits=(),
+        spans=[query.story.span(one.sentence, one.start, one.end) for one in result.quotes],
+        evidence=[weights[at] for at in reversed(indices)],
+        ruling=Ruling(verdict.text, len(result.entries), list(verdict.scores.values())),
+    )
+    return _Answered(query, indices, candidates=candidates)
+
+
+def _first(given: Candidates, count: int, explain: bool) -> Candidates:
+    assert given.ruling
+    return given._replace(
+        answers=given.answers[:count],
+        evidence=given.evidence if explain else None,
+        ruling=given.ruling._replace(scores=given.ruling.scores[:count]),
+    )

@@ -1,0 +1,65 @@
+"""Joining wordings that ask the same thing, so that their labels count together."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
+from relnet.models.rules.groups import RULE_BITS, Group
+from relnet.models.rules.labels import surprisals
+from relnet.models.rules.rule import Rule
+from relnet.models.rules.search import Search
+
+MAX_WORDINGS = 100  # Only the commonest get a search.
+
+_DROPPED_WEIGHT = 2.5
+_MAX_SHARED = 20  # Of one group's rules, that are tried on another.
+
+
+def pool(groups: Sequence[Group], search: Search) -> list[Group]:
+    """Join the two groups that gain most by sharing a rule, for as long as any two gain."""
+    left, gains = list(groups), dict[tuple[Group, Group], tuple[float, Group]]()
+    while True:
+        pairs = list(combinations(left[:MAX_WORDINGS], 2))
+        gains = {pair: gains.get(pair) or _joined(*pair, search) for pair in pairs}
+        best = max(gains, key=lambda pair: gains[pair][0], default=None)
+        if best is None or gains[best][0] <= 0:
+            return left
+        both = gains[best][1]
+        if not (all(group.is_sure for group in best) or search.is_spent):
+            both = both.searched(search)
+        left = [both, *(group for group in left if group not in best)]
+
+
+def _joined(a: Group, b: Group, search: Search) -> tuple[float, Group]:
+    if _signature(a) != _signature(b):
+        return 0, a
+    both = Group({**a.by_wording, **b.by_wording})
+    rules = [*_shared(a, b, search), *_shared(b, a, search)]
+    if not rules or not (fits := search.rank(rules, both.sample, both.pricing)):
+        return 0, a
+    spared = sum(_spared(group, fits[0].rule, search) for group in (a, b))
+    return spared - fits[0].price - RULE_BITS, Group(both.by_wording, fits)
+
+
+def _spared(group: Group, rule: Rule, search: Search) -> float:
+    """Return the bits that a group saves if it is given this rule free.
+
+    Two questions can have like answers, such as counts that are mostly 1. They are told apart by
+    the words of each that its own rule has, and a shared rule would have to drop.
+    """
+    fit, reward = search.fit(rule, group.sample, group.pricing), group.pricing.reward
+    own = surprisals(group.sample).sum() - max(0, group.saving)
+    dropped = reward(group.fits[0].rule.form) - reward(rule.form) if group.fits else 0
+    return float(own - (fit.loss - fit.price) - _DROPPED_WEIGHT * max(0, dropped))
+
+
+def _shared(a: Group, b: Group, search: Search) -> Iterator[Rule]:
+    """Yield the rules of one group that give at least half of the other's first labels."""
+    lexer, labels = search.table.lexer, b.sample[:4]
+    for fit in a.fits[:_MAX_SHARED]:
+        missed = (x for x in labels if not x.is_given_by(search.run(fit.rule, x).answer, lexer))
+        if len(list(islice(missed, 3))) <= len(labels) // 2:
+            yield fit.rule
+
+
+def _signature(group: Group) -> list[bool]:
+    return [blank.precision > 0 or blank.date is not None for blank in group.sample[0].blanks]
