@@ -73,7 +73,9 @@ class RuledAnswerer(Answerer):
         if (route := self.route(query)) is None:
             return self._network.select(query)
         index = self._index(query.story)
-        return _answered(replace(query, story=oldest_first(query.story)), index, apply(route, index))
+        return _answered(
+            replace(query, story=oldest_first(query.story)), index, apply(route, index)
+        )
 
     def answer(
         self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False

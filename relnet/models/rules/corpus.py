@@ -96,4 +96,4 @@ def _learn_shapes(examples: Sequence[Example]) -> tuple[str, ...]:
 
 def _is_telling(shape: str) -> bool:
     """One that starts with a number, as "0.0-0" does, is too like a part of other values."""
-    return shape == "0.0.0.0" or (shape[:2].isalpha() and "0" in shape)  # noqa: S104
+    return shape == "0.0.0.0" or (shape[:2].isalpha() and "0" in shape)

@@ -8,7 +8,13 @@ from relnet.models.rules.rule import Condition, Field, Form, Pattern, Rule, Test
 from relnet.models.rules.wordings import BLANK
 
 _NAMES = ("A", "B", "C")  # Of the blanks.
-_COMPARISONS = {"=": "is", ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most"}
+_COMPARISONS = {
+    "=": "is",
+    ">": "is above",
+    ">=": "is at least",
+    "<": "is below",
+    "<=": "is at most",
+}
 _OPERATORS = {
     "count": "Count every {}",
     "distinct": "Count the different values of the {}",
@@ -46,7 +52,9 @@ def present(lesson: Lesson) -> LearntRule:
 
 def _label(reason: Reason) -> RuleLabel:
     label, given = ",".join(reason.label), reason.label if reason.given is None else reason.given
-    return RuleLabel(where=reason.where, question=reason.question, label=label, given=",".join(given))
+    return RuleLabel(
+        where=reason.where, question=reason.question, label=label, given=",".join(given)
+    )
 
 
 def _wording(asked: Asked) -> str:
@@ -77,7 +85,9 @@ def _form(form: Form) -> str:
 
 def _pattern(pattern: Pattern) -> str:
     text = ""
-    for test in sorted(pattern, key=lambda t: (t.offset, t.aspect != "before", t.aspect == "after")):
+    for test in sorted(
+        pattern, key=lambda t: (t.offset, t.aspect != "before", t.aspect == "after")
+    ):
         if test.value == "\n":
             return f'"{pattern[0].value}" at {_edge(test)}'
         gap = " " * bool(text and test.aspect != "after" and text[-1].isalnum())

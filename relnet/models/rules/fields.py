@@ -82,7 +82,9 @@ class Fields:
         keys = table.kinds[at].astype(np.int64)
         for offset in (-1, width):
             kinds = table.beside("kind", at, offset)
-            keys = keys * 1_000_003 + np.where(kinds == _WORD, table.beside("word", at, offset), kinds)
+            keys = keys * 1_000_003 + np.where(
+                kinds == _WORD, table.beside("word", at, offset), kinds
+            )
         keys = keys * 1_000_003 + table.beside("before", at, 0)
         return np.asarray(keys * 1_000_003 + table.beside("after", at, width - 1))
 

@@ -43,7 +43,9 @@ def learn(examples: Sequence[Example], parent: Book | None = None) -> Book:
             kept.append(taught)
         else:
             group = Group(group.by_wording, search.rank(lesson.rules, group.sample, group.pricing))
-            best = search.fit(group.fits[0].rule, group.labels, group.pricing) if group.fits else None
+            best = (
+                search.fit(group.fits[0].rule, group.labels, group.pricing) if group.fits else None
+            )
             is_upheld = best is not None and len(best.wrong) <= lesson.labels - lesson.fitted
             groups += [group] * is_upheld
         if is_upheld:

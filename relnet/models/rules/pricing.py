@@ -76,7 +76,9 @@ class Pricing:
             elif is_range and field in ranged:  # A range most often includes both of its ends.
                 bits += {"<=": 0, "<": 0.5}.get(condition.comparison, 2)
             else:
-                is_between = is_range and any(c.field == field for c in conditions if c != condition)
+                is_between = is_range and any(
+                    c.field == field for c in conditions if c != condition
+                )
                 plain = {">=": 1, ">": 2}.get(condition.comparison, 3) if is_between else None
                 bits += self.field(field) + (plain or _COMPARISON_BITS[condition.comparison])
                 ranged.update([field] if is_range else [])

@@ -87,7 +87,10 @@ class Proposals:
 
     def _quoting(self, quoted: Sequence[Label]) -> Iterator[Rule]:
         places = [
-            [(self._near_blanks(x, at), len(item)) for at, item in zip(x.places, x.items, strict=True)]
+            [
+                (self._near_blanks(x, at), len(item))
+                for at, item in zip(x.places, x.items, strict=True)
+            ]
             for x in quoted
         ]
         fields = self._fields.distinct(self._fields.holding(places), self._pricing)
@@ -188,7 +191,9 @@ class Proposals:
             if self._pricing.relevance(word.value) > 0.5
         ]
         focuses = [np.concatenate([everything[:0], *named]), *related, everything]
-        fields = (field for entries in focuses if len(entries) for field in self._fields.varying(entries))
+        fields = (
+            field for entries in focuses if len(entries) for field in self._fields.varying(entries)
+        )
         return self._fields.distinct(fields, self._pricing)[: 2 * _MAX_FIELDS]
 
     @cached_property

@@ -78,7 +78,9 @@ class Router:
             return None
         others = scores[[self._known[at][1] is not lesson for at, *_ in options]]
         lead = scores[best] - others.max(initial=0)
-        is_clear = likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and options[best][3] >= 0
+        is_clear = (
+            likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and options[best][3] >= 0
+        )
         if not (is_clear or self._book.is_network_brief):
             return None
         return Route(lesson, options[best][1], _CLEAR if is_clear else _UNCLEAR, False)
@@ -95,7 +97,9 @@ class Router:
             yield [], _without(parts, values), 0
             return
         missing = len(asked.blanks) - len(values)
-        longest = max((n for own in asked.blanks for kind, n in own if kind == Kind.WORD), default=0)
+        longest = max(
+            (n for own in asked.blanks for kind, n in own if kind == Kind.WORD), default=0
+        )
         names = [
             (start, end)
             for start in range(len(parts))

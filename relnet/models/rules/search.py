@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from relnet.examples import Answer
 from relnet.models.rules import numbers
 from relnet.models.rules.columns import key_of
-from relnet.models.rules.lexer import hashes
 from relnet.models.rules.fields import Fields
 from relnet.models.rules.forms import Forms, Patterns
 from relnet.models.rules.labels import Label, items_of, surprisals
+from relnet.models.rules.lexer import hashes
 from relnet.models.rules.pricing import Pricing
 from relnet.models.rules.proposals import Conditions, Proposals
 from relnet.models.rules.rule import Field, Form, Order, Rule
@@ -139,7 +139,9 @@ class Search:
             return
         forms, selections = Forms(self._patterns, pricing), dict[int, Selection]()
         prices = [pricing.outcome(outcome) for outcome in outcomes]
-        price = {c: pricing.conditions(c) + self._breadth(c, labels) for _, own in groups for c in own}
+        price = {
+            c: pricing.conditions(c) + self._breadth(c, labels) for _, own in groups for c in own
+        }
         bounds = np.add.outer([min(map(price.__getitem__, own)) for _, own in groups], prices)
         limit, budget = bits.sum() + RIVAL_BITS, self.tries + _MAX_TRIES
         for flat in bounds.argsort(None, kind="stable").tolist():
@@ -156,7 +158,9 @@ class Search:
             if wrong_LC is None:
                 continue
             screen = selection.screen
-            missed = np.where(wrong_LC.sum(0) > allowed, np.inf, (bits + WRONG_LABEL_BITS) @ wrong_LC)
+            missed = np.where(
+                wrong_LC.sum(0) > allowed, np.inf, (bits + WRONG_LABEL_BITS) @ wrong_LC
+            )
             losses = screen.bits_F + missed[screen.classes_F] + prices[outcome]
             for at in losses.argsort(kind="stable")[:_MAX_FORMS]:
                 for own in conditions:
@@ -191,7 +195,11 @@ def _variants(rule: Rule) -> Iterator[tuple[Rule, float]]:
     """A number is exact unless the labels show that it is rounded."""
     if rule.operator == "list":
         yield from ((replace(rule, order=order), 0) for order in get_args(Order))
-    elif rule.style.places is None or rule.style.pads or rule.operator in ("mean", "count", "distinct"):
+    elif (
+        rule.style.places is None
+        or rule.style.pads
+        or rule.operator in ("mean", "count", "distinct")
+    ):
         yield rule, 0
     else:
         yield replace(rule, style=replace(rule.style, places=None)), 0
