@@ -63,7 +63,7 @@ def keys_at(words: np.ndarray, starts: np.ndarray, widths: np.ndarray) -> np.nda
     for offset in range(1, widths.max(initial=1)):
         longer = widths > offset
         keys[longer] = keys[longer] * _MIXER + words[starts[longer] + offset]
-    return keys
+    return np.asarray(keys)
 
 
 def key_of(words: np.ndarray) -> int:

@@ -104,7 +104,7 @@ class Fields:
         for own_width, until, around in [*shapes, *ranges]:
             tests = [test for test in around if test]
             choices = [c for n in range(most_tests + 1) for c in combinations(tests, n)]
-            if around[0] and (pair := after[0]) in tests:
+            if around[0] and (pair := after[0]) and pair in tests:
                 choices.append((around[0], pair))
             for chosen in choices:
                 for start in ((kind, *chosen), chosen) if chosen else ((kind,),):

@@ -26,7 +26,7 @@ from relnet.models.rules.wordings import (
 )
 
 _FEW_FILLERS = 3  # A blank with no more may be a part of the wording.
-_MIN_FITTED = 0.74  # Of a rule's labels.
+_MIN_FITTED = 0.7  # Of a rule's labels.
 _MAX_OTHERS = 500
 
 

@@ -43,7 +43,9 @@ def scaled(numbers: np.ndarray, units: np.ndarray, is_binary: bool) -> np.ndarra
     for power in range(1, 6) if is_binary else ():
         units = np.where(units == 1000**power, 1024**power, units)
     sizes = numbers * units
-    return np.where((units != 1) & (np.abs(sizes) < 1e6), sizes.round(_MAX_PLACES), sizes)
+    return np.asarray(
+        np.where((units != 1) & (np.abs(sizes) < 1e6), sizes.round(_MAX_PLACES), sizes)
+    )
 
 
 def exact(size: float) -> Decimal:

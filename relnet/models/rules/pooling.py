@@ -1,25 +1,28 @@
 """Joining wordings that ask the same thing, so that their labels count together."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 
 from relnet.models.rules.groups import RULE_BITS, Group
 from relnet.models.rules.labels import surprisals
 from relnet.models.rules.rule import Rule
 from relnet.models.rules.search import Search
+from relnet.models.rules.wordings import Likeness
 
 MAX_WORDINGS = 100  # Only the commonest get a search.
 
 _DROPPED_WEIGHT = 2.5
+_LIKENESS_BITS = 10.0  # For sharing every word, where the labels alone leave doubt.
 _MAX_SHARED = 20  # Of one group's rules, that are tried on another.
 
 
 def pool(groups: Sequence[Group], search: Search) -> list[Group]:
     """Join the two groups that gain most by sharing a rule, for as long as any two gain."""
     left, gains = list(groups), dict[tuple[Group, Group], tuple[float, Group]]()
+    likeness = Likeness([wording for group in groups for wording in group.by_wording])
     while True:
         pairs = list(combinations(left[:MAX_WORDINGS], 2))
-        gains = {pair: gains.get(pair) or _joined(*pair, search) for pair in pairs}
+        gains = {pair: gains.get(pair) or _joined(*pair, search, likeness) for pair in pairs}
         best = max(gains, key=lambda pair: gains[pair][0], default=None)
         if best is None or gains[best][0] <= 0:
             return left
@@ -29,7 +32,7 @@ def pool(groups: Sequence[Group], search: Search) -> list[Group]:
         left = [both, *(group for group in left if group not in best)]
 
 
-def _joined(a: Group, b: Group, search: Search) -> tuple[float, Group]:
+def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[float, Group]:
     if _signature(a) != _signature(b):
         return 0, a
     both = Group({**a.by_wording, **b.by_wording})
@@ -37,6 +40,9 @@ def _joined(a: Group, b: Group, search: Search) -> tuple[float, Group]:
     if not rules or not (fits := search.rank(rules, both.sample, both.pricing)):
         return 0, a
     spared = sum(_spared(group, fits[0].rule, search) for group in (a, b))
+    if not (a.is_sure and b.is_sure):
+        pairs = product(a.by_wording, b.by_wording)
+        spared += _LIKENESS_BITS * max(likeness.cosine(*pair) for pair in pairs)
     return spared - fits[0].price - RULE_BITS, Group(both.by_wording, fits)
 
 

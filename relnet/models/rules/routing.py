@@ -1,7 +1,5 @@
 """Finding the rule that a question asks for, and the values to run it with."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -14,7 +12,7 @@ from relnet.models.rules.columns import key_of
 from relnet.models.rules.index import Index
 from relnet.models.rules.lexer import hashes
 from relnet.models.rules.pricing import are_alike
-from relnet.models.rules.wordings import BLANK, MAX_PARTS, Wording, fill, is_like
+from relnet.models.rules.wordings import BLANK, MAX_PARTS, Likeness, Wording, fill, is_like
 from relnet.text.values import Kind
 
 Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of length 1.
@@ -42,9 +40,7 @@ class Router:
         self._bags = [_bag(asked, lesson) for asked, lesson in self._known]
         kinds = [{w for asked in lesson.wordings for w in asked.words} for lesson in book.lessons]
         kinds += [set(asked.words) for asked in book.others]
-        counts = Counter(word for words in kinds for word in words)
-        self._idf = {word: math.log(1 + len(kinds) / count) for word, count in counts.items()}
-        self._rarest = math.log(1 + len(kinds))
+        self._likeness = Likeness(kinds)
         self._vectors = embed([_text(asked.words) for asked, _ in self._known]) if embed else None
 
     def route(self, parts: Sequence[Part], read: Callable[[], Index]) -> Route | None:
@@ -55,7 +51,8 @@ class Router:
             blanks = fill(asked.words, parts)
             if blanks is not None and is_like(blanks, asked.blanks):
                 is_usual = all(map(_suits, blanks, asked.blanks))
-                return lesson and Route(lesson, blanks, 1 if is_usual else _ODD_VALUE, True)
+                sureness = 1 if is_usual else _ODD_VALUE
+                return Route(lesson, blanks, sureness, True) if lesson else None
         return self._nearest(parts, read)
 
     def _nearest(self, parts: Sequence[Part], read: Callable[[], Index]) -> Route | None:
@@ -66,7 +63,9 @@ class Router:
         ]
         if not options:
             return None
-        likeness = np.array([self._overlap(words, self._bags[at]) for at, _, words, _ in options])
+        likeness = np.array(
+            [self._likeness.cosine(words, self._bags[at]) for at, _, words, _ in options]
+        )
         if self._embed and self._vectors is not None:
             texts = list(dict.fromkeys(_text(words) for _, _, words, _ in options))
             vectors = dict(zip(texts, self._embed(texts), strict=True))
@@ -115,20 +114,12 @@ class Router:
             if all(map(_suits, blanks, asked.blanks)):
                 found = [_is_found(lesson, at, blank, read()) for at, blank in enumerate(blanks)]
                 named = [w for start, end in chosen for p in parts[start:end] for w in p.words]
-                is_wording = any(word in self._idf for word in named)
+                is_wording = any(word in self._likeness for word in named)
                 bonus = 0 if all(found) and not is_wording else -_FOUND_BONUS * (1 + missing)
                 ways.append((bonus, not is_wording, len(named) * all(found), spans, blanks))
         if ways:
             bonus, *_, spans, blanks = max(ways, key=lambda way: way[:4])
             yield blanks, _without(parts, spans), bonus
-
-    def _overlap(self, words: Wording, bag: Sequence[str]) -> float:
-        """Return the cosine of two sets of words, each weighted by its IDF."""
-        own = [word for word in dict.fromkeys(words) if word != BLANK]
-        weights = {word: self._idf.get(word, self._rarest) for word in (*own, *bag)}
-        shared = sum(weights[w] for w in bag if any(are_alike(w, word) for word in own))
-        sizes = sum(map(weights.__getitem__, own)) * sum(map(weights.__getitem__, bag))
-        return min(1, shared / math.sqrt(sizes)) if sizes else 0
 
 
 def _bag(asked: Asked, lesson: Lesson | None) -> list[str]:

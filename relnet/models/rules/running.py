@@ -163,7 +163,7 @@ def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.nd
     elif rule.operator == "commonest":
         keys, counts = np.unique(rows.keys, return_counts=True)
         tied = keys[counts == counts.max()]
-        chosen, ties = np.isin(rows.keys, tied).argmax(keepdims=True), len(tied)
+        chosen, ties = np.flatnonzero(np.isin(rows.keys, tied))[:1], len(tied)
     elif rule.operator == "list":
         chosen = np.sort(np.unique(rows.keys, return_index=True)[1])
     first = rows.take(chosen[:MAX_ITEMS])

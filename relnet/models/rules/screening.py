@@ -51,9 +51,9 @@ class Selection:
         self.cells += takes_CR.size
         is_none = label.may_mean_none(rule.quotes)
         if not takes_CR.size or not (label.places if rule.quotes else label.number):
-            return ~takes_CR.any(1) & is_none
+            return np.asarray(~takes_CR.any(1) & is_none)
         if rows and rule.quotes and label.keys[0] not in rows.keys:
-            return ~takes_CR.any(1) & is_none
+            return np.asarray(~takes_CR.any(1) & is_none)
         if rows and rule.by:
             by, takes_CR = self._taken(rule.by, at, rule, takes_CE)
             takes_CR = takes_CR & np.isin(by.entries, rows.entries)
@@ -100,7 +100,7 @@ def _numbers(rule: Rule, takes_CR: np.ndarray, rows: Column | None) -> np.ndarra
         case "least":
             return np.asarray(np.where(takes_CR, rows.sizes, np.inf).min(1))
     seconds = rows.sizes[_last(takes_CR)] - rows.sizes[takes_CR.argmax(1)]
-    return np.where((seconds < 0) & (seconds > -DAY), seconds + DAY, seconds)
+    return np.asarray(np.where((seconds < 0) & (seconds > -DAY), seconds + DAY, seconds))
 
 
 def _quotes(rule: Rule, takes_CR: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Finding the rules that explain some labels in the fewest bits.
 
 A rule's loss is its own length, and that of each label that it gets wrong: the principle of minimum
-description length. Rules are tried cheapest first, until none that is left could come near the best.
+description length. Rules are tried cheapest first, until none that is left could near the best.
 """
 
 import functools
@@ -47,7 +47,8 @@ class Fit(NamedTuple):
 
 
 def allowed_misses(labels: int) -> int:
-    return 0 if labels < 3 else 1 + labels // 8
+    """One label in ten may be wrong on the whole, and so by chance several of one kind's."""
+    return 0 if labels < 3 else max(1, (labels + 2) // 4)
 
 
 class Search:

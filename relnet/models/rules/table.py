@@ -111,13 +111,13 @@ class Table:
         return column.take(self.passing(form)[column.entries])
 
     def having(self, words: Sequence[str], entries: range) -> np.ndarray:
-        return self.entry[self.places(words, entries)]
+        return np.asarray(self.entry[self.places(words, entries)])
 
     def places(self, words: Sequence[str], entries: range) -> np.ndarray:
         """Return the tokens of these entries at which a run of words starts."""
         first, last = self.firsts[entries.start], self.firsts[entries.stop]
         at = first + runs(self.words[first:last], hashes(words))
-        return at[self.entry[at] == self.entry[at + len(words) - 1]]
+        return np.asarray(at[self.entry[at] == self.entry[at + len(words) - 1]])
 
     def quote(self, entry: int, token: int, width: int) -> Quote:
         at = self.firsts[entry] + token
@@ -183,7 +183,7 @@ class Table:
         for offset in range(1, _DATE_TOKENS + 1):
             contexts = contexts * 31 + self._beside(self.words, at, -offset, 0)
         _, examples, which = np.unique(contexts, return_index=True, return_inverse=True)
-        return sizes + np.array([self._day_of(token) for token in at[examples]])[which]
+        return np.asarray(sizes + np.array([self._day_of(token) for token in at[examples]])[which])
 
     def _day_of(self, at: int) -> float:
         entry = self.entry[at]
@@ -200,7 +200,7 @@ class Table:
 
     def _beside(self, values: np.ndarray, at: np.ndarray, offset: int, pad: float) -> np.ndarray:
         if not offset:
-            return values[at]
+            return np.asarray(values[at])
         other = np.clip(at + offset, 0, len(values) - 1)
         is_there = (other == at + offset) & (self.entry[other] == self.entry[at])
         return np.where(is_there, values[other], np.array(pad))

@@ -1,11 +1,13 @@
 """Grouping questions by wording: the words that they share, around blanks that differ."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 
 from relnet.models.rules.blanks import Part, joined
+from relnet.models.rules.pricing import are_alike
 from relnet.models.rules.rule import MAX_WIDTH
 
 Wording = tuple[str, ...]
@@ -15,6 +17,27 @@ BLANK = "_"  # No word is a bare underscore.
 MAX_BLANKS = 3
 _MAX_NAMES = 24  # Runs of a question's words that are tried as blanks.
 MAX_PARTS = 60
+
+
+class Likeness:
+    """Compares wordings by their words. A word counts for more, the fewer of `kinds` have it."""
+
+    def __init__(self, kinds: Sequence[Iterable[str]]) -> None:
+        counts = Counter(word for words in kinds for word in set(words))
+        self._idf = {word: math.log(1 + len(kinds) / count) for word, count in counts.items()}
+        self._rarest = math.log(1 + len(kinds))
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._idf
+
+    def cosine(self, words: Iterable[str], known: Iterable[str]) -> float:
+        own, other = (
+            {word: self._idf.get(word, self._rarest) for word in one if word != BLANK}
+            for one in (words, known)
+        )
+        shared = sum(idf for w, idf in other.items() if any(are_alike(w, word) for word in own))
+        sizes = sum(own.values()) * sum(other.values())
+        return min(1, shared / math.sqrt(sizes)) if sizes else 0
 
 
 def fill(wording: Wording, parts: Sequence[Part]) -> list[Part] | None:
@@ -105,7 +128,10 @@ def _adopt_strays(found: dict[Wording, list[int]], questions: Mapping[int, Seque
         for host in hosts:
             if host != stray and host in found and (blanks := fill(host, parts)):
                 known = [fill(host, questions[at]) or [] for at in found[host]]
-                if is_like(blanks, [[(p.kind, len(p.words)) for p in ps] for ps in zip(*known)]):
+                if is_like(
+                    blanks,
+                    [[(p.kind, len(p.words)) for p in ps] for ps in zip(*known, strict=True)],
+                ):
                     found[host] += found.pop(stray)
                     break
 
