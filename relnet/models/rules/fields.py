@@ -9,7 +9,7 @@ import numpy as np
 
 from relnet.models.rules.lexer import KINDS
 from relnet.models.rules.pricing import Pricing
-from relnet.models.rules.rule import MAX_WIDTH, Field, Test
+from relnet.models.rules.rule import MAX_WIDTH, Field, Pattern, Test
 from relnet.models.rules.table import Table
 from relnet.text.values import Kind
 
@@ -103,7 +103,9 @@ class Fields:
         kind = table.test(at, 0, "kind")
         for own_width, until, around in [*shapes, *ranges]:
             tests = [test for test in around if test]
-            choices = [c for n in range(most_tests + 1) for c in combinations(tests, n)]
+            choices: list[Pattern] = [
+                c for n in range(most_tests + 1) for c in combinations(tests, n)
+            ]
             if around[0] and (pair := after[0]) and pair in tests:
                 choices.append((around[0], pair))
             for chosen in choices:

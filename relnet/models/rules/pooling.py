@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, product
+from statistics import fmean
 
 from relnet.models.rules.groups import RULE_BITS, Group
 from relnet.models.rules.labels import surprisals
 from relnet.models.rules.rule import Rule
-from relnet.models.rules.search import Search
+from relnet.models.rules.search import Fit, Search
 from relnet.models.rules.wordings import Likeness
 
 MAX_WORDINGS = 100  # Only the commonest get a search.
@@ -39,22 +40,24 @@ def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[flo
     rules = [*_shared(a, b, search), *_shared(b, a, search)]
     if not rules or not (fits := search.rank(rules, both.sample, both.pricing)):
         return 0, a
-    spared = sum(_spared(group, fits[0].rule, search) for group in (a, b))
-    if not (a.is_sure and b.is_sure):
-        pairs = product(a.by_wording, b.by_wording)
-        spared += _LIKENESS_BITS * max(likeness.cosine(*pair) for pair in pairs)
-    return spared - fits[0].price - RULE_BITS, Group(both.by_wording, fits)
+    own = {group: search.fit(fits[0].rule, group.sample, group.pricing) for group in (a, b)}
+    # The two share the rule's price, and neither gains by the words that only the other has.
+    gain = sum(_spared(group, fit) - fit.price / 2 for group, fit in own.items()) - RULE_BITS
+    if gain <= 0 and a.is_sure and b.is_sure:
+        return 0, a
+    cosine = fmean(likeness.cosine(*pair) for pair in product(a.by_wording, b.by_wording))
+    return gain + _LIKENESS_BITS * cosine, Group(both.by_wording, fits)
 
 
-def _spared(group: Group, rule: Rule, search: Search) -> float:
+def _spared(group: Group, fit: Fit) -> float:
     """Return the bits that a group saves if it is given this rule free.
 
     Two questions can have like answers, such as counts that are mostly 1. They are told apart by
     the words of each that its own rule has, and a shared rule would have to drop.
     """
-    fit, reward = search.fit(rule, group.sample, group.pricing), group.pricing.reward
+    reward = group.pricing.reward
     own = surprisals(group.sample).sum() - max(0, group.saving)
-    dropped = reward(group.fits[0].rule.form) - reward(rule.form) if group.fits else 0
+    dropped = reward(group.fits[0].rule.form) - reward(fit.rule.form) if group.fits else 0
     return float(own - (fit.loss - fit.price) - _DROPPED_WEIGHT * max(0, dropped))
 
 
