@@ -8,6 +8,7 @@ from relnet.answering.predictor import Predictor
 from relnet.archive.description import Description
 from relnet.confidence.thresholds import Threshold
 from relnet.evaluation.scorecard import Group, Outcome, Scorecard
+from relnet.models.interface import LearntRule
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.
@@ -20,6 +21,8 @@ class Assessment:
     task: str
     file: str
     description: Description
+    rules: list[LearntRule]
+    by_rule: int  # Questions that a rule answered.
     overall: Group
     baseline: float  # Of always giving these examples' commonest answer.
     groupings: list[tuple[str, list[Group]]]  # What divides the groups, and them, worst first.
@@ -45,6 +48,8 @@ def assess(
         task=task,
         file=file,
         description=predictor.archive.description,
+        rules=predictor.rules,
+        by_rule=sum(outcome.prediction.method == "rule" for outcome in outcomes),
         overall=Group.of("all", outcomes),
         baseline=max(labels.values()) / len(outcomes),
         groupings=[*by_field.items(), ("wording", scorecard.groups())],

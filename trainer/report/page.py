@@ -35,5 +35,6 @@ def _weighed_sentences(mistake: Outcome) -> tuple[list[tuple[str, float | None]]
     query, read = mistake.excerpt.query, set(mistake.excerpt.indices)
     weights = {(e.index, e.sentence): e.weight for e in mistake.prediction.evidence or ()}
     keys = [(query.story.place(at), query.story[at].text) for at in sorted(read)]
-    unread = [sentence.text for at, sentence in enumerate(query.story) if at not in read]
+    others = () if mistake.prediction.rule else enumerate(query.story)  # A rule reads them all.
+    unread = [sentence.text for at, sentence in others if at not in read]
     return [(key[1], weights.get(key)) for key in keys], unread

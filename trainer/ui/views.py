@@ -1,4 +1,4 @@
-"""An answer as the page shows it: marked in the sentences that were read."""
+"""An answer as the page shows it: marked in the sentences read, or the entries a rule took."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

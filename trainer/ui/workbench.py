@@ -114,6 +114,10 @@ class Workbench:
         query = Query(story, question, parser.tokeniser)
         return answer_view(predictor, predictor.answerer.select(query))
 
+    def rules(self, asked: ModelRequest) -> Json:
+        learnt = self._predictor(asked.task, asked.version).rules
+        return {"rules": [dataclasses.asdict(one) | {"record": one.record} for one in learnt]}
+
     def review(self, asked: Review) -> Json:
         """Return the groups, and one page of the records that pass the filters."""
         predictor, by = self._predictor(asked.task, asked.version), [asked.by] if asked.by else []

@@ -12,14 +12,14 @@ export const empty = (text) => element("p", { className: "empty" }, text);
 const note = (...parts) => element("p", { className: "note" }, ...parts);
 const isolated = (answer) => element("bdi", {}, answer || "(no answer)");
 
-function storyLine(line) {
+function storyLine(line, isByRule) {
   const cells = (...all) => all.map((cell) => element("span", { dir: "auto" }, ...[cell].flat()));
   if (line.unread) {
-    const text = `${count(line.unread)} ${line.unread > 1 ? "sentences" : "sentence"} not read`;
+    const text = `${count(line.unread)} ${line.unread > 1 ? "sentences" : "sentence"} not ${isByRule ? "shown" : "read"}`;
     return element("li", {}, ...cells("⋯", element("i", {}, text), ""));
   }
   const parts = line.parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
-  const weight = line.weight === null ? "" : `${Math.round(100 * line.weight)}%`;
+  const weight = line.weight === null || isByRule ? "" : `${Math.round(100 * line.weight)}%`;
   return element("li", { className: weight && "evidence" }, ...cells(count(line.number), parts, weight));
 }
 
@@ -28,8 +28,9 @@ export function answerPanel({ reply, lines, is_right: isRight }, title) {
   const others = reply.top_k.slice(1).flatMap((one, at) => [
     at ? " · " : "Runners-up: ", isolated(one.answer), ` ${one.score.toFixed(2)}`,
   ]);
-  const story = element("ol", { className: "story", tabIndex: 0, ariaLabel: "Sentences read" });
-  story.append(...lines.map(storyLine));
+  const isByRule = reply.method === "rule";
+  const story = element("ol", { className: "story", tabIndex: 0, ariaLabel: isByRule ? "Entries taken" : "Sentences read" });
+  story.append(...lines.map((line) => storyLine(line, isByRule)));
   requestAnimationFrame(() => {
     const weights = lines.map((line) => line.weight ?? 0);
     const shown = story.querySelector("mark") ?? story.children[weights.indexOf(Math.max(...weights))];
@@ -48,6 +49,7 @@ export function answerPanel({ reply, lines, is_right: isRight }, title) {
       ),
     ),
     others.length > 0 && note(...others),
+    isByRule && note("By rule: ", isolated(reply.rule), ` It took ${count(reply.matches)} ${reply.matches === 1 ? "entry" : "entries"}.`),
     story,
     reply.unknown_words.length > 0 &&
       note("New to the model: ", isolated(reply.unknown_words.slice(0, 12).join(", "))),
@@ -95,6 +97,20 @@ export function recordCard(record, save) {
     note(...(label ?? []).flatMap((one, at) => [at ? " or " : "Label: ", isolated(one)]), label && " · ", record.place),
     element("div", { className: "columns" }, ...answers.map((one, at) => answerPanel(one, titles[at]))),
     labelForm(label?.[0] ?? answers[0].reply.answer, record.saved, save),
+  );
+}
+
+export function ruleCard({ wordings, text, record, agreeing, disagreeing, rivals }) {
+  const labelled = (one) => [isolated(one.question), " ", element("strong", {}, isolated(one.label))];
+  return element(
+    "article", {},
+    ...wordings.map((wording) => element("h2", { dir: "auto" }, `${wording}?`)),
+    element("p", { dir: "auto" }, text),
+    element("details", {}, element("summary", { className: "note" }, `It ${record}`), ...agreeing.map((one) => note(...labelled(one)))),
+    ...disagreeing.map((one) =>
+      element("p", { className: "note wrong" }, ...labelled(one), ` (${one.where}); the rule gives `, isolated(one.given)),
+    ),
+    ...rivals.map((rival) => note("Nearly as good: ", isolated(rival))),
   );
 }
 

@@ -1,6 +1,6 @@
 // The page's state and its requests. The state is kept in the address, so a reload restores it.
 
-import { answerPanel, count, element, empty, groupTable, labelForm, pager, percent, recordCard } from "./cards.js";
+import { answerPanel, count, element, empty, groupTable, labelForm, pager, percent, recordCard, ruleCard } from "./cards.js";
 
 const byId = (id) => document.getElementById(id);
 const FRESH = { against: "", by: "", group: null, show: "mistakes", search: "", start: 0 };
@@ -123,6 +123,14 @@ async function label() {
   };
 }
 
+async function rules() {
+  const reply = await call("rules");
+  if (!reply.rules.length) return () => showNothing("This model has no rules, so its network answers every question.");
+  return () => byId("learnt").replaceChildren(...reply.rules.map(ruleCard));
+}
+
+const views = { ask, review, label, rules };
+
 async function update(changes = {}, { isTyped = false } = {}) {
   const number = ++latest;
   const isStale = () => number !== latest;
@@ -138,7 +146,7 @@ async function update(changes = {}, { isTyped = false } = {}) {
       models = null;
     } else {
       showControls();
-      const show = await { ask, review, label }[state.view](isStale, isTyped);
+      const show = await views[state.view](isStale, isTyped);
       if (isStale()) return;
       const focused = document.activeElement.id;
       show();
@@ -147,7 +155,7 @@ async function update(changes = {}, { isTyped = false } = {}) {
   } catch (error) {
     if (isStale()) return;
     say("error", error.message);
-    for (const id of ["answer", "summary", "groups", "records", "progress", "unlabelled"]) byId(id).replaceChildren();
+    for (const id of ["answer", "summary", "groups", "records", "progress", "unlabelled", "learnt"]) byId(id).replaceChildren();
   }
   say("status", "");
   document.body.ariaBusy = "false";
@@ -192,5 +200,5 @@ document.ondrop = (event) => {
 const given = new URLSearchParams(location.hash.slice(1));
 for (const name of Object.keys(state)) state[name] = given.get(name) ?? state[name];
 state.start = Math.max(parseInt(state.start, 10) || 0, 0);
-if (!["ask", "review", "label"].includes(state.view)) state.view = "ask";
+if (!Object.hasOwn(views, state.view)) state.view = "ask";
 update();
