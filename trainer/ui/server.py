@@ -23,7 +23,7 @@ from trainer.ui.workbench import Workbench
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_MIB = 32
-_ROUTES = ("models", "example", "ask", "review", "to_label", "label")
+_ROUTES = ("models", "example", "ask", "review", "to_label", "label", "rules")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
