@@ -14,6 +14,8 @@ from trainer.output import log, printable
 if TYPE_CHECKING:
     from relnet.models.interface import LearntRule
 
+_RIVALS_SHOWN = 2
+
 
 def rules(
     task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose rules to show.")],
@@ -31,7 +33,7 @@ def rules(
 
 def _lines(rule: "LearntRule") -> list[str]:
     return [
-        *(f"{wording}?" for wording in rule.wordings),
+        *rule.wordings,
         f"  {rule.text}",
         f"  It {rule.record}:",
         *(f"    {one.question} {one.label}" for one in rule.agreeing),
@@ -39,6 +41,6 @@ def _lines(rule: "LearntRule") -> list[str]:
             f"  ! {one.question} {one.label} ({one.where}; the rule gives {one.given or 'nothing'})"
             for one in rule.disagreeing
         ),
-        *(f"  Nearly as good: {rival}" for rival in rule.rivals),
+        *(f"  Nearly as good: {rival}" for rival in rule.rivals[:_RIVALS_SHOWN]),
         "",
     ]

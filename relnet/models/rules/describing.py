@@ -92,7 +92,11 @@ def _pattern(pattern: Pattern) -> str:
             return f'"{pattern[0].value}" at {_edge(test)}'
         gap = " " * bool(text and test.aspect != "after" and text[-1].isalnum())
         text += f" <{test.value}> " if test.aspect == "kind" else gap + test.value
-    return f'"{text.strip()}"'
+    return _quoted(text.strip())
+
+
+def _quoted(text: str) -> str:
+    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def _condition(condition: Condition, value: str) -> str:
@@ -105,7 +109,9 @@ def _field(field: Field) -> str:
     kind = next((t.value for t in field.start if (t.offset, t.aspect) == (0, "kind")), "value")
     noun = f"id like {kind}" if "0" in kind else kind
     noun = "IP address" if kind.count("0.") == 3 else noun
-    noun = "text" if field.until else f"run of {field.width} words" if field.width > 1 else noun
+    if field.until or field.width > 1:
+        start = "" if kind in ("value", "word") else f" (starting with {_a(noun)})"
+        noun = ("text" if field.until else f"run of {field.width} words") + start
     rank = {None: "", 0: "first ", -1: "last "}.get(field.rank, f"{_nth(field.rank or 0)} ")
     places = [_place(t, field.width) for t in field.start if (t.offset, t.aspect) != (0, "kind")]
     places += [f"up to {_sign(field.until)}"] if field.until else []
@@ -128,8 +134,12 @@ def _place(test: Test, width: int) -> str:
 
 def _sign(test: Test) -> str:
     if test.aspect == "kind":
-        return f"{'an' if test.value[0] in 'ai' else 'a'} {test.value}"
-    return _edge(test) if test.value == "\n" else f'"{test.value}"'
+        return _a(test.value)
+    return _edge(test) if test.value == "\n" else _quoted(test.value)
+
+
+def _a(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aiI' else 'a'} {noun}"
 
 
 def _edge(test: Test) -> str:

@@ -1,5 +1,6 @@
 """Labels that may share a rule, with the rules that fit them."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,7 +82,7 @@ class Group:
             for is_wrong in (True, False)
             for label in [x for x in labels if (x in best.wrong) == is_wrong][:_MAX_REASONS]
         ]
-        near = [fit for fit in rest if fit.loss <= best.loss + RIVAL_BITS][:_MAX_RIVALS]
+        near = _varied([fit for fit in rest if fit.loss <= best.loss + RIVAL_BITS], best)
         return Lesson(
             tuple(self.asked()),
             best.rule,
@@ -92,6 +93,16 @@ class Group:
             reasons=tuple(reasons),
             is_sometimes_absent=any(is_absent(best.rule, search.table, x.entries) for x in labels),
         )
+
+
+def _varied(rivals: Sequence[Fit], best: Fit) -> list[Fit]:
+    """Keep one of each operator and form before a second of any, since those seldom disagree."""
+    seen, turns = Counter([(best.rule.operator, best.rule.form)]), []
+    for fit in rivals:
+        seen[key := (fit.rule.operator, fit.rule.form)] += 1
+        turns.append(seen[key])
+    kept = sorted(range(len(rivals)), key=turns.__getitem__)[:_MAX_RIVALS]
+    return [rivals[at] for at in sorted(kept)]
 
 
 def _kinds(parts: Sequence[Part]) -> tuple[tuple[str, int], ...]:

@@ -52,7 +52,7 @@ class Pricing:
         """Price what a rule does with the entries that it has taken."""
         bits = OPERATOR_BITS[rule.operator]
         bits += sum(self.field(field) for field in {rule.field, rule.by} if field)
-        return bits + (rule.by is not None) + 2 * (rule.operator == "count" and bool(rule.field))
+        return bits + (rule.by is not None) + 4 * (rule.operator == "count" and bool(rule.field))
 
     def form(self, form: Form) -> float:
         bits = sum(map(self.pattern, form.has))
@@ -99,7 +99,7 @@ class Pricing:
     def _test(self, test: Test, field: Field) -> float:
         distance = max(-test.offset, test.offset - field.width + 1)
         if test.aspect == "kind":
-            return 2.5 if test.value in (*_LOOSE_KINDS, Kind.NUMBER) else 1.5
+            return 2.5 if test.value in (*_LOOSE_KINDS, Kind.NUMBER) else 1.25
         if test.aspect == "word":
             return 0.75 + self._word(test.value, 1) / 2 + 1.5 * (distance > 1)
         return 1.5

@@ -104,7 +104,7 @@ export function ruleCard({ wordings, text, record, agreeing, disagreeing, rivals
   const labelled = (one) => [isolated(one.question), " ", element("strong", {}, isolated(one.label))];
   return element(
     "article", {},
-    ...wordings.map((wording) => element("h2", { dir: "auto" }, `${wording}?`)),
+    ...wordings.map((wording) => element("h2", { dir: "auto" }, wording)),
     element("p", { dir: "auto" }, text),
     element("details", {}, element("summary", { className: "note" }, `It ${record}`), ...agreeing.map((one) => note(...labelled(one)))),
     ...disagreeing.map((one) =>
