@@ -1,6 +1,6 @@
 """Finding the rule that a question asks for, and the values to run it with."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from relnet.text.values import Kind
 Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of length 1.
 
 _CLEAR_LIKENESS, _CLEAR_LEAD = 0.5, 0.1  # Of a new wording to a known one, and over the next best.
-_CLEAR, _UNCLEAR, _ODD_VALUE = 0.8, 0.4, 0.5  # What is left of the score.
+_CLEAR, _SWAPPED, _UNCLEAR, _ODD_VALUE = 0.8, 0.5, 0.25, 0.5  # What is left of the score.
 _FOUND_BONUS = 0.15
 _TIMES = (Kind.TIME, Kind.DATE)
 _LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another.
@@ -72,17 +72,15 @@ class Router:
             cosines = [vectors[_text(words)] @ self._vectors[at] for at, _, words, _ in options]
             likeness = (likeness + 2 * np.array(cosines)) / 3
         scores = likeness + [bonus for *_, bonus in options]
-        best = int(scores.argmax())
-        if (lesson := self._known[options[best][0]][1]) is None:
+        nearest, blanks, words, bonus = options[best := int(scores.argmax())]
+        asked, lesson = self._known[nearest]
+        if lesson is None:
             return None
         others = scores[[self._known[at][1] is not lesson for at, *_ in options]]
         lead = scores[best] - others.max(initial=0)
-        is_clear = (
-            likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and options[best][3] >= 0
-        )
-        if not (is_clear or self._book.is_network_brief):
-            return None
-        return Route(lesson, options[best][1], _CLEAR if is_clear else _UNCLEAR, False)
+        if likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and bonus >= 0:
+            return Route(lesson, blanks, _SWAPPED if _swaps(words, asked, lesson) else _CLEAR, False)
+        return Route(lesson, blanks, _UNCLEAR, False) if self._book.is_network_brief else None
 
     def _readings(
         self, asked: Asked, lesson: Lesson | None, parts: Sequence[Part], read: Callable[[], Index]
@@ -127,6 +125,16 @@ def _bag(asked: Asked, lesson: Lesson | None) -> list[str]:
     tests = [test for pattern in lesson.rule.form.has for test in pattern] if lesson else []
     formed = (test.value for test in tests if test.aspect == "word")
     return words + [word for word in formed if not any(are_alike(word, own) for own in words)]
+
+
+def _swaps(words: Wording, nearest: Asked, lesson: Lesson) -> bool:
+    """A new word in place of a known one may be its opposite, which no likeness can tell."""
+
+    def lacks(these: Iterable[str], among: Sequence[str]) -> bool:
+        return any(not any(are_alike(word, other) for other in among) for word in these)
+
+    taught = [word for asked in lesson.wordings for word in asked.words]
+    return lacks(words, taught) and lacks(nearest.words, words)
 
 
 def _suits(blank: Part, known: Sequence[tuple[str, int]]) -> bool:

@@ -1,0 +1,94 @@
+"""Train and score on questions that count, add up and list, and print the tables.
+
+    python -m benchmarks.rules [--system-logs FOLDER] [--changelogs FOLDER] [--encoder NAME]
+
+Each folder within `--system-logs` holds `train.jsonl` and `test.jsonl`, whose records have a `kind`
+and a `slice`. `--changelogs` holds those two files itself. Four made-up logs are always run.
+
+Each log is trained on as it is, with one label in ten swapped for another of its kind, and with the
+encoder if one is named. The seed chooses the swapped labels and the validation questions, and makes
+the made-up logs. Runs are saved as in `text`.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks import made_up_logs
+from benchmarks.text import SURE, Run, add_run_options, report, results
+
+Records = list[dict[str, Any]]
+
+_TRAIN, _TEST = 10, 20  # Questions of each kind, in a made-up log.
+
+
+def with_wrong_labels(records: Records, seed: int) -> Records:
+    rng, changed = random.Random(seed), [dict(record) for record in records]
+    wanted = round(len(records) / 10)
+    for record in rng.sample(changed, len(changed)):
+        own = record["kind"], record["answer"]
+        others = [r["answer"] for r in records if r["kind"] == own[0] and r["answer"] != own[1]]
+        if wanted and others:
+            record["answer"], wanted = rng.choice(others), wanted - 1
+    return changed
+
+
+def plan(seed: int, args: argparse.Namespace) -> Iterator[Run]:
+    def written(name: str, records: Records) -> Path:
+        path: Path = args.out / "data" / f"{name}-{seed}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return path
+
+    logs = {}
+    for test in sorted(args.system_logs.glob("*/test.jsonl")) if args.system_logs else ():
+        logs[test.parent.name] = _read(test.with_name("train.jsonl")), test
+    for name in made_up_logs.SYSTEMS:
+        asked = [
+            record | {"slice": part}
+            for wording, part in enumerate(["familiar", "new_wording"])
+            for record in made_up_logs.records(name, _TEST, -1 - seed, wording)
+        ]
+        logs[name] = made_up_logs.records(name, _TRAIN, seed), written(f"{name}-test", asked)
+    for name, (records, test) in logs.items():
+        clean, wrong = written(name, records), f"{name}-wrong-labels"
+        yield Run(name, seed, args.out, clean, [test], ["slice"])
+        swapped = written(wrong, with_wrong_labels(records, seed))
+        yield Run(wrong, seed, args.out, swapped, [test], ["slice"])
+        if args.encoder:
+            options = {"encoder": args.encoder}
+            yield Run(f"{name}-encoder", seed, args.out, clean, [test], ["slice"], options)
+    if folder := args.changelogs:
+        train, test = folder / "train.jsonl", folder / "test.jsonl"
+        yield Run("changelogs", seed, args.out, train, [test], ["kind"])
+
+
+def _read(path: Path) -> Records:
+    """Its records can be written elsewhere, and still find their logs."""
+    records = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
+    return [r | {"context_file": str(path.absolute().with_name(r["context_file"]))} for r in records]
+
+
+def _precision(rows: Sequence[dict[str, Any]]) -> str:
+    parts = [part for row in rows for part in row["parts"].values()]
+    asked, sure, right = (sum(p[n] for p in parts) for n in ("questions", "sure", "sure_and_right"))
+    return f"{sure:,} of {asked:,} answers score {SURE} or more, and {right:,} of those are right."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--system-logs", type=Path)
+    parser.add_argument("--changelogs", type=Path)
+    parser.add_argument("--encoder")
+    add_run_options(parser, Path("data/rules"))
+    args = parser.parse_args()
+
+    rows = results([run for seed in range(args.seeds) for run in plan(seed, args)], parser)
+    print(report(rows, targets={})[0], _precision(rows), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
