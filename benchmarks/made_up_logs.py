@@ -168,7 +168,9 @@ _WEB = {
 _PAYMENTS = {
     "sum": Kind(
         ("How much was captured from {a.user}?", "What is the total captured for {a.user}?"),
-        lambda log, a, _: f"{sum(e.amount for e in _where(log, user=a.user, what='charge captured')):.2f}",
+        lambda log, a, _: (
+            f"{sum(e.amount for e in _where(log, user=a.user, what='charge captured')):.2f}"
+        ),
     ),
     "mean": Kind(
         ("What was the mean amount in the {a.shop} shop?", "Average amount for shop {a.shop}?"),
@@ -180,7 +182,9 @@ _PAYMENTS = {
     ),
     "any": Kind(
         ("Did {a.user} get a refund in the {a.shop} shop?", "Any refund for {a.user} at {a.shop}?"),
-        lambda log, a, _: "yes" if _where(log, user=a.user, shop=a.shop, what="refund issued") else "no",
+        lambda log, a, _: (
+            "yes" if _where(log, user=a.user, shop=a.shop, what="refund issued") else "no"
+        ),
     ),
     "least": Kind(
         ("What was the smallest amount for {a.user}?", "What is the lowest amount of {a.user}?"),
@@ -210,7 +214,10 @@ _BACKUPS = {
 }
 _CLUSTER = {
     "distinct": Kind(
-        ("How many different pods exited on {a.node}?", "Number of distinct pods that exited on {a.node}?"),
+        (
+            "How many different pods exited on {a.node}?",
+            "Number of distinct pods that exited on {a.node}?",
+        ),
         lambda log, a, _: len({e.pod for e in _where(log, node=a.node, kind="exited")}),
     ),
     "first": Kind(

@@ -67,9 +67,11 @@ def plan(seed: int, args: argparse.Namespace) -> Iterator[Run]:
 
 
 def _read(path: Path) -> Records:
-    """Its records can be written elsewhere, and still find their logs."""
+    """Each record gets its log's text, so that it can be written elsewhere."""
     records = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
-    return [r | {"context_file": str(path.absolute().with_name(r["context_file"]))} for r in records]
+    for record in records:
+        record["context"] = path.with_name(record.pop("context_file")).read_text(encoding="utf-8")
+    return records
 
 
 def _precision(rows: Sequence[dict[str, Any]]) -> str:

@@ -79,7 +79,9 @@ class Router:
         others = scores[[self._known[at][1] is not lesson for at, *_ in options]]
         lead = scores[best] - others.max(initial=0)
         if likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and bonus >= 0:
-            return Route(lesson, blanks, _SWAPPED if _swaps(words, asked, lesson) else _CLEAR, False)
+            return Route(
+                lesson, blanks, _SWAPPED if _swaps(words, asked, lesson) else _CLEAR, False
+            )
         return Route(lesson, blanks, _UNCLEAR, False) if self._book.is_network_brief else None
 
     def _readings(
