@@ -66,9 +66,11 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     started = time.monotonic()
     (files,) = find_tasks(run.data, [run.task], "train")
     dataset = in_other_letters(files.load()) if run.kind == "letters" else files.load()
-    config = TrainConfig(seed=run.seed)
+    config = TrainConfig(seed=run.seed, no_rules=True)
     if run.kind == "paper":
-        config = TrainConfig(model=PaperConfig(), seed=run.seed, epochs=_PAPER_EPOCHS)
+        config = TrainConfig(
+            model=PaperConfig(), seed=run.seed, epochs=_PAPER_EPOCHS, no_rules=True
+        )
     hardware = choose_hardware(
         HardwareConfig(device=device, precision=Precision.FLOAT32), config.model
     )

@@ -71,7 +71,9 @@ def _publish_model(folder: str, task: str, window: int, places: Sequence[str]) -
         for n, (thing, place) in enumerate(itertools.product(_THINGS, [*places] * 5))
     ]
     with warnings.catch_warnings(action="ignore", category=TrainingWarning):
-        relnet.train(records, task=task, store=folder, window=window, epochs=3, device="cpu")
+        relnet.train(
+            records, task=task, store=folder, window=window, epochs=3, device="cpu", no_rules=True
+        )
 
 
 def _timed(server: Server, body: Mapping[str, Any], status: int = 200) -> float:

@@ -89,7 +89,10 @@ def plan(args: argparse.Namespace) -> list[Run]:
 
 def execute(run: Run) -> dict[str, Any]:
     tune_process(threads=1)
-    dataset, config = run.dataset(), TrainConfig(seed=run.seed, epochs=run.args.epochs)
+    dataset, config = (
+        run.dataset(),
+        TrainConfig(seed=run.seed, epochs=run.args.epochs, no_rules=True),
+    )
     if run.kind == "paper":
         config = replace(config, model=PaperConfig())
     wanted = HardwareConfig(

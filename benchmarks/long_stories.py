@@ -68,7 +68,9 @@ class Bench:
                 yield {"context": story, "question": one.query.question.text, "answer": one.answer}
 
         train, valid = list(records(data.train)), list(records(data.valid))
-        model = relnet.train(train, valid=valid, task=f"qa{task}", store=self.out / "buried")
+        model = relnet.train(
+            train, valid=valid, task=f"qa{task}", store=self.out / "buried", no_rules=True
+        )
         others, tokens = Prose(self.novels[1:-1]), _LENGTHS["128k"]
         return self._accuracy(model, task, functools.partial(others.run, tokens), tokens)
 
@@ -146,7 +148,7 @@ class Bench:
 def _stored(store: Path, task: str, data: Path) -> relnet.Predictor:
     if store.exists() and open_store(str(store)).pointer(task):
         return relnet.load(store, task)
-    return relnet.train(data, task=task, store=store)
+    return relnet.train(data, task=task, store=store, no_rules=True)
 
 
 def report(results: dict[tuple[Any, ...], Any]) -> None:

@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ _REPEATS = 5
 _LINE = r'^(\S+) - - \[[^:]+:(\S+) [^"]+"\S+ (\S+) \S+ (\d+) (\d+) rt=(\S+)'
 _LOAD = """
 CREATE TABLE log AS
-SELECT f.ip, f.t::TIME AS t, f.path, f.status::INT AS status, f.size::INT AS size, f.rt::DOUBLE AS rt
+SELECT f.ip, f.t::TIME t, f.path, f.status::INT status, f.size::INT size, f.rt::DOUBLE rt
 FROM (SELECT regexp_extract(line, ?, ['ip', 't', 'path', 'status', 'size', 'rt']) AS f
       FROM read_csv(?, columns = {'line': 'TEXT'}, header = false, delim = '\t', quote = ''))
 """
@@ -50,7 +51,7 @@ def measure(tool: str, folder: Path) -> dict[str, Any]:
     ask(asked[0][tool])
     first, later, answers = time.perf_counter() - started, [], []
     for one in asked:
-        later.append(_median_seconds(lambda one=one: ask(one[tool])))  # type: ignore[misc]
+        later.append(_median_seconds(partial(ask, one[tool])))
         answers.append(ask(one[tool]))
     # Unlike getrusage, this does not count the parent that the process was forked from.
     peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
@@ -104,7 +105,8 @@ def main() -> None:
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.measure:
-        return print(json.dumps(measure(args.measure[0], Path(args.measure[1]))))
+        print(json.dumps(measure(args.measure[0], Path(args.measure[1]))))
+        return
 
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     rows = []

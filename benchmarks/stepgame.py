@@ -45,7 +45,7 @@ def main(
     for split in ("train", "valid"):
         convert((data / f"clean/qa{k}_{split}.json" for k in TRAINED_HOPS), out / f"{split}.jsonl")
     model = ("--task", "stepgame", "--store", out / "store")
-    trained = _relnet("train", "--data", out, *model, "--keep-case", "--seed", seed)
+    trained = _relnet("train", "--data", out, *model, "--keep-case", "--no-rules", "--seed", seed)
     scores = {}
     for hops in TESTED_HOPS:
         test = out / f"noise{hops}.jsonl"

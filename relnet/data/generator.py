@@ -1,4 +1,4 @@
-"""Made-up stories about couriers and orders, for the demo and the tests. They are not bAbI."""
+"""Made-up stories about couriers, orders and logins, for the demo and the tests. They are not bAbI."""
 
 import random
 from collections.abc import Callable
@@ -44,6 +44,22 @@ def generate(task: str, *, train: int, held_out: int, seed: int = 0) -> Dataset:
 def generate_orders(*, train: int, held_out: int, seed: int = 0) -> Dataset:
     """Make logs of orders, whose ids, times and amounts hardly ever recur."""
     return _dataset(_order_log, random.Random(seed), train, held_out)
+
+
+def generate_logins(*, train: int, held_out: int, seed: int = 0) -> Dataset:
+    """Make logs of logins, with a question that counts."""
+    return _dataset(_login_log, random.Random(seed), train, held_out)
+
+
+def _login_log(rng: random.Random) -> _Record:
+    addresses = [f"10.0.{rng.randrange(256)}.{rng.randrange(256)}" for _ in range(3)]
+    log, failures = [], 0
+    for minute in sorted(rng.sample(range(8 * 60, 18 * 60), rng.randint(20, 60))):
+        user, address = rng.choice(_COURIERS).lower(), rng.choice(addresses)
+        outcome = rng.choice(("Failed", "Accepted"))
+        log.append(f"[{minute // 60:02}:{minute % 60:02}] {outcome} login: {user} from {address}")
+        failures += outcome == "Failed" and address == addresses[0]
+    return tuple(log), f"How many logins failed from {addresses[0]}?", str(failures)
 
 
 def _order_log(rng: random.Random) -> _Record:

@@ -21,7 +21,7 @@ from serving.supervisor.signals import interrupt_once
 from trainer.job_config import JobConfig
 from trainer.output import Results
 
-_ORDERS = "demo-orders"
+_ORDERS, _LOGINS = "demo-orders", "demo-logins"
 # Training never meets these ids and amounts, Zainab or the planetarium.
 _LOG = """\
 [09:02] ORD-204817 was quoted at $1,310.00
@@ -32,6 +32,11 @@ _LOG = """\
 _STORY = """\
 Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library.
 Zainab hurried to the planetarium."""
+_LOGIN_LOG = """\
+[07:01] Failed login: root from 192.0.2.7
+[07:02] Accepted login: ada from 192.0.2.7
+[07:02] Failed login: root from 192.0.2.70
+[07:05] Failed login: admin from 192.0.2.7"""
 _QUESTIONS = {
     _LOG: (
         (_ORDERS, "What does ORD-204817 cost?"),
@@ -43,6 +48,7 @@ _QUESTIONS = {
         ("demo-who", "Who last went to the harbour?"),
         ("demo-where", "Where is Zainab?"),
     ),
+    _LOGIN_LOG: ((_LOGINS, "How many logins failed from 192.0.2.7?"),),
 }
 _SHOWN_METRICS = ("relnet_requests_total", "relnet_batch_size_count", "relnet_model_info")
 
@@ -68,6 +74,7 @@ def demo(
         task: partial(generator.generate, task, train=6_400, held_out=300)
         for task in generator.TASKS
     }
+    loaders[_LOGINS] = partial(generator.generate_logins, train=10, held_out=50)
     results = Results(as_json=False)
     training = TrainConfig(epochs=2)
     hardware = choose_hardware(HardwareConfig(device=DeviceName.CPU), training.model)
@@ -82,9 +89,9 @@ def demo(
         supervisor.wait_until_ready()
         for story, questions in _QUESTIONS.items():
             typer.echo(textwrap.indent(story, "   "))
-            typer.echo(f"\n   {'Question':31}{'Answer (score)':25}Evidence")
+            typer.echo(f"\n   {'Question':40}{'Answer (score)':25}Evidence, or rule")
             for task, question in questions:
-                typer.echo(f"   {question:31}{_ask(port, task, story, question)}")
+                typer.echo(f"   {question:40}{_ask(port, task, story, question)}")
             typer.echo()
         typer.echo("3. Read /metrics.\n")
         _, metrics = call(LOOPBACK, ops_port, "/metrics")
@@ -102,7 +109,7 @@ def _ask(port: int, task: str, story: str, question: str) -> str:
         raise RelnetError(f"the server answered {status}: {text.decode(errors='replace')}")
     reply = json.loads(text)
     answer = f"{reply['answer']} ({reply['score']:.2f})"
-    return f"{answer:25}{reply['evidence'][0]['sentence']}"
+    return f"{answer:25}{reply.get('rule') or reply['evidence'][0]['sentence']}"
 
 
 def _next_steps(store: str) -> str:
