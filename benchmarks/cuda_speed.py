@@ -89,7 +89,9 @@ def main(
     done = []
     for flags in runs:
         with tempfile.TemporaryDirectory() as store:
-            done.append(run := train_all(data, task, Path(store), "--device", device, *flags))
+            done.append(
+                run := train_all(data, task, Path(store), "--no-rules", "--device", device, *flags)
+            )
         error = run.error
         print(f"- `{' '.join(['train', *flags])}`: {run.seconds:.0f} s, mean error {error:.3%}")
     print()

@@ -1,4 +1,4 @@
-"""Made-up stories about couriers, orders and logins, for the demo and the tests. They are not bAbI."""
+"""Made-up stories of couriers, orders and logins, for the demo and tests. They are not bAbI."""
 
 import random
 from collections.abc import Callable

@@ -20,6 +20,7 @@ Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of len
 _CLEAR_LIKENESS, _CLEAR_LEAD = 0.5, 0.1  # Of a new wording to a known one, and over the next best.
 _CLEAR, _SWAPPED, _UNCLEAR, _ODD_VALUE = 0.8, 0.5, 0.25, 0.5  # What is left of the score.
 _FOUND_BONUS = 0.15
+_FEW_LABELS = 30  # From which the network will not have learnt a kind of question either.
 _TIMES = (Kind.TIME, Kind.DATE)
 _LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another.
 
@@ -82,7 +83,8 @@ class Router:
             return Route(
                 lesson, blanks, _SWAPPED if _swaps(words, asked, lesson) else _CLEAR, False
             )
-        return Route(lesson, blanks, _UNCLEAR, False) if self._book.is_network_brief else None
+        is_best_guess = self._book.is_network_brief or lesson.labels < _FEW_LABELS
+        return Route(lesson, blanks, _UNCLEAR, False) if is_best_guess else None
 
     def _readings(
         self, asked: Asked, lesson: Lesson | None, parts: Sequence[Part], read: Callable[[], Index]
