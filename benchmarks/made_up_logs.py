@@ -150,7 +150,7 @@ _WEB = {
             "How many requests arrived between {a.at:%H:%M:%S} and {b.at:%H:%M:%S}?",
             "Count the requests from {a.at:%H:%M:%S} to {b.at:%H:%M:%S}.",
         ),
-        lambda log, a, b: sum(a.at <= e.at <= b.at for e in log),
+        lambda log, a, b: sum(a.at.time() <= e.at.time() <= b.at.time() for e in log),
     ),
     "sum": Kind(
         ("How many bytes were sent to {a.ip}?", "What is the total of bytes that {a.ip} received?"),

@@ -26,11 +26,12 @@ _BULLET = re.compile(r"[-*+\u2022]\s")
 _MARKS = re.compile(r"#{1,6}|[\[{<=|@]")
 _LABEL = regex.compile(r"(?:\p{L}[\w\-]{0,30}|\p{Lu}[\w\-]{0,30} [\w\-]{1,30})(?::(?!\S)|\uff1a)")
 _EARLY_VALUE = re.compile(r"(?:(?P<word>[a-zA-Z]{1,30}) |\S{1,60} )?[^\s\d]{0,60}\d")
+_FIRST_VALUE = re.compile(r"[^\d\r\n]{0,40}\d\S{0,40} ")
 _NOT_TEXT = re.compile(r"\s*(?:(?:#{1,6}|>+)\s+)*")  # The marks of a heading or a quotation.
 _LOWER_CASE = regex.compile(r"\p{Ll}")
 _GIVEN_CHARACTERS, _GIVEN_SECONDS = 200, 0.1  # Of a line, and for it, with the user's pattern.
 _MAX_LINES_A_SENTENCE = 5  # On average, in wrapped prose.
-_FEW_LINES = 4
+_FEW_LINES, _MANY_LINES, _MAX_SHAPES = 4, 1_000, 32
 
 
 class Block(NamedTuple):
@@ -41,15 +42,37 @@ class Block(NamedTuple):
     lead: str
 
 
-def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
+class _LogStarts:
+    """How the lines of a long log start, apart from their digits. Later ones are then quick."""
+
+    def __init__(self) -> None:
+        self.leads = list[str]()  # By the pattern's group.
+        self.pattern, self._shapes, self._lines = re.compile(""), dict[str, str](), 0
+
+    def add(self, line: str, lead: str) -> None:
+        self._lines += 1
+        if self._lines < _MANY_LINES or len(self._shapes) == _MAX_SHAPES:
+            return
+        value = _FIRST_VALUE.match(line) if lead.endswith(VALUE) else None
+        if start := leading_time(line) if lead == TIME else value and value[0]:
+            self._shapes[r"\d+".join(map(re.escape, re.split(r"\d+", start)))] = lead
+            self.pattern = re.compile("|".join(f"({shape})" for shape in self._shapes))
+            self.leads = ["", *self._shapes.values()]
+
+
+def blocks(text: str, entry_start: str | None = None) -> Iterator[tuple[int, int, str]]:
+    """Yield each `Block`. Those of a long log are plain tuples, which are quicker to make."""
     run: list[Block] = []  # Lines that may be one wrapped paragraph.
     is_after_blank, last_depth, margin = False, 0, math.inf
-    stamp = ""  # Of the last line, if that is a log's. The next often has the same, which is quick.
+    log = _LogStarts()
     for found in _LINE.finditer(text):
-        if stamp and text.startswith(stamp, found.start()):
-            yield Block(found.start(), found.end(), TIME)
+        if log.leads and not is_after_blank and (known := log.pattern.match(found[0])):
+            if run:
+                yield from _joined(text, run)
+                run = []
+            last_depth = 0
+            yield *found.span(), log.leads[known.lastindex or 0]
             continue
-        stamp = ""
         if not (bare := (line := found[0]).lstrip()):
             is_after_blank = True
             continue
@@ -69,9 +92,15 @@ def blocks(text: str, entry_start: str | None = None) -> Iterator[Block]:
         block = Block(start, found.end(), BLANK + lead if is_after_blank else lead)
         if entry_start is not None or own in (TIME, JSON):  # A line of a log runs on into no other.
             yield block
-            stamp = leading_time(line) if block == (found.start(), found.end(), TIME) else ""
+            if block == (*found.span(), TIME):
+                log.add(line, TIME)
         else:
             run.append(block)
+            if len(run) == _MANY_LINES and len(_joined(text, run)) > 1:  # Enough to tell.
+                for start, end, lead in run:
+                    log.add(text[start:end], lead)
+                yield from run
+                run = []
         is_after_blank, last_depth = False, depth + 2 * own.endswith(BULLET)
     yield from _joined(text, run)
 
@@ -126,10 +155,10 @@ def _is_wrapped(lines: list[str]) -> bool:
     ends = list(map(sentences.ends_in_stop, lines))
     if len(lines) < _FEW_LINES and ends[-1]:
         return sentences.looks_wrapped(lines)
-    stops = sum(map(sentences.count_inner_stops, lines)) + sum(ends)
     breaks = [later for (_, later), end in zip(pairwise(lines), ends, strict=False) if not end]
     goes_on = sum(bool(_LOWER_CASE.match(line)) for line in breaks)
     has_case = any(line not in (line.lower(), line.upper()) for line in lines)
-    if _MAX_LINES_A_SENTENCE * stops < len(lines) or (has_case and 4 * goes_on < len(breaks)):
+    if has_case and 4 * goes_on < len(breaks):
         return False
-    return sentences.looks_wrapped(lines)
+    stops = sum(map(sentences.count_inner_stops, lines)) + sum(ends)
+    return _MAX_LINES_A_SENTENCE * stops >= len(lines) and sentences.looks_wrapped(lines)

@@ -1,5 +1,6 @@
 """A story and a question about it, split into sentences and tokens, and the limits on both."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -106,24 +107,27 @@ class QuerySplitter:
         version = self.tokeniser.version
         text = plain(original) if version >= 3 else Plain(original)
         if version == 1 and is_item:  # It takes each item as one sentence.
-            found = [Found(0, len(original))] if has_words(original) else []
+            found = Found.of([(0, len(original))] if has_words(original) else [])
         else:
             found = self.tokeniser.find_sentences(text.text)
-        check_story_length(len(found))
-        pieces = _Pieces(text.steps, [])
-        found.reverse()  # To be let go one by one, which lowers the peak of memory.
-        while found:  # A long sentence's later parts are like indented lines.
-            start, end, lead = found.pop()
-            for at, sentence in self._in_parts(text.text[start:end]):
-                pieces.sentences.append((sentence, start + at, INDENTED if at else lead))
+        check_story_length(len(found.starts))
+        _, sentences, starts, leads = pieces = _Pieces(text.steps, [], array("q"), [])
+        is_long = len(found.starts) >= _MAX_SHARED
+        for start, end, lead in zip(*found, strict=True):
+            for at, sentence in self._in_parts(text.text[start:end], is_long):
+                sentences.append(sentence)
+                starts.append(start + at)
+                leads.append(INDENTED if at else lead)  # A long sentence's later parts.
         return pieces
 
-    def _in_parts(self, text: str) -> list[tuple[int, Sentence]]:
+    def _in_parts(self, text: str, is_in_long_text: bool) -> list[tuple[int, Sentence]]:
         """Return a sentence, or if it is too long its parts, with where each starts."""
         if self.tokeniser.version < 3:
             return [(0, self.sentence(text))]
-        if len(self._sentences) >= _MAX_SHARED and len(text) <= MAX_WORDS and text.isascii():
-            return [(0, self._sentences.get(text) or self.tokeniser.lazily(text))]
+        is_full = len(self._sentences) >= _MAX_SHARED
+        if (is_full or is_in_long_text) and len(text) <= MAX_WORDS and text.isascii():
+            sentence = self._sentences.get(text) or self.tokeniser.lazily(text)
+            return [(0, sentence if is_full else self._sentences.setdefault(text, sentence))]
         whole = self._tokenised(text)
         if len(whole.words) <= MAX_WORDS:
             return [(0, whole)] if whole.words else []
@@ -156,13 +160,16 @@ class _Pieces(NamedTuple):
     """The sentences of one text, each with where it starts in the plain text, and its lead."""
 
     steps: Sequence[Edits]
-    sentences: list[tuple[Sentence, int, str]]
+    sentences: list[Sentence]
+    starts: "array[int]"
+    leads: list[str]
 
     def placed(self, places: Iterable[int], offset: int, blank: str = "") -> Iterator[Placed]:
         source = Source(self.steps, offset) if self.steps else None
-        for (sentence, start, lead), place in zip(self.sentences, places, strict=False):
-            lead, blank = blank + lead.removeprefix(BLANK) if blank and lead else lead, ""
-            yield Placed(sentence, place, start if source else offset + start, lead, source)
+        starts, leads = self.starts if source else map(offset.__add__, self.starts), self.leads
+        if blank and leads and leads[0]:
+            leads = [blank + leads[0].removeprefix(BLANK), *leads[1:]]
+        return zip(self.sentences, places, starts, leads, repeat(source), strict=False)
 
 
 def check_story_length(sentences: int) -> None:

@@ -55,7 +55,8 @@ class Splitter:
 
     def spans(self, start: int, end: int) -> Spans:
         block, done, ends = self._text[start:end], 0, []
-        if block.isascii() and block[:1].isalnum() and not _MAY_STOP.search(bare := block.rstrip()):
+        starts_with_word = block[:1].isalnum() or (block[:1] == "[" and block[1:2].isalnum())
+        if starts_with_word and block.isascii() and not _MAY_STOP.search(bare := block.rstrip()):
             return [(start, start + len(bare))]  # As most lines of a log are.
         for first, last in _stops(block):
             if block[first:last] == "." and not _is_plain_end(block, done, first):
@@ -80,7 +81,7 @@ class Splitter:
 
 
 def ends_in_stop(line: str) -> bool:
-    return _ENDS_IN_STOP.search(line) is not None
+    return not line[-1:].isalnum() and _ENDS_IN_STOP.search(line) is not None
 
 
 def count_inner_stops(line: str) -> int:

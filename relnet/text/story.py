@@ -38,12 +38,9 @@ class Source(NamedTuple):
         return self.offset + start, self.offset + end
 
 
-class Placed(NamedTuple):
-    sentence: Sentence
-    place: int  # Its number, or its item in a list.
-    offset: int  # Where it starts, in the text or in its item, or else in the plain text.
-    lead: str = WITHIN_LINE
-    source: Source | None = None  # If markup was taken out of the text around it.
+# A sentence; its number, or its item in a list; where it starts, in the text or in its item, or
+# else in the plain text; its lead; and its source, if markup was taken out of the text around it.
+Placed = tuple[Sentence, int, int, str, Source | None]
 
 
 @dataclass(slots=True, eq=False)
@@ -79,14 +76,14 @@ class Story(Sequence[Sentence]):
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], *, is_excerpt: bool = False) -> Self:
-        placed = (Placed(sentence, place, 0) for place, sentence in enumerate(sentences))
+        placed = ((sentence, place, 0, WITHIN_LINE, None) for place, sentence in enumerate(sentences))
         log = Log(is_list=True, is_excerpt=is_excerpt)
         return cls(log).extended([sentence.text for sentence in sentences], placed)
 
     def only(self, indices: Sequence[int]) -> "Story":
         """Return a story of these sentences, whose spans still point into this one."""
         placed = list(map(self._placed, indices))
-        return Story(Log(is_list=True)).extended([one.sentence.text for one in placed], placed)
+        return Story(Log(is_list=True)).extended([one[0].text for one in placed], placed)
 
     def rearranged(self, indices: Iterable[int]) -> "Story":
         """Return the same text, with its sentences in this order."""
@@ -95,7 +92,7 @@ class Story(Sequence[Sentence]):
 
     def _placed(self, at: int) -> Placed:
         log = self.log
-        return Placed(self[at], log.places[at], log.offsets[at], log.leads[at], log.sources[at])
+        return self[at], log.places[at], log.offsets[at], log.leads[at], log.sources[at]
 
     def extended(self, parts: Sequence[str], placed: Iterable[Placed]) -> Self:
         """Return the next state. Only the latest one can be extended."""

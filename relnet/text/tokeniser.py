@@ -2,6 +2,7 @@
 
 import re
 import sys
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -93,11 +94,15 @@ class _Unread(_Unplaced):
 
 
 class Found(NamedTuple):
-    """A sentence's place in a text, and how its line begins: see `lines`."""
+    """Each sentence's place in a text, and how its line begins: see `lines`."""
 
-    start: int
-    end: int
-    lead: str = lines.WITHIN_LINE
+    starts: Sequence[int]
+    ends: Sequence[int]
+    leads: Sequence[str]
+
+    @classmethod
+    def of(cls, spans: Spans) -> "Found":
+        return cls(*_unzipped(spans), [lines.WITHIN_LINE] * len(spans))
 
 
 class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -107,20 +112,22 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     keep_case: bool = False
     entry_start: str | None = None  # A regular expression for the first line of each entry.
 
-    def find_sentences(self, text: str) -> list[Found]:
+    def find_sentences(self, text: str) -> Found:
         if self.version < 3:
-            spans = (version1 if self.version == 1 else version2).sentence_spans(text)
-            return [Found(*span) for span in spans]
+            return Found.of((version1 if self.version == 1 else version2).sentence_spans(text))
         visible, original = characters.visible(text)
-        splitter, found = sentences.Splitter(visible), []
-        for start, end, lead in lines.blocks(visible, self.entry_start):
-            for span in splitter.spans(start, end):
-                found.append(Found(*(original(*span) if original else span), lead))
+        splitter, starts, ends, leads = sentences.Splitter(visible), array("q"), array("q"), []
+        for first, last, lead in lines.blocks(visible, self.entry_start):
+            for span in splitter.spans(first, last):
+                start, end = original(*span) if original else span
+                starts.append(start)
+                ends.append(end)
+                leads.append(lead)
                 lead = lines.WITHIN_LINE
-        return found
+        return Found(starts, ends, leads)
 
     def sentence_spans(self, text: str) -> Spans:
-        return [(start, end) for start, end, _ in self.find_sentences(text)]
+        return list(zip(*self.find_sentences(text)[:2], strict=True))
 
     def tokenise(self, text: str) -> Sentence:
         if self.version >= 3:

@@ -9,6 +9,7 @@ from relnet.models.rules.lexer import Lexer
 from relnet.models.rules.rule import Field, Form
 
 _MIXER = np.int64(0x2545F4914F6CDD1D)  # Any large odd number.
+_TYPES = (np.int32, np.int32, np.uint8, np.int64, np.float64)  # Of a column's arrays.
 
 
 class Column(NamedTuple):
@@ -27,9 +28,22 @@ class Column(NamedTuple):
         bounds = np.array([entries.start, entries.stop], self.entries.dtype)
         return self.take(slice(*self.entries.searchsorted(bounds)))
 
-    @staticmethod
-    def joined(parts: Sequence["Column"]) -> "Column":
-        return Column(*map(np.concatenate, zip(*parts, strict=True)))
+    def where(self, mask: np.ndarray) -> "Column":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+
+class GrowingColumn:
+    """It grows in place, where joining its parts at the end would take twice the memory."""
+
+    def __init__(self) -> None:
+        self._buffers = [bytearray() for _ in _TYPES]
+
+    def extend(self, part: Column) -> None:
+        for buffer, values, dtype in zip(self._buffers, part, _TYPES, strict=True):
+            buffer += values.astype(dtype, copy=False).tobytes()
+
+    def finished(self) -> Column:
+        return Column(*map(np.frombuffer, self._buffers, _TYPES))
 
 
 class Quote(NamedTuple):

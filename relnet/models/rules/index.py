@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from relnet.models.rules.book import Book
-from relnet.models.rules.columns import Column, Quote, runs
+from relnet.models.rules.columns import Column, GrowingColumn, Quote, runs
 from relnet.models.rules.lexer import hashes
 from relnet.models.rules.rule import Field, Form
 from relnet.models.rules.table import Table
 from relnet.text.entries import Entries
 from relnet.text.story import Story
+
+RECENT = 2**16  # The latest entries of a story, on which alone a rule is compared with its rivals.
 
 _BLOCK, _SMALL_BLOCK = 2**14, 2**8  # Entries. A small one is read again when the story grows.
 
@@ -34,27 +36,30 @@ class Index:
         starts = np.array(found.starts, np.int32)[: found.count(len(story))]
         self.starts = np.append(starts, np.int32(len(story)))  # Each entry's first sentence.
         self.entries = range(len(starts))
+        self.recent = self.entries[-RECENT:]
+        chosen = [lesson.rule for lesson in book.lessons]
         rules = [rule for lesson in book.lessons for rule in lesson.rules]
         forms = {rule.form: list[np.ndarray]() for rule in rules}
-        columns = {(rule.form, field): list[Column]() for rule in rules for field in rule.fields}
-        needs_words = any(c.field is None for rule in rules for c in rule.conditions)
+        columns = {(rule.form, field): GrowingColumn() for rule in rules for field in rule.fields}
         self._blocks, done = earlier._settled() if earlier else ([], 0)
         if earlier and done:
             for form, masks in forms.items():
                 masks.append(earlier.passing(form)[:done])
-            for key, parts in columns.items():
-                parts.append(earlier.column(*key).within(range(done)))
+            for key, growing in columns.items():
+                growing.extend(earlier.column(*key).within(range(done)))
         for first in range(done, max(1, len(starts)), _BLOCK):
             table = self._table(first, min(first + _BLOCK, len(starts)))
             for form, masks in forms.items():
                 masks.append(table.passing(form))
-            for key, parts in columns.items():
+            needed = rules if first + _BLOCK > self.recent.start else chosen
+            for key in {(rule.form, field) for rule in needed for field in rule.fields}:
                 column = table.column(*key)
-                parts.append(column._replace(entries=column.entries + first))
+                columns[key].extend(column._replace(entries=column.entries + first))
+            needs_words = any(c.field is None for rule in needed for c in rule.conditions)
             words = table.words if needs_words else np.zeros(0, table.words.dtype)
             self._blocks.append(_Block(first, words, table.firsts))
         self._forms = {form: np.concatenate(masks) for form, masks in forms.items()}
-        self._columns = {key: Column.joined(columns.pop(key)) for key in list(columns)}
+        self._columns = {key: growing.finished() for key, growing in columns.items()}
 
     @staticmethod
     def of(book: Book, story: Story) -> "Index":

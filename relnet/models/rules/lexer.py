@@ -8,8 +8,9 @@ from its time. And a value of a learnt shape is cut out of any longer token, as 
 import functools
 import math
 import re
-import struct
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain, count, repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -34,8 +35,9 @@ RECORD = np.dtype(
 KINDS = tuple(map(str, Kind))
 MARKS_ONLY, SENTENCE_END = 254, 255  # The kinds of two records that are no tokens.
 
-_pack = struct.Struct("<qdBHH").pack
-_END = _pack(0, math.nan, SENTENCE_END, ord(LINE_END), ord(LINE_END))
+_END = np.array([(0, math.nan, SENTENCE_END, ord(LINE_END), ord(LINE_END))], RECORD)
+# Numbers that `float` reads rightly, by the decimal mark.
+_PLAIN = {"": re.compile(r"\d+(\.\d\d?)?"), ".": re.compile(r"\d+(\.\d+)?"), ",": re.compile(r"\d+")}
 _ONES = str.maketrans("0123456789", "1" * 10)
 _DIGITS = re.compile(r"\d+")
 _HEX = re.compile(r"(?<![^\W_])(?:[a-f1]{8}(?:-[a-f1]{4}){3}-[a-f1]{12}|[a-f1]{12,})(?![^\W_])")
@@ -43,7 +45,7 @@ _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = re.compile(
     rf"(\d{{4}}(?:[-/.]\d\d){{2}}|\d{{4}}(?=:))[Tt:_-]({_CLOCK}|\d\d:\d\d)\S{{0,6}}"
 )
-_MAX_CACHED, _MAX_CACHED_CHARACTERS = 2**17, 200
+_MAX_CACHED, _MAX_CACHED_CHARACTERS = 2**15, 200
 _WORD, _NUMBER, _AMOUNT, _TIME, _DATE = (
     KINDS.index(kind) for kind in (Kind.WORD, Kind.NUMBER, Kind.AMOUNT, Kind.TIME, Kind.DATE)
 )
@@ -68,9 +70,16 @@ class Lexer(Data, frozen=True):
 
     def records(self, sentences: Iterable[str]) -> np.ndarray:
         """Return the tokens and punctuation, with a sentence's end before and after each."""
-        of_chunk = _chunks(self).__getitem__
-        packed = [b"".join(map(of_chunk, chunks(text))) for text in sentences]
-        return np.frombuffer(_END.join([b"", *packed, b""]), RECORD)
+        numbers = defaultdict[str, int](count().__next__)
+        end, every = numbers[""], [""]
+        for text in sentences:
+            every += chunks(text)
+            every.append("")
+        which = np.fromiter(map(numbers.__getitem__, every), np.intp, len(every))
+        records, firsts, counts = _chunks(self).records(list(numbers)[1:])
+        firsts, counts = np.insert(firsts, end, len(records))[which], np.insert(counts, end, 1)[which]
+        rows = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
+        return np.append(records, _END).take(rows)
 
     def tokens(self, sentence: str) -> list[Token]:
         found, done, layout = [], 0, _chunks(self).layout
@@ -108,40 +117,58 @@ def clock_seconds(text: str) -> float:
     return int(hours) * 3600 + int(minutes) * 60 + float(seconds)
 
 
-class _Chunks(dict[str, bytes]):
-    """The records of each run of characters between spaces."""
+class _Chunks:
+    """Reads the runs of characters between spaces. Those that differ only in their digits are cut
+    alike, so few have to be matched, and each token is read from all of those at once."""
 
     def __init__(self, lexer: Lexer) -> None:
-        self._lexer, self._layouts = lexer, dict[str, list[Token]]()
+        self._lexer, self._layout = lexer, functools.lru_cache(_MAX_CACHED)(self._cut)
+        self._size = functools.lru_cache(_MAX_CACHED)(self._size_of)
         shapes = (re.escape(shape).replace("0", r"\d+") for shape in lexer.shapes)
         any_shape = "|".join(f"({shape})" for shape in shapes) or "(?!)"
         self._shape = re.compile(rf"(?<![^\W_])(?<!\d\.)(?:{any_shape})(?!\d|\.\d)", re.IGNORECASE)
 
-    def __missing__(self, chunk: str) -> bytes:
-        packed = b""
-        for start, end, kind, before, after in self.layout(chunk):
-            text = chunk[start:end]
-            packed += _pack(hash(fold(text)), self._size(text, kind), kind, before, after)
-        packed = packed or _pack(0, math.nan, MARKS_ONLY, code_of(chunk[0]), code_of(chunk[-1]))
-        if len(self) >= _MAX_CACHED:
-            self.clear()
-        if len(chunk) <= _MAX_CACHED_CHARACTERS:
-            self[chunk] = packed
-        return packed
-
     def layout(self, chunk: str) -> list[Token]:
-        """Chunks that differ only in their digits are cut alike, so few have to be matched."""
-        masked = chunk.translate(_ONES)
-        if (known := self._layouts.get(masked)) is not None:
-            return known
-        masked = _HEX.sub(_one_hex_id, masked)
-        if (known := self._layouts.get(masked)) is None:
-            known = self._cut(masked)
-            if len(self._layouts) >= _MAX_CACHED:
-                self._layouts.clear()
-            if len(chunk) <= _MAX_CACHED_CHARACTERS:
-                self._layouts[masked] = known
-        return known
+        return self._layout_of(_masked(chunk))
+
+    def records(self, distinct: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return some records, and each chunk's first one and number of them."""
+        alike = defaultdict[str, list[int]](list)
+        for at, masked in enumerate(_masked("\n\n".join(distinct)).split("\n\n") if distinct else ()):
+            alike[masked].append(at)
+        words, sizes, places = list[int](), list[float](), list[int]()
+        order, firsts, counts = list[int](), list[int](), list[int]()
+        for masked, members in alike.items():
+            tokens, own = self._layout_of(masked), [distinct[at] for at in members]
+            columns = [self._read([chunk[t.start : t.end] for chunk in own], t.kind) for t in tokens]
+            if not tokens:
+                tokens = [Token(0, 0, MARKS_ONLY, code_of(masked[0]), code_of(masked[-1]))]
+                columns = [([0] * len(own), [math.nan] * len(own))]
+            order += members
+            firsts += range(len(words), len(words) + len(own) * len(tokens), len(tokens))
+            counts += [len(tokens)] * len(own)
+            words += chain.from_iterable(zip(*(column[0] for column in columns), strict=True))
+            sizes += chain.from_iterable(zip(*(column[1] for column in columns), strict=True))
+            places += [(token.kind << 32) + (token.before << 16) + token.after for token in tokens] * len(own)
+        records, packed = np.empty(len(words), RECORD), np.array(places, np.int64)
+        records["word"], records["size"], records["kind"] = words, sizes, packed >> 32
+        records["before"], records["after"] = packed >> 16 & 0xFFFF, packed & 0xFFFF
+        back = np.argsort(np.array(order, np.intp))
+        return records, np.array(firsts, np.intp)[back], np.array(counts, np.intp)[back]
+
+    def _layout_of(self, masked: str) -> list[Token]:
+        return (self._layout if len(masked) <= _MAX_CACHED_CHARACTERS else self._cut)(masked)
+
+    def _read(self, texts: list[str], kind: int) -> tuple[list[int], list[float]]:
+        """Return the hashes and sizes of tokens that differ only in their digits."""
+        if kind == _NUMBER and texts[0].isascii() and _PLAIN[self._lexer.mark].fullmatch(texts[0]):
+            return list(map(hash, texts)), list(map(float, texts))
+        words = list(map(hash, map(str.lower if texts[0].isascii() else fold, texts)))
+        if kind == _TIME:
+            return words, list(map(clock_seconds, map(fold, texts)))
+        if kind in (_WORD, _NUMBER, _AMOUNT, _DATE):
+            return words, list(map(self._size, texts, repeat(kind)))
+        return words, [math.nan] * len(texts)
 
     def _cut(self, chunk: str) -> list[Token]:
         found, done = [], 0
@@ -159,19 +186,21 @@ class _Chunks(dict[str, bytes]):
             for at, token in enumerate(found)
         ]
 
-    def _size(self, text: str, kind: int) -> float:
+    def _size_of(self, text: str, kind: int) -> float:
         if kind in (_NUMBER, _AMOUNT):
-            return float(text if text.isdecimal() else number(fold(text), self._lexer.mark))
-        if kind == _TIME:
-            return clock_seconds(fold(text))
+            return float(number(fold(text), self._lexer.mark))
         if kind == _DATE:
             return self._lexer.seconds(text) or math.nan
-        return float(worth_of(text) or math.nan) if kind == _WORD else math.nan
+        return float(worth_of(text) or math.nan)
 
 
 @functools.lru_cache(maxsize=4)
 def _chunks(lexer: Lexer) -> _Chunks:
     return _Chunks(lexer)
+
+
+def _masked(text: str) -> str:
+    return _HEX.sub(_one_hex_id, text.translate(_ONES))
 
 
 def _one_hex_id(found: re.Match[str]) -> str:

@@ -21,11 +21,11 @@ class Verdict(NamedTuple):
 def apply(route: Route, index: Index) -> Verdict:
     lesson, blanks = route.lesson, route.blanks
     result = run(lesson.rule, index, index.entries, blanks)
-    votes = {result.answer: 1.0}
+    is_whole = index.recent == index.entries
+    votes = {(result if is_whole else run(lesson.rule, index, index.recent, blanks)).answer: 1.0}
     for rival in lesson.rivals:
-        answer = run(rival.rule, index, index.entries, blanks).answer
         # Rivals are often near copies of each other, so only the likeliest speaks for an answer.
-        votes.setdefault(answer, rival.weight)
+        votes.setdefault(run(rival.rule, index, index.recent, blanks).answer, rival.weight)
     score = _SUREST * lesson.trust * route.sureness / result.ties
     score *= (lesson.fitted + 2) / (lesson.labels + 2)
     notes = [] if route.is_known_wording else ["The question's wording is new."]
@@ -40,4 +40,5 @@ def apply(route: Route, index: Index) -> Verdict:
         score *= _CUT
         notes.append(f"The list is cut at {MAX_ITEMS:,} items.")
     text = " ".join([describe(lesson.rule, [blank.text for blank in blanks]), *notes])
-    return Verdict(result, text, {a: score * v / sum(votes.values()) for a, v in votes.items()})
+    known = votes if is_whole else {result.answer: 1.0}
+    return Verdict(result, text, {a: score * v / sum(votes.values()) for a, v in known.items()})

@@ -1,7 +1,8 @@
 """Running a rule on entries, for one question."""
 
+import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
@@ -46,14 +47,14 @@ def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) ->
 
     def rows_of(field: Field, has_size: bool) -> Column:
         column = reading.column(rule.form, field).within(entries)
-        rows = kept[column.entries - entries.start]
-        return column.take(np.flatnonzero(rows & ~np.isnan(column.sizes) if has_size else rows))
+        column = column if kept.all() else column.where(kept.take(column.entries - entries.start))
+        return column.where(column.sizes == column.sizes) if has_size else column  # NaN is unequal.
 
     rows = rows_of(rule.field, not rule.quotes and rule.operator not in ("count", "distinct"))
     by = rows_of(rule.by, has_size=True) if rule.by else rows
-    if rule.by:
-        by = by.take(np.isin(by.entries, rows.entries, kind="table"))
-    taken = by.entries[np.diff(by.entries, prepend=-1) > 0]
+    if rule.by and not np.array_equal(by.entries, rows.entries):
+        by = by.where(np.isin(by.entries, rows.entries, kind="table"))
+    taken = np.append(by.entries[:1], by.entries[1:][by.entries[1:] > by.entries[:-1]])
     if not len(taken):
         return Result(rule.empty, taken)
     if rule.quotes:
@@ -85,7 +86,7 @@ def select(
             found = reading.having(blanks[own[0].blank].words, entries)
         else:
             column = reading.column(form, field).within(entries)
-            found = column.entries[_meeting(own, field, column, blanks)]
+            found = column.entries.compress(_meeting(own, field, column, blanks))
         meets = np.zeros(len(entries), bool)
         meets[found - entries.start] = True
         kept &= meets
@@ -100,37 +101,47 @@ def _compared(condition: Condition) -> tuple[Field | None, int | None]:
 def _meeting(
     conditions: Sequence[Condition], field: Field, column: Column, blanks: Sequence[Part]
 ) -> np.ndarray:
-    tests, bounds = [], {}
+    tests, bounds, times = [], {}, functools.cache(functools.partial(_times, column.sizes))
     for condition in conditions:
         blank = blanks[condition.blank]
         if condition.comparison == "=" and blank.kind not in (Kind.TIME, Kind.DATE):
             tests.append(column.keys == key_of(hashes(blank.words)))
             continue
-        sizes, bound = _comparable(blank, field, column.sizes)
+        sizes, bound = _comparable(blank, field, column.sizes, times)
         tests.append(_COMPARE[condition.comparison](sizes, bound))
         if blank.kind == Kind.TIME and blank.date is None:
             bounds[condition.comparison[0]] = bound
     is_overnight = bounds.get(">", 0) > bounds.get("<", DAY)  # From 23:00 to 01:00.
-    return np.asarray(np.any(tests, 0) if is_overnight else np.all(tests, 0))
+    return np.asarray(functools.reduce(operator.or_ if is_overnight else operator.and_, tests))
 
 
-def _comparable(blank: Part, field: Field, sizes: np.ndarray) -> tuple[np.ndarray, float]:
+def _times(sizes: np.ndarray, precision: float, is_clock: bool) -> np.ndarray:
+    """Round times down to a precision. A clock has no date."""
+    if is_clock:
+        days = np.floor(days := sizes / DAY, out=days)
+        sizes = np.subtract(sizes, np.multiply(days, DAY, out=days), out=days)
+    if precision == 1:
+        return np.asarray(np.floor(sizes))
+    return np.floor(sizes / precision) * precision if precision else sizes.round(5)
+
+
+def _comparable(
+    blank: Part, field: Field, sizes: np.ndarray, times: Callable[[float, bool], np.ndarray]
+) -> tuple[np.ndarray, float]:
     """Return the entries' sizes and the question's, in the same unit and precision."""
     if blank.size is None:
         return sizes, np.nan
     if blank.kind not in (Kind.TIME, Kind.DATE):
         unit = np.array(float(worth(blank.unit or field.unit)))
         return sizes, float(scaled(np.array(blank.size), unit, field.is_binary))
-    if blank.precision:
-        sizes = np.floor(sizes / blank.precision) * blank.precision
-    latest = np.nanmax(sizes, initial=0)
+    latest = np.nanmax(sizes, initial=0) if blank.date else 0
     if blank.date is None or (latest < DAY and blank.kind == Kind.TIME):
-        return (sizes - np.floor(sizes / DAY) * DAY).round(5), round(blank.size, 5)
+        return times(blank.precision, True), round(blank.size, 5)
     day = blank.date.toordinal() * DAY
     if min(day, latest) < _NO_YEAR and latest >= DAY:
         month = datetime(datetime.fromordinal(int(latest // DAY)).year, blank.date.month, 1)
         day = (month.toordinal() + blank.date.day - 1) * DAY
-    return sizes, day + blank.size
+    return times(blank.precision, False) if blank.precision else sizes, day + blank.size
 
 
 def _worked_out(rule: Rule, rows: Column) -> tuple[Decimal, list[int]]:
@@ -163,7 +174,7 @@ def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.nd
     elif rule.operator == "commonest":
         keys, counts = np.unique(rows.keys, return_counts=True)
         tied = keys[counts == counts.max()]
-        chosen, ties = np.flatnonzero(np.isin(rows.keys, tied))[:1], len(tied)
+        chosen, ties = np.isin(rows.keys, tied).argmax(keepdims=True), len(tied)
     elif rule.operator == "list":
         chosen = np.sort(np.unique(rows.keys, return_index=True)[1])
     first = rows.take(chosen[:MAX_ITEMS])

@@ -1,6 +1,7 @@
 """The tokens of some entries, and where patterns, forms and fields occur among them."""
 
 import functools
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -48,8 +49,10 @@ class Table:
         self.firsts = self._sentence.searchsorted(self._starts)  # Each entry's first token.
         self.entry = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(self.firsts))
         self._found: dict[Pattern, np.ndarray] = {}
-        self._passing = functools.lru_cache(2**8)(self._entries_with)
-        self._column = functools.lru_cache(2**11)(self._occurrences)
+        # Through a proxy, so that no cycle keeps a long story's tables waiting for the collector.
+        own = weakref.proxy(self)
+        self._passing = functools.lru_cache(2**8)(functools.partial(Table._entries_with, own))
+        self._column = functools.lru_cache(2**11)(functools.partial(Table._occurrences, own))
         self._tokens = functools.lru_cache(2**10)(lexer.tokens)
 
     def __len__(self) -> int:
