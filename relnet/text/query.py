@@ -112,22 +112,26 @@ class QuerySplitter:
             found = self.tokeniser.find_sentences(text.text)
         check_story_length(len(found.starts))
         _, sentences, starts, leads = pieces = _Pieces(text.steps, [], array("q"), [])
-        is_long = len(found.starts) >= _MAX_SHARED
+        whole, is_long = text.text, version >= 3 and len(found.starts) >= _MAX_SHARED
+        is_ascii, lazily = whole.isascii(), self.tokeniser.lazily
         for start, end, lead in zip(*found, strict=True):
-            for at, sentence in self._in_parts(text.text[start:end], is_long):
+            if is_long and end - start <= MAX_WORDS and (is_ascii or whole[start:end].isascii()):
+                sentences.append(lazily(whole, start, end))
+                starts.append(start)
+                leads.append(lead)
+                continue
+            for at, sentence in self._in_parts(whole[start:end]):
                 sentences.append(sentence)
                 starts.append(start + at)
                 leads.append(INDENTED if at else lead)  # A long sentence's later parts.
         return pieces
 
-    def _in_parts(self, text: str, is_in_long_text: bool) -> list[tuple[int, Sentence]]:
+    def _in_parts(self, text: str) -> list[tuple[int, Sentence]]:
         """Return a sentence, or if it is too long its parts, with where each starts."""
         if self.tokeniser.version < 3:
             return [(0, self.sentence(text))]
-        is_full = len(self._sentences) >= _MAX_SHARED
-        if (is_full or is_in_long_text) and len(text) <= MAX_WORDS and text.isascii():
-            sentence = self._sentences.get(text) or self.tokeniser.lazily(text)
-            return [(0, sentence if is_full else self._sentences.setdefault(text, sentence))]
+        if len(self._sentences) >= _MAX_SHARED and len(text) <= MAX_WORDS and text.isascii():
+            return [(0, self._sentences.get(text) or self.tokeniser.lazily(text, 0, len(text)))]
         whole = self._tokenised(text)
         if len(whole.words) <= MAX_WORDS:
             return [(0, whole)] if whole.words else []

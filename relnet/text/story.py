@@ -76,7 +76,9 @@ class Story(Sequence[Sentence]):
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], *, is_excerpt: bool = False) -> Self:
-        placed = ((sentence, place, 0, WITHIN_LINE, None) for place, sentence in enumerate(sentences))
+        placed = (
+            (sentence, place, 0, WITHIN_LINE, None) for place, sentence in enumerate(sentences)
+        )
         log = Log(is_list=True, is_excerpt=is_excerpt)
         return cls(log).extended([sentence.text for sentence in sentences], placed)
 

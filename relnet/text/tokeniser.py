@@ -73,19 +73,26 @@ class _Unplaced(Sentence):
 
 
 class _Unread(_Unplaced):
-    """Finds its words on first use too. Rules never need them."""
+    """A place in a long text. Until its words are used, which rules never do, it holds no copy."""
 
-    __slots__ = ()
+    __slots__ = ("_length", "_start", "_text")
+    __setattr__, role = object.__setattr__, 0  # type: ignore[assignment]
 
-    def __init__(self, text: str) -> None:
-        object.__setattr__(self, "text", text)
-        object.__setattr__(self, "role", 0)
+    def __init__(self, whole: str, start: int, end: int) -> None:
+        self._text, self._start, self._length = whole, start, end - start
+
+    @property
+    def text(self) -> str:  # type: ignore[override]
+        return self._text[self._start : self._start + self._length]
 
     def __getattr__(self, name: str) -> Any:
         if name != "words":
             return super().__getattr__(name)
         object.__setattr__(self, "words", found := _words_of(self.text, keep_case=False))
         return found
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Unread, (self.text, 0, self._length)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Unplaced) and (self.text, self.role) == (other.text, other.role)
@@ -136,9 +143,10 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
         found = tuple(sys.intern(self.fold(text[a:b]).removesuffix(".")) for a, b in spans)
         return Sentence(text, found, *_unzipped(spans))
 
-    def lazily(self, text: str) -> Sentence:
-        """As `tokenise`, but where it can, it puts the work off until the words are asked for."""
-        return self.tokenise(text) if self.keep_case or self.version < 3 else _Unread(text)
+    def lazily(self, whole: str, start: int, end: int) -> Sentence:
+        """Tokenise a part of a text, but where it can, not until the words are asked for."""
+        is_lazy = self.version >= 3 and not self.keep_case
+        return _Unread(whole, start, end) if is_lazy else self.tokenise(whole[start:end])
 
     def fold(self, text: str) -> str:
         """Return the form in which words are compared."""

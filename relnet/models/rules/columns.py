@@ -9,6 +9,7 @@ from relnet.models.rules.lexer import Lexer
 from relnet.models.rules.rule import Field, Form
 
 _MIXER = np.int64(0x2545F4914F6CDD1D)  # Any large odd number.
+_SLOTS = 2**17
 _TYPES = (np.int32, np.int32, np.uint8, np.int64, np.float64)  # Of a column's arrays.
 
 
@@ -82,6 +83,23 @@ def keys_at(words: np.ndarray, starts: np.ndarray, widths: np.ndarray) -> np.nda
 
 def key_of(words: np.ndarray) -> int:
     return int(keys_at(words, np.array([0]), np.array([len(words)]))[0]) if len(words) else 0
+
+
+def tally(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row at which each different key first occurs, in order, and how often it does.
+
+    Sorting a long column is slow, so only keys that lose their place in a hash table are sorted.
+    """
+    rows, firsts, counts = np.arange(len(keys)), np.zeros(0, np.intp), np.zeros(0, np.intp)
+    if len(keys) > _SLOTS:
+        slots, owners = keys & (_SLOTS - 1), np.full(_SLOTS, len(keys) - 1)
+        np.minimum.at(owners, slots, rows)
+        rows = np.flatnonzero(keys[owners].take(slots) != keys)
+        counts = np.bincount(slots, minlength=_SLOTS) - np.bincount(slots[rows], minlength=_SLOTS)
+        firsts, counts = owners[counts > 0], counts[counts > 0]
+    _, places, times = np.unique(keys[rows], return_index=True, return_counts=True)
+    order = (firsts := np.append(firsts, rows[places])).argsort()
+    return firsts[order], np.append(counts, times)[order]
 
 
 def runs(words: np.ndarray, run: np.ndarray) -> np.ndarray:

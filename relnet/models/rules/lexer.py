@@ -37,7 +37,11 @@ MARKS_ONLY, SENTENCE_END = 254, 255  # The kinds of two records that are no toke
 
 _END = np.array([(0, math.nan, SENTENCE_END, ord(LINE_END), ord(LINE_END))], RECORD)
 # Numbers that `float` reads rightly, by the decimal mark.
-_PLAIN = {"": re.compile(r"\d+(\.\d\d?)?"), ".": re.compile(r"\d+(\.\d+)?"), ",": re.compile(r"\d+")}
+_PLAIN = {
+    "": re.compile(r"\d+(\.\d\d?)?"),
+    ".": re.compile(r"\d+(\.\d+)?"),
+    ",": re.compile(r"\d+"),
+}
 _ONES = str.maketrans("0123456789", "1" * 10)
 _DIGITS = re.compile(r"\d+")
 _HEX = re.compile(r"(?<![^\W_])(?:[a-f1]{8}(?:-[a-f1]{4}){3}-[a-f1]{12}|[a-f1]{12,})(?![^\W_])")
@@ -77,7 +81,10 @@ class Lexer(Data, frozen=True):
             every.append("")
         which = np.fromiter(map(numbers.__getitem__, every), np.intp, len(every))
         records, firsts, counts = _chunks(self).records(list(numbers)[1:])
-        firsts, counts = np.insert(firsts, end, len(records))[which], np.insert(counts, end, 1)[which]
+        firsts, counts = (
+            np.insert(firsts, end, len(records))[which],
+            np.insert(counts, end, 1)[which],
+        )
         rows = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
         return np.append(records, _END).take(rows)
 
@@ -129,18 +136,21 @@ class _Chunks:
         self._shape = re.compile(rf"(?<![^\W_])(?<!\d\.)(?:{any_shape})(?!\d|\.\d)", re.IGNORECASE)
 
     def layout(self, chunk: str) -> list[Token]:
-        return self._layout_of(_masked(chunk))
+        return self._layout_of(_without_hex(chunk.translate(_ONES)))
 
     def records(self, distinct: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return some records, and each chunk's first one and number of them."""
         alike = defaultdict[str, list[int]](list)
-        for at, masked in enumerate(_masked("\n\n".join(distinct)).split("\n\n") if distinct else ()):
+        masks = "\n\n".join(distinct).translate(_ONES).split("\n\n") if distinct else []
+        for at, masked in enumerate(map(functools.cache(_without_hex), masks)):
             alike[masked].append(at)
         words, sizes, places = list[int](), list[float](), list[int]()
         order, firsts, counts = list[int](), list[int](), list[int]()
         for masked, members in alike.items():
             tokens, own = self._layout_of(masked), [distinct[at] for at in members]
-            columns = [self._read([chunk[t.start : t.end] for chunk in own], t.kind) for t in tokens]
+            columns = [
+                self._read([chunk[t.start : t.end] for chunk in own], t.kind) for t in tokens
+            ]
             if not tokens:
                 tokens = [Token(0, 0, MARKS_ONLY, code_of(masked[0]), code_of(masked[-1]))]
                 columns = [([0] * len(own), [math.nan] * len(own))]
@@ -149,7 +159,9 @@ class _Chunks:
             counts += [len(tokens)] * len(own)
             words += chain.from_iterable(zip(*(column[0] for column in columns), strict=True))
             sizes += chain.from_iterable(zip(*(column[1] for column in columns), strict=True))
-            places += [(token.kind << 32) + (token.before << 16) + token.after for token in tokens] * len(own)
+            places += [
+                (token.kind << 32) + (token.before << 16) + token.after for token in tokens
+            ] * len(own)
         records, packed = np.empty(len(words), RECORD), np.array(places, np.int64)
         records["word"], records["size"], records["kind"] = words, sizes, packed >> 32
         records["before"], records["after"] = packed >> 16 & 0xFFFF, packed & 0xFFFF
@@ -165,7 +177,9 @@ class _Chunks:
             return list(map(hash, texts)), list(map(float, texts))
         words = list(map(hash, map(str.lower if texts[0].isascii() else fold, texts)))
         if kind == _TIME:
-            return words, list(map(clock_seconds, map(fold, texts)))
+            parts = np.array(fold(":".join(texts)).replace(",", ".").split(":"), float)
+            parts = parts.reshape(len(texts), -1)[:, :3]
+            return words, (parts * (3600, 60, 1)[: parts.shape[1]]).sum(1).tolist()
         if kind in (_WORD, _NUMBER, _AMOUNT, _DATE):
             return words, list(map(self._size, texts, repeat(kind)))
         return words, [math.nan] * len(texts)
@@ -199,8 +213,8 @@ def _chunks(lexer: Lexer) -> _Chunks:
     return _Chunks(lexer)
 
 
-def _masked(text: str) -> str:
-    return _HEX.sub(_one_hex_id, text.translate(_ONES))
+def _without_hex(masked: str) -> str:
+    return _HEX.sub(_one_hex_id, masked)
 
 
 def _one_hex_id(found: re.Match[str]) -> str:

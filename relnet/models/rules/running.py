@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relnet.models.rules.blanks import Part
-from relnet.models.rules.columns import Column, Quote, Reading, key_of
+from relnet.models.rules.columns import Column, Quote, Reading, key_of, tally
 from relnet.models.rules.lexer import DAY, hashes
 from relnet.models.rules.numbers import exact, scaled, total, worth, write
 from relnet.models.rules.rule import Condition, Field, Form, Rule
@@ -159,7 +159,7 @@ def _worked_out(rule: Rule, rows: Column) -> tuple[Decimal, list[int]]:
             seconds = exact(sizes[-1]) - exact(sizes[0])
             return (seconds + DAY if -DAY < seconds < 0 else seconds), [0, -1]
         case "distinct":
-            return Decimal(1 + int(np.count_nonzero(np.diff(np.sort(rows.keys))))), []
+            return Decimal(len(tally(rows.keys)[0])), []
     return Decimal(len(sizes)), []
 
 
@@ -172,11 +172,10 @@ def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.nd
             holders = same  # The field is the size itself, and its entry may have others.
         chosen, ties = holders[:1], len(np.unique(rows.keys[holders]))
     elif rule.operator == "commonest":
-        keys, counts = np.unique(rows.keys, return_counts=True)
-        tied = keys[counts == counts.max()]
-        chosen, ties = np.isin(rows.keys, tied).argmax(keepdims=True), len(tied)
+        firsts, counts = tally(rows.keys)
+        chosen, ties = firsts[counts.argmax(keepdims=True)], int((counts == counts.max()).sum())
     elif rule.operator == "list":
-        chosen = np.sort(np.unique(rows.keys, return_index=True)[1])
+        chosen = tally(rows.keys)[0]
     first = rows.take(chosen[:MAX_ITEMS])
     places = zip(first.entries.tolist(), first.tokens.tolist(), first.widths.tolist(), strict=True)
     quotes = [reading.quote(*place) for place in places]
