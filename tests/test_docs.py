@@ -113,7 +113,7 @@ def test_the_tutorial_goes_from_csv_to_an_http_answer(tmp_path):
 
 @pytest.mark.slow
 def test_the_tutorial_finds_mistakes_teaches_and_shows_the_gain(tmp_path):
-    shown = run_tutorial(slice(6, None), tmp_path)
+    shown = run_tutorial(slice(6, 8), tmp_path)
 
     before, after = map(float, re.search(r"from ([\d.]+)% to ([\d.]+)% of 1,000", shown).groups())
     assert after > before + 10
@@ -124,3 +124,13 @@ def test_the_tutorial_finds_mistakes_teaches_and_shows_the_gain(tmp_path):
         for name in ("mistakes", "to-label")
     )
     assert (len(mistakes), len(picked)) == (round(1_000 - 10 * before), 100)
+
+
+@pytest.mark.slow
+def test_the_tutorial_counts_as_grep_does(tmp_path):
+    shown = run_tutorial(slice(8, None), tmp_path)
+
+    *_, answer, count = shown.splitlines()
+    assert int(count) > 50
+    assert answer.startswith(f"{count} (0.9")
+    assert blocks(ROOT / "docs/tutorial.md", "text")[-1].splitlines()[1] in shown
