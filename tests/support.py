@@ -35,6 +35,8 @@ FEATURES_STORE = FORMAT_1_STORE.with_name("format-2-features")
 FORMAT_3_STORE = FORMAT_1_STORE.with_name("format-3")  # Likewise, with `generate_orders`.
 # Of tokeniser version 3: `incidents`, and two tasks of benchmarks/look_alikes.py on changelogs.
 ENTRIES_STORE = FORMAT_1_STORE.with_name("format-3-entries")
+# Its task, logs, has rules for the four systems of benchmarks/made_up_logs.py.
+RULES_STORE = FORMAT_1_STORE.with_name("format-3-rules")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

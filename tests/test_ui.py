@@ -224,3 +224,15 @@ def test_only_the_page_itself_may_call_its_routes(url, tmp_path):
     assert status("label", label | {"task": "../up"}, Origin=own) == 400
     assert status("ask", {"task": 5}, Origin=own) == 400
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_rule_is_shown_with_its_answer_and_in_a_view_of_its_own(page, tmp_path):
+    line = '10.0.0.1 - - [11/Oct/2026:09:00:18 +0000] "GET /a HTTP/1.1" 200 718 rt=1.441'
+    with running(tmp_path, "--store", support.RULES_STORE) as url:
+        visit(page, url)
+        ask(page, f"{line}\n{line}", "How many requests came from 10.0.0.1?")
+
+        expect(page.locator(".given strong")).to_have_text("2")
+        expect(page.locator("#answer")).to_contain_text("Count them. It took 2 entries.")
+        page.get_by_role("button", name="Rules").click()
+        expect(page.locator("#learnt")).to_contain_text("how many requests came from <A>")

@@ -4,7 +4,6 @@ Without it, the network would have to learn from their order which trailer goes 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import IntEnum
 from itertools import groupby
 
@@ -57,7 +56,8 @@ def with_roles(
         else:
             places = [Place.ALONE]
         for at, place in zip(own, places, strict=True):
-            marked.append(replace(sentences[at], role=1 + len(Fit) * place + fit))
+            one, role = sentences[at], 1 + len(Fit) * place + fit
+            marked.append(Sentence(one.text, one.words, one.starts, one.ends, role=role))
     return marked
 
 
