@@ -66,7 +66,8 @@ def read_request(body, predictor):
 
 
 def configured(**options):
-    return TrainConfig.from_options(options)
+    """For the tests of a network, which rules would answer for."""
+    return TrainConfig.from_options({"no_rules": True} | options)
 
 
 def unavailable(reason):

@@ -60,7 +60,7 @@ def test_data_check_and_train_count_such_answers_and_point_to_the_first(tmp_path
 
     checked = support.relnet("data", "check", tmp_path / "rooms").stdout
     (found,) = json_lines(support.relnet("data", "check", tmp_path / "rooms", "--json"))
-    trained = support.relnet("train", "--data", "rooms", "--epochs", 1, cwd=tmp_path)
+    trained = support.relnet("train", "--data", "rooms", "--epochs", 1, "--no-rules", cwd=tmp_path)
 
     assert "Answers that the model could never give: 2\n" in checked
     assert [(one["split"], one["reason"], one["share"]) for one in found["unreachable"]] == [

@@ -83,6 +83,7 @@ def test_the_reply_has_the_documented_form(server):
         "version": VERSIONS["demo-where"],
         "unknown_words": [],
         "truncated": False,
+        "method": "network",
     }
 
 

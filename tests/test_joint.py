@@ -65,7 +65,7 @@ def test_the_tasks_names_reach_the_model_card_and_not_the_network(model):
 
 def test_a_task_that_is_not_learnt_gets_its_own_warning():
     with pytest.warns(relnet.TrainingWarning) as warned:
-        train(model="paper")
+        train(model="paper", no_rules=True)
 
     assert any("both: on who, its validation accuracy" in str(one.message) for one in warned)
 

@@ -167,7 +167,7 @@ def test_train_and_data_check_say_how_often_the_chosen_sentences_lack_the_answer
     check = ("data", "check", tmp_path / "rooms.jsonl", "--window", 4)
 
     trained = support.relnet(
-        "train", "--data", "rooms.jsonl", "--window", 4, "--epochs", 1, cwd=tmp_path
+        "train", "--data", "rooms.jsonl", "--window", 4, "--epochs", 1, "--no-rules", cwd=tmp_path
     )
 
     for shown in (support.relnet(*check).stdout, trained.stderr):

@@ -110,7 +110,7 @@ def test_the_highest_of_many_prices_scores_low_if_only_some_were_read():
         }
 
     model = relnet.train(
-        [record(rng.sample(range(10, 999), rng.randint(2, 6))) for _ in range(300)]
+        [record(rng.sample(range(10, 999), rng.randint(2, 6))) for _ in range(300)], no_rules=True
     )
     short, long = model.ask_many([record([5, 90, 20]), record([999, *range(100, 200)])])
 

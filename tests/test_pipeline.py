@@ -90,6 +90,6 @@ def test_validation_is_decoded_once_after_training(tmp_path, monkeypatch):
     monkeypatch.setattr(RecurrentModel, "check_ranking", lambda *_: None)  # It reads it otherwise.
     monkeypatch.setenv(SWITCH, "0")
 
-    train(tmp_path)
+    train(tmp_path, no_rules=True)
 
     assert len(ranked) == len(VALID) + 1  # The gate also checks that the stored model can answer.

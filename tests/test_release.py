@@ -138,7 +138,9 @@ def test_python_raises_for_a_refused_model_which_is_still_stored(tmp_path):
     ]
 
     with pytest.raises(relnet.ModelRefused, match="below the least"):
-        relnet.train(records, valid=records, store=tmp_path, epochs=1, min_accuracy=1)
+        relnet.train(
+            records, valid=records, store=tmp_path, epochs=1, min_accuracy=1, no_rules=True
+        )
 
     store = open_store(str(tmp_path))
     assert (store.tasks(), len(store.records())) == ([], 1)

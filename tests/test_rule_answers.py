@@ -89,7 +89,9 @@ def test_a_new_wording_reaches_its_rule_but_is_never_sure(model, question, low, 
     assert "wording is new" in given.rule
 
 
-@pytest.mark.parametrize("question", ["Which path had the fastest request?", f"Who is {IP}?", "Why?"])
+@pytest.mark.parametrize(
+    "question", ["Which path had the fastest request?", f"Who is {IP}?", "Why?"]
+)
 def test_an_untaught_question_scores_low(model, question):
     assert model.ask(LOG, question).score < 0.5
 
@@ -133,5 +135,7 @@ def test_a_tally_counts_each_key_in_order(keys):
         patch.setattr(columns, "_SLOTS", 4)
         firsts, counts = columns.tally(np.array(keys, np.int64))
 
-    assert dict(zip(firsts, counts, strict=True)) == {keys.index(k): n for k, n in Counter(keys).items()}
+    assert dict(zip(firsts, counts, strict=True)) == {
+        keys.index(k): n for k, n in Counter(keys).items()
+    }
     assert list(firsts) == sorted(firsts)

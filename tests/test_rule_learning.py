@@ -83,7 +83,9 @@ def test_one_label_never_makes_a_sure_rule():
 
 def test_wordings_that_ask_the_same_share_a_rule_and_others_do_not():
     counts = kind("web", "count")
-    reworded = [r | {"question": r["question"].replace("came from", "were made by")} for r in counts]
+    reworded = [
+        r | {"question": r["question"].replace("came from", "were made by")} for r in counts
+    ]
 
     book = learn(examples([*counts[:8], *reworded[8:], *kind("web", "sum")]))
 
@@ -118,7 +120,10 @@ def test_a_parents_rule_stays_without_its_data():
 def test_a_parents_rule_goes_when_new_labels_speak_against_it():
     def misnamed(seed):
         sums = kind("web", "sum", seed=seed)
-        return [r | {"question": f"How many requests came from {r['question'].split()[-1]}"} for r in sums]
+        return [
+            r | {"question": f"How many requests came from {r['question'].split()[-1]}"}
+            for r in sums
+        ]
 
     book = learn(examples(misnamed(1)), learn(examples(kind("web", "count"))))
 

@@ -70,7 +70,9 @@ def test_teaching_adds_a_rule_and_keeps_the_parents(folder):
 def test_a_question_with_no_rule_goes_to_the_network():
     rng = random.Random(0)
     logs = [one["context"] for one in RECORDS[:12]]
-    moods = [{"context": log, "question": "Wie geht es?", "answer": rng.choice("abcd")} for log in logs]
+    moods = [
+        {"context": log, "question": "Wie geht es?", "answer": rng.choice("abcd")} for log in logs
+    ]
 
     model = relnet.train([*RECORDS, *moods], epochs=1)
 
@@ -85,3 +87,11 @@ def test_pick_prefers_a_question_whose_rule_is_in_doubt(folder):
     (picked,) = relnet.pick(model, [*SUMS, drifted | {"context": usual}, drifted], count=1)
 
     assert picked.index == len(SUMS) + 1
+
+
+def test_the_network_answers_where_a_quoting_rules_form_is_gone():
+    asked = [one for one in RECORDS if one["kind"] == "last, several words"]
+    model = relnet.train(asked, valid=asked, epochs=1)
+    drifted = asked[0] | {"context": asked[0]["context"].replace("durch", "von")}
+
+    assert [one.method for one in model.ask_many([asked[0], drifted])] == ["rule", "network"]

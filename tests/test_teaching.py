@@ -20,7 +20,7 @@ from tests.test_scores import records
 
 ORDERS = generate_orders(train=80, held_out=20, seed=7)
 OLD, VALID, TEST = map(records, (ORDERS.train, ORDERS.valid, ORDERS.test))
-QUICK = {"task": "orders", "valid": VALID, "epochs": 1, "tolerance": 1}
+QUICK = {"task": "orders", "valid": VALID, "epochs": 1, "tolerance": 1, "no_rules": True}
 
 
 def with_alerts(rows):

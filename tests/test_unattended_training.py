@@ -33,7 +33,7 @@ def test_a_refusal_exits_3_every_time_and_does_not_stop_the_other_tasks(train, b
     store = open_store(bucket)
     good = publish(store, "qa1")
 
-    first, again = train(status=3), train(status=3)
+    first, again = (train("--no-rules", status=3) for _ in range(2))
 
     assert outcomes(first) == [("qa1", False, False), ("qa2", True, False)]
     assert outcomes(again) == [("qa1", False, True), ("qa2", True, True)]

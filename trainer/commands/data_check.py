@@ -120,6 +120,8 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
     if "train" in found.sizes:
         yield f"Answers that the model could never give: {sum(u.questions for u in unreachable):,}"
         yield from (f"  {one}" for one in unreachable)
+        if unreachable:
+            yield "  That is of the network. If they count, add up or list, train may find a rule."
     if selection and selection["long_stories"]:
         yield f"{describe_selection(selection)}; --window sets how many are read."
 

@@ -1,4 +1,4 @@
-"""A network with rules in front of it. A question that has a rule never reaches the network."""
+"""A network with rules in front of it. The network gets the questions that have none."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -72,10 +72,10 @@ class RuledAnswerer(Answerer):
     def select(self, query: Query) -> Excerpt:
         if (route := self.route(query)) is None:
             return self._network.select(query)
-        index = self._index(query.story)
-        return _answered(
-            replace(query, story=oldest_first(query.story)), index, apply(route, index)
-        )
+        verdict = apply(route, index := self._index(query.story))
+        if verdict.has_drifted and route.lesson.rule.quotes and not self.book.is_network_brief:
+            return self._network.select(query)  # It may still find the answer, in other words.
+        return _answered(replace(query, story=oldest_first(query.story)), index, verdict)
 
     def answer(
         self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False

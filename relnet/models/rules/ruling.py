@@ -16,6 +16,7 @@ class Verdict(NamedTuple):
     result: Result
     text: str  # The rule in words, with any reason to doubt it.
     scores: dict[Answer, float]  # The rule's own answer, and then those of its rivals.
+    has_drifted: bool  # Every training story had entries of its form, and this one has none.
 
 
 def apply(route: Route, index: Index) -> Verdict:
@@ -29,8 +30,10 @@ def apply(route: Route, index: Index) -> Verdict:
     score = _SUREST * lesson.trust * route.sureness / result.ties
     score *= (lesson.fitted + 2) / (lesson.labels + 2)
     notes = [] if route.is_known_wording else ["The question's wording is new."]
-    if not len(result.entries) and is_absent(lesson.rule, index, index.entries):
-        score *= _ABSENT_AS_BEFORE if lesson.is_sometimes_absent else _DRIFTED
+    lacks_form = not len(result.entries) and is_absent(lesson.rule, index, index.entries)
+    has_drifted = lacks_form and not lesson.is_sometimes_absent
+    if lacks_form:
+        score *= _DRIFTED if has_drifted else _ABSENT_AS_BEFORE
         notes.append("No entry has this form, so the format may have changed.")
     if len(votes) > 1:
         notes.append("Another rule fits the labels too, and gives another answer.")
@@ -41,4 +44,5 @@ def apply(route: Route, index: Index) -> Verdict:
         notes.append(f"The list is cut at {MAX_ITEMS:,} items.")
     text = " ".join([describe(lesson.rule, [blank.text for blank in blanks]), *notes])
     known = votes if is_whole else {result.answer: 1.0}
-    return Verdict(result, text, {a: score * v / sum(votes.values()) for a, v in known.items()})
+    scores = {answer: score * vote / sum(votes.values()) for answer, vote in known.items()}
+    return Verdict(result, text, scores, has_drifted)
