@@ -134,7 +134,7 @@ def test_a_parents_rule_goes_when_new_labels_speak_against_it():
 def test_rules_that_fit_alike_split_the_score_where_they_disagree():
     def record(number, *owners):
         lines = [f"10:00:0{at} ticket INC-{number} given to {who}" for at, who in enumerate(owners)]
-        lines += [f"10:00:1{n} ticket INC-{n} given to user{n}" for n in range(9)]
+        lines += [f"10:00:1{n} ticket INC-{n} given to agent{20 + n}" for n in range(9)]
         question = f"Who has INC-{number}?"
         return {"context": "\n".join(lines), "question": question, "answer": [owners[0]]}
 

@@ -41,11 +41,11 @@ def test_train_names_the_wrong_label_and_spares_the_network(folder):
 def test_the_command_the_card_and_the_report_show_each_rule(folder):
     model = relnet.load(folder / "store", "backups")
     shown = support.relnet("rules", *where(folder)).stdout
-    report = folder / "report.html"
+    report, card = folder / "report.html", model.archive.model_card.replace("\\", "")
     support.relnet("evaluate", "--data", folder / "test.jsonl", "--report", report, *where(folder))
 
     assert f"! {RECORDS[0]['question']} 7 MB" in shown
-    assert all(rule.text in shown and rule.text in model.archive.model_card for rule in model.rules)
+    assert all(rule.text in shown and rule.text in card for rule in model.rules)
     assert report.read_text().count("Take the entries") >= len(model.rules) == 4
     assert "wie viel hat &lt;A&gt; gesichert" in report.read_text()
 

@@ -13,7 +13,7 @@ from relnet.models.rules.lexer import DateOrder, Lexer, shape_of
 from relnet.models.rules.table import Table
 from relnet.text.entries import Entries
 from relnet.text.order import oldest_first
-from relnet.text.quantities import learn_decimal_mark
+from relnet.text.quantities import DecimalMark, is_ambiguous, learn_decimal_mark
 from relnet.text.story import Story
 from relnet.text.values import Kind
 
@@ -70,9 +70,13 @@ def _learn_lexer(examples: Sequence[Example], sentences: Sequence[str]) -> Lexer
     tokens = [(s[t.start : t.end], plain.kinds[t.kind]) for s in sample for t in plain.tokens(s)]
     orders = [Lexer(date_order=order) for order in get_args(DateOrder)]
     dated = [s[:80] for s in sentences[:: 1 + len(sentences) // 200]]
+    words = [text for text, kind in tokens if kind != Kind.ADDRESS]
+    labels = [word for one in examples for item in one.answer for word in plain.words(item)]
+    # Where only labels leave doubt, 1.250 is more likely a worked-out decimal than over a thousand.
+    likeliest: DecimalMark = "" if any(map(is_ambiguous, words)) else "."
     return Lexer(
         _learn_shapes(examples),
-        learn_decimal_mark(text for text, kind in tokens if kind != Kind.ADDRESS),
+        learn_decimal_mark(words) or learn_decimal_mark(labels) or likeliest,
         min(orders, key=lambda lexer: _date_spread(lexer, dated)).date_order,
     )
 
