@@ -76,13 +76,14 @@ class _Unread(_Unplaced):
     """A place in a long text. Until its words are used, which rules never do, it holds no copy."""
 
     __slots__ = ("_length", "_start", "_text")
-    __setattr__, role = object.__setattr__, 0  # type: ignore[assignment]
+    __setattr__ = object.__setattr__  # Quicker than going round a frozen class's.
+    role = 0
 
     def __init__(self, whole: str, start: int, end: int) -> None:
         self._text, self._start, self._length = whole, start, end - start
 
     @property
-    def text(self) -> str:  # type: ignore[override]
+    def text(self) -> str:
         return self._text[self._start : self._start + self._length]
 
     def __getattr__(self, name: str) -> Any:

@@ -100,7 +100,7 @@ class Fields:
         shapes = [(width, None, before + after)] if width < MAX_WIDTH else []
         ends = table.test(at + width - 1, 0, "after"), self._neighbour(at + width - 1, 1)
         ranges = [(1, end, before) for end in ends if end and may_vary]
-        kind = table.test(at, 0, "kind")
+        kind = Test(0, "kind", table.lexer.kinds[table.kinds[at]])
         for own_width, until, around in [*shapes, *ranges]:
             tests = [test for test in around if test]
             choices: list[Pattern] = [
@@ -109,7 +109,7 @@ class Fields:
             if around[0] and (pair := after[0]) and pair in tests:
                 choices.append((around[0], pair))
             for chosen in choices:
-                for start in ((kind, *chosen), chosen) if chosen else ((kind,),):
+                for start in filter(None, [(kind, *chosen), chosen]):
                     yield from self._ranked(Field(start, own_width, until), at)
 
     def _ranked(self, field: Field, at: int) -> Iterator[Field]:

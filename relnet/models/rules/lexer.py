@@ -86,7 +86,7 @@ class Lexer(Data, frozen=True):
             np.insert(counts, end, 1)[which],
         )
         rows = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
-        return np.append(records, _END).take(rows)
+        return np.asarray(np.append(records, _END).take(rows))
 
     def tokens(self, sentence: str) -> list[Token]:
         found, done, layout = [], 0, _chunks(self).layout
@@ -144,35 +144,30 @@ class _Chunks:
         masks = "\n\n".join(distinct).translate(_ONES).split("\n\n") if distinct else []
         for at, masked in enumerate(map(functools.cache(_without_hex), masks)):
             alike[masked].append(at)
-        words, sizes, places = list[int](), list[float](), list[int]()
-        order, firsts, counts = list[int](), list[int](), list[int]()
+        words, sizes, places = list[int](), list[float](), list[tuple[int, ...]]()
+        order, counts, shapes = list[int](), list[int](), list[int]()
         for masked, members in alike.items():
-            tokens, own = self._layout_of(masked), [distinct[at] for at in members]
-            columns = [
-                self._read([chunk[t.start : t.end] for chunk in own], t.kind) for t in tokens
-            ]
-            if not tokens:
-                tokens = [Token(0, 0, MARKS_ONLY, code_of(masked[0]), code_of(masked[-1]))]
-                columns = [([0] * len(own), [math.nan] * len(own))]
+            own = [distinct[at] for at in members]
+            tokens = self._layout_of(masked) or [_marks_only(masked)]
+            hashed, sized = zip(*(self._read(own, token) for token in tokens), strict=True)
+            words += chain.from_iterable(zip(*hashed, strict=True))
+            sizes += chain.from_iterable(zip(*sized, strict=True))
+            shapes += list(range(len(places), len(places) + len(tokens))) * len(own)
+            places += [(0, 0, *token[2:]) for token in tokens]
             order += members
-            firsts += range(len(words), len(words) + len(own) * len(tokens), len(tokens))
             counts += [len(tokens)] * len(own)
-            words += chain.from_iterable(zip(*(column[0] for column in columns), strict=True))
-            sizes += chain.from_iterable(zip(*(column[1] for column in columns), strict=True))
-            places += [
-                (token.kind << 32) + (token.before << 16) + token.after for token in tokens
-            ] * len(own)
-        records, packed = np.empty(len(words), RECORD), np.array(places, np.int64)
-        records["word"], records["size"], records["kind"] = words, sizes, packed >> 32
-        records["before"], records["after"] = packed >> 16 & 0xFFFF, packed & 0xFFFF
-        back = np.argsort(np.array(order, np.intp))
-        return records, np.array(firsts, np.intp)[back], np.array(counts, np.intp)[back]
+        records = np.array(places, RECORD).take(np.array(shapes, np.intp))
+        records["word"], records["size"] = words, sizes
+        back, lengths = np.argsort(np.array(order, np.intp)), np.array(counts, np.intp)
+        return records, (lengths.cumsum() - lengths)[back], lengths[back]
 
     def _layout_of(self, masked: str) -> list[Token]:
         return (self._layout if len(masked) <= _MAX_CACHED_CHARACTERS else self._cut)(masked)
 
-    def _read(self, texts: list[str], kind: int) -> tuple[list[int], list[float]]:
-        """Return the hashes and sizes of tokens that differ only in their digits."""
+    def _read(self, alike: list[str], token: Token) -> tuple[list[int], list[float]]:
+        """Return the hash and the size of one token in each of these chunks."""
+        start, end, kind, *_ = token
+        texts = [chunk[start:end] for chunk in alike]
         if kind == _NUMBER and texts[0].isascii() and _PLAIN[self._lexer.mark].fullmatch(texts[0]):
             return list(map(hash, texts)), list(map(float, texts))
         words = list(map(hash, map(str.lower if texts[0].isascii() else fold, texts)))
@@ -211,6 +206,10 @@ class _Chunks:
 @functools.lru_cache(maxsize=4)
 def _chunks(lexer: Lexer) -> _Chunks:
     return _Chunks(lexer)
+
+
+def _marks_only(chunk: str) -> Token:
+    return Token(0, 0, MARKS_ONLY, code_of(chunk[0]), code_of(chunk[-1]))
 
 
 def _without_hex(masked: str) -> str:

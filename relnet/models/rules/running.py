@@ -173,7 +173,7 @@ def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.nd
         chosen, ties = holders[:1], len(np.unique(rows.keys[holders]))
     elif rule.operator == "commonest":
         firsts, counts = tally(rows.keys)
-        chosen, ties = firsts[counts.argmax(keepdims=True)], int((counts == counts.max()).sum())
+        chosen, ties = firsts[counts.argmax(0, keepdims=True)], int((counts == counts.max()).sum())
     elif rule.operator == "list":
         chosen = tally(rows.keys)[0]
     first = rows.take(chosen[:MAX_ITEMS])
