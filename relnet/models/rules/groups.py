@@ -17,7 +17,7 @@ RULE_BITS = 6.0  # What having a rule at all costs, on top of its price.
 PRIOR_BITS = 6.0  # How much of that is waived where all the other questions have rules.
 
 _SURE_BITS = 8.0
-_MAX_LABELS = 16  # That one search looks at. Any others test what it found.
+MAX_LABELS = 16  # That one search looks at. Any others test what it found.
 _MAX_RIVALS, _MAX_REASONS = 5, 10
 
 
@@ -39,7 +39,7 @@ class Group:
             for at, label in enumerate(own):
                 seen[label.items] = seen.get(label.items, 0) + 1
                 ranked.append((seen[label.items], at, label))
-        return [label for *_, label in sorted(ranked, key=lambda one: one[:2])[:_MAX_LABELS]]
+        return [label for *_, label in sorted(ranked, key=lambda one: one[:2])[:MAX_LABELS]]
 
     @cached_property
     def pricing(self) -> Pricing:
@@ -69,7 +69,7 @@ class Group:
     def lesson(self, search: Search, saving: float) -> Lesson:
         labels = self.labels
         fits = [fit for fit in self.fits if fit.loss <= self.fits[0].loss + RIVAL_BITS]
-        if len(labels) > _MAX_LABELS:
+        if len(labels) > MAX_LABELS:
             fits = [search.fit(fit.rule, labels, self.pricing) for fit in fits]
         best, *rest = sorted(fits, key=lambda fit: fit.loss)
         reasons = [
@@ -89,7 +89,7 @@ class Group:
             len(labels),
             len(labels) - len(best.wrong),
             # So many rules are tried that one or two labels, however telling, prove little.
-            trust=min(1 / (1 + 2**-saving), 1 - 2 / 4 ** min(len(labels), _MAX_LABELS)),
+            trust=min(1 / (1 + 2**-saving), 1 - 2 / 4 ** min(len(labels), MAX_LABELS)),
             rivals=tuple(Rival(fit.rule, float(2 ** (best.loss - fit.loss))) for fit in near),
             reasons=tuple(reasons),
             is_sometimes_absent=any(is_absent(best.rule, search.table, x.entries) for x in labels),

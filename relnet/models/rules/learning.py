@@ -4,6 +4,7 @@ Each wording gets a search. Wordings that one rule explains are pooled. A rule i
 more bits than it takes, which a rule that fits by chance seldom does.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -11,10 +12,10 @@ from msgspec.structs import replace
 from relnet.examples import Example
 from relnet.models.rules.book import Asked, Book, Lesson, Rival
 from relnet.models.rules.corpus import Corpus
-from relnet.models.rules.groups import PRIOR_BITS, Group
+from relnet.models.rules.groups import MAX_LABELS, PRIOR_BITS, Group
 from relnet.models.rules.labels import Label
 from relnet.models.rules.pooling import MAX_WORDINGS, pool
-from relnet.models.rules.search import Search
+from relnet.models.rules.search import FEW_LABELS, Search
 from relnet.models.rules.wordings import (
     BLANK,
     MAX_BLANKS,
@@ -26,12 +27,17 @@ from relnet.models.rules.wordings import (
 )
 
 _FEW_FILLERS = 3  # A blank with no more may be a part of the wording.
-_MIN_FITTED = 0.7  # Of a rule's labels.
+_WRONG_SHARE, _DEVIATIONS = 0.1, 2.3  # Of labels; and how far past that chance may take one rule.
 _MAX_OTHERS = 500
 
 
-def learn(examples: Sequence[Example], parent: Book | None = None) -> Book:
-    """A parent's rule stays, with no new search, unless these examples speak against it."""
+def learn(
+    examples: Sequence[Example], parent: Book | None = None, *, is_refit: bool = False
+) -> Book:
+    """A parent's rule stays, with no new search, unless these examples speak against it.
+
+    In a refit, the parent has seen nearly all of them.
+    """
     corpus = Corpus(examples, parent.lexer if parent else None)
     search, parent = Search(corpus.table), parent or Book()
     groups, kept, left = list[Group](), list[Lesson](), set(range(len(corpus.examples)))
@@ -51,8 +57,10 @@ def learn(examples: Sequence[Example], parent: Book | None = None) -> Book:
         if is_upheld:
             left.difference_update(*members.values())
     wordings = find_wordings({at: corpus.questions[at] for at in sorted(left)}, corpus.is_quoted)
+    failed = {asked.words for asked in parent.others if is_refit}
     for rank, (wording, own) in enumerate(wordings.items()):
-        groups += _explain(corpus, search, wording, own, is_tried=rank < MAX_WORDINGS)
+        may_differ = wording not in failed or FEW_LABELS <= len(own) <= MAX_LABELS
+        groups += _explain(corpus, search, wording, own, rank < MAX_WORDINGS and may_differ)
     lessons, others = _judge(pool(groups, search), search)
     lessons += _besides([lesson for lesson in kept if _fits_enough(lesson)], lessons)
     ruled = {asked.words for lesson in lessons for asked in lesson.wordings}
@@ -73,7 +81,7 @@ def _explain(
 ) -> list[Group]:
     """Search for a wording's rule. If it has none, take a blank with few fillers for wording."""
     whole = _group(corpus, {wording: members})
-    if not is_tried or search.is_spent:
+    if not is_tried or not search.can_afford(len(members)):
         return [whole]
     if wording.count(BLANK) <= MAX_BLANKS:
         whole = whole.searched(search)
@@ -104,7 +112,10 @@ def _judge(groups: Sequence[Group], search: Search) -> tuple[list[Lesson], list[
 
 
 def _fits_enough(lesson: Lesson) -> bool:
-    return lesson.fitted >= _MIN_FITTED * lesson.labels
+    """Wrong labels explain only so many misses. A rule with more is a rough guess."""
+    expected = _WRONG_SHARE * lesson.labels
+    deviation = math.sqrt(expected * (1 - _WRONG_SHARE))
+    return lesson.labels - lesson.fitted <= expected + _DEVIATIONS * deviation
 
 
 def _members(

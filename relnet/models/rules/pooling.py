@@ -28,7 +28,7 @@ def pool(groups: Sequence[Group], search: Search) -> list[Group]:
         if best is None or gains[best][0] <= 0:
             return left
         both = gains[best][1]
-        if not (all(group.is_sure for group in best) or search.is_spent):
+        if search.can_afford(len(both.labels)) and not all(group.is_sure for group in best):
             both = both.searched(search)
         left = [both, *(group for group in left if group not in best)]
 

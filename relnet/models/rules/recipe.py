@@ -30,7 +30,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting, fit_network: Fi
         return fit_network(dataset, config, fitting)
     is_few = len(dataset.train) < _FEW_LABELS
     if is_refitted := is_few and bool(dataset.holdouts):
-        whole = learn([*dataset.train, *dataset.valid], book)
+        whole = learn([*dataset.train, *dataset.valid], book, is_refit=True)
     looks_up = all(lesson.rule.looks_up for lesson in whole.lessons)
     is_brief = not (whole.others or config.epochs or fitting.parent) and (is_few or not looks_up)
     if is_brief:

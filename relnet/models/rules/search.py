@@ -29,11 +29,13 @@ from relnet.models.rules.screening import Selection
 from relnet.models.rules.table import Table
 
 RIVAL_BITS = 3.5  # A rule whose loss is this much above the best is not worth keeping.
+FEW_LABELS = 3  # With fewer, a search is slow to rule anything out, and proves little.
 WRONG_LABEL_BITS = 3.3  # One label in ten is expected to be wrong.
 
 _MAX_FITS, _MAX_FORMS = 200, 3
 # Effort is counted, not timed, so that every machine learns the same rules.
-_MAX_TRIES, _MAX_TRIES_IN_ALL = 12_000, 150_000
+_MAX_TRIES, _TRIES_A_LABEL = 12_000, 2_500  # In one search.
+_MAX_TRIES_IN_ALL, _MAX_TRIES_FOR_FEW = 150_000, 60_000
 _CELLS_A_TRY, _TRIES_A_SELECTION = 100_000, 20
 _ROUNDING_BITS, _BREADTH_BITS, _LACKING_BITS, _REPEATING_BITS = 2.0, 2.0, 1.0, 5.0
 
@@ -48,7 +50,7 @@ class Fit(NamedTuple):
 
 def allowed_misses(labels: int) -> int:
     """One label in ten may be wrong on the whole, and so by chance several of one kind's."""
-    return 0 if labels < 3 else max(1, (labels + 2) // 4)
+    return 0 if labels < FEW_LABELS else max(1, (labels + 2) // 4)
 
 
 class Search:
@@ -59,9 +61,9 @@ class Search:
         self._choices = functools.cache(self._choices_of)
         self._irregularity = functools.cache(self._irregularity_of)
 
-    @property
-    def is_spent(self) -> bool:
-        return self.tries > _MAX_TRIES_IN_ALL
+    def can_afford(self, labels: int) -> bool:
+        """Say whether to search for a rule for this many."""
+        return self.tries <= (_MAX_TRIES_IN_ALL if labels >= FEW_LABELS else _MAX_TRIES_FOR_FEW)
 
     def find(self, labels: Sequence[Label], pricing: Pricing) -> list[Fit]:
         """Return the best rules, best first."""
@@ -144,7 +146,10 @@ class Search:
             c: pricing.conditions(c) + self._breadth(c, labels) for _, own in groups for c in own
         }
         bounds = np.add.outer([min(map(price.__getitem__, own)) for _, own in groups], prices)
-        limit, budget = bits.sum() + RIVAL_BITS, self.tries + _MAX_TRIES
+        limit, budget = (
+            bits.sum() + RIVAL_BITS,
+            self.tries + min(_MAX_TRIES, _TRIES_A_LABEL * len(labels)),
+        )
         for flat in bounds.argsort(None, kind="stable").tolist():
             group, outcome = divmod(flat, len(outcomes))
             if bounds[group, outcome] + forms.least_bits > limit or self.tries > budget:
