@@ -65,6 +65,25 @@ def test_an_absent_subject_gives_a_sure_zero_and_a_changed_format_does_not(model
     assert "format may have changed" in drifted.rule
 
 
+@pytest.mark.parametrize(
+    ("log", "question", "reason"),
+    [
+        (
+            [LINES[0], LINES[0].rpartition(" ")[0]],
+            f"How many bytes were sent to {IP}?",
+            "read in 1",
+        ),
+        (LINES[:9], "How many responses were over 5 ms?", "unlike those of training"),
+        ([PAYMENT.format("a", 1, 5)], "What was the smallest amount for all?", 'matches "all"'),
+    ],
+)
+def test_a_reason_for_doubt_lowers_the_score_and_is_given(model, log, question, reason):
+    given = model.ask(log, question)
+
+    assert given.score < 0.75
+    assert reason in given.rule
+
+
 def test_a_tie_lowers_the_score(model):
     log = [LINES[0], LINES[0].replace(IP, "10.9.9.9")]
 

@@ -143,3 +143,17 @@ def test_rules_that_fit_alike_split_the_score_where_they_disagree():
     (_, agreed), (_, split) = answers(book, [record(50, "agent3"), record(50, "agent3", "agent4")])
     assert agreed > 0.9
     assert split < 0.6
+
+
+@pytest.mark.parametrize("stamp", ["2025年05月09日 10:00:{:02}", "20250509-10:00:{:02}:606|"])
+def test_a_list_keeps_the_numeric_order_of_its_labels_whatever_the_times_look_like(stamp):
+    def record(rng):
+        scans = [(rng.choice("abc"), rng.choice([8, 22, 53, 443, 3389, 10250])) for _ in range(12)]
+        lines = [f"{stamp.format(at)} host-{h}1 opened port {p}" for at, (h, p) in enumerate(scans)]
+        ports = sorted({port for host, port in scans if host == scans[0][0]})
+        question = f"Which ports did host-{scans[0][0]}1 open?"
+        return {"context": "\n".join(lines), "question": question, "answer": list(map(str, ports))}
+
+    records = [record(random.Random(seed)) for seed in range(20)]
+
+    assert_exact(learn(examples(records[:10])), records[10:])

@@ -29,7 +29,8 @@ _MOMENT = re.compile(
 # A level, a weekday, a month or a number may come first: "INFO 10:25", "Tue Dec 31 23:50".
 _LEADING = re.compile(
     r"\W{0,3}(?:(?:[A-Z]\w{0,9}|\d{1,4})[^\w:.]{1,3}){0,4}?"
-    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d.])|\d\d?:\d\d|\d{6} \d{6}|\d{10}(?:\d{3})?\b)"
+    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d.])|\d\d?:\d\d|\d{6} \d{6}|\d{10}(?:\d{3})?\b"
+    r"|\d{4}[\u5e74\ub144] ?\d\d?[\u6708\uc6d4])"  # The year and month signs of East Asian dates.
 )
 _NO_YEAR = datetime(4, 1, 2)  # For what a text leaves out. It is a leap year.
 

@@ -5,10 +5,18 @@ from decimal import Decimal
 
 from relnet.text.characters import fold
 
+_CAPITALS = ("K", "M", "G", "T")
+
 
 def worth_of(unit: str) -> Decimal | None:
     """Return it in seconds or in bytes. One capital is a size, as `du` prints it."""
-    return _units().get(fold(f"{unit}ib" if unit in ("K", "M", "G", "T") else unit))
+    return _units().get(fold(f"{unit}ib" if unit in _CAPITALS else unit))
+
+
+def measure_of(unit: str) -> str:
+    """Say what a known unit measures."""
+    is_size = unit in _CAPITALS or fold(unit).endswith(("b", "byte", "bytes"))
+    return "size" if is_size else "duration"
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from relnet.models.rules.lexer import DAY, Lexer, clock_seconds
 from relnet.text.characters import fold
 from relnet.text.quantities import number
 from relnet.text.times import Moment, moments
-from relnet.text.units import worth_of
+from relnet.text.units import measure_of, worth_of
 from relnet.text.values import Kind
 
 
@@ -26,6 +26,11 @@ class Part(NamedTuple):
     @property
     def is_value(self) -> bool:
         return self.kind != Kind.WORD
+
+    @property
+    def sort(self) -> str:
+        """Its kind, or for a number with a unit, what that measures."""
+        return measure_of(self.unit) if self.unit else str(self.kind)
 
 
 def parts_of(question: str, lexer: Lexer) -> list[Part]:

@@ -46,6 +46,8 @@ class Lesson(Data, frozen=True):
     rivals: tuple[Rival, ...] = ()
     reasons: tuple[Reason, ...] = ()  # Some labels that it fits, and those that it does not.
     is_sometimes_absent: bool = False  # Some training story had no entry of its form.
+    is_sometimes_empty: bool = False  # For some label, it took no entry.
+    sometimes_skips: bool = False  # For some label, it passed over an entry that lacked a field.
 
     @property
     def rules(self) -> list[Rule]:

@@ -107,8 +107,7 @@ def _condition(condition: Condition, value: str) -> str:
 
 def _field(field: Field) -> str:
     kind = next((t.value for t in field.start if (t.offset, t.aspect) == (0, "kind")), "value")
-    noun = f"id like {kind}" if "0" in kind else kind
-    noun = "IP address" if kind.count("0.") == 3 else noun
+    noun = _noun(kind)
     if field.until or field.width > 1:
         start = "" if kind in ("value", "word") else f" (starting with {_a(noun)})"
         noun = ("text" if field.until else f"run of {field.width} words") + start
@@ -118,6 +117,11 @@ def _field(field: Field) -> str:
     notes = [f"taken as {field.unit}"] * bool(field.unit) + ["1 KB = 1,024 B"] * field.is_binary
     note = f" ({', '.join(notes)})" if notes else ""
     return f"{rank}{noun} {' and '.join(places)}".strip() + note
+
+
+def _noun(kind: str) -> str:
+    named = {"0.0.0.0": "IP address", "address": "address or path"}
+    return named.get(kind, f"id like {kind}" if "0" in kind else kind)
 
 
 def _nth(rank: int) -> str:
@@ -134,7 +138,7 @@ def _place(test: Test, width: int) -> str:
 
 def _sign(test: Test) -> str:
     if test.aspect == "kind":
-        return _a(test.value)
+        return _a(_noun(test.value))
     return _edge(test) if test.value == "\n" else _quoted(test.value)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from relnet.models.rules.blanks import Part
 from relnet.models.rules.book import Asked, Lesson, Reason, Rival
 from relnet.models.rules.labels import Label, surprisals
@@ -63,8 +65,7 @@ class Group:
 
     def asked(self) -> Iterator[Asked]:
         for wording, labels in self.by_wording.items():
-            blanks = zip(*(label.blanks for label in labels), strict=True)
-            yield Asked(wording, labels[0].example.query.question.text, tuple(map(_kinds, blanks)))
+            yield Asked(wording, labels[0].example.query.question.text, _blanks(labels))
 
     def lesson(self, search: Search, saving: float) -> Lesson:
         labels = self.labels
@@ -83,8 +84,9 @@ class Group:
             for label in [x for x in labels if (x in best.wrong) == is_wrong][:_MAX_REASONS]
         ]
         near = _varied([fit for fit in rest if fit.loss <= best.loss + RIVAL_BITS], best)
+        results, blanks = [search.run(best.rule, label) for label in labels], _blanks(labels)
         return Lesson(
-            tuple(self.asked()),
+            tuple(replace(asked, blanks=blanks) for asked in self.asked()),
             best.rule,
             len(labels),
             len(labels) - len(best.wrong),
@@ -93,6 +95,8 @@ class Group:
             rivals=tuple(Rival(fit.rule, float(2 ** (best.loss - fit.loss))) for fit in near),
             reasons=tuple(reasons),
             is_sometimes_absent=any(is_absent(best.rule, search.table, x.entries) for x in labels),
+            is_sometimes_empty=any(not len(result.entries) for result in results),
+            sometimes_skips=any(result.skipped for result in results),
         )
 
 
@@ -106,6 +110,10 @@ def _varied(rivals: Sequence[Fit], best: Fit) -> list[Fit]:
     return [rivals[at] for at in sorted(kept)]
 
 
+def _blanks(labels: Sequence[Label]) -> tuple[tuple[tuple[str, int], ...], ...]:
+    return tuple(map(_kinds, zip(*(label.blanks for label in labels), strict=True)))
+
+
 def _kinds(parts: Sequence[Part]) -> tuple[tuple[str, int], ...]:
     by_length = sorted(parts, key=lambda part: len(part.words))
-    return tuple({str(part.kind): len(part.words) for part in by_length}.items())
+    return tuple({part.sort: len(part.words) for part in by_length}.items())

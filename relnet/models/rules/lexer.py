@@ -47,7 +47,7 @@ _DIGITS = re.compile(r"\d+")
 _HEX = re.compile(r"(?<![^\W_])(?:[a-f1]{8}(?:-[a-f1]{4}){3}-[a-f1]{12}|[a-f1]{12,})(?![^\W_])")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = re.compile(
-    rf"(\d{{4}}(?:[-/.]\d\d){{2}}|\d{{4}}(?=:))[Tt:_-]({_CLOCK}|\d\d:\d\d)\S{{0,6}}"
+    rf"(\d{{4}}(?:[-/.]\d\d){{2}}|\d{{4}}(?=:)|\d{{8}})[Tt:_-]({_CLOCK}|\d\d:\d\d)\S{{0,6}}"
 )
 _MAX_CACHED, _MAX_CACHED_CHARACTERS = 2**15, 200
 _WORD, _NUMBER, _AMOUNT, _TIME, _DATE = (

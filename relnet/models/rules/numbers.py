@@ -98,12 +98,13 @@ def common_style(labels: Sequence[Written], mark: DecimalMark) -> Style:
     styles = [label.style for label in labels if label.size] or [Style(places=0)]
     unit, prefix, suffix = _commonest([(s.unit, s.prefix, s.suffix) for s in styles], ("", "", ""))
     large = [label.style.thousands for label in labels if abs(label.size) >= 1000]
+    places = {style.places or 0 for style in styles}
     return Style(
         unit,
         prefix,
         suffix,
-        places=max(style.places or 0 for style in styles),
-        pads=any(style.pads for style in styles),
+        places=max(places),
+        pads=any(style.pads for style in styles) or places in ({2}, {3}),
         point=_commonest([style.point for style in styles if style.point], mark or "."),
         thousands=_commonest(large, ""),
         clock=_commonest([style.clock for style in styles], 0),

@@ -143,6 +143,8 @@ def _swaps(words: Wording, nearest: Asked, lesson: Lesson) -> bool:
 
 def _suits(blank: Part, known: Sequence[tuple[str, int]]) -> bool:
     kinds = [kind for kind, _ in known]
+    if blank.unit:
+        return blank.sort in kinds or Kind.NUMBER in kinds
     if blank.kind in _TIMES:
         return any(kind in _TIMES for kind in kinds)
     if blank.kind in kinds or (blank.is_value and blank.kind not in _LOOSE and Kind.ID in kinds):

@@ -22,7 +22,7 @@ Operator = Literal[
     "commonest",
     "list",
 ]
-Order = Literal["text", "time", "sorted"]
+Order = Literal["text", "time", "sorted", "numeric"]
 
 
 class Data(

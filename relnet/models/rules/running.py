@@ -2,11 +2,12 @@
 
 import functools
 import operator
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from relnet.models.rules.blanks import Part
 from relnet.models.rules.columns import Column, Quote, Reading, key_of, tally
 from relnet.models.rules.lexer import DAY, hashes
 from relnet.models.rules.numbers import exact, scaled, total, worth, write
-from relnet.models.rules.rule import Condition, Field, Form, Rule
+from relnet.models.rules.rule import Condition, Field, Form, Order, Rule
 from relnet.text.values import Kind
 
 MAX_ITEMS = 1_000  # A longer list is cut here.
@@ -26,6 +27,11 @@ _COMPARE = {
     "<": operator.lt,
     "<=": operator.le,
 }
+_ORDERS: dict[Order, Callable[[Quote], Any]] = {
+    "text": lambda quote: quote.place,
+    "sorted": lambda quote: quote.text.casefold(),
+    "numeric": lambda quote: re.sub(r"\d+", lambda run: run[0].zfill(30), quote.text.casefold()),
+}
 _NO_YEAR = 6 * 366 * DAY  # A date that names no year falls before this.
 
 
@@ -36,6 +42,7 @@ class Result(NamedTuple):
     deciding: Sequence[int] = ()  # The entries that settle it, where only a few do.
     ties: int = 1  # How many different answers it could as well have given.
     is_cut: bool = False
+    skipped: int = 0  # Entries that it would have taken, if they had had its fields.
 
 
 def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) -> Result:
@@ -44,13 +51,19 @@ def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) ->
         taken = entries.start + np.flatnonzero(kept)
         found = rule.yes if rule.operator == "any" else (write(Decimal(len(taken)), rule.style),)
         return Result(found if len(taken) else rule.empty, taken)
+    result = _from_fields(rule, rule.field, reading, entries, kept)
+    return result._replace(skipped=int(np.count_nonzero(kept)) - len(result.entries))
 
+
+def _from_fields(
+    rule: Rule, own: Field, reading: Reading, entries: range, kept: np.ndarray
+) -> Result:
     def rows_of(field: Field, has_size: bool) -> Column:
         column = reading.column(rule.form, field).within(entries)
         column = column if kept.all() else column.where(kept.take(column.entries - entries.start))
         return column.where(column.sizes == column.sizes) if has_size else column  # NaN is unequal.
 
-    rows = rows_of(rule.field, not rule.quotes and rule.operator not in ("count", "distinct"))
+    rows = rows_of(own, not rule.quotes and rule.operator not in ("count", "distinct"))
     by = rows_of(rule.by, has_size=True) if rule.by else rows
     if rule.by and not np.array_equal(by.entries, rows.entries):
         by = by.where(np.isin(by.entries, rows.entries, kind="table"))
@@ -60,7 +73,7 @@ def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) ->
     if rule.quotes:
         return _quoted(rule, reading, rows, by, taken)
     size, deciding = _worked_out(rule, rows)
-    answer = write(size, rule.style, rule.field.is_binary)
+    answer = write(size, rule.style, own.is_binary)
     return Result((answer,), taken, deciding=rows.entries[deciding].tolist())
 
 
@@ -180,6 +193,6 @@ def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.nd
     places = zip(first.entries.tolist(), first.tokens.tolist(), first.widths.tolist(), strict=True)
     quotes = [reading.quote(*place) for place in places]
     if rule.order != "time":
-        quotes.sort(key=lambda q: q.text.casefold() if rule.order == "sorted" else q.place)
+        quotes.sort(key=_ORDERS[rule.order])
     answer = tuple(quote.text for quote in quotes)
     return Result(answer, taken, quotes, first.entries.tolist(), ties, len(chosen) > MAX_ITEMS)

@@ -87,6 +87,8 @@ class Search:
         costs = surprisals(labels) + WRONG_LABEL_BITS
         price = pricing.rule(rule) + self._breadth(rule.conditions, labels)
         price += sum(self._irregularity(rule.form, f) for f in {rule.field, rule.by} if f)
+        if rule.operator == "any":  # Its answers are a part of it, and may be long to spell.
+            price += sum({label.items: label.bits - 1 for label in labels}.values())
         fits = []
         for variant, bits in _variants(rule):
             results = [self.run(variant, label) for label in labels]
