@@ -188,7 +188,7 @@ _PAYMENTS = {
     ),
     "least": Kind(
         ("What was the smallest amount for {a.user}?", "What is the lowest amount of {a.user}?"),
-        lambda log, a, _: float(min(e.amount for e in _where(log, user=a.user))),
+        lambda log, a, _: min(e.amount for e in _where(log, user=a.user)),
     ),
 }
 _BACKUPS = {

@@ -54,13 +54,13 @@ def test_decimals_add_up_exactly(model):
     assert model.ask(log, "How much was captured from ada?").answer == "100.30"
 
 
-def test_an_absent_subject_gives_a_sure_zero_and_a_changed_format_does_not(model):
+def test_an_absent_subject_gives_zero_and_a_changed_format_a_warning(model):
     question = "How much was captured from bo?"
 
     absent = model.ask(PAYMENT.format("charge captured", 1, 5), question)
     drifted = model.ask(PAYMENT.format("settled", 1, 5), question)
 
-    assert (absent.answer, absent.matches, absent.score > 0.9) == ("0.00", 0, True)
+    assert (absent.answer, absent.matches, absent.score > 0.7) == ("0.00", 0, True)
     assert drifted.score < 0.25
     assert "format may have changed" in drifted.rule
 

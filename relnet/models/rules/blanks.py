@@ -34,7 +34,7 @@ class Part(NamedTuple):
 
 
 def parts_of(question: str, lexer: Lexer) -> list[Part]:
-    """A date with its time is one part, and so is a number with its unit."""
+    """A date with its time is one part, as is a number with its unit, or "libc6:amd64"."""
     order = lexer.date_order
     times = list(moments(question, day_first=order == "dmy", year_first=order == "ymd"))
     parts, done, previous = list[Part](), 0, 0
@@ -47,6 +47,9 @@ def parts_of(question: str, lexer: Lexer) -> list[Part]:
             parts.append(_time(question, start, end, moment, lexer))
         elif parts and _takes_unit(parts[-1], question[done:start]) and worth_of(text):
             parts[-1] = parts[-1]._replace(text=question[previous:end], unit=text)
+        elif parts and question[done:start] == ":" and not parts[-1].precision:
+            words = (*parts[-1].words, fold(text))
+            parts[-1], start = Part(question[previous:end], words, Kind.ID), previous
         else:
             is_number = kind in (Kind.NUMBER, Kind.AMOUNT)
             size = float(number(fold(text), lexer.mark)) if is_number else None

@@ -91,7 +91,7 @@ class Group:
             len(labels),
             len(labels) - len(best.wrong),
             # So many rules are tried that one or two labels, however telling, prove little.
-            trust=min(1 / (1 + 2**-saving), 1 - 2 / 4 ** min(len(labels), MAX_LABELS)),
+            trust=min(1 / (1 + 2**-saving), 1 - 0.5 ** len(labels)),
             rivals=tuple(Rival(fit.rule, float(2 ** (best.loss - fit.loss))) for fit in near),
             reasons=tuple(reasons),
             is_sometimes_absent=any(is_absent(best.rule, search.table, x.entries) for x in labels),

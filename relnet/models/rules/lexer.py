@@ -45,7 +45,7 @@ _PLAIN = {
 _ONES = str.maketrans("0123456789", "1" * 10)
 _DIGITS = re.compile(r"\d+")
 _HEX = re.compile(r"(?<![^\W_])(?:[a-f1]{8}(?:-[a-f1]{4}){3}-[a-f1]{12}|[a-f1]{12,})(?![^\W_])")
-_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_CLOCK = r"\d\d?:\d\d?:\d\d?(?:[.,]\d{1,9})?"
 _STAMP = re.compile(
     rf"(\d{{4}}(?:[-/.]\d\d){{2}}|\d{{4}}(?=:)|\d{{8}})[Tt:_-]({_CLOCK}|\d\d:\d\d)\S{{0,6}}"
 )
@@ -225,7 +225,9 @@ def _plain_tokens(chunk: str, start: int, end: int) -> list[Token]:
     text, found = chunk[start:end], []
     for a, b in chunk_spans(text):
         stamp = _STAMP.fullmatch(text, a, b)
-        for first, last in [stamp.span(1), stamp.span(2)] if stamp else [(a, b)]:
-            if (kind := kind_of(word_of(text[first:last], keep_case=False))) != Kind.SYMBOL:
-                found.append(Token(start + first, start + last, KINDS.index(kind)))
+        b = stamp.end(1) if stamp else b
+        if (kind := kind_of(word_of(text[a:b], keep_case=False))) != Kind.SYMBOL:
+            found.append(Token(start + a, start + b, KINDS.index(kind)))
+        if stamp:
+            found.append(Token(start + stamp.start(2), start + stamp.end(2), _TIME))
     return found

@@ -104,7 +104,7 @@ def common_style(labels: Sequence[Written], mark: DecimalMark) -> Style:
         prefix,
         suffix,
         places=max(places),
-        pads=any(style.pads for style in styles) or places in ({2}, {3}),
+        pads=any(style.pads for style in styles) or (len(places) == 1 and 0 not in places),
         point=_commonest([style.point for style in styles if style.point], mark or "."),
         thousands=_commonest(large, ""),
         clock=_commonest([style.clock for style in styles], 0),
