@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import safetensors.torch
 import torch
 from huggingface_hub import snapshot_download
 
@@ -179,6 +180,43 @@ def test_pickled_weights_and_remote_code_are_refused(folder):
     (folder / "config.json").write_text(json.dumps(settings))
     with pytest.raises(relnet.InputError, match="no code of its own"):
         fetch_encoder(str(folder))
+
+
+def test_a_folder_that_lacks_its_tokeniser_or_some_weights_is_refused(folder):
+    whole = shutil.copytree(folder, folder.with_name("whole"))
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(relnet.InputError, match="it has no tokeniser"):
+        fetch_encoder(str(folder))
+
+    weights = safetensors.torch.load_file(whole / "model.safetensors")
+    del weights["encoder.layer.2.output.dense.weight"]
+    safetensors.torch.save_file(weights, whole / "model.safetensors")
+    with pytest.raises(relnet.InputError, match=r"lacks 1 of its weights, such as encoder.layer.2"):
+        fetch_encoder(str(whole))
+
+
+def test_an_encoder_that_is_too_large_is_refused_before_it_is_downloaded(monkeypatch):
+    asked = []
+
+    def download(*arguments, allow_patterns, **options):
+        asked.extend(allow_patterns)
+        return snapshot_download(*arguments, allow_patterns=allow_patterns, **options)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    with pytest.raises(relnet.InputError, match=r"takes 5\d\d MiB"):
+        fetch_encoder("FacebookAI/xlm-roberta-base")
+
+    assert asked == ["config.json"]
+
+
+def test_a_run_that_will_be_skipped_does_not_ask_the_hub(store, model, monkeypatch):
+    fetch_encoder.cache_clear()
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
+
+    again = relnet.train(records(DATA.train), store=store, encoder=NAME, **TRAINING)
+
+    assert again.version == model.version
 
 
 def test_without_a_network_the_message_says_what_to_do(small_data, tmp_path, monkeypatch):

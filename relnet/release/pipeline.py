@@ -1,5 +1,6 @@
 """The one way from data to a stored version. `relnet.train` and `relnet train` both call it."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -73,7 +74,7 @@ class Pipeline:
             parent = load_parent(store, task, self.parent.start_from)
         if parent:
             dataset = split_for(parent.description, dataset)
-        config, encoder = self._resolve(dataset, parent)
+        config = self._settings(task, dataset, store, parent)
         started_from = parent.description if parent else None
         if started_from:  # Its weights must not have been trained on the validation questions.
             dataset = split_as(dataset, started_from.data.get("holdouts"))
@@ -94,6 +95,9 @@ class Pipeline:
                 return Outcome(archive, release(store, found, self.gate, dataset), skipped=True)
         origin = f", from {started_from.version}" if started_from else ""
         log(f"{task}: training on {len(dataset.train):,} questions{origin} ({self.hardware})")
+        encoder = EncoderFiles.among(parent.contents) if parent else None
+        if self.config.model.encoder and not parent:
+            encoder = fetch_encoder(self.config.model.encoder)[1]
         fitting = Fitting(
             self.hardware,
             progress or Progress(),
@@ -124,19 +128,29 @@ class Pipeline:
         scores = Scores.recorded(archive.description.metrics)
         return Outcome(archive, release(store, record, self.gate, dataset, scores))
 
-    def _resolve(
-        self, dataset: Dataset, parent: Archive | None
-    ) -> tuple[TrainConfig, EncoderFiles | None]:
-        """Return the settings as the fingerprint and the archive get them, and any encoder."""
-        config = self.config
+    def _settings(
+        self, task: str, dataset: Dataset, store: Store | None, parent: Archive | None
+    ) -> TrainConfig:
+        """Return them as the fingerprint and the archive get them, with an encoder's revision.
+
+        The hub is not asked for that if the run would repeat the task's latest.
+        """
         if parent:
-            return inherit(parent.description, config, self.parent, dataset), EncoderFiles.among(
-                parent.contents
-            )
-        if not config.model.encoder:
-            return config, None
-        name, encoder = fetch_encoder(config.model.encoder)  # The name has its exact revision.
-        return replace(config, model=replace(config.model, encoder=name)), encoder
+            return inherit(parent.description, self.config, self.parent, dataset)
+        if not (asked := self.config.model.encoder):
+            return self.config
+
+        def pinned(name: str) -> TrainConfig:
+            return replace(self.config, model=replace(self.config.model, encoder=name))
+
+        if store and not self.storing.force and (records := store.records([task])):
+            with contextlib.suppress(ArchiveError):
+                latest = store.load(task, records[-1].version).description
+                name = latest.training["settings"].get("encoder") or ""
+                is_asked = asked in (name, name.partition("@")[0])
+                if is_asked and run_fingerprint(dataset, pinned(name)) == records[-1].fingerprint:
+                    return pinned(name)
+        return pinned(fetch_encoder(asked)[0])
 
     def _repeated(
         self, fingerprint: str, dataset: Dataset, config: TrainConfig, parent: Description | None
