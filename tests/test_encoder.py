@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -109,7 +110,7 @@ def test_models_share_one_copy_of_their_encoder(store, model):
 
 
 def test_a_sentence_is_encoded_once_and_the_cache_is_bounded(model, monkeypatch):
-    encoder, encoded = Encoder(encoder_of(model), torch.device("cpu")), []
+    encoder, encoded = Encoder(encoder_of(model), "cpu"), []
     monkeypatch.setattr(pretrained, "_CACHE_BYTES", 20_000)
 
     def count(*texts):
@@ -129,8 +130,8 @@ def test_each_token_gets_a_vector_even_past_the_encoders_length(model):
     short, long = model.model.encoder.vectors(sentences)
 
     assert [len(short), len(long)] == [len(one.words) for one in sentences]
-    assert short.any(dim=1).all()
-    assert long.isfinite().all()
+    assert short.any(axis=1).all()
+    assert np.isfinite(long).all()
 
 
 def test_fixed_shapes_give_the_same_loss_and_no_tensor_is_made_on_the_default_device(model):
@@ -184,7 +185,7 @@ def test_pickled_weights_and_remote_code_are_refused(folder):
 
 def test_a_folder_that_lacks_its_tokeniser_or_some_weights_is_refused(folder):
     whole = shutil.copytree(folder, folder.with_name("whole"))
-    for file in folder.glob("tokenizer*"):
+    for file in [*folder.glob("tokenizer*"), *folder.glob("vocab*")]:
         file.unlink()
     with pytest.raises(relnet.InputError, match="it has no tokeniser"):
         fetch_encoder(str(folder))
@@ -234,13 +235,18 @@ def test_the_paper_model_refuses_an_encoder():
         configured(model="paper", encoder=NAME)
 
 
-def test_a_server_needs_only_the_archive(store, model, tmp_path):
+def test_a_server_needs_only_the_archive_and_neither_torch_nor_transformers(store, model, tmp_path):
     without_hub = {"HF_ENDPOINT": "http://127.0.0.1:1", "HF_HOME": str(tmp_path / "hub")}
+    hiding = "import sys; sys.modules.update(transformers=None)"
+    without_hub |= support.run_at_start(tmp_path, hiding, only_workers=True)
 
     with Server(store, tmp_path / "log", env=without_hub) as server:
         server.wait_until_ready()
         status, reply = server.ask({"context": STORY, "question": QUESTION})
+        loaded = [one.path for process in server.children() for one in process.memory_maps()]
 
     assert (status, reply["answer"]) == (200, "Chen Berg")
     assert reply["score"] == pytest.approx(model.ask(STORY, QUESTION).score, abs=1e-3)
     assert not (tmp_path / "hub").exists()
+    assert any("onnxruntime" in path for path in loaded)
+    assert not any("libtorch" in path for path in loaded)

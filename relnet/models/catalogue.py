@@ -18,8 +18,8 @@ def load(name: ModelName, saved: Saved, device: "torch.device | str") -> Answere
     if name == ModelName.PAPER:
         from relnet.models.paper.model import PaperModel
 
-        return with_saved_rules(PaperModel.load(saved, device), saved, device)
-    return with_saved_rules(load_recurrent(saved, device), saved, device)
+        return with_saved_rules(PaperModel.load(saved, device), saved)
+    return with_saved_rules(load_recurrent(saved, device), saved)
 
 
 def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:

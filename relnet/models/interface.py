@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -17,6 +17,9 @@ from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.story import Span, Story
 from relnet.text.tokeniser import Tokeniser
+
+if TYPE_CHECKING:
+    from relnet.models.encoder.pretrained import Encoder
 
 # Far past what training writes, but a damaged archive must not make a network that fills memory.
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
@@ -104,6 +107,7 @@ class Obstacle(StrEnum):
 class Answerer(ABC):
     tokeniser: Tokeniser
     window: int  # The most sentences of a story that it reads.
+    encoder: "Encoder | None" = None  # The pretrained one that it reads words through.
 
     def read(self, queries: Iterable[Query]) -> list[Excerpt]:
         """As `select`, but a story that was split for another model is split again, once."""

@@ -1,12 +1,14 @@
 """A pretrained encoder as an archive holds it: JSON and safetensors, with no pickle and no code."""
 
 import hashlib
+import json
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 CONFIG, TOKENISER, WEIGHTS = NAMES = ("config.json", "tokenizer.json", "model.safetensors")
-INSTALL_ADVICE = "a pretrained encoder needs transformers; run: pip install 'relnet[encoder]'"
+INSTALL_ADVICE = "a pretrained encoder needs more packages; run: pip install 'relnet[encoder]'"
 _FOLDER = "encoder/"  # In an archive.
 
 _in_use: "weakref.WeakValueDictionary[str, EncoderFiles]" = weakref.WeakValueDictionary()
@@ -30,6 +32,10 @@ class EncoderFiles:
         if _FOLDER + WEIGHTS not in files:
             return None
         return EncoderFiles.of({name: files[_FOLDER + name] for name in NAMES})
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return dict(json.loads(self.contents[CONFIG]))
 
     @property
     def in_archive(self) -> dict[str, bytes]:

@@ -1,34 +1,35 @@
 """A frozen pretrained encoder, which gives each token a vector from its own sentence.
 
-Shapes: B batch, P word pieces, W tokens, E the encoder's width.
+Shapes: P word pieces, W tokens, E the encoder's width.
 """
 
-import json
+import contextlib
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import regex
-import safetensors.torch
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
-from relnet.models.encoder.files import CONFIG, TOKENISER, WEIGHTS, EncoderFiles
+from relnet.models.encoder.files import TOKENISER, EncoderFiles
+from relnet.models.encoder.in_onnx import OnnxRunner, Unsupported
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import is_value
-from relnet.training.encoding import OnProgress
+
+Runner = Callable[[Sequence[Sequence[int]]], Iterator[np.ndarray]]
 
 _CACHE_BYTES = 64 * 2**20
 _ENTRY_BYTES = 1_024  # What the cache spends on a sentence, besides its vectors.
 _MAX_PIECES = 500  # In a sentence. Tokens past them get zeros.
-_BATCH_PIECES = 1_024
 _SECONDS_PER_WEIGHT = 4e-11  # For each word, on one core. Only its order of magnitude matters.
+_WEIGHTS_A_LAYER = 12  # Times the square of its width.
 _NUMERALS = regex.compile(r"\d(?:[\d.,:/\-]*\d)?")
 
-_loaded: "weakref.WeakValueDictionary[tuple[str, str], Encoder]" = weakref.WeakValueDictionary()
+_loaded: "weakref.WeakValueDictionary[tuple[str, str, bool], Encoder]" = (
+    weakref.WeakValueDictionary()
+)
 
 
 class _Input(NamedTuple):
@@ -37,33 +38,36 @@ class _Input(NamedTuple):
 
 
 class Encoder:
-    """Threads may share one."""
+    """Threads may share one. Only ONNX Runtime heeds `quantised`."""
 
-    def __init__(self, files: EncoderFiles, device: torch.device) -> None:
+    def __init__(self, files: EncoderFiles, device: str, *, quantised: bool = False) -> None:
         import tokenizers
 
-        self.files, self._device, self._lock = files, device, threading.Lock()
-        self._net = _build(files).to(device)
+        self.files, self._lock, config = files, threading.Lock(), files.config
+        self.quantised, self._run = quantised, _runner(files, device, quantised)
+        self.uses_torch = not isinstance(self._run, OnnxRunner)
         self._tokeniser = tokenizers.Tokenizer.from_buffer(files.contents[TOKENISER])
         self._tokeniser.no_padding()
-        positions = getattr(self._net.config, "max_position_embeddings", _MAX_PIECES + 2)
+        positions = config.get("max_position_embeddings", _MAX_PIECES + 2)
         self._tokeniser.enable_truncation(min(_MAX_PIECES, positions - 2))
-        self._cache: OrderedDict[_Input, Tensor] = OrderedDict()
+        self._cache: OrderedDict[_Input, np.ndarray] = OrderedDict()
         self._cached_bytes = 0
-        self.width: int = self._net.config.hidden_size
-        weights = self._net.num_parameters(exclude_embeddings=True)
+        self.width: int = next(self._run([self._tokeniser.encode("a").ids])).shape[1]
+        weights = _WEIGHTS_A_LAYER * self.width**2 * config.get("num_hidden_layers", 6)
         self.seconds_per_word: float = _SECONDS_PER_WEIGHT * weights
 
     @staticmethod
-    def shared(files: EncoderFiles, device: torch.device | str) -> "Encoder":
+    def shared(files: EncoderFiles, device: object, *, quantised: bool = False) -> "Encoder":
         """A process holds one copy on each device, however many models use it."""
-        key = files.sha256, str(device)
-        return _loaded.get(key) or _loaded.setdefault(key, Encoder(files, torch.device(device)))
+        key = files.sha256, str(device), quantised
+        return _loaded.get(key) or _loaded.setdefault(
+            key, Encoder(files, str(device), quantised=quantised)
+        )
 
     def vectors(
-        self, sentences: Sequence[Sentence], on_progress: OnProgress | None = None
-    ) -> list[Tensor]:
-        """Return each sentence's (W, E), in float16 on the CPU."""
+        self, sentences: Sequence[Sentence], on_progress: Callable[[int, int], None] | None = None
+    ) -> list[np.ndarray]:
+        """Return each sentence's (W, E), in float16."""
         inputs = list(map(_without_numerals, sentences))
         with self._lock:
             found = {one: self._cache[one] for one in inputs if one in self._cache}
@@ -77,7 +81,7 @@ class Encoder:
                 self._remember(one, vectors_WE)
         return [found[one] for one in inputs]
 
-    def _remember(self, one: _Input, vectors_WE: Tensor) -> None:
+    def _remember(self, one: _Input, vectors_WE: np.ndarray) -> None:
         if one not in self._cache:
             self._cache[one] = vectors_WE
             self._cached_bytes += _size(one, vectors_WE)
@@ -85,42 +89,25 @@ class Encoder:
         while self._cached_bytes > _CACHE_BYTES:
             self._cached_bytes -= _size(*self._cache.popitem(last=False))
 
-    def _encode(self, inputs: Sequence[_Input]) -> Iterator[tuple[_Input, Tensor]]:
-        """A batch holds sentences of one length, so that none is padded."""
-        by_length: dict[int, list[tuple[_Input, Any]]] = {}
-        for one in inputs:
-            pieces = self._tokeniser.encode(one.text)
-            by_length.setdefault(len(pieces), []).append((one, pieces))
-        for length, group in by_length.items():
-            for start in range(0, len(group), size := max(1, _BATCH_PIECES // length)):
-                batch = group[start : start + size]
-                ids_BP = torch.tensor([pieces.ids for _, pieces in batch], device=self._device)
-                with torch.no_grad():
-                    states_BPE = self._net(input_ids=ids_BP).last_hidden_state.cpu()
-                for (one, pieces), states_PE in zip(batch, states_BPE, strict=True):
-                    yield one, _by_token(states_PE, pieces.offsets, one.spans)
+    def _encode(self, inputs: Sequence[_Input]) -> Iterator[tuple[_Input, np.ndarray]]:
+        split = [(one, self._tokeniser.encode(one.text)) for one in inputs]
+        split.sort(key=lambda pair: len(pair[1]))
+        states = self._run([pieces.ids for _, pieces in split])
+        for (one, pieces), states_PE in zip(split, states, strict=True):
+            yield one, _by_token(states_PE, pieces.offsets, one.spans)
 
 
-def _size(one: _Input, vectors_WE: Tensor) -> int:
+def _size(one: _Input, vectors_WE: np.ndarray) -> int:
     return vectors_WE.nbytes + len(one.text) + _ENTRY_BYTES
 
 
-def _build(files: EncoderFiles) -> Any:
-    import transformers
+def _runner(files: EncoderFiles, device: str, quantised: bool) -> Runner:
+    if device == "cpu":
+        with contextlib.suppress(Unsupported):
+            return OnnxRunner(files, quantised=quantised)
+    from relnet.models.encoder.in_torch import TorchRunner
 
-    # A setting that names an implementation could make transformers fetch code from the hub.
-    settings = json.loads(files.contents[CONFIG])
-    settings = {k: v for k, v in settings.items() if "implementation" not in k and k != "auto_map"}
-    with torch.random.fork_rng(devices=[]):
-        net = transformers.AutoModel.from_config(
-            transformers.AutoConfig.for_model(**settings),
-            trust_remote_code=False,
-            attn_implementation="eager",
-            dtype=torch.float32,
-        )
-    net.pooler = None
-    net.load_state_dict(safetensors.torch.load(files.contents[WEIGHTS]))
-    return net.eval().requires_grad_(False)
+    return TorchRunner(files, device)
 
 
 def _without_numerals(sentence: Sentence) -> _Input:
@@ -140,9 +127,11 @@ def _without_numerals(sentence: Sentence) -> _Input:
 
 
 def _by_token(
-    states_PE: Tensor, pieces: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int]]
-) -> Tensor:
+    states_PE: np.ndarray, pieces: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int]]
+) -> np.ndarray:
     """Return the normalised mean of the pieces that overlap each token."""
-    pieces_P2, spans_W2 = (torch.tensor(one, device="cpu") for one in (pieces, spans))
+    pieces_P2, spans_W2 = np.array(pieces), np.array(spans)
     overlaps_WP = (pieces_P2[:, 0] < spans_W2[:, 1:]) & (pieces_P2[:, 1] > spans_W2[:, :1])
-    return F.layer_norm(overlaps_WP.float() @ states_PE, states_PE.shape[1:]).half()
+    sums_WE = overlaps_WP.astype(np.float32) @ states_PE
+    sums_WE -= sums_WE.mean(1, keepdims=True)
+    return np.asarray(sums_WE / np.sqrt(sums_WE.var(1, keepdims=True) + 1e-5), np.float16)

@@ -8,6 +8,7 @@ import msgspec
 
 from relnet.examples import Answer
 from relnet.models.encoder.files import EncoderFiles
+from relnet.models.encoder.pretrained import Encoder
 from relnet.models.interface import Answerer, Candidates, Obstacle, Saved, Words
 from relnet.models.networks import network_seconds, with_evidence, words_read
 from relnet.models.recurrent.lists import is_listed
@@ -21,20 +22,15 @@ from relnet.text.tokeniser import Tokeniser
 if TYPE_CHECKING:
     import torch
 
-    from relnet.models.encoder.pretrained import Encoder
-
 
 def read_saved(saved: Saved) -> tuple[RecurrentSpec, Tokeniser, Selector]:
     spec = msgspec.convert(saved.spec, RecurrentSpec)
     return spec, saved.tokeniser, msgspec.convert(saved.selector, Selector)
 
 
-def load_encoder(saved: Saved, device: "torch.device | str") -> "Encoder | None":
-    if (files := EncoderFiles.among(saved.files)) is None:
-        return None
-    from relnet.models.encoder.pretrained import Encoder
-
-    return Encoder.shared(files, device)
+def load_encoder(saved: Saved, device: "torch.device | str") -> Encoder | None:
+    files, quantised = EncoderFiles.among(saved.files), saved.spec.get("quantised_encoder", False)
+    return Encoder.shared(files, device, quantised=quantised) if files else None
 
 
 def _folded(story: Story, tokeniser: Tokeniser) -> str:
@@ -48,8 +44,6 @@ def _folded(story: Story, tokeniser: Tokeniser) -> str:
 
 class RecurrentAnswerer(Answerer):
     """Builds an answer item by item, from classes and from the story's own words."""
-
-    encoder: "Encoder | None" = None
 
     def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         self.spec, self.tokeniser, self.selector = spec, tokeniser, selector

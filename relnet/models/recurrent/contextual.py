@@ -1,5 +1,6 @@
 """The table of tokens, for a model that reads through a pretrained encoder."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -28,7 +29,9 @@ class ContextualTable:
         return list(range(first, len(self._plain_rows)))
 
     def tensor(self, device: torch.device, on_progress: OnProgress | None) -> Tensor:
-        vectors = torch.cat(self._encoder.vectors(self._sentences, on_progress))
+        vectors = torch.from_numpy(
+            np.concatenate(self._encoder.vectors(self._sentences, on_progress))
+        )
         packed = F.pad(vectors, (0, -vectors.shape[1] % 4, 1, 0)).view(torch.int64).to(device)
         rows = torch.tensor(self._plain_rows, device=device)
         plain = torch.tensor(self._table.columns(), device=device)

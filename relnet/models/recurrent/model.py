@@ -112,6 +112,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         features = lexicon.choose_features(excerpts, filterfalse(names.is_subject, words), shapes)
         stopped = lexicon.find_abbreviations(items, tokeniser)
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features, lists, stopped)
+        spec.quantised_encoder = bool(encoder and encoder.quantised)
         model = cls(spec, tokeniser, selector)
         model._names, model.encoder = renamed, encoder
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))

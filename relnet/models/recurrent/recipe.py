@@ -15,12 +15,14 @@ from relnet.training.schedule import Schedule
 
 def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
     hardware, progress, parent = fitting.hardware, fitting.progress, fitting.parent
-    encoder = Encoder.shared(fitting.encoder, hardware.device) if fitting.encoder else None
     inherited = parent.reference if parent else None  # Loading it draws random numbers.
+    assert isinstance(inherited, RecurrentModel | None)
+    quantised = inherited.spec.quantised_encoder if inherited else True
+    files = fitting.encoder
+    encoder = Encoder.shared(files, hardware.device, quantised=quantised) if files else None
     with seeded(config.seed, hardware.device):
         model = RecurrentModel.for_dataset(dataset, config.model, encoder)
         if inherited:
-            assert isinstance(inherited, RecurrentModel)
             model = model.inherit(inherited)
         model.net.to(hardware.device)
         augmented = replace(dataset, train=model.augment(dataset.train, config.seed))

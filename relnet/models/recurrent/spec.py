@@ -34,6 +34,7 @@ class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
     features: FeatureSpec | None = None
     complete_lists: list[str] = []  # Kinds of question: see `lists`.
     abbreviations: list[str] = []  # Words with which answers end, stop and all, as "45 kr." does.
+    quantised_encoder: bool = False  # On a CPU, its products are of 8-bit numbers.
 
     def vocabulary_for(self, tokeniser: Tokeniser) -> Vocabulary:
         kind = CompoundVocabulary if tokeniser.version == 1 else Vocabulary

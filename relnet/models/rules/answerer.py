@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from relnet.examples import Answer
-from relnet.models.encoder.files import EncoderFiles
+from relnet.models.encoder.pretrained import Encoder
 from relnet.models.interface import (
     Answerer,
     Candidates,
@@ -24,16 +23,13 @@ from relnet.models.rules.blanks import parts_of
 from relnet.models.rules.book import Book
 from relnet.models.rules.describing import present
 from relnet.models.rules.index import Index
-from relnet.models.rules.routing import Embed, Route, Router
+from relnet.models.rules.routing import Route, Router
 from relnet.models.rules.ruling import Verdict, apply
 from relnet.text.excerpt import Excerpt
 from relnet.text.order import oldest_first
 from relnet.text.query import Query
 from relnet.text.story import Story
 from relnet.text.tokeniser import Tokeniser
-
-if TYPE_CHECKING:
-    import torch
 
 MAX_EVIDENCE = 20  # Entries.
 
@@ -53,7 +49,8 @@ class _Answered(Excerpt):
 
 
 class RuledAnswerer(Answerer):
-    def __init__(self, network: Answerer, book: Book, embed: Embed | None = None) -> None:
+    def __init__(self, network: Answerer, book: Book) -> None:
+        embed = partial(_embed, network.encoder) if network.encoder else None
         self.book, self._network, self._router = book, network, Router(book, embed)
         self.tokeniser, self.window = network.tokeniser, network.window
 
@@ -129,26 +126,16 @@ class RuledAnswerer(Answerer):
         return Index.of(self.book, oldest_first(story))
 
 
-def with_saved_rules(network: Answerer, saved: Saved, device: "torch.device | str") -> Answerer:
+def with_saved_rules(network: Answerer, saved: Saved) -> Answerer:
     if _FILE not in saved.files:
         return network
-    book = msgspec.json.decode(saved.files[_FILE], type=Book)
-    return RuledAnswerer(network, book, embedder(EncoderFiles.among(saved.files), device))
+    return RuledAnswerer(network, msgspec.json.decode(saved.files[_FILE], type=Book))
 
 
-def embedder(files: EncoderFiles | None, device: "torch.device | str") -> Embed | None:
-    if files is None:
-        return None
-    from relnet.models.encoder.pretrained import Encoder
-
-    encoder, tokeniser = Encoder.shared(files, device), Tokeniser()
-
-    def embed(texts: Sequence[str]) -> np.ndarray:
-        vectors = encoder.vectors(list(map(tokeniser.tokenise, texts)))
-        means = np.stack([one.float().mean(dim=0).numpy() for one in vectors])
-        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
-
-    return embed
+def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+    vectors = encoder.vectors(list(map(Tokeniser().tokenise, texts)))
+    means = np.stack([one.mean(0, np.float32) for one in vectors])
+    return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
 
 
 def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:

@@ -10,7 +10,7 @@ from relnet.config import TrainConfig
 from relnet.examples import Dataset, Example
 from relnet.models.fitting import Fitted, Fitting
 from relnet.models.interface import Answerer
-from relnet.models.rules.answerer import RuledAnswerer, embedder
+from relnet.models.rules.answerer import RuledAnswerer
 from relnet.models.rules.book import Book, Lesson
 from relnet.models.rules.learning import learn
 from relnet.models.rules.wordings import Wording
@@ -42,8 +42,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting, fit_network: Fi
 
     def in_front(book: Book) -> Answerer:
         book = msgspec.structs.replace(_without(book, dropped), is_network_brief=is_brief)
-        embed = embedder(fitting.encoder, "cpu") if book.lessons else None
-        return RuledAnswerer(fitted.model, book, embed) if book.lessons else fitted.model
+        return RuledAnswerer(fitted.model, book) if book.lessons else fitted.model
 
     model = in_front(whole)
     held_out = in_front(book) if is_refitted and model is not fitted.model else None

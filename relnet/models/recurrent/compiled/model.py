@@ -55,7 +55,7 @@ class CompiledModel(RecurrentAnswerer):
 
     @property
     def uses_torch(self) -> bool:
-        return not self.is_compiled or self.encoder is not None
+        return not self.is_compiled or bool(self.encoder and self.encoder.uses_torch)
 
     def save(self) -> Saved:
         return self._saved
@@ -95,7 +95,7 @@ class CompiledModel(RecurrentAnswerer):
         for texts in nodes:
             lengths, columns, symbols = self._inputs(texts)
             if self.encoder:
-                encoded_TE = np.concatenate([next(vectors).numpy() for _ in texts], dtype="float32")
+                encoded_TE = np.concatenate([next(vectors) for _ in texts], dtype="float32")
             # The kernel checks no bounds.
             wanted = sum(lengths), self.spec.sizes.encoder_width
             if wanted[1] and (encoded_TE is None or encoded_TE.shape != wanted):
