@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.text import DATA, Run, add_run_options, report, results
+from relnet.models.encoder.files import RECOMMENDED
 
-RECOMMENDED = "sentence-transformers/all-MiniLM-L6-v2"
 _LOGS = ("incidents", "custody")
 TARGETS = {
     **{(name, "familiar"): 98 for name in _LOGS},

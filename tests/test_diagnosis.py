@@ -97,3 +97,15 @@ def test_a_model_that_has_learnt_gets_no_warning():
         predictor = relnet.train(records(64), valid=records(8), epochs=20)
 
     assert predictor.archive.description.metrics["valid_accuracy"] == 1
+
+
+def test_free_text_gets_the_advice_to_use_an_encoder_and_a_log_does_not():
+    manual = (support.ROOT / "docs/improving.md").read_text().split("\n\n")
+    prose = [{"context": text, "question": "Is it long?", "answer": "no"} for text in manual]
+
+    checked = [relnet.check_data(data) for data in (prose, support.LOGS / "org/train.jsonl.gz")]
+    with pytest.warns(relnet.TrainingWarning) as warned:
+        relnet.train(prose, epochs=1, no_rules=True)
+
+    assert [any("--encoder" in one for one in own.warnings) for own in checked] == [True, False]
+    assert any("an encoder would probably help" in str(one.message) for one in warned)

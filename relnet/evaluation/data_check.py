@@ -11,6 +11,7 @@ from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import misread_lists, unclear_decimals
+from relnet.evaluation.prose import encoder_advice
 from relnet.evaluation.sample_split import SampleSplit, sample_split
 from relnet.examples import Dataset, ExactMatch, Holdout
 from relnet.models.catalogue import untrained
@@ -41,6 +42,7 @@ def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataCon
     found["warnings"] = [*misread_lists(list(chain(*splits.values()))), *unclear_decimals(first)]
     if "train" not in splits:
         return DataCheck(**found, unreachable=[], selection=None)
+    found["warnings"] += encoder_advice(splits["train"])
     # What a model can give depends on its training split, so this builds one, untrained.
     dataset = Dataset(source="", train=splits["train"], valid=(), unordered_answers=as_sets)
     model = untrained(dataset, TrainConfig(model=model_config))

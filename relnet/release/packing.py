@@ -23,6 +23,7 @@ from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import disputed_labels, misread_lists, unclear_decimals
 from relnet.evaluation.marking import mark
+from relnet.evaluation.prose import encoder_advice
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.fitting import Fitted
@@ -52,6 +53,7 @@ def make_archive(
     warnings = disputed_labels(model.rules())
     if not trained.is_brief:
         warnings += _warnings(model, dataset, scores, unreachable)
+        warnings += () if config.model.encoder else encoder_advice(dataset.train)
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
     if parent:
         warnings += warnings_about(parent, config, dataset)

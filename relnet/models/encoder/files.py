@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 CONFIG, TOKENISER, WEIGHTS = NAMES = ("config.json", "tokenizer.json", "model.safetensors")
+RECOMMENDED = "sentence-transformers/all-MiniLM-L6-v2"
 INSTALL_ADVICE = "a pretrained encoder needs more packages; run: pip install 'relnet[encoder]'"
 _FOLDER = "encoder/"  # In an archive.
 
