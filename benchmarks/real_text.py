@@ -1,6 +1,6 @@
 """Train and score on chats and logs that people wrote, and print the tables.
 
-    python -m benchmarks.real_text --chats FOLDER --logqa FOLDER
+    python -m benchmarks.real_text --chats FOLDER --logqa FOLDER [--encoder NAME]
 
 Each folder within `--chats` holds `few.jsonl.gz`, of twenty chats, and `test.jsonl.gz`. Each within
 `--logqa` holds one log, and the three splits of its questions. Runs are saved as in `text`.
@@ -16,6 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chats", type=Path)
     parser.add_argument("--logqa", type=Path)
+    parser.add_argument("--encoder", help="Give it another --out.")
     add_run_options(parser, Path("data/real-text"))
     args = parser.parse_args()
 
@@ -26,7 +27,7 @@ def main() -> None:
     sets = [(few, few.with_name("test.jsonl.gz")) for few in chats]
     sets += [(test.parent, test) for test in logs]
     runs = [
-        Run(test.parent.name, seed, args.out, data, [test])
+        Run(test.parent.name, seed, args.out, data, [test], options={"encoder": args.encoder})
         for seed in range(args.seeds)
         for data, test in sets
     ]
