@@ -105,6 +105,7 @@ def test_rows_come_in_the_tasks_order_and_none_is_lost_to_an_interruption(capsys
     assert printed() == ["e"]
 
 
+@pytest.mark.slow
 def test_the_number_of_jobs_does_not_change_the_weights(small_data, tmp_path):
     def weights(jobs):
         store = tmp_path / str(jobs)

@@ -29,6 +29,7 @@ def train(tasks=SPLITS["train"], **options):
     return relnet.train(tasks, **{"joint": "both", "epochs": 1, "valid": SPLITS["valid"]} | options)
 
 
+@pytest.mark.slow
 def test_the_commands_give_each_tasks_results_and_agree(small_data, tmp_path):
     places = ["--data", small_data, "--store", tmp_path]
 

@@ -158,6 +158,7 @@ def test_predict_shows_only_the_sentences_read(store):
     assert "of 1,002 sentences" in done.stderr
 
 
+@pytest.mark.slow
 def test_train_and_data_check_say_how_often_the_chosen_sentences_lack_the_answer(tmp_path):
     def record(n):
         moves = [f"Ada went to the room{n}.", *["Ada went to the hall."] * (n % 2 * 9)]

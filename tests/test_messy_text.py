@@ -98,6 +98,7 @@ def test_a_list_is_complete_or_else_scores_low(count, is_sure):
     assert (list(given.items) == cves, given.score > 0.5) == (is_sure, is_sure)
 
 
+@pytest.mark.slow
 def test_the_highest_of_many_prices_scores_low_if_only_some_were_read():
     rng = random.Random(0)
 

@@ -54,6 +54,7 @@ def test_python_does_not_bring_back_a_model_that_was_rolled_back(tmp_path):
     assert store.current("where").version == good.version
 
 
+@pytest.mark.slow
 def test_a_skipped_run_reports_todays_test_accuracy(folder):
     first = run(folder)
     (folder / "test.jsonl").write_text("\n".join(map(json.dumps, WRONG)))
@@ -65,6 +66,7 @@ def test_a_skipped_run_reports_todays_test_accuracy(folder):
     assert train(folder.parent / "store").archive.description.metrics["test_accuracy"] is None
 
 
+@pytest.mark.slow
 def test_a_change_to_the_learner_trains_again_and_another_change_does_not(folder, tmp_path):
     code = tmp_path / "code"
     shutil.copytree(ROOT / "relnet", code / "relnet")

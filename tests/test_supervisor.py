@@ -73,6 +73,7 @@ def test_it_is_never_ready_while_predictions_fail(tmp_path):
     assert "first prediction for demo-where failed: 500" in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_two_servers_run_side_by_side_with_their_own_tasks_and_metrics(tmp_path):
     with (
         Server(FORMAT_1_STORE, tmp_path / "a", "--task", "demo-where") as single,

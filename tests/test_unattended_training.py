@@ -100,6 +100,7 @@ def test_eight_trainers_at_once_lose_no_version(train, bucket):
     assert sorted([pointer.version, *pointer.previous]) == trained
 
 
+@pytest.mark.slow
 def test_the_pushgateway_keeps_each_tasks_last_success(train, small_data, tmp_path):
     def gauge(name, task):
         return metric(port, f"relnet_train_{name}", task=task, job="relnet_train")

@@ -129,7 +129,9 @@ def test_the_images_pin_every_dependency_within_its_range(torch):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
 
-    for wanted in map(Requirement, project["dependencies"] + extras["parquet"] + extras["encoder"]):
+    needed = project["dependencies"] + extras["parquet"] + extras["onnx"] + extras["encoder"]
+
+    for wanted in (Requirement(one) for one in needed if one != "relnet[onnx]"):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
 
 
