@@ -80,6 +80,7 @@ def test_the_demo_runs_from_the_wheel_and_its_advice_works(tmp_path):
         "library",
         "Bruno",
         "planetarium",
+        "2",
     ]
     assert 'relnet_requests_total{status="200",task="demo-where"} 2.0' in shown
     assert not (tmp_path / "production").exists()

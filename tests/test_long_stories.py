@@ -101,7 +101,7 @@ def test_a_count_scores_low_if_it_rests_on_more_events_than_are_read():
         {"context": story(n, rng.randint(1, 4)), "question": "How often did Ada ring?", "answer": n}
         for n in [1, 2, 3] * 150
     ]
-    counter = relnet.train(records, valid=records[:60], window=8, epochs=25)
+    counter = relnet.train(records, valid=records[:60], window=8, epochs=25, no_rules=True)
 
     few, many = (counter.ask(story(n, 100), "How often did Ada ring?") for n in (2, 20))
 

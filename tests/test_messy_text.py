@@ -187,6 +187,6 @@ def test_a_task_whose_yes_or_no_needs_a_second_hop_goes_on_searching():
 
     records = list(map(record, range(700)))
 
-    both, copied = (relnet.train(own) for own in (records, records[::2]))
+    both, copied = (relnet.train(own, no_rules=True) for own in (records, records[::2]))
 
     assert [one.answerer.selector.method for one in (both, copied)] == ["search", "rank"]

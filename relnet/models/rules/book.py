@@ -50,6 +50,13 @@ class Lesson(Data, frozen=True):
     sometimes_skips: bool = False  # For some label, it passed over an entry that lacked a field.
 
     @property
+    def looks_up(self) -> bool:
+        """Whether one entry settles its answer, so that a network could give it too."""
+        if self.rule.operator == "list":
+            return all(len(reason.label) <= 1 for reason in self.reasons)
+        return self.rule.operator in ("first", "last", "any")
+
+    @property
     def rules(self) -> list[Rule]:
         return [self.rule, *(rival.rule for rival in self.rivals)]
 

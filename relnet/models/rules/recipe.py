@@ -31,7 +31,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting, fit_network: Fi
     is_few = len(dataset.train) < _FEW_LABELS
     if is_refitted := is_few and bool(dataset.holdouts):
         whole = learn([*dataset.train, *dataset.valid], book, is_refit=True)
-    looks_up = all(lesson.rule.looks_up for lesson in whole.lessons)
+    looks_up = all(lesson.looks_up for lesson in whole.lessons)
     is_brief = not (whole.others or config.epochs or fitting.parent) and (is_few or not looks_up)
     if is_brief:
         few = replace(dataset, train=dataset.train[:_FEW_LABELS], valid=dataset.valid[:_FEW_LABELS])
@@ -64,10 +64,12 @@ def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Wording]:
     for example in dataset.valid:
         if route := model.route(example.query):
             asked[route.lesson].append(example)
-    wordings = set[Wording]()
+    wordings, first = set[Wording](), dataset.valid[:_FEW_LABELS]
+    is_flawless = len(first) >= _MIN_COMPARED and right(model.reference, first) == len(first)
     for lesson, examples in asked.items():
         lead = right(model.reference, examples) - right(model, examples)
-        if lead > 0 or (lead == 0 and lesson.rule.looks_up and len(examples) >= _MIN_COMPARED):
+        is_proven = is_flawless or len(examples) >= _MIN_COMPARED
+        if lead > 0 or (lead == 0 and lesson.looks_up and is_proven):
             wordings.update(one.words for one in lesson.wordings)
     return wordings
 

@@ -101,8 +101,3 @@ class Rule(Data, frozen=True):
     def quotes(self) -> bool:
         """Whether its answers are copied from the story."""
         return self.by is not None or self.operator in ("first", "last", "commonest", "list")
-
-    @property
-    def looks_up(self) -> bool:
-        """Whether one entry settles its answer, so that a network could give it too."""
-        return self.operator in ("first", "last", "any")
