@@ -39,6 +39,16 @@ def journeys(opening="Danach sie", refers_back=True, count=300):
     return records
 
 
+def test_a_sentence_that_is_given_a_role_stays_what_it_was():
+    tokeniser, text = Tokeniser(), "Cy ging nach Ulm. Danach sie nahm Geld"
+    story = [tokeniser.lazily(text, 0, 17), tokeniser.lazily(text, 18, len(text))]
+
+    first, second = (one.with_role(3) for one in PRONOUNS.resolve(story, [0, 1]))
+
+    assert (first.words, first.role) == (("cy", "ging", "nach", "ulm"), 3)
+    assert (second.text, second.origin(0), second.role) == ("Cy nahm Geld", (1, 0), 3)
+
+
 def dataset(records):
     examples = [Example(make_query(r["context"], r["question"]), (r["answer"],)) for r in records]
     return Dataset(train=examples, valid=examples[:10], source="journeys")

@@ -4,7 +4,7 @@ import re
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
@@ -41,6 +41,9 @@ class Sentence:
     def has_case(self) -> bool:
         """False where it is all in one case, so that a capital tells nothing."""
         return self.text not in (self.text.lower(), self.text.upper())
+
+    def with_role(self, role: int) -> "Sentence":
+        return replace(self, role=role)
 
     def find(self, words: Sequence[str]) -> tuple[int, int] | None:
         """Return the offsets of the first run of these words."""
@@ -91,6 +94,9 @@ class _Unread(_Unplaced):
             return super().__getattr__(name)
         object.__setattr__(self, "words", found := _words_of(self.text, keep_case=False))
         return found
+
+    def with_role(self, role: int) -> Sentence:
+        return _Unplaced.of(self.text, self.words).with_role(role)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Unread, (self.text, 0, self._length)

@@ -56,8 +56,7 @@ def with_roles(
         else:
             places = [Place.ALONE]
         for at, place in zip(own, places, strict=True):
-            one, role = sentences[at], 1 + len(Fit) * place + fit
-            marked.append(Sentence(one.text, one.words, one.starts, one.ends, role=role))
+            marked.append(sentences[at].with_role(1 + len(Fit) * place + fit))
     return marked
 
 
