@@ -2,8 +2,9 @@
 
     python -m benchmarks.real_text --chats FOLDER --logqa FOLDER [--encoder NAME]
 
-Each folder within `--chats` holds `few.jsonl.gz`, of twenty chats, and `test.jsonl.gz`. Each within
-`--logqa` holds one log, and the three splits of its questions. Runs are saved as in `text`.
+Each folder within `--chats` holds `few.jsonl.gz`, of twenty chats, and `test.jsonl.gz`. With
+`--all-chats`, its training split takes the place of the twenty. Each folder within `--logqa` holds
+one log, and the three splits of its questions. Runs are saved as in `text`.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from benchmarks.text import Run, add_run_options, report, results
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chats", type=Path)
+    parser.add_argument("--all-chats", action="store_true", help="Give it another --out.")
     parser.add_argument("--logqa", type=Path)
     parser.add_argument("--encoder", help="Give it another --out.")
     add_run_options(parser, Path("data/real-text"))
@@ -24,7 +26,9 @@ def main() -> None:
     logs = sorted(args.logqa.glob("*/test.jsonl")) if args.logqa else []
     if not (chats or logs):
         parser.error("found no data; give --chats or --logqa")
-    sets = [(few, few.with_name("test.jsonl.gz")) for few in chats]
+    sets = [
+        (few.parent if args.all_chats else few, few.with_name("test.jsonl.gz")) for few in chats
+    ]
     sets += [(test.parent, test) for test in logs]
     runs = [
         Run(test.parent.name, seed, args.out, data, [test], options={"encoder": args.encoder})

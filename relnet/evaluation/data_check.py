@@ -10,8 +10,7 @@ from relnet.data.holdout import TooFewStories, make_dataset
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
-from relnet.evaluation.doubtful_data import misread_lists, unclear_decimals
-from relnet.evaluation.prose import encoder_advice
+from relnet.evaluation.doubtful_data import encoder_advice, misread_lists, unclear_decimals
 from relnet.evaluation.sample_split import SampleSplit, sample_split
 from relnet.examples import Dataset, ExactMatch, Holdout
 from relnet.models.catalogue import untrained

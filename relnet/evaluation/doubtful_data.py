@@ -5,7 +5,9 @@ from itertools import permutations
 
 from relnet.errors import quote
 from relnet.examples import Example
+from relnet.models.encoder.files import RECOMMENDED
 from relnet.models.interface import LearntRule
+from relnet.text.prose import is_prose
 from relnet.text.quantities import is_ambiguous, learn_decimal_mark
 from relnet.text.values import Kind, kind_of
 
@@ -49,3 +51,11 @@ def disputed_labels(rules: Sequence[LearntRule]) -> list[str]:
         for rule in rules
         for one in rule.disagreeing
     ]
+
+
+def encoder_advice(examples: Sequence[Example]) -> Iterator[str]:
+    if is_prose(example.query.story for example in examples):
+        yield (
+            "the stories look like free text, of which a model knows only the words that training "
+            f"has; an encoder would probably help: --encoder {RECOMMENDED}"
+        )

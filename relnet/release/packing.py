@@ -21,9 +21,13 @@ from relnet.confidence.calibration import (
 from relnet.config import TrainConfig
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
-from relnet.evaluation.doubtful_data import disputed_labels, misread_lists, unclear_decimals
+from relnet.evaluation.doubtful_data import (
+    disputed_labels,
+    encoder_advice,
+    misread_lists,
+    unclear_decimals,
+)
 from relnet.evaluation.marking import mark
-from relnet.evaluation.prose import encoder_advice
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.fitting import Fitted

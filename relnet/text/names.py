@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
 
-from relnet.text.blanks import find_blanks
+from relnet.text.blanks import Template, find_blanks
 from relnet.text.cases import Case, frequent
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
@@ -57,7 +57,10 @@ class Names:
         self.bridges = _bridges(self.stories, questions, answers, self.topics)
         self._proper = self._proper_nouns(cases)
         copied = self.answers & _always_found(answers, in_stories)
-        self._all = (self._fill_blanks(cases) | copied | self._proper) - common
+        templates = find_blanks(cases, self._stem).values()
+        self._all = (self._fill_blanks(templates) | copied | self._proper) - common
+        with_blanks = sum(one.uses for one in templates if tuple(one.keys) != one.question.words)
+        self.fill_most_questions = 2 * with_blanks > len(cases)
 
     def __contains__(self, word: str) -> bool:
         return self._stem(word) in self._all
@@ -93,11 +96,11 @@ class Names:
         named = {*map(self._stem, within), *self.answers, *self.bridges}
         return named.intersection(map(self._stem, always_capitalised(texts))) - VALUE_TERMS
 
-    def _fill_blanks(self, cases: Sequence[Case]) -> set[str]:
+    def _fill_blanks(self, templates: Iterable[Template]) -> set[str]:
         """Return the terms that fill a blank more often than not, when a question has them."""
         lead: Counter[str] = Counter()
-        for question, form in find_blanks(cases, self._stem).items():
-            for at, shape in enumerate(shapes(question)):
+        for form in templates:
+            for at, shape in enumerate(shapes(form.question)):
                 lead[self._stem(shape)] += form.uses if form.is_blank(at) else -form.uses
         return set(+lead)
 

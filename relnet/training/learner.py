@@ -29,6 +29,10 @@ _MIN_BATCHES, _MIN_BATCH = 14, 8
 _UPDATE_WORDS, _MAX_STRETCH = 4_500, 3
 
 
+def batch_size(config: TrainConfig, examples: int) -> int:
+    return min(config.batch_size, max(_MIN_BATCH, examples // _MIN_BATCHES))
+
+
 class NetworkLearner:
     def __init__(
         self,
@@ -43,9 +47,7 @@ class NetworkLearner:
         # The same data may give other words with another release of a library that splits text.
         self.identity = msgspec.json.encode(model.spec, order="deterministic").decode()
         self._model, self._dataset = model, dataset
-        self._batch_size = min(
-            config.batch_size, max(_MIN_BATCH, len(dataset.train) // _MIN_BATCHES)
-        )
+        self._batch_size = batch_size(config, len(dataset.train))
         self._train_set = model.encode(dataset.train, dataset.metric, progress.on_encoded)
         self._valid_set = model.encode(dataset.valid, dataset.metric)
         self.updates_per_epoch = len(self.batches(torch.Generator()))

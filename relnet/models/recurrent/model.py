@@ -25,6 +25,7 @@ from relnet.models.recurrent.batching import answering_passes, training_batches
 from relnet.models.recurrent.constants import BEAM
 from relnet.models.recurrent.contextual import ContextualTable
 from relnet.models.recurrent.features import TOKEN_FEATURES, TokenTable
+from relnet.models.recurrent.fields import labels_per_field, swapped_copies
 from relnet.models.recurrent.lists import is_listed, learn_complete_lists
 from relnet.models.recurrent.net import RecurrentRelationNet
 from relnet.models.recurrent.ranking import rank_beam, spell_answer
@@ -45,6 +46,10 @@ from relnet.training.network import Network
 # With fewer examples, word dropout is scaled down. Dropping a word that matters, such as "north",
 # makes a label a guess, and a model with little data then learns its examples by heart.
 _FULL_DROPOUT_EXAMPLES = 900
+# An encoder's noise keeps a model from learning a field's few values by heart. With more labels
+# than this it mostly blurs them, so it falls with their square root.
+_FULL_NOISE_LABELS, _MIN_NOISE = 60, 0.3
+_SHUFFLED_SHARE = 0.4  # Of the texts. Fields gain nothing: their prose has every syntax already.
 _MAX_CHECKED, _CHECK_MARGIN = 200, 0.02  # Examples, and the share of them that ranking may lose.
 
 
@@ -54,7 +59,8 @@ class RecurrentModel(RecurrentAnswerer, Network):
 
     def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
         super().__init__(spec, tokeniser, selector)
-        self._names: set[Name] = set()  # Known only in training.
+        self._names: set[Name] = set()  # This and the next are known only in training.
+        self._asks_fields = False
         sizes = msgspec.structs.asdict(spec.sizes)
         if features := spec.features:
             sizes["feature_sizes"] = [TOKEN_FEATURES[name].size for name in features.names]
@@ -100,9 +106,10 @@ class RecurrentModel(RecurrentAnswerer, Network):
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
         # leave room for a longer list than any in training.
         most = 1 if longest <= 2 else 2 * longest
+        field_labels = labels_per_field(examples, names)
         sizes = Sizes(
             steps=config.steps,
-            follow_matches=True,
+            follow_matches=not field_labels,
             follow_paths=True,
             copy_spans=True,
             allow_empty=() in answers,
@@ -114,7 +121,11 @@ class RecurrentModel(RecurrentAnswerer, Network):
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features, lists, stopped)
         spec.quantised_encoder = bool(encoder and encoder.quantised)
         model = cls(spec, tokeniser, selector)
-        model._names, model.encoder = renamed, encoder
+        model._names, model._asks_fields, model.encoder = renamed, bool(field_labels), encoder
+        if field_labels > _FULL_NOISE_LABELS:
+            model.net.reader.noise = max(_MIN_NOISE, (_FULL_NOISE_LABELS / field_labels) ** 0.5)
+        if encoder and not field_labels:
+            model.net.reader.shuffled_share = _SHUFFLED_SHARE
         weights = lexicon.match_weights(model.vocabulary, *lexicon.count_words(excerpts))
         model.net.match_weights_V.copy_(torch.tensor(weights))
         model.net.relations.noise = config.attention_noise
@@ -137,7 +148,10 @@ class RecurrentModel(RecurrentAnswerer, Network):
         growing.copy_weights(parent.net, parent.spec, model.net, spec, self.tokeniser)
         rows, own_rows = growing.word_rows(spec), growing.word_rows(self.spec)
         growing.copy_rows(self.net.match_weights_V, own_rows, model.net.match_weights_V, rows)
-        model._names, model.encoder = self._names, self.encoder
+        model._names, model._asks_fields = self._names, self._asks_fields
+        model.encoder = self.encoder
+        model.net.reader.noise = self.net.reader.noise
+        model.net.reader.shuffled_share = self.net.reader.shuffled_share
         model.net.relations.noise = self.net.relations.noise
         model.net.max_hiding = self.net.max_hiding
         model._freeze_unused()
@@ -191,11 +205,12 @@ class RecurrentModel(RecurrentAnswerer, Network):
 
     def augment(self, examples: Sequence[Example], seed: int) -> Sequence[Example]:
         """Return the examples to train on, in place of those that it was made for."""
-        if not (self._names and self.spec.features):
+        if not (self._names or self._asks_fields):
             return examples
+        assert self.spec.features
+        read = [self._as_read(_with_best_label(example, self.tokeniser)) for example in examples]
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
-        labelled = (_with_best_label(example, self.tokeniser) for example in examples)
-        return [rename(self._as_read(example)) for example in labelled]
+        return [*map(rename, read), *(swapped_copies(read, seed) if self._asks_fields else ())]
 
     def _as_read(self, example: Example) -> Example:
         excerpt = self.selector.select(example.query)

@@ -17,7 +17,7 @@ _INIT_STD, _FEATURE_STD = 0.5, 0.15
 _OWN_STD = 0.3  # Smaller, because a name's random initial vector only helps memorisation.
 # Of a feature in a whole node, so that text without its capitals or commas can still be read.
 _FEATURE_DROPOUT = 0.2
-_ENCODER_NOISE, _ENCODER_DROPOUT = 1.0, 0.3  # An encoder's vectors have a deviation of 1.
+_ENCODER_DROPOUT = 0.3
 
 
 class Reader(nn.Module):
@@ -48,6 +48,8 @@ class Reader(nn.Module):
             dropout = torch.full(firsts.shape, _FEATURE_DROPOUT)
             self.register_buffer("dropout_C", dropout, persistent=False)
         self.encoded = nn.Linear(encoder_width, width) if encoder_width else None
+        self.noise = 1.0  # Its deviation in training, on an encoder's vectors, whose own is near 1.
+        self.shuffled_share = 0.0  # See `shuffled_order`.
 
     @torch.no_grad()
     def rely_on(self, feature: int) -> None:
@@ -70,8 +72,24 @@ class Reader(nn.Module):
             if self.encoded is not None:
                 terms_UH = terms_UH + self.encoded(self.encoder_vectors(tokens))
             term_T = torch.arange(len(term_T), device=term_T.device)
+        order_T = self.shuffled_order(tokens)
+        term_T = term_T if order_T is None else term_T[order_T]
         states_TH: Tensor = self.norm(run_gru(self.rnn, terms_UH, term_T, tokens))
-        return states_TH
+        return states_TH if order_T is None else states_TH.index_select(0, order_T.argsort())
+
+    def shuffled_order(self, tokens: Tokens) -> Tensor | None:
+        """Return the order in which the GRU takes the tokens, if training shuffles some texts.
+
+        An encoder's vectors already say what part each word plays. A GRU that went by their
+        places instead would fail on other syntax, such as the passive.
+        """
+        if not (self.training and self.shuffled_share):
+            return None
+        lengths_R, row_T = tokens.lengths_BN.flatten(), tokens.row_T
+        is_chosen_R = torch.rand(len(lengths_R), device=row_T.device) < self.shuffled_share
+        is_moved_T = is_chosen_R[row_T] & (tokens.position_T < lengths_R[row_T])  # Not padding.
+        keys_T = torch.rand(len(row_T), device=row_T.device, dtype=torch.float64)
+        return (2 * row_T + keys_T.where(is_moved_T, 1)).argsort(stable=True)
 
     def encoder_vectors(self, tokens: Tokens) -> Tensor:
         """Return each token's vector, with noise and dropout in training."""
@@ -83,7 +101,7 @@ class Reader(nn.Module):
         if self.training:
             # One shift for a whole sentence, since rewording moves all its vectors together.
             shifts_RE = vectors_TE.new_empty(tokens.lengths_BN.numel(), width)
-            shifts_TE = shifts_RE.normal_(std=_ENCODER_NOISE).index_select(0, tokens.row_T)
+            shifts_TE = shifts_RE.normal_(std=self.noise).index_select(0, tokens.row_T)
             vectors_TE = nn.functional.dropout(vectors_TE + shifts_TE, _ENCODER_DROPOUT)
         return vectors_TE
 

@@ -8,7 +8,7 @@ from relnet.models.encoder.pretrained import Encoder
 from relnet.models.fitting import Fitted, Fitting
 from relnet.models.recurrent.compiled.learning import compiled_loss
 from relnet.models.recurrent.model import RecurrentModel
-from relnet.training.learner import NetworkLearner
+from relnet.training.learner import NetworkLearner, batch_size
 from relnet.training.loop import seeded, train
 from relnet.training.schedule import Schedule
 
@@ -26,6 +26,8 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
             model = model.inherit(inherited)
         model.net.to(hardware.device)
         augmented = replace(dataset, train=model.augment(dataset.train, config.seed))
+        # Copies of the examples teach little more, so they make no batch larger.
+        config = replace(config, batch_size=batch_size(config, len(dataset.train)))
         learner = NetworkLearner(model, augmented, config, hardware, progress, compiled_loss(model))
         schedule = Schedule(config, learner.updates_per_epoch, has_parent=bool(parent))
         epochs, best = train(learner, schedule, config, progress, fitting.checkpoints)

@@ -35,7 +35,9 @@ WEIGHTS = np.dtype(
 )
 
 # The examples of one update. `learning.py` gives each matrix's shape.
-_BATCH_MATRICES = "lengths columns is_dropped encoded answers logit_noise gate_noise log_probs"
+_BATCH_MATRICES = (
+    "lengths columns is_dropped moves encoded answers logit_noise gate_noise log_probs"
+)
 BATCH = np.dtype([(name, MATRIX) for name in _BATCH_MATRICES.split()])
 
 # The start of a call's working memory. Both are addresses.

@@ -81,11 +81,14 @@ class CompiledLoss:
         is_dropped_T = (net.known_words(tokens) == 0)[tokens.term_T]
         columns = [tokens.columns_TC[:, : Column.FEATURES], net.reader.categories(tokens)]
         encoded_TE = net.reader.encoder_vectors(tokens) if net.reader.encoded else nothing
+        order_T = net.reader.shuffled_order(tokens)
+        moves_T = torch.empty(0) if order_T is None else order_T - torch.arange(len(order_T))
         noise = net.relations.draw_noise(tokens.lengths_BN > 0)
         matrices = {
             "lengths": tokens.lengths_BN.int(),
             "columns": torch.cat(columns, dim=1).int(),
             "is_dropped": is_dropped_T[None].int(),
+            "moves": moves_T[None].int(),
             "encoded": encoded_TE,
             "answers": examples.answers[rows_B][:, : self._model.max_symbols].int(),
             "logit_noise": noise.logits_BIJ.flatten(0, 1).float() if noise else nothing,

@@ -91,6 +91,7 @@ def learn(weights: int, memory: int, memory_size: int, batch: int) -> int:
         end = first + lengths_N.sum()
         noise = Noise(
             integer_matrix(b.is_dropped)[0][first:end],
+            integer_matrix(b.moves)[0][first:end],
             matrix(b.logit_noise)[example * most : (example + 1) * most],
             matrix(b.gate_noise)[example * w.steps : (example + 1) * w.steps],
         )

@@ -43,6 +43,7 @@ _GATES = 3 * LANES
 
 class Reading(NamedTuple):
     states_TH: Array
+    # These two are in the order in which the GRU took the tokens.
     raw_TH: Array  # The states before their norm.
     inputs_T2G: Array  # Projected, for both directions.
 
@@ -52,6 +53,7 @@ def read(arena: Arena, w: Weights, tokens: Tokens, encoded_TE: Array) -> Reading
     size, inputs_T2G = len(tokens.term_T), _inputs(arena, w, tokens)
     if w.encoded.inputs:
         add_linear(inputs_T2G, w.encoded, encoded_TE)
+    inputs_T2G = _shuffled(arena, tokens, inputs_T2G, False)
     states_TH, raw_TH = empty(arena, size, WIDTH), empty(arena, size, WIDTH)
     for node in range(len(tokens.slot_N)):
         first, end = tokens.starts_N[node], tokens.starts_N[node + 1]
@@ -59,7 +61,20 @@ def read(arena: Arena, w: Weights, tokens: Tokens, encoded_TE: Array) -> Reading
             layer = w.back if direction else w.onward
             _run_gru(layer, inputs_T2G[first:end], raw_TH[first:end], direction)
     layer_norm(states_TH, w.reader_norm, raw_TH)
-    return Reading(states_TH, raw_TH, inputs_T2G)
+    return Reading(_shuffled(arena, tokens, states_TH, True), raw_TH, inputs_T2G)
+
+
+@kernel
+def _shuffled(arena: Arena, tokens: Tokens, rows_TH: Array, undo: bool) -> Array:
+    """Return a row for each token in the order in which the GRU takes them, or back from that."""
+    moves_T = tokens.noise.moves_T
+    if not len(moves_T):
+        return rows_TH
+    moved_TH = zeros(arena, len(rows_TH), rows_TH.shape[1])
+    for place in range(len(rows_TH)):
+        token = place + moves_T[place]
+        add_row(moved_TH, token if undo else place, rows_TH, place if undo else token, 1.0)
+    return moved_TH
 
 
 @kernel
@@ -109,10 +124,11 @@ def read_gradient(
     arena: Arena, w: Weights, tokens: Tokens, encoded_TE: Array, done: Reading, d_TH: Array
 ) -> None:
     """Add to the reader's gradients, given that of the word states. It uses up `done`."""
+    d_TH = _shuffled(arena, tokens, d_TH, False)
     layer_norm_gradient(d_TH, w.reader_norm, done.raw_TH)
     for direction in range(2):
         _gru_gradient(arena, w.back if direction else w.onward, tokens, done, d_TH, direction)
-    d_inputs_T2G = done.inputs_T2G
+    d_inputs_T2G = _shuffled(arena, tokens, done.inputs_T2G, True)
     if w.encoded.inputs:
         add_weight_gradient(w.encoded, encoded_TE, d_inputs_T2G)
     for token in range(len(d_TH)):

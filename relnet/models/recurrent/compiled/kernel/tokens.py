@@ -26,6 +26,7 @@ class Noise(NamedTuple):
     """What training hides or disturbs. Otherwise each array is empty."""
 
     is_dropped_T: Array  # Its word is to count as unseen.
+    moves_T: Array  # In this token's place, the GRU takes the one that many further on.
     logits_NN: Array  # Added to each pair's.
     gates_SN: Array  # A factor for each node's gated sum, in each step.
 
@@ -54,7 +55,8 @@ class Mentions(NamedTuple):
 
 @kernel
 def no_noise(arena: Arena) -> Noise:
-    return Noise(integers(arena, 0, 0), empty(arena, 0, 0), empty(arena, 0, 0))
+    unset = integers(arena, 0, 0)
+    return Noise(unset, unset, empty(arena, 0, 0), empty(arena, 0, 0))
 
 
 @kernel
