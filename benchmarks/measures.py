@@ -1,10 +1,55 @@
 """Measures of a trained model besides its accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from statistics import fmean
+from typing import NamedTuple
 
 from relnet.answering.predictor import Predictor
+from relnet.confidence.signals import shares
 from relnet.data.paths import DataPath
+from relnet.doubts import SURE
 from relnet.examples import Example
+
+
+class Outcome(NamedTuple):
+    is_right: bool
+    score: float
+    probability: float  # The network's own, or the rule's.
+    abstained: bool
+
+
+def outcomes(model: Predictor, examples: Sequence[Example]) -> Iterator[Outcome]:
+    excerpts = model.answerer.read(example.query for example in examples)
+    raw = model.answerer.answer_all(excerpts, 1, model.metric.unordered)
+    for example, given, own in zip(examples, model.answer_excerpts(excerpts), raw, strict=True):
+        probability = own.ruling.scores[0] if own.ruling else shares(own.logits)[0]
+        is_right = model.metric.is_correct(given.items, example)
+        yield Outcome(is_right, given.score, probability, given.abstained)
+
+
+def summary(given: Sequence[Outcome]) -> dict[str, float]:
+    right = [one.is_right for one in given]
+    sure = [one.is_right for one in given if one.score >= SURE]
+    answered = [one.is_right for one in given if not one.abstained]
+    return {
+        "accuracy": fmean(right),
+        "questions": len(right),
+        "right": sum(right),
+        "sure": len(sure),
+        "sure_and_right": sum(sure),
+        "answered": len(answered),
+        "answered_and_right": sum(answered),
+        "aurc": aurc([one.score for one in given], right),
+        "raw_aurc": aurc([one.probability for one in given], right),
+    }
+
+
+def aurc(scores: Sequence[float], right: Sequence[bool]) -> float:
+    """The area under the risk-coverage curve: the error of the n surest, as a mean over all n."""
+    ranked = sorted(zip(scores, right, strict=True), key=lambda pair: -pair[0])
+    mistakes = accumulate(not is_right for _, is_right in ranked)
+    return fmean(count / seen for seen, count in enumerate(mistakes, start=1))
 
 
 def evidence_recall(

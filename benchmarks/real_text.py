@@ -12,6 +12,8 @@ from pathlib import Path
 
 from benchmarks.text import Run, add_run_options, report, results
 
+_TEST = "test.jsonl.gz"
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -26,9 +28,7 @@ def main() -> None:
     logs = sorted(args.logqa.glob("*/test.jsonl")) if args.logqa else []
     if not (chats or logs):
         parser.error("found no data; give --chats or --logqa")
-    sets = [
-        (few.parent if args.all_chats else few, few.with_name("test.jsonl.gz")) for few in chats
-    ]
+    sets = [(few.parent if args.all_chats else few, few.with_name(_TEST)) for few in chats]
     sets += [(test.parent, test) for test in logs]
     runs = [
         Run(test.parent.name, seed, args.out, data, [test], options={"encoder": args.encoder})

@@ -3,7 +3,8 @@
     python -m benchmarks.rules [--system-logs FOLDER] [--changelogs FOLDER] [--encoder NAME]
 
 Each folder within `--system-logs` holds `train.jsonl` and `test.jsonl`, whose records have a `kind`
-and a `slice`. `--changelogs` holds those two files itself. Four made-up logs are always run.
+and a `slice`. `--changelogs` holds those two files itself, and is also trained on in excerpts.
+Four made-up logs are always run.
 
 Each log is trained on as it is, with one label in ten swapped for another of its kind, and with the
 encoder if one is named. The seed chooses the swapped labels and the validation questions, and makes
@@ -13,12 +14,14 @@ the made-up logs. Runs are saved as in `text`.
 import argparse
 import json
 import random
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks import made_up_logs
-from benchmarks.text import SURE, Run, add_run_options, report, results
+from benchmarks.text import Run, add_run_options, report, results
+from relnet.doubts import SURE
 
 Records = list[dict[str, Any]]
 
@@ -64,6 +67,21 @@ def plan(seed: int, args: argparse.Namespace) -> Iterator[Run]:
     if folder := args.changelogs:
         train, test = folder / "train.jsonl", folder / "test.jsonl"
         yield Run("changelogs", seed, args.out, train, [test], ["kind"])
+        cut = written("changelog-excerpts", list(map(_excerpt, _read(train))))
+        yield Run("changelog-excerpts", seed, args.out, cut, [test])
+
+
+def _excerpt(record: dict[str, Any]) -> dict[str, Any]:
+    """Keep four entries of a changelog, up to the first with the answer, and count again."""
+    entries, answer = re.split(r"(?m)^(?=\S+ \()", record["context"])[1:], record["answer"]
+    named = re.findall(r"\S*\d[^\s?]*", record["question"])
+    clue = f"({named[0]})" if named else record["question"].split(" did ")[1].removesuffix(" make?")
+    clue = f"({answer})" if record["kind"] == "cve" else clue
+    at = max(3, next((at for at, entry in enumerate(entries) if clue in entry), 0))
+    kept = entries[at - 3 : at + 1]
+    if record["kind"] == "count":
+        answer = str(sum(f" -- {clue} <" in entry for entry in kept))
+    return record | {"context": "".join(kept), "answer": answer}
 
 
 def _read(path: Path) -> Records:

@@ -1,70 +1,94 @@
-"""Whether a high score can be trusted, on wording and questions that training never had.
+"""Whether a high score can be trusted, from the runs that other benchmarks have saved.
 
-    python -m benchmarks.scores
+    python -m benchmarks.scores [--runs data/text data/encoder ...]
 
-It scores the models that `make text` left in data/text, or others with --models, and
- exits 1 if a target is missed.
+For each part of each test set, it prints the share of answers that are sure and their precision,
+and the area under the risk-coverage curve beside that of the network's raw probability. For runs
+with `--target-precision`, it adds what the stored threshold gives. Models of the made-up logs are
+also asked polite questions, and ones that they cannot answer.
 """
 
 import argparse
+import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import relnet
-from benchmarks.markdown import Target, conclude, table
+from benchmarks.markdown import table
 from benchmarks.text import DATA
+from relnet.confidence.drift import LOW_SCORE
 from relnet.data.sources import read_source
+from relnet.doubts import SURE
 from relnet.runtime.process import tune_process
 
-_SURE, _UNSURE = 0.9, 0.5
+_POLITE = ("Please, {}?", "{}, please?", "Can you tell me {}?")
+_HEADER = ["Data", "Part", "Right", "Sure", "Of those, right", "Of the right, sure", "AURC"]
+_HEADER += ["Raw AURC", "Over its threshold", "Of those, right"]
 
-Outcomes = list[tuple[float, bool]]  # Each question's score, and whether its answer is right.
+
+def cells(runs: Sequence[dict[str, Any]]) -> list[str]:
+    """Shares are of the answers of all seeds together."""
+
+    def share(part: str, whole: str) -> str:
+        count = sum(run[whole] for run in runs)
+        return f"{100 * sum(run[part] for run in runs) / count:.1f}" if count else ""
+
+    return [
+        *(share(*pair) for pair in [("right", "questions"), ("sure", "questions")]),
+        *(share("sure_and_right", whole) for whole in ("sure", "right")),
+        *(f"{100 * fmean(run[name] for run in runs):.1f}" for name in ("aurc", "raw_aurc")),
+        share("answered", "questions"),
+        share("answered_and_right", "answered"),
+    ]
 
 
-def outcomes(model: relnet.Predictor) -> dict[str, Outcomes]:
-    """Return those of each slice of the test split, and of all together."""
+def still_sure_when_polite(model: relnet.Predictor) -> Iterator[bool]:
     path = DATA / "logs" / model.task / "test.jsonl.gz"
     examples = read_source(path, path.name, model.parser(labelled=True))
-    slices = defaultdict(list)
-    for example, given in zip(examples, model.predict_examples(examples), strict=True):
-        for name in ("all", example.fields["slice"]):
-            slices[name].append((given.score, model.metric.is_correct(given.items, example)))
-    return dict(sorted(slices.items()))
+    queries = [one.query for one in examples if one.fields["slice"] == "familiar"]
+    for at, (query, plain) in enumerate(zip(queries, model.predict(queries), strict=True)):
+        if plain.score >= SURE:
+            text = query.question.text.rstrip("?")
+            polite = _POLITE[at % len(_POLITE)].format(text[0].lower() + text[1:])
+            (given,) = model.predict([replace(query, question=query.tokeniser.tokenise(polite))])
+            yield given.score >= SURE and given.items == plain.items
 
 
-def shares(runs: list[Outcomes]) -> tuple[float, float, float | None]:
-    """Return the percent right, the percent sure, and the percent of those that are right."""
-    together = [outcome for run in runs for outcome in run]
-    sure = [right for score, right in together if score >= _SURE]
-    accuracy = 100 * fmean(right for _, right in together)
-    return accuracy, 100 * len(sure) / len(together), 100 * fmean(sure) if sure else None
+def declined_when_unanswerable(model: relnet.Predictor) -> Iterator[bool]:
+    """No stored threshold is lower than this one."""
+    path = DATA / "extra/incidents-unanswerable.jsonl.gz"
+    return (one.abstained for one in model.ask_many(path, min_score=LOW_SCORE))
+
+
+def report(folder: Path) -> Iterator[str]:
+    parts = defaultdict[tuple[str, str], list[dict[str, Any]]](list)
+    for path in sorted(folder.glob("seed*/*.json")):
+        row = json.loads(path.read_text())
+        for part, figures in row["parts"].items():
+            parts[row["name"], part] += [figures] * ("aurc" in figures)
+    yield table(_HEADER, ([*names, *cells(runs)] for names, runs in parts.items() if runs), "---")
+    for task, name, ask in [
+        ("incidents", "Still sure when asked politely", still_sure_when_polite),
+        ("custody", "Still sure when asked politely", still_sure_when_polite),
+        ("incidents", "Declined where it cannot answer", declined_when_unanswerable),
+    ]:
+        stores = [path.parent for path in sorted(folder.glob(f"seed*/{task}.json"))]
+        if found := [one for store in stores for one in ask(relnet.load(store, task))]:
+            yield f"{name}, {task}: {fmean(found):.1%} of {len(found):,}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=Path, default=Path("data/text"))
-    if not (stores := sorted(parser.parse_args().models.glob("seed*"))):
-        parser.error("there are no models; run `make text` first")
+    parser.add_argument("--runs", type=Path, nargs="+", default=[Path("data/text")])
     tune_process()
-
-    rows, targets = [], []
-    for task in ("incidents", "custody"):
-        runs = [outcomes(relnet.load(store, task)) for store in stores]
-        for name in runs[0]:
-            _, sure, precision = figures = shares([run[name] for run in runs])
-            rows.append([task, name, *("" if x is None else f"{x:.1f}" for x in figures)])
-            if name == "all":
-                targets.append(Target(f"{task}: sure answers that are right", precision or 0, 97))
-            elif name in ("familiar", "new_names"):
-                targets.append(Target(f"{task}, {name}: answers that are sure", sure, 90))
-    header = ["Data", "Slice", "Right", f"Scoring {_SURE} or more", "Of those, right"]
-    print(table(header, rows, "---"), end="\n\n")
-
-    path = DATA / "extra/incidents-unanswerable.jsonl.gz"
-    given = [one for store in stores for one in relnet.load(store, "incidents").ask_many(path)]
-    declined = 100 * fmean(one.score < _UNSURE or not one.items for one in given)
-    conclude([*targets, Target(f"Unanswerable: under {_UNSURE}, or no answer", declined, 90)])
+    for folder in parser.parse_args().runs:
+        if not any(folder.glob("seed*")):
+            parser.error(f"{folder} has no runs; make some, as `make text` does")
+        print(f"## {folder}", *report(folder), sep="\n\n", end="\n\n")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import yaml
 
 from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.data import content
+from relnet.doubts import MEANINGS
 from relnet.text import query
 from serving import limits
 from serving.errors import RequestError
@@ -98,6 +99,11 @@ def reference() -> str:
         *_commands(typer.main.get_command(app)),
         "## Size limits",
         _table(["What", "Limit"], _limits()),
+        "## Doubts",
+        _table(
+            ["In `doubts`", "The score is low because"],
+            ((f"`{d}`", why) for d, why in MEANINGS.items()),
+        ),
         "## HTTP errors",
         _table(["Status", "`type`", "Cause"], errors),
         "## Server metrics",

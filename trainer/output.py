@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from relnet.errors import ModelRefused, RelnetError
+from relnet.intervals import describe_accuracy
 from relnet.tasks import task_order
 
 if TYPE_CHECKING:
@@ -99,7 +100,13 @@ class Results:
 
 def _with_tasks(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """In a table, a joint model's row is followed by one for each of its tasks."""
-    yield {name: value for name, value in row.items() if name != "tasks"}
+    shown = {name: value for name, value in row.items() if name != "tasks"}
+    for split in ("valid", "test"):  # The count and the interval go in the accuracy's own cell.
+        if shown.pop(f"{split}_interval", None):
+            name, count = f"{split}_accuracy", shown[f"{split}_questions"]
+            shown[name] = describe_accuracy(shown[name], count)
+        shown.pop(f"{split}_questions", None)
+    yield shown
     tasks = row.get("tasks", {})
     for task in sorted(tasks, key=task_order):
         accuracies = {name: tasks[task][name] for name in ("valid_accuracy", "test_accuracy")}
@@ -134,5 +141,7 @@ def _cell(name: str, value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if name == "interval" and isinstance(value, tuple):
+        return "{:.1%} to {:.1%}".format(*value)
     is_share = name.endswith(("accuracy", "answered", "precision")) and not isinstance(value, str)
     return f"{value:.1%}" if is_share else printable(str(value))

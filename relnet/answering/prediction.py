@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, NotRequired, Self, TypedDict
 
 from relnet.answering.evidence import Evidence
 from relnet.confidence.thresholds import check_min_score
+from relnet.doubts import Doubt
 from relnet.examples import Answer, RecordId
 from relnet.text.story import Span
 
@@ -48,6 +49,7 @@ class Reply(TypedDict):
     spans: list[SpanReply]
     score: float
     abstained: bool
+    doubts: list[str]
     top_k: list[RankedReply]
     task: str
     version: str
@@ -59,6 +61,11 @@ class Reply(TypedDict):
     evidence: NotRequired[list[EvidenceReply]]
 
 
+def abstains(score: float, doubts: Sequence[str], min_score: float) -> bool:
+    """No threshold is low enough for a question of a kind that was not taught."""
+    return score < min_score or (min_score > 0 and Doubt.UNTAUGHT_QUESTION in doubts)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
     """pandas and polars make a column of each field, so the best answer is held in fields too."""
@@ -67,6 +74,7 @@ class Prediction:
     answer: str = field(init=False)
     score: float = field(init=False)
     abstained: bool = False  # The score is under `min_score`. The answer is still the best guess.
+    doubts: list[str] = field(default_factory=list)  # Why the score is low: see `Doubt`.
     task: str
     version: str
     ranked: Sequence[tuple[Answer, float]]  # Likeliest first.
@@ -92,7 +100,8 @@ class Prediction:
         """Return the same prediction, judged by another least score if one is given."""
         if min_score is None:
             return self
-        return dataclasses.replace(self, abstained=self.score < check_min_score(min_score))
+        abstained = abstains(self.score, self.doubts, check_min_score(min_score))
+        return dataclasses.replace(self, abstained=abstained)
 
     def named(self, record_id: RecordId | None) -> Self:
         """Return the same prediction, as that of the record with this id."""
@@ -105,6 +114,7 @@ class Prediction:
             "spans": [{"index": s.index, "start": s.start, "end": s.end} for s in self.spans],
             "score": self.score,
             "abstained": self.abstained,
+            "doubts": self.doubts,
             "top_k": [{"answer": ",".join(a), "score": score} for a, score in self.ranked[:top_k]],
             "task": self.task,
             "version": self.version,

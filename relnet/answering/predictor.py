@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from relnet.answering.evidence import select_evidence
-from relnet.answering.prediction import Prediction
+from relnet.answering.prediction import Prediction, abstains
 from relnet.answering.prepared import PreparedStory
 from relnet.archive.archive import Archive
 from relnet.archive.json_records import NewerFormat, convert, reading_records
 from relnet.columns import ColumnNames
-from relnet.confidence.calibration import Calibration
+from relnet.confidence.drift import Usual
+from relnet.confidence.earlier_scores import Calibration
+from relnet.confidence.judge import Judge
 from relnet.config import ModelName
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, read_source
@@ -24,7 +26,6 @@ from relnet.models.interface import Answerer, Candidates, LearntRule, Saved
 from relnet.runtime.whole_files import replacing
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
-from relnet.text.values import is_value
 
 if TYPE_CHECKING:
     import torch
@@ -41,10 +42,11 @@ class Predictor:
             if written.model not in list(ModelName):
                 raise NewerFormat(f"it holds a {quote(written.model)} model; upgrade relnet")
             today = written.upgraded()
-            self._calibration = convert(today.calibration, Calibration)
+            self._judge = _read_judge(today.calibration)
             saved = Saved(today.tokeniser, today.selector, today.spec, archive.contents)
             with reading_records():
                 self.answerer = catalogue.load(ModelName(today.model), saved, device)
+            self.answerer.phrasebook = self._judge.phrasebook(self.answerer)
         except ImportError:
             raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
         except NewerFormat as error:
@@ -141,7 +143,12 @@ class Predictor:
     @property
     def min_score(self) -> float:
         """The score under which it abstains by default: 0, unless trained to a target precision."""
-        return self._calibration.min_score
+        return self._judge.min_score
+
+    @property
+    def usual(self) -> Usual:
+        """What its answers to validation were like."""
+        return self._judge.usual
 
     def predict(
         self, queries: Sequence[Query], top_k: int = 1, *, explain: bool = False
@@ -168,16 +175,17 @@ class Predictor:
 
     def _prediction(self, excerpt: Excerpt, given: Candidates) -> Prediction:
         words = self.answerer.words(excerpt)
-        scores = self._calibration.scores(self.answerer, excerpt, words, given)
+        scores, doubts = self._judge.score(self.answerer, excerpt, words, given)
         ruling, evidence = given.ruling, None
         if given.evidence is not None:
             evidence = select_evidence(excerpt, given.evidence, keep_all=ruling is not None)
         return Prediction(
-            abstained=scores[0] < self.min_score,
+            abstained=abstains(scores[0], doubts, self.min_score),
+            doubts=list(map(str, doubts)),
             task=self.task,
             version=self.version,
             ranked=list(zip(given.answers, scores, strict=True)),
-            unknown_words=[word for word in words.unseen if not is_value(word)],
+            unknown_words=words.unknown,
             truncated=excerpt.is_truncated,
             evidence=evidence,
             spans=given.spans,
@@ -185,3 +193,7 @@ class Predictor:
             rule=ruling.text if ruling else None,
             matches=ruling.matches if ruling else None,
         )
+
+
+def _read_judge(recorded: dict[str, Any]) -> Judge | Calibration:
+    return convert(recorded, Judge) if "weights" in recorded else convert(recorded, Calibration)

@@ -67,5 +67,5 @@ class PreparedStory:
         with self._lock:
             if not self._story:
                 raise InputError("the story has no words yet; extend it first")
-            excerpts = [self._model.select(Query(self._story, q, tokeniser)) for q in asked]
+            excerpts = [self._model.excerpt(Query(self._story, q, tokeniser)) for q in asked]
         return [one.at(min_score) for one in self._answer(excerpts, top_k, explain)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 # These fit a model and its scores. Whatever they import counts too, wherever it lives.
-_ENTRY_MODULES = ("relnet.models.catalogue", "relnet.confidence.calibration")
+_ENTRY_MODULES = ("relnet.models.catalogue", "relnet.release.judging")
 _DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from relnet.archive.description import Description
+from relnet.intervals import describe_accuracy
 
 
 def model_card(description: Description, limits: list[str], rules: Sequence[object] = ()) -> str:
@@ -69,7 +70,7 @@ def _list_rule(description: Description) -> str:
 
 
 def _score(accuracy: float | None, questions: int) -> str:
-    return "not measured" if accuracy is None else f"{accuracy:.1%} of {questions} questions"
+    return "not measured" if accuracy is None else describe_accuracy(accuracy, questions)
 
 
 def _as_text(value: object) -> str:

@@ -51,8 +51,12 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         named = self._named(excerpt)
         return any(place in self.subjects and not is_there for place, is_there in named)
 
-    def rests_on_new_sentence(self, excerpt: Excerpt, spans: Sequence[Span]) -> bool:
-        return any(map(self.sentences.is_new, self._basis(excerpt, spans)))
+    def new_sentences(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:
+        """Yield those in new words, of the sentences that an answer may rest on."""
+        return filter(self.sentences.is_new, self._basis(excerpt, spans))
+
+    def names_in(self, question: Sentence) -> set[str]:
+        return _names(self.questions, question)
 
     def _named(self, excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
         """Yield the place of each name or id in the question, and whether the story has it."""
@@ -68,7 +72,7 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         the latest sentence that does, and any right after one of these, which may have a pronoun.
         """
         story, sentences = excerpt.query.story, excerpt.sentences
-        asked = _names(self.questions, excerpt.query.question)
+        asked = self.names_in(excerpt.query.question)
         about = [sentence for sentence in sentences if not asked.isdisjoint(sentence.words)]
         linked = asked | _names(self.sentences, about[-1]) if about else set()
         follows, places = False, {span.index for span in spans}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from relnet.archive.description import SelectionRecord
 from relnet.errors import quote
-from relnet.evaluation.marking import mark
 from relnet.examples import Dataset, Example
 from relnet.models.interface import Answerer, Obstacle
+from relnet.models.marking import mark
 
 _OVERFIT_GAP = 0.2  # By which training accuracy must lead validation's, besides being high.
 _FITTED = 0.9

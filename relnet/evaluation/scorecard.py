@@ -13,6 +13,7 @@ from relnet.confidence.thresholds import Threshold, by_threshold
 from relnet.data.export import to_record
 from relnet.errors import InputError, quote
 from relnet.examples import ExactMatch, Example
+from relnet.intervals import interval
 from relnet.text.excerpt import Excerpt
 from relnet.text.wording import wording_groups
 
@@ -72,6 +73,11 @@ class Scorecard:
     def accuracy(self) -> float:
         """A best guess counts, even where the model would abstain."""
         return sum(outcome.is_right for outcome in self.outcomes) / self.questions
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Where the accuracy on more such records would lie, with 95% confidence."""
+        return interval(self.accuracy, self.questions)
 
     @cached_property
     def mistakes(self) -> list[Outcome]:

@@ -6,20 +6,23 @@ from its files. `catalogue` names those functions. Nothing here needs torch.
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 
+from relnet.doubts import Doubt
 from relnet.examples import Answer
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.story import Span, Story
 from relnet.text.tokeniser import Tokeniser
+from relnet.text.values import is_value
 
 if TYPE_CHECKING:
     from relnet.models.encoder.pretrained import Encoder
+    from relnet.models.phrasebook import Phrasebook
 
 # Far past what training writes, but a damaged archive must not make a network that fills memory.
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
@@ -43,13 +46,19 @@ class Words(NamedTuple):
     unseen: list[str]  # Those that training never had.
     knows_question: bool  # It has learnt the meaning of at least one word of the question.
 
+    @property
+    def unknown(self) -> list[str]:
+        """New ids and amounts are normal, so they are left out."""
+        return [word for word in self.unseen if not is_value(word)]
+
 
 class Ruling(NamedTuple):
     """How a rule came to its answer."""
 
     text: str  # The rule in words, with any reason to doubt it.
     matches: int  # The entries that it took.
-    scores: list[float]  # Of each candidate. They need no calibration.
+    scores: list[float]  # Of each candidate, by the rule's labels and its rivals alone.
+    doubts: Sequence[Doubt] = ()
 
 
 class Candidates(NamedTuple):
@@ -108,10 +117,18 @@ class Answerer(ABC):
     tokeniser: Tokeniser
     window: int  # The most sentences of a story that it reads.
     encoder: "Encoder | None" = None  # The pretrained one that it reads words through.
+    phrasebook: "Phrasebook | None" = None  # Of a trained model. Its scores hold it.
 
     def read(self, queries: Iterable[Query]) -> list[Excerpt]:
-        """As `select`, but a story that was split for another model is split again, once."""
-        return list(map(self.select, map(QuerySplitter(self.tokeniser).again, queries)))
+        """As `excerpt`, but a story that was split for another model is split again, once."""
+        return list(map(self.excerpt, map(QuerySplitter(self.tokeniser).again, queries)))
+
+    def excerpt(self, query: Query) -> Excerpt:
+        """As `select`, but a question in new words is first matched with those of training."""
+        if self.phrasebook is None:
+            return self.select(query)
+        query, rewording = self.phrasebook.reword(query, self.has_rule)
+        return replace(self.select(query), rewording=rewording) if rewording else self.select(query)
 
     def answer_all(
         self, excerpts: Sequence[Excerpt], count: int, unordered: bool, explain: bool = False

@@ -11,13 +11,6 @@ from relnet.archive.fingerprint import data_hash
 from relnet.archive.learner_hash import learner_hash
 from relnet.archive.model_card import model_card
 from relnet.archive.versions import new_version
-from relnet.confidence.calibration import (
-    BARELY_TRAINED,
-    Answered,
-    Calibration,
-    calibrate,
-    fit_min_score,
-)
 from relnet.config import TrainConfig
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
@@ -27,11 +20,11 @@ from relnet.evaluation.doubtful_data import (
     misread_lists,
     unclear_decimals,
 )
-from relnet.evaluation.marking import mark
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.fitting import Fitted
 from relnet.models.interface import Answerer
+from relnet.release.judging import judge_model
 from relnet.release.parent import warnings_about
 from relnet.release.scores import Scores
 from relnet.runtime.hardware import Hardware
@@ -47,7 +40,7 @@ def make_archive(
 ) -> Archive:
     """The accuracies are measured in float32 on the CPU, the way that the model is served."""
     model = trained.model
-    validation = mark(trained.held_out or model, dataset.valid, dataset.metric)
+    judge, validation, about_scores = judge_model(trained, dataset, config.target_precision)
     scores = Scores.of(dataset.valid, validation.correct)
     splits = {
         name: [one for one in split if not model.has_rule(one.query)]
@@ -61,17 +54,6 @@ def make_archive(
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
-    calibration = _calibrate_network(trained, dataset, validation)
-    if (precision := config.target_precision) is not None:
-        least = fit_min_score(calibration, model, validation, precision)
-        calibration = msgspec.structs.replace(
-            calibration, min_score=1.0 if least is None else least
-        )
-        if least is None:
-            warnings.append(
-                f"at no score are its validation answers right {precision:.1%} of the time, so it "
-                "abstains unless a request gives min_score; lower --target-precision, or add data"
-            )
     saved = model.save()
     encoder = EncoderFiles.among(saved.files)
     description = Description(
@@ -101,25 +83,14 @@ def make_archive(
             "test": len(dataset.test),
         },
         metrics=measure(model, dataset, scores),
-        calibration=msgspec.to_builtins(calibration, order="deterministic"),
+        calibration=msgspec.to_builtins(judge, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
-        warnings=warnings,
+        warnings=[*warnings, *about_scores],
         parent=parent.version if parent else None,
         encoder_sha256=encoder.sha256 if encoder else None,
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card).with_files(saved.files)
-
-
-def _calibrate_network(trained: Fitted, dataset: Dataset, validation: Answered) -> Calibration:
-    """Fit it on the validation questions that have no rule, or else on them all."""
-    if trained.is_brief:
-        return BARELY_TRAINED
-    network = trained.model.reference
-    if any(one.ruling for one in validation.given):
-        left = [e for e, one in zip(dataset.valid, validation.given, strict=True) if not one.ruling]
-        validation = mark(network, left or dataset.valid, dataset.metric)
-    return calibrate(network, dataset.train, validation)
 
 
 def measure(model: Answerer, dataset: Dataset, valid: Scores) -> Metrics:

@@ -18,6 +18,7 @@ from relnet.data.joint import JointFiles, find_parts
 from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
 from relnet.examples import Dataset
+from relnet.intervals import interval
 from relnet.models.catalogue import fit
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.encoder.hub import fetch_encoder
@@ -44,7 +45,12 @@ class Outcome:
     def summary(self, seconds: float) -> tuple[dict[str, Any], Verdict]:
         """Return the row that a command prints, and the verdict."""
         description = self.archive.description
-        row = {"task": description.task, "version": description.version, **description.metrics}
+        row: dict[str, Any] = {"task": description.task, "version": description.version}
+        row |= description.metrics
+        counts = {"valid": description.data["valid"], "test": description.data["test"]}
+        for split, count in counts.items():
+            row[f"{split}_questions"] = count
+            row[f"{split}_interval"] = interval(row[f"{split}_accuracy"], count) if count else None
         row |= {"seconds": round(seconds, 1), "promoted": self.verdict.is_current}
         parent = {"parent": description.parent} if description.parent else {}
         return row | {"skipped": self.skipped} | parent, self.verdict

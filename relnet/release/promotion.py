@@ -13,6 +13,7 @@ from relnet.archive.fingerprint import archive_fingerprint
 from relnet.data.holdout import split_as
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
 from relnet.examples import Dataset
+from relnet.intervals import FEW_QUESTIONS, interval
 from relnet.release.gate import Gate
 from relnet.release.scores import Scores
 from relnet.store import Store
@@ -102,7 +103,8 @@ def _objection(
         return stored("it was current before, and was replaced")
     if pointer and (duplicate := _deleted_duplicate(store, pointer, candidate)):
         return stored(f"it repeats {duplicate}, which was rolled back")
-    if cause := scores.below(gate.min_accuracy):
+    questions = candidate.archive.description.data["valid"]
+    if cause := scores.below(gate.min_accuracy) or scores.unproven(gate.min_accuracy, questions):
         return stored(cause, is_refusal=True)
     if gate.no_promote:
         return stored("promotion is turned off")
@@ -116,6 +118,8 @@ def _objection(
             cause = f"{rival.version} was scored on other data, so give --data to compare the two"
             return stored(cause, is_refusal=True)
         rivals[rival.version] = _scores(rival, dataset)
+        if cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions):
+            return stored(f"{cause}, as {rival.version} is", is_refusal=True)
     # Servers may still hold a current version whose archive has broken since they loaded it.
     if pointer.version not in rivals and (lost := store.find_record(task, pointer.version)):
         rivals[lost.version] = Scores.recorded(lost.metrics)
@@ -123,6 +127,14 @@ def _objection(
         if cause := scores.behind(to_beat, other, gate.tolerance):
             return stored(cause, is_refusal=True)
     return None
+
+
+def _least_shown(model: Predictor) -> float:
+    """Return the accuracy that its own validation proved, or 0 if that was too small to."""
+    description = model.archive.description
+    if (questions := description.data["valid"]) < FEW_QUESTIONS:
+        return 0
+    return interval(description.metrics["valid_accuracy"], questions)[0]
 
 
 def _deleted_duplicate(store: Store, pointer: Pointer, candidate: Predictor) -> str | None:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from relnet.data.joint import accuracy_by_task
-from relnet.evaluation.marking import mark
 from relnet.examples import ExactMatch, Example
+from relnet.intervals import FEW_QUESTIONS, describe_accuracy, interval
 from relnet.models.interface import Answerer
+from relnet.models.marking import mark
 from relnet.tasks import task_order
 
 _ROUNDING = 1e-9
@@ -62,6 +63,13 @@ class Scores:
         ]
         cause = f"its validation accuracy of {', '.join(short)} is below the least, {least:.2%}"
         return cause if short else None
+
+    def unproven(self, least: float, questions: int) -> str | None:
+        """A few questions can all be right by luck, so they must show `least` beyond chance."""
+        if questions >= FEW_QUESTIONS or interval(self.overall, questions)[0] >= least:
+            return None
+        shown = describe_accuracy(self.overall, questions)
+        return f"its validation, {shown}, is too small to show that it is {least:.1%} right"
 
     def behind(self, rival: "Scores", version: str, tolerance: float) -> str | None:
         """Say where it trails by more than `tolerance`. A task that it lacks scores 0.

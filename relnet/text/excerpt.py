@@ -2,10 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence
+
+
+class Match(StrEnum):
+    """How a question in new words was matched with a wording of training."""
+
+    PADDED = "padded"  # It is that wording, with other words before or after.
+    TOUCHING = "touching"  # The same, but one of those could be a part of the question.
+    NEAREST = "nearest"  # By an encoder's vectors.
+    NONE = "none"
+
+
+class Rewording(NamedTuple):
+    asked: Sentence
+    match: Match
+    taught: Sentence  # The same question in that wording.
+    likeness: float = 0  # To the nearest wording, as a cosine.
+    lead: float = 0  # Over the nearest that gets other answers.
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +35,7 @@ class Excerpt:
     # Those sentences as they are read: with names in place of pronouns, or with tokens recut.
     resolved: Sequence[Sentence] = ()
     entries: Sequence[range] = ()  # Each one's entry in the whole story, if the model needs that.
+    rewording: Rewording | None = None  # If the question was asked in new words.
 
     @classmethod
     def latest(cls, query: Query, window: int) -> Self:
@@ -27,6 +46,11 @@ class Excerpt:
         if self.resolved:
             return list(self.resolved)
         return list(map(self.query.story.log.sentences.__getitem__, self.indices))
+
+    @property
+    def asked(self) -> Sentence:
+        """The question as the user put it."""
+        return self.rewording.asked if self.rewording else self.query.question
 
     @property
     def texts(self) -> list[Sentence]:
@@ -43,6 +67,21 @@ class Excerpt:
             indices=self.indices[::-1],
             resolved=self.resolved[::-1],
             entries=self.entries[::-1],
+        )
+
+    def as_taught(self) -> "Excerpt":
+        if self.rewording is None:
+            return self
+        return replace(self, query=replace(self.query, question=self.rewording.taught))
+
+    def only(self, places: Sequence[int]) -> "Excerpt":
+        """Return the excerpt with just these of its sentences, counted from its first."""
+        sentences = self.sentences
+        return replace(
+            self,
+            indices=[self.indices[at] for at in places],
+            resolved=[sentences[at] for at in places],
+            entries=[self.entries[at] for at in places if self.entries],
         )
 
     def compacted(self) -> "Excerpt":

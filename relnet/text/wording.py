@@ -127,11 +127,11 @@ def question_templates(excerpts: Sequence[Excerpt]) -> list[str]:
     Only these questions are consulted. A model's own words would hide the new wordings, which are
     those that it gets wrong.
     """
-    templates = find_blanks([Case(one.sentences, one.query.question) for one in excerpts])
+    templates = find_blanks([Case(one.sentences, one.asked) for one in excerpts])
     shown: dict[Phrase, str] = {}
     for one in templates.values():
         shown.setdefault(one.key, one.text())
-    return [shown[templates[excerpt.query.question].key] for excerpt in excerpts]
+    return [shown[templates[excerpt.asked].key] for excerpt in excerpts]
 
 
 def wording_groups(excerpts: Sequence[Excerpt]) -> list[str]:
@@ -142,7 +142,7 @@ def wording_groups(excerpts: Sequence[Excerpt]) -> list[str]:
     openings: dict[Phrase, str] = {}
     for at, excerpt in enumerate(excerpts):
         if sizes[groups[at]] < _MIN_GROUP:
-            bare = Template(excerpt.query.question, 1)
+            bare = Template(excerpt.asked, 1)
             opening = tuple(bare.keys[:_OPENING_WORDS])
             groups[at] = openings.setdefault(opening, bare.text(_OPENING_WORDS))
     sizes = Counter(groups)

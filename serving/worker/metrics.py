@@ -3,7 +3,6 @@ supervisor adds up. That mode can never drop a label, so gauges belong to the su
 """
 
 import collections
-import itertools
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,8 @@ from typing import Any
 
 from prometheus_client import Counter, Histogram
 
+from relnet.confidence.drift import DRIFT_SIGNALS, Usual
+from relnet.doubts import Doubt
 from serving.errors import RequestError
 from serving.protocol import has_room
 from serving.worker.answering import Outcome
@@ -19,8 +20,6 @@ from serving.worker.response import Response, status_of
 
 # The label of a request that names no served task. No task's name starts with "_".
 NO_TASK = "_none"
-LOW_SCORE = 0.5  # Below it, a calibrated answer is more likely wrong than right.
-_SIGNALS = ("unknown_words", "truncated", "low_score")
 
 REQUESTS = Counter(
     "relnet_requests",
@@ -38,36 +37,62 @@ BATCH_SIZE = Histogram(
     "relnet_batch_size", "Requests in each batch.", buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256)
 )
 DRIFT = Counter(
-    "relnet_drift", "Answers with unknown_words, truncated, or a low_score.", ["task", "signal"]
+    "relnet_drift",
+    "Answers with more unknown_words than is usual, truncated, with a low_score, or unsure.",
+    ["task", "signal"],
 )
+EXPECTED_DRIFT = Counter(
+    "relnet_expected_drift",
+    "What relnet_drift would count if requests were like the model's validation.",
+    ["task", "signal"],
+)
+SCORES = Histogram(
+    "relnet_score", "Answers' scores.", ["task"], buckets=(0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+)
+DOUBTS = Counter("relnet_doubts", "Answers with each reason for a low score.", ["task", "doubt"])
 ABSTENTIONS = Counter("relnet_abstentions", "Answers that scored under min_score.", ["task"])
 
 _series: dict[tuple[object, ...], Any] = {}
+_usual: dict[str, Usual] = {}  # By task.
 
 
-def start_at_zero(task: str) -> None:
+def start_at_zero(task: str, usual: Usual) -> None:
     """A rate needs a series that was seen at zero."""
+    _usual[task] = usual
+    _find(SCORES, task)
     _find(REQUESTS, task, "200")
     _find(DURATION, task)
     _find(ABSTENTIONS, task)
     _find(ENTRY_FAILURES, task)
-    for signal in _SIGNALS:
+    for signal in DRIFT_SIGNALS:
         _find(DRIFT, task, signal)
+        _find(EXPECTED_DRIFT, task, signal)
+    for doubt in Doubt:
+        _find(DOUBTS, task, doubt.value)
 
 
 def count_batch(responses: Sequence[tuple[float, Response]]) -> None:
     """Count a batch's responses, each given with the `perf_counter` of its request's arrival."""
     now = time.perf_counter()
     counts: collections.Counter[tuple[Counter, *tuple[str, ...]]] = collections.Counter()
+    answered = collections.Counter[str]()
     for arrival, response in responses:
         for task, outcome in response.outcomes:
             counts.update(_series_of(task or NO_TASK, outcome, response.status))
+            if task and not isinstance(outcome, RequestError):
+                answered[task] += 1
+                if scores := _find(SCORES, task):
+                    scores.observe(outcome["score"])
         for label in {task or NO_TASK for task, _ in response.outcomes}:
             if duration := _find(DURATION, label):
                 duration.observe(now - arrival)
     for (metric, *labels), count in counts.items():
         if counter := _find(metric, *labels):
             counter.inc(count)
+    for task, count in answered.items():
+        for signal, share in _usual.get(task, Usual()).shares.items():
+            if counter := _find(EXPECTED_DRIFT, task, signal):
+                counter.inc(share * count)
     if responses:
         BATCH_SIZE.observe(len(responses))
 
@@ -83,9 +108,11 @@ def _series_of(
         return
     if outcome["abstained"]:
         yield ABSTENTIONS, task
-    shown = (outcome["unknown_words"], outcome["truncated"], outcome["score"] < LOW_SCORE)
-    for signal in itertools.compress(_SIGNALS, shown):
+    shown = len(outcome["unknown_words"]), outcome["truncated"], outcome["score"]
+    for signal in _usual.get(task, Usual()).signals(*shown):
         yield DRIFT, task, signal
+    for doubt in outcome["doubts"]:
+        yield DOUBTS, task, doubt
 
 
 def _find(metric: Counter | Histogram, *labels: str) -> Any:

@@ -41,8 +41,8 @@ class ModelCache:
         self._refusals = {key: why for key, why in self._refusals.items() if why[0] != LOAD_FAILED}
         best = {task: self._best(task, archives) for task, archives in desired.archives.items()}
         self._loaded = {task: found for task, found in best.items() if found}
-        for task in self._loaded:
-            metrics.start_at_zero(task)
+        for task, (_, predictor) in self._loaded.items():
+            metrics.start_at_zero(task, predictor.usual)
         self.models = Models({t: found[1] for t, found in self._loaded.items()}, list(best))
         self._write_status(desired)
         self._serial = desired.serial

@@ -175,7 +175,7 @@ def _parse_options(entry: Mapping[str, Any]) -> Options:
 
 
 def _make_question(task: str, predictor: Predictor, query: Query, options: Options) -> Question:
-    check_excerpt(excerpt := predictor.answerer.select(query).compacted())
+    check_excerpt(excerpt := predictor.answerer.excerpt(query).compacted())
     explain = bool(options.explain)
     seconds = predictor.answerer.seconds(excerpt, explain=explain)
     top_k = options.top_k or 1

@@ -86,6 +86,7 @@ def evaluate(
             assessments.append(assess(scored.label, predictor, scorecard, file, fields))
         row: dict[str, object] = {**scored.names, "version": predictor.version}
         row |= {"accuracy": scorecard.accuracy, "questions": scorecard.questions}
+        row["interval"] = scorecard.interval
         if as_json:
             row["thresholds"] = list(map(dataclasses.asdict, scorecard.thresholds))
             row["by"] = by_name(groups)

@@ -14,6 +14,7 @@ from relnet.data.context_files import read_text, text_of
 from relnet.data.formats import parse_records, read_records
 from relnet.data.paths import data_path
 from relnet.data.records import Fault, RecordParser, gather
+from relnet.doubts import MEANINGS, Doubt
 from relnet.errors import InputError, LimitError
 from relnet.examples import Example
 from relnet.store import DEFAULT_STORE
@@ -142,6 +143,8 @@ def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
         print("abstained; its best guess:")
     for ranked in prediction.reply()["top_k"]:
         print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
+    for doubt in prediction.doubts:
+        log(f"doubt: {doubt}: {MEANINGS[Doubt(doubt)]}")
     if prediction.rule is not None:
         log(f"by rule: {prediction.rule} Entries taken: {prediction.matches:,}.")
     if prediction.evidence is not None:

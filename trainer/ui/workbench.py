@@ -112,7 +112,7 @@ class Workbench:
         story, parser = self._story(predictor, asked.context), predictor.parser()
         question = parser.sentence(check_question(asked.question), "question")
         query = Query(story, question, parser.tokeniser)
-        return answer_view(predictor, predictor.answerer.select(query))
+        return answer_view(predictor, predictor.answerer.excerpt(query))
 
     def rules(self, asked: ModelRequest) -> Json:
         learnt = self._predictor(asked.task, asked.version).rules
@@ -156,7 +156,7 @@ class Workbench:
         examples = self._unlabelled(predictor)
         records = [
             _record(at, one, saved)
-            | {"answers": [answer_view(predictor, predictor.answerer.select(one.query))]}
+            | {"answers": [answer_view(predictor, predictor.answerer.excerpt(one.query))]}
             for at, one in enumerate(examples[asked.start : asked.start + PAGE], asked.start)
         ]
         done = sum(key_of(example) in saved for example in examples)

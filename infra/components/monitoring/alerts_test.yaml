@@ -6,7 +6,7 @@ rule_files: [alerts.yaml]
 evaluation_interval: 1m
 
 tests:
-  - name: A busy fleet that is well, with a task whose stories have always been long
+  - name: A busy fleet that is well, with a task whose stories have always been long and hard
     interval: 1m
     input_series:
       - &ready {series: 'relnet_ready{instance="a"}', values: 1x2000}
@@ -22,6 +22,8 @@ tests:
       - {series: 'relnet_drift_total{task="qa3", signal="unknown_words"}', values: 0+3000x200}
       - {series: 'relnet_drift_total{task="qa3", signal="truncated"}', values: 0x130 0+6000x70}
       - {series: 'relnet_drift_total{task="qa3", signal="low_score"}', values: 0+60x200}
+      - {series: 'relnet_drift_total{task="qa3", signal="unsure"}', values: 0+3000x200}
+      - {series: 'relnet_expected_drift_total{task="qa3", signal="unsure"}', values: 0+2700x200}
       - {series: relnet_last_sync_timestamp_seconds, values: 0+60x200}
       - {series: 'relnet_model_stale{task="qa3"}', values: 0x100 1 0x100}
       - {series: 'relnet_train_exit_status{task="qa3"}', values: 0x90 1x20 0x90}
@@ -130,6 +132,7 @@ tests:
       - *ready
       - *answers
       - {series: 'relnet_drift_total{task="qa3", signal="low_score"}', values: 0+2000x200}
+      - {series: 'relnet_expected_drift_total{task="qa3", signal="low_score"}', values: 0+60x200}
     promql_expr_test:
       - expr: *firing
         eval_time: 30m

@@ -90,14 +90,17 @@ spec:
             action: Find out what clients have changed, add such stories to the data, and train again.
         - alert: RelnetLowScores
           expr: |
-            sum by (namespace, job, task) (increase(relnet_drift_total{signal="low_score"}[1h]))
-              / (sum by (namespace, job, task) (increase(relnet_requests_total{status="200"}[1h])) > 100)
+            (
+              sum by (namespace, job, task, signal) (increase(relnet_drift_total{signal=~"low_score|unsure"}[1h]))
+                - sum by (namespace, job, task, signal) (increase(relnet_expected_drift_total[1h]))
+            ) / ignoring (signal) group_left ()
+              (sum by (namespace, job, task) (increase(relnet_requests_total{status="200"}[1h])) > 100)
             > 0.2
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Over 20% of {{ $labels.task }}'s answers are more likely wrong than right.
-            action: Compare its requests with its training data, and roll back if this began with a new version.
+            summary: The share of {{ $labels.task }}'s answers that are {{ $labels.signal }} is over 20 points above validation's.
+            action: See which of relnet_doubts_total has risen, and roll back if this began with a new version.
     - name: relnet-training
       rules:
         - alert: RelnetTrainingCannotStart

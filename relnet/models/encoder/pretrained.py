@@ -81,6 +81,11 @@ class Encoder:
                 self._remember(one, vectors_WE)
         return [found[one] for one in inputs]
 
+    def meanings(self, sentences: Sequence[Sentence]) -> np.ndarray:
+        """Return a vector of length 1 for each sentence as a whole."""
+        means = np.stack([one.mean(0, np.float32) for one in self.vectors(sentences)])
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
     def _remember(self, one: _Input, vectors_WE: np.ndarray) -> None:
         if one not in self._cache:
             self._cache[one] = vectors_WE

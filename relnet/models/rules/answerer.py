@@ -8,6 +8,7 @@ from itertools import chain, islice
 import msgspec
 import numpy as np
 
+from relnet.doubts import Doubt
 from relnet.examples import Answer
 from relnet.models.encoder.pretrained import Encoder
 from relnet.models.interface import (
@@ -53,6 +54,7 @@ class RuledAnswerer(Answerer):
         embed = partial(_embed, network.encoder) if network.encoder else None
         self.book, self._network, self._router = book, network, Router(book, embed)
         self.tokeniser, self.window = network.tokeniser, network.window
+        self.encoder = network.encoder
 
     def index(self, story: Story) -> None:
         self._index(story)
@@ -70,7 +72,8 @@ class RuledAnswerer(Answerer):
         if (route := self.route(query)) is None:
             return self._network.select(query)
         verdict = apply(route, index := self._index(query.story))
-        if verdict.has_drifted and route.lesson.rule.quotes and not self.book.is_network_brief:
+        has_drifted = Doubt.CHANGED_FORMAT in verdict.doubts
+        if has_drifted and route.lesson.rule.quotes and not self.book.is_network_brief:
             return self._network.select(query)  # It may still find the answer, in other words.
         return _answered(replace(query, story=oldest_first(query.story)), index, verdict)
 
@@ -133,9 +136,7 @@ def with_saved_rules(network: Answerer, saved: Saved) -> Answerer:
 
 
 def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
-    vectors = encoder.vectors(list(map(Tokeniser().tokenise, texts)))
-    means = np.stack([one.mean(0, np.float32) for one in vectors])
-    return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+    return encoder.meanings(list(map(Tokeniser().tokenise, texts)))
 
 
 def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
@@ -156,15 +157,15 @@ def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
         logits=(),
         spans=[query.story.span(one.sentence, one.start, one.end) for one in result.quotes],
         evidence=[weights[at] for at in reversed(indices)],
-        ruling=Ruling(verdict.text, len(result.entries), list(verdict.scores.values())),
+        ruling=Ruling(
+            verdict.text, len(result.entries), list(verdict.scores.values()), verdict.doubts
+        ),
     )
     return _Answered(query, indices, candidates=candidates)
 
 
 def _first(given: Candidates, count: int, explain: bool) -> Candidates:
-    assert given.ruling
     return given._replace(
         answers=given.answers[:count],
         evidence=given.evidence if explain else None,
-        ruling=given.ruling._replace(scores=given.ruling.scores[:count]),
     )

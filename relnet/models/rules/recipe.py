@@ -1,15 +1,16 @@
 """Training rules and a network together, and deciding which of them answers what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import msgspec
 
 from relnet.config import TrainConfig
-from relnet.examples import Dataset, Example
+from relnet.examples import Dataset
 from relnet.models.fitting import Fitted, Fitting
 from relnet.models.interface import Answerer
+from relnet.models.marking import mark
 from relnet.models.rules.answerer import RuledAnswerer
 from relnet.models.rules.book import Book, Lesson
 from relnet.models.rules.learning import learn
@@ -55,20 +56,16 @@ def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Wording]:
     It also wins a tie where a rule only looks something up, since it can follow new phrasing.
     """
 
-    def right(answerer: Answerer, examples: Sequence[Example]) -> int:
-        excerpts = answerer.read(example.query for example in examples)
-        given = answerer.answer_all(excerpts, 1, dataset.metric.unordered)
-        return sum(map(dataset.metric.is_correct, (one.answers[0] for one in given), examples))
-
-    asked = defaultdict[Lesson, list[Example]](list)
-    for example in dataset.valid:
+    network, ruled = (mark(one, dataset.valid, dataset.metric) for one in (model.reference, model))
+    asked = defaultdict[Lesson, list[int]](list)
+    for at, example in enumerate(dataset.valid):
         if route := model.route(example.query):
-            asked[route.lesson].append(example)
-    wordings, first = set[Wording](), dataset.valid[:_FEW_LABELS]
-    is_flawless = len(first) >= _MIN_COMPARED and right(model.reference, first) == len(first)
-    for lesson, examples in asked.items():
-        lead = right(model.reference, examples) - right(model, examples)
-        is_proven = is_flawless or len(examples) >= _MIN_COMPARED
+            asked[route.lesson].append(at)
+    wordings, first = set[Wording](), network.correct[:_FEW_LABELS]
+    is_flawless = len(first) >= _MIN_COMPARED and all(first)
+    for lesson, places in asked.items():
+        lead = sum(network.correct[at] - ruled.correct[at] for at in places)
+        is_proven = is_flawless or len(places) >= _MIN_COMPARED
         if lead > 0 or (lead == 0 and lesson.looks_up and is_proven):
             wordings.update(one.words for one in lesson.wordings)
     return wordings

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relnet.doubts import Doubt
 from relnet.models.rules.blanks import Part, joined
 from relnet.models.rules.book import Asked, Book, Lesson
 from relnet.models.rules.columns import key_of
@@ -18,7 +19,8 @@ from relnet.text.values import Kind
 Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of length 1.
 
 _CLEAR_LIKENESS, _CLEAR_LEAD = 0.5, 0.1  # Of a new wording to a known one, and over the next best.
-_CLEAR, _SWAPPED, _UNCLEAR, _ODD_VALUE = 0.8, 0.5, 0.25, 0.5  # What is left of the score.
+_REWORDED = (Doubt.NEW_QUESTION_WORDING,)
+_UNTAUGHT = (*_REWORDED, Doubt.UNTAUGHT_QUESTION)
 _FOUND_BONUS = 0.15
 _FEW_LABELS = 30  # From which the network will not have learnt a kind of question either.
 _TIMES = (Kind.TIME, Kind.DATE)
@@ -28,8 +30,7 @@ _LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may
 class Route(NamedTuple):
     lesson: Lesson
     blanks: list[Part]
-    sureness: float  # That the question means this rule.
-    is_known_wording: bool
+    doubts: tuple[Doubt, ...]  # That the question means this rule.
 
 
 class Router:
@@ -52,8 +53,8 @@ class Router:
             blanks = fill(asked.words, parts)
             if blanks is not None and is_like(blanks, asked.blanks):
                 is_usual = all(map(_suits, blanks, asked.blanks))
-                sureness = 1 if is_usual else _ODD_VALUE
-                return Route(lesson, blanks, sureness, True) if lesson else None
+                doubts = () if is_usual else (Doubt.UNUSUAL_VALUE,)
+                return Route(lesson, blanks, doubts) if lesson else None
         return self._nearest(parts, read)
 
     def _nearest(self, parts: Sequence[Part], read: Callable[[], Index]) -> Route | None:
@@ -80,11 +81,9 @@ class Router:
         others = scores[[self._known[at][1] is not lesson for at, *_ in options]]
         lead = scores[best] - others.max(initial=0)
         if likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and bonus >= 0:
-            return Route(
-                lesson, blanks, _SWAPPED if _swaps(words, asked, lesson) else _CLEAR, False
-            )
+            return Route(lesson, blanks, _UNTAUGHT if _swaps(words, asked, lesson) else _REWORDED)
         is_best_guess = self._book.is_network_brief or lesson.labels < _FEW_LABELS
-        return Route(lesson, blanks, _UNCLEAR, False) if is_best_guess else None
+        return Route(lesson, blanks, _UNTAUGHT) if is_best_guess else None
 
     def _readings(
         self, asked: Asked, lesson: Lesson | None, parts: Sequence[Part], read: Callable[[], Index]

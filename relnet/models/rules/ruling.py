@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from relnet.doubts import Doubt
 from relnet.examples import Answer
 from relnet.models.rules.describing import describe
 from relnet.models.rules.index import Index
@@ -9,15 +10,13 @@ from relnet.models.rules.routing import Route
 from relnet.models.rules.running import MAX_ITEMS, Result, is_absent, run
 
 _SUREST = 0.99
-_DRIFTED, _ABSENT_AS_BEFORE, _CUT = 0.25, 0.75, 0.25  # What is left of the score.
-_UNKNOWN_NAME, _SKIPPED = 0.75, 0.5
 
 
 class Verdict(NamedTuple):
     result: Result
     text: str  # The rule in words, with any reason to doubt it.
     scores: dict[Answer, float]  # The rule's own answer, and then those of its rivals.
-    has_drifted: bool  # Every training story had entries of its form, and this one has none.
+    doubts: list[Doubt]
 
 
 def apply(route: Route, index: Index) -> Verdict:
@@ -28,31 +27,36 @@ def apply(route: Route, index: Index) -> Verdict:
     for rival in lesson.rivals:
         # Rivals are often near copies of each other, so only the likeliest speaks for an answer.
         votes.setdefault(run(rival.rule, index, index.recent, blanks).answer, rival.weight)
-    score = _SUREST * lesson.trust * route.sureness / result.ties
+    score = _SUREST * lesson.trust / result.ties
     score *= (lesson.fitted + 2) / (lesson.labels + 2)
-    notes = [] if route.is_known_wording else ["The question's wording is new."]
-    if route.is_known_wording and route.sureness < 1:
+    doubts, notes = list(route.doubts), list[str]()
+
+    def doubt(reason: Doubt, note: str) -> None:
+        doubts.append(reason)
+        notes.append(note)
+
+    if Doubt.NEW_QUESTION_WORDING in doubts:
+        notes.append("The question's wording is new.")
+    if Doubt.UNUSUAL_VALUE in doubts:
         notes.append("A value in the question is unlike those of training.")
     names = [blank.text for blank in blanks if not blank.is_value]
     lacks_form = not len(result.entries) and is_absent(lesson.rule, index, index.entries)
-    has_drifted = lacks_form and not lesson.is_sometimes_absent
     if lacks_form:
-        score *= _DRIFTED if has_drifted else _ABSENT_AS_BEFORE
-        notes.append("No entry has this form, so the format may have changed.")
+        reason = Doubt.NO_MATCH if lesson.is_sometimes_absent else Doubt.CHANGED_FORMAT
+        doubt(reason, "No entry has this form, so the format may have changed.")
     elif not len(result.entries) and not lesson.is_sometimes_empty and names:
-        score *= _UNKNOWN_NAME  # It may be a word of the question, and no name at all.
-        notes.append(f'No entry matches "{names[0]}".')
+        # It may be a word of the question, and no name at all.
+        doubt(Doubt.NO_MATCH, f'No entry matches "{names[0]}".')
     if result.skipped and not (lesson.sometimes_skips or lacks_form):
-        score *= _SKIPPED
-        notes.append(f"The value could not be read in {result.skipped:,} of the entries.")
+        note = f"The value could not be read in {result.skipped:,} of the entries."
+        doubt(Doubt.UNREAD_VALUES, note)
     if len(votes) > 1:
-        notes.append("Another rule fits the labels too, and gives another answer.")
+        doubt(Doubt.CLOSE_CALL, "Another rule fits the labels too, and gives another answer.")
     if result.ties > 1:
-        notes.append(f"{result.ties:,} answers tie.")
+        doubt(Doubt.CLOSE_CALL, f"{result.ties:,} answers tie.")
     if result.is_cut:
-        score *= _CUT
-        notes.append(f"The list is cut at {MAX_ITEMS:,} items.")
+        doubt(Doubt.CUT_LIST, f"The list is cut at {MAX_ITEMS:,} items.")
     text = " ".join([describe(lesson.rule, [blank.text for blank in blanks]), *notes])
     known = votes if is_whole else {result.answer: 1.0}
     scores = {answer: score * vote / sum(votes.values()) for answer, vote in known.items()}
-    return Verdict(result, text, scores, has_drifted)
+    return Verdict(result, text, scores, doubts)

@@ -1,10 +1,23 @@
 """Marking the answers of a model that has no scores yet, or whose scores do not matter."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from relnet.confidence.calibration import Answered
 from relnet.examples import ExactMatch, Example
-from relnet.models.interface import Answerer
+from relnet.models.interface import Answerer, Candidates
+from relnet.text.excerpt import Excerpt
+
+
+class Answered(NamedTuple):
+    """Labelled questions: what a model read of each, what it gave, and whether that was right."""
+
+    excerpts: list[Excerpt]
+    given: list[Candidates]
+    correct: list[bool]
+
+    @property
+    def accuracy(self) -> float:
+        return sum(self.correct) / len(self.correct)
 
 
 def mark(model: Answerer, examples: Sequence[Example], metric: ExactMatch) -> Answered:
