@@ -53,7 +53,7 @@ class Releases:
 
     def promote(self, *, corrupt: bool = False) -> None:
         old = self._archive.description
-        calibration = old.calibration | {"temperature": 2 + len(self.expected) / 4}
+        calibration = old.calibration | {"ceiling": 0.9 - len(self.expected) / 100}
         description = dataclasses.replace(old, version=new_version(), calibration=calibration)
         archive = dataclasses.replace(self._archive, description=description)
         if corrupt:  # Whole as a file, so that it gets as far as the workers.

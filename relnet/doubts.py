@@ -9,8 +9,8 @@ SURE = 0.9  # From this score, no doubts are given.
 class Doubt(StrEnum):
     UNTAUGHT_QUESTION = "untaught_question"
     NEW_QUESTION_WORDING = "new_question_wording"
-    UNRELATED_QUESTION = "unrelated_question"
     MISSING_SUBJECT = "missing_subject"
+    UNRELATED_QUESTION = "unrelated_question"
     NEW_STORY_WORDING = "new_story_wording"
     UNREAD_MENTIONS = "unread_mentions"
     LONG_STORY = "long_story"

@@ -80,6 +80,13 @@ def test_it_follows_wording_that_training_never_had(model):
     assert sum(right) >= 0.8 * len(right)
 
 
+def test_a_new_wording_scores_by_how_near_it_is_to_a_taught_one(model):
+    near, far = (model.ask(STORY, one) for one in ("Who's got ORD-1001?", "Is ORD-1001 fragile?"))
+
+    assert (near.answer, near.score > 0.5) == ("Chen Berg", True)
+    assert (far.score < 0.3, far.doubts[0]) == (True, "untaught_question")
+
+
 def test_the_revision_is_pinned_and_the_same_run_is_not_repeated(store, model):
     pinned = model.archive.description.training["settings"]["encoder"]
 

@@ -9,7 +9,7 @@ import pytest
 import relnet
 from relnet.archive.archive import Archive
 from relnet.archive.fingerprint import archive_fingerprint
-from relnet.confidence.calibration import Factors
+from relnet.confidence.earlier_scores import Factors
 from relnet.models.recurrent.compiled import library
 from relnet.models.recurrent.selection.background import Background
 from relnet.store import open_store

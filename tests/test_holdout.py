@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 import relnet
 from relnet.archive.fingerprint import data_hash
 from relnet.archive.versions import new_version
-from relnet.confidence.calibration import Answered
 from relnet.data.holdout import TooFewStories, make_dataset, split_as
 from relnet.data.joint import join
 from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
 from relnet.examples import Holdout
+from relnet.models.marking import Answered
 from relnet.release import scores
 from relnet.release.gate import Gate
 from relnet.release.promotion import release

@@ -44,4 +44,7 @@ def test_it_covers_the_models_their_training_and_their_text():
     names = {".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths}
 
     # The encoder that this fetches has a hash of its own in the fingerprint.
-    assert names - learner_modules().keys() == {"relnet.models.encoder.hub"}
+    assert names - learner_modules().keys() == {
+        "relnet.models.encoder.hub",
+        "relnet.confidence.earlier_scores",
+    }

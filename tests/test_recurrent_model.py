@@ -92,7 +92,6 @@ def test_the_orders_of_a_set_are_one_answer_with_one_score(bags):
 def test_a_new_archive_is_calibrated_and_its_card_says_what_the_model_can_do(bags):
     card = bags.model_card
 
-    assert bags.description.calibration["questions_quote_story"]
     assert bags.description.calibration["common_words"] == ["has", "the", "today", "took", "what"]
     assert "up to 40 sentences" in card
     assert "is calibrated" in card

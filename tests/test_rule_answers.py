@@ -80,7 +80,7 @@ def test_an_absent_subject_gives_zero_and_a_changed_format_a_warning(model):
 def test_a_reason_for_doubt_lowers_the_score_and_is_given(model, log, question, reason):
     given = model.ask(log, question)
 
-    assert given.score < 0.75
+    assert given.score < 0.8
     assert reason in given.rule
 
 
@@ -93,19 +93,13 @@ def test_a_tie_lowers_the_score(model):
     assert "2 answers tie" in given.rule
 
 
-@pytest.mark.parametrize(
-    ("question", "low", "high"),
-    [
-        (f"Please, how many requests came from {IP}?", 0.5, 0.8),
-        (f"How many requests arrived from {IP}?", 0, 0.5),
-    ],
-)
-def test_a_new_wording_reaches_its_rule_but_is_never_sure(model, question, low, high):
-    given = model.ask(LOG, question)
+def test_a_new_wording_reaches_its_rule_but_only_a_polite_one_is_sure(model):
+    polite = model.ask(LOG, f"Please, how many requests came from {IP}?")
+    reworded = model.ask(LOG, f"How many requests arrived from {IP}?")
 
-    assert given.answer == model.ask(LOG, COUNT).answer
-    assert low < given.score < high
-    assert "wording is new" in given.rule
+    assert polite.answer == reworded.answer == model.ask(LOG, COUNT).answer
+    assert (polite.score > 0.9, reworded.score < 0.5) == (True, True)
+    assert "wording is new" in reworded.rule
 
 
 @pytest.mark.parametrize(

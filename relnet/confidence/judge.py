@@ -40,7 +40,7 @@ PRIORS: dict[str, tuple[float, float]] = {
     Doubt.MISSING_SUBJECT: (-12.0, 1.0),
     Doubt.UNREAD_MENTIONS: (-8.0, 2.0),
     Doubt.LONG_STORY: (-2.0, 1.5),
-    Doubt.UNUSUAL_ANSWER: (-5.0, 1.0),
+    Doubt.UNUSUAL_ANSWER: (-7.0, 1.0),
     Signal.RULE: (0.0, 0.5),
     Signal.RULE_MARGIN: (1.0, 0.1),
     Doubt.NEW_QUESTION_WORDING: (-3.2, 1.0),
@@ -81,6 +81,8 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         own = given.ruling.scores if given.ruling else signals.shares(given.logits)
         values = self.of_answer(model, excerpt, words, given)
         right = self.chance(values) * (1 if given.ruling else self.ceiling)
+        if given.ruling and own[0] <= 0.5:  # No label can make a tie better than a toss-up.
+            right = min(right, own[0])
         if Doubt.NEW_STORY_WORDING in values and not model.encoder:
             right *= _NEW_WORDS_SHARE
         understood = self.chance(of_question(model, excerpt, given)) if excerpt.rewording else 1
