@@ -8,6 +8,7 @@ from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 if TYPE_CHECKING:
     from relnet.answering.evidence import Evidence
     from relnet.answering.frames import to_frame
+    from relnet.answering.history import History
     from relnet.answering.loading import load, load_archive
     from relnet.answering.prediction import Prediction
     from relnet.answering.predictor import Predictor
@@ -28,6 +29,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "Comparison": "relnet.evaluation.comparison",
     "DataCheck": "relnet.evaluation.data_check",
+    "History": "relnet.answering.history",
     "LearntRule": "relnet.models.interface",
     "Pick": "relnet.evaluation.picking",
     "Scorecard": "relnet.evaluation.scorecard",
@@ -48,6 +50,7 @@ __all__ = [
     "Comparison",
     "DataCheck",
     "Evidence",
+    "History",
     "InputError",
     "LearntRule",
     "ModelRefused",

@@ -43,12 +43,18 @@ class ServeConfig(Options):
     workers: int | None = option(None, "Processes: one a core, up to 4.", least=1, most=64)
     queue_size: int = option(QUEUE_SIZE, "Requests that may wait for a worker.", least=1, most=8192)
     max_body_kib: int = option(MAX_BODY_KIB, "The largest request, in KiB.", least=1, most=65_536)
-    poll_seconds: float = option(10, "How often to look at the store.", least=0.1, most=86_400)
+    poll_seconds: float = option(
+        10, "How often to look at the store and S3 histories.", least=0.1, most=86_400
+    )
     drain_seconds: float = option(5, "How long to serve after SIGTERM.", most=3_600)
     # TorchServe itself gives up on a batch after 120 s.
     hang_seconds: float = option(
         15, "How long until a stuck worker is replaced.", least=1, most=120
     )
+    histories: str | None = option(None, "A folder or S3 prefix of logs that requests may name.")
+    history_memory_mib: int = option(2_048, "For all histories together.", least=64)
+    api_key_file: str | None = option(None, "Require one of its keys, as a Bearer token.")
+    histories_without_keys: bool = option(False, "Let anyone beyond loopback ask about histories.")
 
     @cached_property
     def batching(self) -> Batching:

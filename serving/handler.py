@@ -4,11 +4,13 @@ Archives name this module, and TorchServe requires that it define exactly one cl
 """
 
 import gc
+import hmac
 import logging
 import os
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +22,8 @@ from relnet.archive.archive import Archive
 from relnet.config import DeviceName
 from relnet.errors import InputError
 from relnet.runtime.process import keep_freed_memory
+from serving.api_keys import ApiKeys
+from serving.errors import Unauthorized
 from serving.protocol import (
     PROBE_HEADER,
     VISIBLE_DEVICES,
@@ -31,6 +35,7 @@ from serving.protocol import (
 from serving.worker import metrics
 from serving.worker.answering import prepare_torch
 from serving.worker.body import Body, Item
+from serving.worker.forwarding import with_history_answers
 from serving.worker.model_cache import ModelCache
 from serving.worker.presence import Presence
 from serving.worker.request import Models, Request, RequestReader
@@ -52,6 +57,8 @@ class Handler:
         self._arrivals: dict[str, float] = {}  # The time of each request without a reply yet.
         self._default_task: str | None = None
         self._probe_token: str | None = None
+        self._keys: ApiKeys | None = None
+        self._has_histories = False
 
     def initialize(self, context: "Context") -> None:
         keep_freed_memory()
@@ -62,8 +69,11 @@ class Handler:
         if (path := folder / WORKER_CONFIG_FILE).exists():
             shared = self._follow(msgspec.json.decode(path.read_bytes(), type=WorkerConfig))
             if (context.model_yaml_config or {}).get("continuousBatching"):
-                presence = Presence(shared)
-                self._background = Scheduler(presence), presence
+                presence, forward = (
+                    Presence(shared),
+                    partial(with_history_answers, shared.histories),
+                )
+                self._background = Scheduler(presence, forward), presence
         else:  # A stock TorchServe was given one archive, and has unpacked it here.
             predictor = Predictor(Archive.read(folder))
             self._models = lambda: Models({predictor.task: predictor}, [predictor.task])
@@ -71,7 +81,9 @@ class Handler:
     def handle(self, batch: list[Item], context: "Context") -> list[bytes]:
         """Give each request its own status and reply, or hold it for a later batch."""
         ids = context.request_ids if self._background else [str(n) for n in range(len(batch))]
-        items = {ids[index]: Body(item) for index, item in enumerate(batch)}
+        if self._keys:
+            self._keys.reload()
+        items = {ids[index]: self._body(item, index, context) for index, item in enumerate(batch)}
         now = time.perf_counter()
         self._arrivals = {key: self._arrivals.get(key, now) for key in items}
         if self._background:
@@ -86,6 +98,8 @@ class Handler:
             # Users' text in the status phrase would kill the worker.
             context.set_response_status(response.status, HTTPStatus(response.status).phrase, index)
             context.set_response_content_type(index, "application/json")
+            if response.status == Unauthorized.status:
+                context.set_response_header(index, "WWW-Authenticate", "Bearer")
             bodies[index] = response.body
             if not self._is_probe(index, context):
                 counted.append((self._arrivals[key], response))
@@ -93,10 +107,11 @@ class Handler:
         return bodies
 
     def _follow(self, worker_config: WorkerConfig) -> SharedFolder:
-        self._default_task, self._probe_token = (
-            worker_config.default_task,
-            worker_config.probe_token,
-        )
+        self._default_task = worker_config.default_task
+        self._probe_token = worker_config.probe_token
+        self._has_histories = worker_config.has_histories
+        if worker_config.api_key_file:
+            self._keys = ApiKeys(Path(worker_config.api_key_file))
         logging.disable(logging.INFO)  # TorchServe's lines for each batch, which Java would drop.
         buffer_reads()
         os.environ.pop(VISIBLE_DEVICES, None)  # Java's stand-in. CUDA has not yet read it.
@@ -122,16 +137,27 @@ class Handler:
             with presence.working():
                 responses = scheduler.submit(scheduler.read(items, self._parse))
             responses |= scheduler.collect(items)
+            if not responses:  # One may have just been read, and need not wait for the next batch.
+                with presence.working():
+                    responses = scheduler.submit(scheduler.read(items, self._parse))
         finally:
             presence.end_batch(is_holding=bool(items.keys() - responses.keys()))
         return responses
 
     def _parse(self, body: Body) -> Request:
-        return RequestReader(self._models(), self._default_task).read(body)
+        return RequestReader(self._models(), self._default_task, self._has_histories).read(body)
+
+    def _body(self, item: Item, index: int, context: "Context") -> Body:
+        """A stranger's is never parsed."""
+        if self._keys is None or self._is_probe(index, context):
+            return Body(item)
+        if self._keys.accept(context.get_all_request_header(index)):
+            return Body(item)
+        return Body({}, Unauthorized("send a valid key, as the header 'Authorization: Bearer KEY'"))
 
     def _is_probe(self, index: int, context: "Context") -> bool:
-        token = context.get_request_header(index, PROBE_HEADER)
-        return token is not None and token == self._probe_token
+        token, own = context.get_request_header(index, PROBE_HEADER), self._probe_token
+        return bool(token and own and token.isascii() and hmac.compare_digest(token, own))
 
 
 def _device(name: DeviceName) -> "torch.device | str":

@@ -34,3 +34,11 @@ def check_cost(seconds: float, questions: int) -> None:
             f"the request's first {questions:,} questions are over an estimated {MAX_SECONDS} s "
             "of work, which is the limit; send fewer at a time"
         )
+
+
+def check_reply_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise TooLarge(
+            f"the reply would be over {MAX_REPLY_BYTES // 2**20} MiB, which is the limit; send "
+            "fewer questions or shorter sentences"
+        )

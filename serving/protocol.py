@@ -1,4 +1,4 @@
-"""What the supervisor and its workers tell each other, through files in the server's folder."""
+"""What the server's processes tell each other, mostly through files in its folder."""
 
 import contextlib
 import fcntl
@@ -26,6 +26,29 @@ class WorkerConfig:
     probe_token: str  # Secret, so that no client can keep its requests out of the metrics.
     device: str = "cpu"
     visible_devices: str | None = None  # The user's value, which Java may be unable to read.
+    api_key_file: str | None = None
+    has_histories: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryJob:
+    """What the supervisor tells the process of one history."""
+
+    root: str
+    name: str
+    archive: str  # The model's file.
+    address: str  # Where it is to take questions.
+    poll_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryStatus:
+    """What that process reports, after each look at its log."""
+
+    read_at: float = 0  # The Unix time at which it last had all of the log. 0 while it loads.
+    is_outdated: bool = False  # The log was rewritten, so a new process must read it.
+    fault: str | None = None  # Why the last look failed.
+    error: tuple[str, str] | None = None  # The type and message with which it has given up.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +86,7 @@ class SharedFolder:
         # An empty file for each worker. Its time is the heartbeat, and it is locked while busy.
         self.workers = folder / "workers"
         self.holding = folder / "holding"  # Locked between batches by workers that hold requests.
+        self.histories = folder / "keeper"  # A socket, which gives the address of each history.
 
     def create(self) -> Self:
         self.archives.mkdir(parents=True)

@@ -34,6 +34,7 @@ class _AboutStory(Options, kw_only=True):
     # `relnet.data.records` checks these and the questions, as it does in a file.
     context: Annotated[str | list[str | Message], Meta(description="The story.")] = ""
     messages: Annotated[list[Message], Meta(description="In place of `context`: a chat.")] = []
+    history: Annotated[str | None, Meta(description="In place of `context`: a log's name.")] = None
     id: Annotated[RecordId | None, Meta(description="Given back in the reply.")] = None
 
 

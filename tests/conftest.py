@@ -28,6 +28,7 @@ SERVING = {
     "encoder",
     "end_to_end",
     "fair_serving",
+    "history_serving",
     "http",
     "live_models",
     "load",

@@ -105,7 +105,7 @@ def test_records_that_are_in_no_file_and_requests_read_none(folder, monkeypatch)
 
     with pytest.raises(api.InputError, match="only from records that are in a file"):
         model.ask_many([record])
-    assert "reads no 'context_file'" in str(read_request(record, model).entries[0].asked)
+    assert "reads no 'context_file'" in str(read_request(record, model).entries[0].asked[0])
 
 
 def test_predict_asks_about_a_file_or_standard_input(folder):

@@ -98,7 +98,9 @@ def test_only_the_words_that_are_read_count_towards_the_limit():
         predictor = Predictor(ARCHIVE)
         answerer = predictor.answerer
         answerer.selector = msgspec.structs.replace(answerer.selector, window=window)
-        return read_request(costly_body("demo-where", sentences, 200), predictor).entries[0].asked
+        return (
+            read_request(costly_body("demo-where", sentences, 200), predictor).entries[0].asked[0]
+        )
 
     assert question(40, 200).seconds == question(40, 40).seconds
     assert question(200, MAX_WORDS_READ // 200).seconds > question(40, 40).seconds
@@ -113,7 +115,7 @@ class Lanes:
         self.jobs, self.gate = [], threading.Event()
         monkeypatch.setattr(scheduler, "answer", self._answer)
         self.shared = SharedFolder(folder / "shared").create()
-        self.scheduler = scheduler.Scheduler(Presence(self.shared))
+        self.scheduler = scheduler.Scheduler(Presence(self.shared), forward=None)
         (self._question,) = read_request(WHERE, Predictor(ARCHIVE)).questions
 
     def submit(self, costs):

@@ -97,7 +97,7 @@ def test_a_number_is_text_in_a_file_but_refused_in_python_and_over_http(over_htt
     with pytest.raises(InputError, match=f"'{field}' must be text"):
         RecordParser(labelled=False).record(record)
     with pytest.raises(InvalidField, match=f"'{field}' must be text"):
-        raise over_http(record).asked
+        raise over_http(record).asked[0]
 
 
 def test_other_fields_are_kept_with_their_types():

@@ -19,7 +19,27 @@ class Ranked(NamedTuple):
     score: float
 
 
-class SpanReply(TypedDict):
+class Line(NamedTuple):
+    part: str
+    line: int  # From 1.
+
+
+class AsOf(TypedDict):
+    """How much of a history was read: up to `line` of `part`. At `time`, that was all of it."""
+
+    part: str
+    line: int
+    lines: int
+    bytes: int
+    time: str
+
+
+class _InHistory(TypedDict, total=False):
+    part: str
+    line: int
+
+
+class SpanReply(_InHistory):
     """Where a copied item stands: characters of `context`, or of its entry `index` in a list."""
 
     index: int
@@ -32,7 +52,7 @@ class RankedReply(TypedDict):
     score: float
 
 
-class EvidenceReply(TypedDict):
+class EvidenceReply(_InHistory):
     """A sentence that the answer rests on, and its share of the weight of those read."""
 
     index: int
@@ -59,6 +79,7 @@ class Reply(TypedDict):
     rule: NotRequired[str]
     matches: NotRequired[int]
     evidence: NotRequired[list[EvidenceReply]]
+    as_of: NotRequired[AsOf]
 
 
 def abstains(score: float, doubts: Sequence[str], min_score: float) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from relnet.answering.evidence import select_evidence
+from relnet.answering.history import History
 from relnet.answering.prediction import Prediction, abstains
 from relnet.answering.prepared import PreparedStory
 from relnet.archive.archive import Archive
@@ -16,6 +17,8 @@ from relnet.confidence.drift import Usual
 from relnet.confidence.earlier_scores import Calibration
 from relnet.confidence.judge import Judge
 from relnet.config import ModelName
+from relnet.data.histories import root_at
+from relnet.data.paths import data_path
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
@@ -122,6 +125,13 @@ class Predictor:
     def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
         """Read a story once, so that each question about it costs little however long it is."""
         return PreparedStory(self.answerer, self.answer_excerpts, context)
+
+    def follow(self, path: str | PathLike[str]) -> History:
+        """Read a log that is still being written: a file, or a folder or S3 prefix of parts."""
+        whole = data_path(fspath(path)).resolve()
+        history = History(self.prepare, root_at(whole.parent), whole.name)
+        history.refresh()
+        return history
 
     def predict_examples(
         self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False

@@ -33,6 +33,15 @@ class PreparedStory:
         """The whole story so far, into which `spans` and `evidence` point."""
         return self._story.context
 
+    def start_of(self, sentence: int) -> int:
+        """Return where a sentence starts in running text."""
+        return self._story.span(sentence, 0, 1).start
+
+    def warm_up(self) -> None:
+        """Ask about its last sentence, since some indexes are built only on first use."""
+        for sentence in self._story[-1:]:
+            self.ask(sentence.text)
+
     def extend(self, context: str | Sequence[str]) -> None:
         """Add entries to a list, or lines to running text. If one is refused, none is added."""
         checked = check_context(context)

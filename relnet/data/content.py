@@ -8,7 +8,7 @@ from functools import cached_property
 
 from relnet.errors import InputError, LimitError
 
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 # Stories compress 5 to 50 times, and a decompression bomb 1,000 times or more.
 MAX_RATIO = 200
 FREE_BYTES = 32 * 2**20  # Up to this size, any ratio is harmless.
@@ -37,7 +37,7 @@ def stripped(line: str) -> str:
 
 def decompress(data: bytes, name: str) -> bytes:
     """Undo gzip, whatever the file's name."""
-    if not data.startswith(_GZIP):
+    if not data.startswith(GZIP):
         return data
     packed, unpacked = io.BytesIO(data), io.BytesIO()
     try:

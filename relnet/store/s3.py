@@ -55,6 +55,30 @@ class S3Objects:
     def get(self, key: str) -> bytes | None:
         return self._get_tagged(key)[0]
 
+    def get_range(self, key: str, start: int, end: int) -> bytes:
+        """Return fewer bytes, or none, if the object is shorter or has gone."""
+        where = {"Bucket": self._bucket, "Key": self._prefix + key}
+        with self._explained("read"):
+            try:
+                response = self._client.get_object(**where, Range=f"bytes={start}-{end - 1}")
+            except exceptions.ClientError as error:
+                if error.response.get("Error", {}).get("Code") in ("NoSuchKey", "InvalidRange"):
+                    return b""
+                raise
+            with closing(response["Body"]) as body:
+                return bytes(body.read())
+
+    def describe(self, start: str, most: int | None = None) -> list[tuple[str, int, str]]:
+        """Return the key, size and ETag of each object whose key starts like this."""
+        paginator = self._client.get_paginator("list_objects_v2")
+        limits = {"MaxItems": most, "PageSize": most}
+        with self._explained("list"):
+            pages = paginator.paginate(
+                Bucket=self._bucket, Prefix=self._prefix + start, PaginationConfig=limits
+            )
+            found = filter(None, pages.search("Contents[].[Key, Size, ETag]"))
+            return [(key.removeprefix(self._prefix), size, tag) for key, size, tag in found]
+
     def put(self, key: str, data: bytes) -> None:
         with self._explained("write to"):
             self._upload(key, data, {})

@@ -24,7 +24,10 @@ def describe(config: ServeConfig) -> Json:
         "info": {"title": "relnet", "version": relnet.__version__},
         "servers": _servers(config.port),
         "paths": {PREDICTION_PATH: {"post": _prediction(config)}} | _operations(config),
-        "components": {"schemas": _schemas()},
+        "components": {
+            "schemas": _schemas(),
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 
@@ -70,6 +73,7 @@ def _prediction(config: ServeConfig) -> Json:
     return {
         "operationId": "predict",
         "summary": "Answer questions about stories",
+        "security": [{"key": []}] if config.api_key_file else [],
         "requestBody": body | {"required": True},
         "responses": responses,
     }

@@ -8,14 +8,20 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from ipaddress import ip_address
+from pathlib import Path
 from typing import NoReturn
+
+from prometheus_client.registry import Collector
 
 from relnet.errors import InputError, RelnetError
 from relnet.store import Store
+from serving.api_keys import read_keys
 from serving.config import FINISH_SECONDS, ServeConfig
 from serving.protocol import VISIBLE_DEVICES, SharedFolder, WorkerConfig, has_room
 from serving.supervisor.frontend import NO_ANSWER, Frontend
 from serving.supervisor.gauges import Gauges
+from serving.supervisor.histories import Histories
 from serving.supervisor.network import check_free, resolve
 from serving.supervisor.ops import ops_server
 from serving.supervisor.scratch import REMEDY, scratch_folder
@@ -175,6 +181,7 @@ def running_server(
 ) -> Iterator[Supervisor]:
     """Serve until the block ends. It begins at once, before the server is ready."""
     address = resolve(config.host)
+    key_file = _checked_key_file(config, address)
     check_free(address, config.port, "--port")
     check_free(address, config.ops_port, "--ops-port")
     with ExitStack() as stack:
@@ -187,7 +194,13 @@ def running_server(
             probe_token=secrets.token_hex(16),
             device=config.device,
             visible_devices=os.environ.get(VISIBLE_DEVICES),
+            api_key_file=key_file,
+            has_histories=config.histories is not None,
         )
+        collectors = list[Collector]()
+        if config.histories is not None:
+            collectors.append(histories := Histories(shared, config, log))
+            stack.enter_context(histories.running())
         torchserve = TorchServe(folder, worker_config, config, address=address, metrics=metrics)
         stack.callback(torchserve.stop)
         frontend = Frontend(torchserve.ports, worker_config.probe_token)
@@ -196,6 +209,19 @@ def running_server(
         supervisor = Supervisor(torchserve, frontend, shared, config, log)
         sync = Sync(store, shared, config, log)
         stack.enter_context(sync.running())
-        collectors = (Gauges(supervisor, shared, sync), frontend)
+        collectors += Gauges(supervisor, shared, sync), frontend
         stack.enter_context(ops_server(address, config, supervisor, metrics, collectors))
         yield supervisor
+
+
+def _checked_key_file(config: ServeConfig, address: str) -> str | None:
+    if config.api_key_file is not None:
+        read_keys(path := Path(config.api_key_file).absolute())
+        return str(path)
+    is_open = config.histories is not None and not ip_address(address).is_loopback
+    if is_open and not config.histories_without_keys:
+        raise InputError(
+            f"on --host {config.host}, anyone who can reach the server could read --histories; "
+            "give --api-key-file, or --histories-without-keys if a proxy checks who asks"
+        )
+    return None

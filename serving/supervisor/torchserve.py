@@ -151,7 +151,7 @@ def _settings(ports: Ports, others: list[int], config: ServeConfig) -> dict[str,
         "load_models": f"{MODEL_NAME}.mar",
         "enable_model_api": "false",
         "allowed_urls": "none",
-        # Its tokens differ between replicas and expire. Authentication belongs in front.
+        # Its tokens differ between replicas and expire. The handler checks our own keys.
         "disable_token_authorization": "true",
         "metrics_address": f"http://{LOOPBACK}:{ports.metrics}",
         "metrics_mode": "prometheus",
@@ -187,16 +187,22 @@ def _command(folder: Path, config: ServeConfig) -> list[str]:
     ]
 
 
+def python_settings() -> dict[str, str]:
+    """A child may start in another folder, and must find this code even if it is not installed."""
+    paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "OMP_NUM_THREADS": "1",  # More would fight TorchServe's own threads for the cores.
+    }
+
+
 def _environment(folder: Path, metrics: Path) -> dict[str, str]:
     # Workers have no use for the store's keys, and TS_* would override the settings.
     kept = {key: value for key, value in os.environ.items() if not key.startswith(("AWS_", "TS_"))}
-    # Workers start in another folder, and must find this code even if it is not installed.
-    paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])]
     return kept | {
-        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        **python_settings(),
         "PROMETHEUS_MULTIPROC_DIR": str(metrics),
         "TMPDIR": str(folder / "tmp"),
-        "OMP_NUM_THREADS": "1",  # More would fight TorchServe's own threads for the cores.
         # Java dies of a UUID here, and runs nvidia-smi if it is empty. Workers restore the value.
         VISIBLE_DEVICES: "0",
     }

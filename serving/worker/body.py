@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from relnet.columns import Columns
+from relnet.data.content import GZIP
 from serving.errors import InvalidField, NotJson, RequestError
 
 Item = Mapping[str, Any]  # What TorchServe hands over for one request.
@@ -14,20 +15,21 @@ Json = dict[str, Any] | list[Any]
 ONE_OBJECT = "one JSON object, with 'context' and 'question'"
 COLUMNS = Columns()
 
-_GZIP = b"\x1f\x8b"
 _QUESTION_BYTES = 256  # A question takes about as long to read as this much of a story.
 
 
 class Body:
     """It is parsed at most once, whether for its cost or for its questions."""
 
-    __slots__ = ("_item", "_json")
+    __slots__ = ("_item", "_json", "_refusal")
 
-    def __init__(self, item: Item) -> None:
-        self._item = item
+    def __init__(self, item: Item, refusal: RequestError | None = None) -> None:
+        self._item, self._refusal = item, refusal
         self._json: Json | None = None
 
     def json(self) -> Json:
+        if self._refusal:
+            raise self._refusal
         if self._json is None:
             self._json = _parse(self._item)
         return self._json
@@ -63,7 +65,7 @@ def _parse(item: Item) -> Json:
         # TorchServe splits a form into fields, and a form is what plain `curl -d` sends.
         raise NotJson("send a JSON body, with the header 'Content-Type: application/json'")
     body = item["body"]
-    if isinstance(body, bytes | bytearray) and body.startswith(_GZIP):
+    if isinstance(body, bytes | bytearray) and body.startswith(GZIP):
         raise NotJson("the body is compressed with gzip; send it uncompressed")
     if isinstance(body, bytes | bytearray | str):
         try:

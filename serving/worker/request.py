@@ -1,30 +1,35 @@
 """From a request's JSON to checked questions."""
 
 import logging
+import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import msgspec
 
+from relnet.answering.prediction import Reply
 from relnet.answering.predictor import Predictor
+from relnet.data.histories import check_name
 from relnet.data.records import RecordParser, check_context, check_question
-from relnet.errors import InputError, LimitError, quote
+from relnet.errors import InputError, quote
 from relnet.examples import RecordId
 from relnet.tasks import task_name
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
+from relnet.text.story import Story
 from serving.errors import (
     InvalidField,
     NotReady,
     PredictionFailed,
     RequestError,
-    TooLarge,
     UnknownTask,
+    as_request_error,
 )
 from serving.limits import check_cost, check_excerpt, check_question_count
 from serving.schema import Options
-from serving.worker.body import ONE_OBJECT, Body, listed_questions
+from serving.worker.body import COLUMNS, ONE_OBJECT, Body, listed_questions
 
 logger = logging.getLogger(__name__)
 
@@ -56,14 +61,21 @@ class Question:
     seconds: float  # An estimate of its cost.
 
 
+class HistoryQuestion(NamedTuple):
+    task: str
+    history: str
+    text: str
+    options: Options
+
+
 @dataclass(slots=True)
 class Entry:
     """One JSON object of a request: the body itself, or an element of its array."""
 
     id: RecordId | None = None
     task: str | None = None  # Only ever a served one, so that it can be a metric's label.
-    # A list stands for `questions`.
-    asked: Question | RequestError | list[Question | RequestError] = field(default_factory=list)
+    asked: list[Question | HistoryQuestion | Reply | RequestError] = field(default_factory=list)
+    is_list: bool = False  # It has `questions`. Otherwise `asked` holds just one.
 
 
 @dataclass(slots=True)
@@ -72,33 +84,38 @@ class Request:
     is_array: bool = False
     questions: list[Question] = field(default_factory=list)  # The good ones of every entry.
     seconds: float = 0  # The sum of their estimates.
+    asks_histories: bool = False
 
     def refused(self, error: RequestError) -> "Request":
         """Return a request whose whole reply is this error."""
         if self.is_array or not self.entries:
-            return Request([Entry(asked=error)])
-        return Request([Entry(self.entries[0].id, self.entries[0].task, error)])
+            return Request([Entry(asked=[error])])
+        return Request([Entry(self.entries[0].id, self.entries[0].task, [error])])
 
 
 class RequestReader:
     """Reads one request. Its entries share a parser, so a story that they repeat is split once."""
 
-    def __init__(self, models: Models, default_task: str | None) -> None:
+    def __init__(
+        self, models: Models, default_task: str | None, has_histories: bool = False
+    ) -> None:
         self._models, self._parsers = models, dict[str, RecordParser]()
         self._default = next(iter(models.tasks)) if len(models.tasks) == 1 else default_task
-        self._request = Request([])
+        self._request, self._has_histories = Request([]), has_histories
 
     def read(self, body: Body) -> Request:
-        """It never raises: each error takes the place of the part that it is about."""
-        request = self._request
+        """It never raises: each error takes the place of the part that it is about.
+
+        Choosing sentences and running rules happen here, so their true time counts as work too.
+        """
+        request, started = self._request, None
         try:
             request.is_array = isinstance(whole := body.json(), list)
             check_question_count(body.count_questions())
-            for given in whole if isinstance(whole, list) else [whole]:
-                for question in self._read_entry(given):
-                    request.questions.append(question)
-                    request.seconds += question.seconds
-                    check_cost(request.seconds, len(request.questions))
+            entries = whole if isinstance(whole, list) else [whole]
+            for count, _ in enumerate(chain.from_iterable(map(self._read_entry, entries)), start=1):
+                started = started or time.thread_time()  # The first has also indexed its story.
+                check_cost(request.seconds + time.thread_time() - started, count)
         except RequestError as error:
             return request.refused(error)
         except Exception:  # Raised to TorchServe, it would fail the whole batch.
@@ -106,8 +123,8 @@ class RequestReader:
             return request.refused(PredictionFailed("the server failed; see its log"))
         return request
 
-    def _read_entry(self, given: object) -> Iterator[Question]:
-        """Add an entry to the request, yielding each good question as soon as it is read."""
+    def _read_entry(self, given: object) -> Iterator[None]:
+        """Add an entry to the request, yielding after each of its questions."""
         self._request.entries.append(entry := Entry())
         try:
             if not isinstance(given, dict):
@@ -122,24 +139,50 @@ class RequestReader:
             if not isinstance(texts, list | None):
                 raise InvalidField(f"'questions' must be a list of texts, got {quote(texts)}")
             fields = given if texts is None else given | {"question": None}
+            if history := self._history_of(given):
+                fields = fields | {"context": None}
             places, values = parser.find_fields(list(fields)), list(fields.values())
             if places["context"] == places.get("context_file"):
                 raise InvalidField("a server reads no 'context_file'; send its text as 'context'")
-            story = parser.story(check_context(values[places["context"]]))
+            story = history or parser.story(check_context(values[places["context"]]))
         except (InputError, RequestError) as error:
-            entry.asked = _as_request_error(error)
+            entry.asked.append(as_request_error(error))
             return
-        asked: list[Question | RequestError] = []
+        entry.is_list = texts is not None
         for text in [values[places["question"]]] if texts is None else texts:
             try:
-                sentence = parser.sentence(check_question(text), "question")
-                query = Query(story, sentence, parser.tokeniser)
-                asked.append(question := _make_question(task, predictor, query, options))
+                entry.asked.append(self._ask(task, story, check_question(text), options))
             except (InputError, RequestError) as error:
-                asked.append(_as_request_error(error))
-            else:
-                yield question
-        entry.asked = asked[0] if texts is None else asked
+                entry.asked.append(as_request_error(error))
+            yield
+
+    def _history_of(self, entry: Mapping[str, Any]) -> str | None:
+        """Beside a story, `history` is ignored, as it was by the first release."""
+        if entry.get("history") is None:
+            return None
+        if any(value for name, value in entry.items() if COLUMNS.role_of(name) == "context"):
+            return None
+        if not self._has_histories:
+            raise InvalidField("this server has no --histories; send the story as 'context'")
+        return check_name(entry["history"])
+
+    def _ask(
+        self, task: str, story: Story | str, text: str, options: Options
+    ) -> Question | HistoryQuestion:
+        """The story is a history if it is a name."""
+        request, parser = self._request, self._parsers[task]
+        sentence, predictor = parser.sentence(text, "question"), self._models.predictors[task]
+        if isinstance(story, str):
+            request.asks_histories = True
+            return HistoryQuestion(task, story, text, options)
+        excerpt = predictor.answerer.excerpt(Query(story, sentence, parser.tokeniser)).compacted()
+        check_excerpt(excerpt)
+        top_k, explain = options.top_k or 1, bool(options.explain)
+        seconds = predictor.answerer.seconds(excerpt, explain=explain)
+        question = Question(task, predictor, excerpt, top_k, explain, options.min_score, seconds)
+        request.questions.append(question)
+        request.seconds += seconds
+        return question
 
 
 def parse_task(body: Mapping[str, Any], served: Collection[str], default: str | None) -> str:
@@ -172,18 +215,3 @@ def _parse_options(entry: Mapping[str, Any]) -> Options:
         raise InvalidField(
             f"{name!r} must be {_EXPECTED[name]}, got {quote(given[name])}"
         ) from None
-
-
-def _make_question(task: str, predictor: Predictor, query: Query, options: Options) -> Question:
-    check_excerpt(excerpt := predictor.answerer.excerpt(query).compacted())
-    explain = bool(options.explain)
-    seconds = predictor.answerer.seconds(excerpt, explain=explain)
-    top_k = options.top_k or 1
-    return Question(task, predictor, excerpt, top_k, explain, options.min_score, seconds)
-
-
-def _as_request_error(error: InputError | RequestError) -> RequestError:
-    """Return a new error, without the traceback that would keep the whole story in memory."""
-    if isinstance(error, RequestError):
-        return type(error)(str(error))
-    return (TooLarge if isinstance(error, LimitError) else InvalidField)(str(error))

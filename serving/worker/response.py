@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from relnet.examples import RecordId
-from serving.errors import RequestError, TooLarge
-from serving.limits import MAX_REPLY_BYTES
+from serving.errors import RequestError, TooLarge, as_request_error
+from serving.limits import MAX_REPLY_BYTES, check_reply_size
 from serving.schema import Error
 from serving.worker.answering import Outcome
-from serving.worker.request import Entry, Question, Request
+from serving.worker.request import Entry, HistoryQuestion, Question, Request
 
 Outcomes = Mapping[Question, Outcome]
 
@@ -23,19 +23,15 @@ class Response:
 
 def respond(request: Request, outcomes: Outcomes) -> Response:
     pieces, size = [], 0
-    # Piece by piece, since a thousand replies can each quote one very long sentence.
-    for piece in _encode_request(request, outcomes):
-        if (size := size + len(piece)) > MAX_REPLY_BYTES:
-            limit = f"{MAX_REPLY_BYTES // 2**20} MiB, which is the limit"
-            message = f"the reply would be over {limit}; send fewer questions or shorter sentences"
-            return refuse(request, TooLarge(message))
-        pieces.append(piece)
-    held = [
-        (entry.task, outcomes[asked] if isinstance(asked, Question) else asked)
-        for entry in request.entries
-        for asked in (entry.asked if isinstance(entry.asked, list) else [entry.asked])
-    ]
-    is_single = not request.is_array and not isinstance(request.entries[0].asked, list)
+    try:
+        # Piece by piece, since a thousand replies can each quote one very long sentence.
+        for piece in _encode_request(request, outcomes):
+            check_reply_size(size := size + len(piece))
+            pieces.append(piece)
+    except TooLarge as error:
+        return refuse(request, as_request_error(error))
+    held = [(entry.task, one) for entry in request.entries for one in _of_entry(entry, outcomes)]
+    is_single = not request.is_array and not request.entries[0].is_list
     status = status_of(held[0][1]) if is_single else 200
     return Response(status, "".join(pieces).encode(), held)
 
@@ -63,17 +59,20 @@ def _encode_request(request: Request, outcomes: Outcomes) -> Iterator[str]:
     yield "]"
 
 
-def _encode_entry(entry: Entry, outcomes: Outcomes) -> Iterator[str]:
-    def encode(asked: Question | RequestError, record_id: RecordId | None = None) -> str:
-        return _encode_outcome(outcomes[asked] if isinstance(asked, Question) else asked, record_id)
+def _of_entry(entry: Entry, outcomes: Outcomes) -> Iterator[Outcome]:
+    for asked in entry.asked:
+        assert not isinstance(asked, HistoryQuestion)
+        yield outcomes[asked] if isinstance(asked, Question) else asked
 
-    if not isinstance(entry.asked, list):
-        yield encode(entry.asked, entry.id)
+
+def _encode_entry(entry: Entry, outcomes: Outcomes) -> Iterator[str]:
+    if not entry.is_list:
+        yield _encode_outcome(next(_of_entry(entry, outcomes)), entry.id)
         return
     yield "{" if entry.id is None else f'{{"id": {json.dumps(entry.id)}, '
     yield '"answers": ['
-    for place, asked in enumerate(entry.asked):
-        yield (", " if place else "") + encode(asked)
+    for place, outcome in enumerate(_of_entry(entry, outcomes)):
+        yield (", " if place else "") + _encode_outcome(outcome)
     yield "]}"
 
 

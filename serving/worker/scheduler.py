@@ -4,7 +4,8 @@ With continuous batching, TorchServe sends a request that the handler left unans
 next batch, together with new ones. So a batch's cheap requests are answered at once, and the rest
 are held while a background thread answers them. A large body's cost is not known until it is
 parsed, which is costly too, so another thread does that. A request of many questions is answered a
-part at a time, and cheaper ones can pass it between two parts.
+part at a time, and cheaper ones can pass it between two parts. A question about a history is held
+while another process answers it.
 """
 
 import itertools
@@ -35,6 +36,7 @@ _WAIT_SECONDS = 0.01  # For a result, before going back to TorchServe for new re
 # no more than the second.
 _SMALL_BYTES, _BATCH_BYTES = 8 * 1024, 64 * 1024
 _MAX_UNREAD_BYTES = 16 * 2**20  # Waiting to be parsed. Past it, a large body is turned away.
+_MAX_CALLERS = 256  # One for each place in the largest batch, so no history holds up another.
 
 
 class Job:
@@ -67,13 +69,15 @@ class Job:
 
 
 class Scheduler:
-    def __init__(self, presence: Presence) -> None:
-        self._presence = presence
+    def __init__(self, presence: Presence, forward: Callable[[Request], Request]) -> None:
+        """`forward` gets the answers to a request's questions about histories."""
+        self._presence, self._forward = presence, forward
         self._held: dict[str, float] = {}  # The estimated seconds of each held request.
         self._jobs: queue.PriorityQueue[tuple[float, int, Job]] = queue.PriorityQueue()
         self._results: queue.SimpleQueue[dict[str, Response] | BaseException] = queue.SimpleQueue()
         self._order = itertools.count()
         self._reader = ThreadPoolExecutor(max_workers=1)
+        self._callers = ThreadPoolExecutor(_MAX_CALLERS)
         self._reading: dict[str, Future[Request]] = {}
         self._unread: dict[str, int] = {}  # The reading cost of each of those.
         threading.Thread(target=self._work, daemon=True).start()
@@ -98,11 +102,12 @@ class Scheduler:
             else:
                 # Not watched for progress: its time is linear, however large a body is allowed.
                 self._unread[key] = costs[key]
-                self._reading[key] = self._reader.submit(parse, bodies[key])
-                self._reading[key].add_done_callback(lambda _: self._results.put({}))
+                self._wait_for(key, self._reader.submit(parse, bodies[key]))
         for key in [key for key, future in self._reading.items() if future.done()]:
             requests[key] = self._reading.pop(key).result()
-            del self._unread[key]
+            self._unread.pop(key, None)
+        for key in [key for key, request in requests.items() if request.asks_histories]:
+            self._wait_for(key, self._callers.submit(self._forward, requests.pop(key)))
         return requests
 
     def submit(self, requests: Mapping[str, Request]) -> dict[str, Response]:
@@ -138,6 +143,10 @@ class Scheduler:
                 raise result
             responses |= result
             self._held = {key: cost for key, cost in self._held.items() if key not in result}
+
+    def _wait_for(self, key: str, reading: Future[Request]) -> None:
+        self._reading[key] = reading
+        reading.add_done_callback(lambda _: self._results.put({}))
 
     def _is_overloaded(self) -> bool:
         return len(self._held) >= _MAX_HELD and sum(self._held.values()) > _MAX_BACKLOG_SECONDS

@@ -36,6 +36,7 @@ MAX_EVIDENCE = 20  # Entries.
 
 _FILE = "rules.json"
 _REPLY_SECONDS = 1e-4
+_MAX_GUESSED_FROM = 5_000  # Sentences.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,7 +71,7 @@ class RuledAnswerer(Answerer):
 
     def select(self, query: Query) -> Excerpt:
         if (route := self.route(query)) is None:
-            return self._network.select(query)
+            return self._unruled(query)
         verdict = apply(route, index := self._index(query.story))
         has_drifted = Doubt.CHANGED_FORMAT in verdict.doubts
         if has_drifted and route.lesson.rule.quotes and not self.book.is_network_brief:
@@ -124,6 +125,14 @@ class RuledAnswerer(Answerer):
     @property
     def uses_torch(self) -> bool:
         return self._network.uses_torch
+
+    def _unruled(self, query: Query) -> Excerpt:
+        """A guess of a network that was hardly trained is not worth indexing a long story for."""
+        if not self.book.is_network_brief or len(query.story) <= _MAX_GUESSED_FROM:
+            return self._network.select(query)
+        latest = query.story.only(range(len(query.story))[-self.window :])
+        excerpt = self._network.select(replace(query, story=latest))
+        return replace(excerpt, is_compacted=True, may_lack_facts=True)
 
     def _index(self, story: Story) -> Index:
         return Index.of(self.book, oldest_first(story))
