@@ -43,7 +43,9 @@ class Peer(nn.Module):
         self._split = transformers.AutoTokenizer.from_pretrained(name, truncation_side="left")
         self.body = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
         self.body.embeddings.word_embeddings.requires_grad_(False)
-        self._classes = sorted({e.answer for e in train if not _places(passage(e), e.answer)})
+        self._classes: list[Answer] = sorted(
+            {e.answer for e in train if not _places(passage(e), e.answer)}
+        )
         width = self.body.config.hidden_size
         self.ends, self.classes = nn.Linear(width, 2), nn.Linear(width, len(self._classes) + 1)
 

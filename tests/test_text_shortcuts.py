@@ -6,7 +6,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relnet.text import sentences, version2, words
+from relnet.text import sentences, times, version2, words
 
 PIECES = ["Ada", "left", "kitchen", "Prof", "approx", "Messrs", "B", "a", "7", " ", " ", "\n"]
 texts = st.lists(st.sampled_from([*PIECES, *".,.!?)\"'-", ". "]), max_size=14).map("".join)
@@ -42,3 +42,12 @@ def test_a_long_last_word_ends_a_sentence_as_the_general_rules_say(text):
 @given(st.from_regex(words._PLAIN, fullmatch=True))
 def test_a_plain_chunk_has_the_token_of_the_general_pattern(chunk):
     assert words.chunk_spans(chunk) == words._any_spans(chunk)
+
+
+@settings(max_examples=300)
+@given(st.from_regex(times._ISO, fullmatch=True) | st.datetimes().map("{} ".format))
+def test_an_iso_time_is_what_the_general_parser_makes_of_it(text):
+    quick = times._parse.__wrapped__(text, False, True)
+
+    with patch.object(times, "_ISO", re.compile("(?!)")):
+        assert times._parse.__wrapped__(text, False, True) == quick

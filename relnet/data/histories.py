@@ -83,7 +83,7 @@ class _Folder:
             with contextlib.ExitStack() as stack:
                 # A step at a time, since one of them may have become a link just now.
                 opened, flags = None, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-                for step in (self._path, *resolved.relative_to(self._path).parts):
+                for step in (str(self._path), *resolved.relative_to(self._path).parts):
                     stack.callback(os.close, opened := os.open(step, flags, dir_fd=opened))
                 assert opened is not None
                 return os.pread(opened, end - start, start)

@@ -16,6 +16,7 @@ WEIGHTS = "weights.safetensors"
 # The recurrent network's times on one core, in seconds.
 _QUESTION, _PAIR, _WORD = 1e-4, 5e-7, 3e-6
 _MATCH = 5e-8  # For each word and sentence, since a word may be in every one.
+_CHARACTER = 1e-7  # A word may be as long as a request.
 _EXPLAIN_PASSES = 12
 
 
@@ -30,11 +31,12 @@ def with_evidence(ranked: list[Candidates], weights: list[list[float]]) -> list[
     return [one._replace(evidence=own) for one, own in zip(ranked, weights, strict=True)]
 
 
-def network_seconds(excerpt: Excerpt, explain: bool, encoding_per_word: float = 0) -> float:
-    lengths = [len(text.words) for text in excerpt.texts]
-    nodes, words = len(lengths), sum(lengths)
+def network_seconds(excerpt: Excerpt, explain: bool) -> float:
+    texts = excerpt.texts
+    nodes, words = len(texts), sum(len(text.words) for text in texts)
     one_pass = _QUESTION + _PAIR * nodes**2 + (_WORD + _MATCH * nodes) * words
-    return encoding_per_word * words + one_pass * (_EXPLAIN_PASSES if explain else 1)
+    reading = _CHARACTER * sum(len(text.text) for text in texts)
+    return reading + one_pass * (_EXPLAIN_PASSES if explain else 1)
 
 
 def weight_files(net: "nn.Module") -> dict[str, bytes]:

@@ -1,5 +1,6 @@
-"""Remembering what was worked out for a sentence, since requests often repeat a story's lines."""
+"""Remembering what was worked out for a sentence or a word, since text repeats both."""
 
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -7,7 +8,9 @@ Value = TypeVar("Value")
 # All the memos of a process share one budget, so that it does not grow with the number of models.
 _BUDGET_BYTES = 24 * 2**20
 _ENTRY_BYTES, _BYTES_PER_CHARACTER = 300, 12  # Roughly.
-_MAX_CHARACTERS = 1_000
+_WORDY_CHARACTERS = 2_000  # A sentence has few words, so past this a character costs only itself.
+_MAX_CHARACTERS = 2**21
+_MAX_WORDS, _MAX_WORD_CHARACTERS = 2**12, 100
 
 _in_use: dict[int, dict[str, Any]] = {}
 _spent = 0
@@ -28,9 +31,26 @@ class Memo(Generic[Value]):
         if len(text) <= _MAX_CHARACTERS:
             if _spent > _BUDGET_BYTES:
                 forget_all()
-            _spent += _ENTRY_BYTES + _BYTES_PER_CHARACTER * len(text)
+            _spent += _ENTRY_BYTES + _BYTES_PER_CHARACTER * min(len(text), _WORDY_CHARACTERS)
+            _spent += len(text)
             self._values[text] = value
             _in_use[id(self._values)] = self._values
+        return value
+
+
+class WordMemo(dict[str, Value]):
+    """A function's values by word. Unlike with `lru_cache`, long words count against the budget."""
+
+    def __init__(self, function: Callable[[str], Value], size: int = _MAX_WORDS) -> None:
+        self._function, self._size, self._long = function, size, Memo[Value]()
+
+    def __missing__(self, word: str) -> Value:
+        if len(word) > _MAX_WORD_CHARACTERS:
+            known = self._long.get(word)
+            return self._long.put(word, self._function(word)) if known is None else known
+        if len(self) >= self._size:
+            self.clear()
+        self[word] = value = self._function(word)
         return value
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from relnet.text.characters import plain_spaces
 from relnet.text.entries import Entries
@@ -16,7 +16,7 @@ _HEADER_SENTENCES = 5  # An entry's time is in one of these, or in its last.
 _MIN_TIMED, _MIN_FALLING = 0.5, 0.75  # Shares of those entries, and of the steps between them.
 # A longer step may have passed midnight or New Year, where the text has no date or no year.
 _MAX_CLOCK_STEP, _MAX_DATE_STEP = timedelta(hours=4), timedelta(days=183)
-_AMBIGUOUS_DATE = re.compile(r"(?<![\d/.-])\d\d?[-/.]\d\d?[-/.]\d\d")
+_AMBIGUOUS_DATE = re.compile(r"\d(?<![\d/.-]\d)\d?[-/.]\d\d?[-/.]\d\d")
 _READINGS = ((True, False), (False, False), (False, True))  # Is the day first, and is the year?
 _COUNTER = re.compile(r"\W{0,3}(?:\w{1,12}: )?(\d{6} \d{6}|1\d{9}(?:\d{3})?)\b")  # Or a Unix time.
 
@@ -36,8 +36,10 @@ def time_steps(story: Story) -> tuple[int, int]:
     spans = [
         entries.around(entries.starts[at], len(story)) for at in sorted(places) if 0 <= at < count
     ]
-    texts = [[story[at].text for at in (*span[:_HEADER_SENTENCES], span[-1])] for span in spans]
-    if all(counters := [_COUNTER.match(plain_spaces(own[0])) for own in texts]):
+    read = story.log.sentences
+    texts = [[read[at].text for at in (*span[:_HEADER_SENTENCES], span[-1])] for span in spans]
+    counters = list(takewhile(bool, (_COUNTER.match(plain_spaces(own[0])) for own in texts)))
+    if len(counters) == len(texts):
         numbers = [int(found[1].replace(" ", "")) for found in counters if found]
         return sum(a < b for a, b in pairwise(numbers)), sum(a > b for a, b in pairwise(numbers))
     is_ambiguous = any(_AMBIGUOUS_DATE.search(own[0]) for own in texts)

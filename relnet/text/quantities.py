@@ -17,6 +17,7 @@ from relnet.text.values import Kind, kind_of
 DecimalMark = Literal["", ".", ","]  # Empty where the data does not show it.
 Magnitude = tuple[Decimal | int, ...]
 
+_MEASURED = {Kind.VERSION, Kind.TIME, Kind.NUMBER, Kind.AMOUNT}
 _DIGITS = re.compile(r"\d+")
 _MARK = re.compile(r"(?<=\d)\D(?=\d)|\.(?=\d)")
 _AMBIGUOUS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
@@ -48,10 +49,11 @@ def quantities(
             found[dates[0]] = Quantity(Kind.DATE, _fields(when)[: None if is_one_token else 3])
         taken.update(dates, clocks)
     for at, word in enumerate(words):
-        kind = Kind.WORD if at in taken else kind_of(word)
+        if at in taken or (kind := kind_of(word)) not in _MEASURED:
+            continue
         if kind in (Kind.VERSION, Kind.TIME):  # A time that no clock shows is a duration.
             found[at] = Quantity(kind, tuple(map(int, _DIGITS.findall(word))))
-        elif kind in (Kind.NUMBER, Kind.AMOUNT):
+        else:
             unit = _unit_at(text, at + 1)
             size, first = number(word, mark) * (unit or 1), at
             while first >= 2 and _continues(text, first):

@@ -6,13 +6,14 @@ learnt if it tells such forms apart on several stems. Names that merely look ali
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import combinations, groupby
 from typing import Self
 
 import msgspec
 
+from relnet.text.memo import WordMemo
 from relnet.text.values import Kind, kind_of
 
 _MIN_STEM, _MAX_AFFIX, _MAX_WORD = 3, 5, 40  # In characters.
@@ -45,7 +46,11 @@ class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
     def __bool__(self) -> bool:
         return bool(self.suffixes or self.prefixes or self.irregular)
 
-    def stem(self, word: str) -> str:
+    @cached_property
+    def stem(self) -> Callable[[str], str]:
+        return WordMemo(self._stem).__getitem__
+
+    def _stem(self, word: str) -> str:
         """Strip again and again, so that a stem that ends like an affix loses it in every form."""
         if not _is_plain(word):
             return word  # INC-2041 and INC-2042 stay apart.
@@ -59,12 +64,9 @@ class Stemmer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
     def stems(self, words: Sequence[str]) -> Sequence[str]:
         return list(map(self.stem, words)) if self else words
 
-    def suffix(self, word: str) -> str:
-        return _longest(self._suffixes, word)
-
     @cached_property
-    def _suffixes(self) -> frozenset[str]:
-        return frozenset(self.suffixes)
+    def suffix(self) -> Callable[[str], str]:
+        return WordMemo(partial(_longest, frozenset(self.suffixes))).__getitem__
 
     @cached_property
     def _prefixes(self) -> frozenset[str]:

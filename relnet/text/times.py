@@ -32,6 +32,7 @@ _LEADING = re.compile(
     r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d.])|\d\d?:\d\d|\d{6} \d{6}|\d{10}(?:\d{3})?\b"
     r"|\d{4}[\u5e74\ub144] ?\d\d?[\u6708\uc6d4])"  # The year and month signs of East Asian dates.
 )
+_ISO = re.compile(r"(?a)[12]\d{3}-(?:0\d|1[0-2])-\d\d (?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d+)?)? ")
 _NO_YEAR = datetime(4, 1, 2)  # For what a text leaves out. It is a leap year.
 
 
@@ -69,12 +70,16 @@ def moments(text: str, *, day_first: bool, year_first: bool = False) -> Iterator
         zone = (found["hours"] or found["offset"] or "").strip()
         order = (False, True) if year_first or date[:4].isdigit() else (day_first, False)
         if when := _parse(f"{date}{found['year'] or ''} {time} {zone}", *order):
-            yield Moment(when, *(found.span(n) if found[n] else None for n in ("date", "time")))
+            yield Moment(
+                when, found.span("date") if date else None, found.span("time") if time else None
+            )
 
 
 @functools.lru_cache(2**12)
 def _parse(text: str, day_first: bool, year_first: bool) -> datetime | None:
     try:
+        if _ISO.fullmatch(text):  # As most logs write it. This is a hundred times as fast.
+            return datetime.fromisoformat(text.rstrip())
         when = parser.parse(text, default=_NO_YEAR, dayfirst=day_first, yearfirst=year_first)
         return when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when
     except (ValueError, OverflowError):

@@ -1,9 +1,10 @@
 """The one place where text is split. Every later stage takes the `Sentence`s made here."""
 
+import functools
 import re
 import sys
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -12,11 +13,12 @@ import msgspec
 
 from relnet.text import characters, lines, sentences, version1, version2, words
 from relnet.text.characters import Spans
+from relnet.text.memo import WordMemo
 
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _IP_ADDRESS = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}")
 _SHORT_NUMBER = 4  # In digits.
-_MAX_CHUNKS, _MAX_CHUNK_CHARACTERS = 50_000, 100  # That are remembered.
+_MAX_CHUNKS = 50_000  # That are remembered.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Sentence:
     @property
     def has_case(self) -> bool:
         """False where it is all in one case, so that a capital tells nothing."""
-        return self.text not in (self.text.lower(), self.text.upper())
+        return (text := self.text) != text.lower() and text != text.upper()
 
     def with_role(self, role: int) -> "Sentence":
         return replace(self, role=role)
@@ -69,10 +71,13 @@ class _Unplaced(Sentence):
     def __getattr__(self, name: str) -> tuple[int, ...]:
         if name not in ("starts", "ends"):
             raise AttributeError(name)
-        starts, ends = _unzipped(list(_token_spans(self.text)))
+        starts, ends = _offsets(self.text)
         object.__setattr__(self, "starts", starts)
         object.__setattr__(self, "ends", ends)
         return starts if name == "starts" else ends
+
+    def with_role(self, role: int) -> Sentence:
+        return Sentence(self.text, self.words, self.starts, self.ends, role=role)
 
 
 class _Unread(_Unplaced):
@@ -94,9 +99,6 @@ class _Unread(_Unplaced):
             return super().__getattr__(name)
         object.__setattr__(self, "words", found := _words_of(self.text, keep_case=False))
         return found
-
-    def with_role(self, role: int) -> Sentence:
-        return _Unplaced.of(self.text, self.words).with_role(role)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Unread, (self.text, 0, self._length)
@@ -175,37 +177,42 @@ def word_of(token: str, keep_case: bool) -> str:
     return sys.intern(f"//{word}" if _IP_ADDRESS.fullmatch(word) else word)
 
 
-class _ChunkWords(dict[str, tuple[str, ...]]):
-    """Text repeats its words, and looking one up is many times quicker than matching it."""
+def _words_of_chunk(keep_case: bool, chunk: str) -> tuple[str, ...]:
+    return tuple([word_of(chunk[a:b], keep_case) for a, b in _CHUNK_SPANS[chunk]])
 
-    def __init__(self, keep_case: bool) -> None:
-        self._keep_case = keep_case
 
+class _ChunkWords(WordMemo[tuple[str, ...]]):
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(chunk) > _SHORT_NUMBER and chunk.isascii() and chunk.isdigit():  # It may not recur.
             return (chunk,)
-        found = tuple(word_of(chunk[a:b], self._keep_case) for a, b in words.chunk_spans(chunk))
-        if len(self) >= _MAX_CHUNKS:
-            self.clear()
-        if len(chunk) <= _MAX_CHUNK_CHARACTERS:
-            self[chunk] = found
-        return found
+        return super().__missing__(chunk)
 
 
-_CHUNK_WORDS = {keep_case: _ChunkWords(keep_case) for keep_case in (False, True)}
+_CHUNK_SPANS = WordMemo(words.chunk_spans)
+_CHUNK_WORDS = {
+    keep_case: _ChunkWords(functools.partial(_words_of_chunk, keep_case), _MAX_CHUNKS)
+    for keep_case in (False, True)
+}
 
 
 def _words_of(text: str, keep_case: bool) -> tuple[str, ...]:
     return tuple(chain.from_iterable(map(_CHUNK_WORDS[keep_case].__getitem__, words.chunks(text))))
 
 
-def _token_spans(text: str) -> Iterator[tuple[int, int]]:
-    done = 0
+def _offsets(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return where each token starts, and where each ends."""
+    starts, ends, done = [], [], 0
     for chunk in words.chunks(text):
         at = text.index(chunk, done)
-        done, is_word = at + len(chunk), chunk.isascii() and chunk.isalpha()
-        for start, end in [(0, len(chunk))] if is_word else words.chunk_spans(chunk):
-            yield at + start, at + end + words.has_abbreviation_stop(text, at + end)
+        done = at + len(chunk)
+        if chunk.isalpha() and chunk.isascii():
+            starts.append(at)
+            ends.append(done)
+            continue
+        for start, end in _CHUNK_SPANS[chunk]:
+            starts.append(at + start)
+            ends.append(at + end + ("." in chunk and words.has_abbreviation_stop(text, at + end)))
+    return tuple(starts), tuple(ends)
 
 
 def _unzipped(spans: Spans) -> tuple[tuple[int, ...], tuple[int, ...]]:

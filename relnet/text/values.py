@@ -1,11 +1,11 @@
 """What a token's form says: whether it is an id or an amount."""
 
-import functools
 from collections.abc import Iterable
 from enum import StrEnum
 
 import regex
 
+from relnet.text.memo import WordMemo
 from relnet.text.tokeniser import Sentence
 
 
@@ -36,19 +36,18 @@ _PATTERNS = {
     Kind.WORD: r"[\-._]{0,2}\p{L}.*",
 }
 _KIND = regex.compile("|".join(f"(?P<{kind}>{rule})" for kind, rule in _PATTERNS.items()))
+_REMEMBERED = 2**14  # Words.
 _DIGITS = regex.compile(r"\d+")
 
 
-def kind_of(word: str) -> Kind:
+def _kind_of(word: str) -> Kind:
     if word.isalpha():
         return Kind.WORD
-    return _kind_of_value(word)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _kind_of_value(word: str) -> Kind:
     found = _KIND.fullmatch(word)
     return Kind(found.lastgroup or "") if found else Kind.SYMBOL
+
+
+kind_of = WordMemo(_kind_of, _REMEMBERED).__getitem__
 
 
 def is_value(word: str) -> bool:
@@ -62,10 +61,12 @@ def dates_are_day_first(words: Iterable[str]) -> bool:
     return sum((int(a) > 12) - (int(b) > 12) for a, b, *_ in dates if len(a) < 4) >= 0
 
 
-@functools.lru_cache(maxsize=2**14)
-def shape(word: str) -> str:
+def _shape(word: str) -> str:
     """Return a value's kind, as `<id>`, or else the word."""
     return f"<{kind_of(word)}>" if is_value(word) else word
+
+
+shape = WordMemo(_shape, _REMEMBERED).__getitem__
 
 
 def shapes(sentence: Sentence) -> list[str]:

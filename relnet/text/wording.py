@@ -8,7 +8,6 @@ INC-1?", and "Who runs INC-1?" is not.
 import functools
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import msgspec
@@ -23,7 +22,7 @@ from relnet.text.values import shapes
 
 # A name that starts with a capital, or is in a text without case; and one in lower case.
 NAME, LOWER_NAME, _EDGE = "<Name>", "<name>", "<edge>"
-_NAMING = (NAME, LOWER_NAME, *NAMING_TERMS)
+_NAMING = {NAME, LOWER_NAME, *NAMING_TERMS}
 _MAX_PARTICLES = 2  # Within a name, as in "Ana de la Cruz".
 _MAX_TRIGRAMS = 20_000
 
@@ -76,8 +75,8 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             return reading
         form = self.form(text)
         names = [
-            (f"{before} {kind}", frozenset(text.words[tokens.start : tokens.stop]))
-            for (before, _), (kind, tokens) in pairwise([("", range(0)), *form])
+            (f"{form[at - 1][0] if at else ''} {kind}", frozenset(text.words[own.start : own.stop]))
+            for at, (kind, own) in enumerate(form)
             if kind in _NAMING
         ]
         return self._recent.put(text.key, Reading(self._novelty(form) > self.limit, names))
@@ -90,19 +89,18 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return self._novelty(self.form(text))
 
     def _novelty(self, form: Form) -> float:
-        trigrams = list(_trigrams(form))
-        return sum(trigram not in self.trigrams for trigram in trigrams) / len(trigrams)
+        return (len(form) - sum(map(self.trigrams.__contains__, _trigrams(form)))) / len(form)
 
     def form(self, text: Sentence) -> Form:
-        has_case = text.has_case
+        has_case, characters, words, usual = text.has_case, text.text, text.words, self.words
         form: Form = []
         for at, (shape, start) in enumerate(zip(shapes(text), text.starts, strict=True)):
-            is_capital = has_case and text.text[start].isupper()
+            is_capital = has_case and characters[start].isupper()
             # "Will Price" is a name, though "will" and "price" are known words.
-            is_word = shape in self.words and not (
+            is_word = shape in usual and not (
                 is_capital and at > 0 and shape not in self.capitalised
             )
-            if is_word or shape != text.words[at]:
+            if is_word or shape != words[at]:
                 form.append((shape, range(at, at + 1)))
                 continue
             kind = LOWER_NAME if has_case and not is_capital else NAME
@@ -117,8 +115,8 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 def _trigrams(form: Form) -> Iterator[str]:
-    words = [_EDGE, *(word for word, _ in form), _EDGE]
-    return (" ".join(words[at : at + 3]) for at in range(len(form)))
+    words = [_EDGE, *[word for word, _ in form], _EDGE]
+    return map(" ".join, zip(words, words[1:], words[2:], strict=False))
 
 
 def question_templates(excerpts: Sequence[Excerpt]) -> list[str]:

@@ -71,8 +71,11 @@ _HOST = re.compile(r"(?![\d\-/.]+[Tt]\d\d)(?=[\d\-]*+[A-Za-z.])[\w\-.]++(?=:\d{1
 _WITH_COMMA = re.compile(r"[^,]*(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|,\d+)\D*")  # One number.
 _FIELD_COMMA, _FIELD = re.compile(r"[^\W\d],\w|\w,[^\W\d]"), re.compile(r"[^,]+")
 _NUMBER_AND_UNIT = re.compile(r"([+\-]?[\d.,:]*\d)([^\W\d_]{1,12})")
-# Most chunks are one plain word or number, which this finds several times as fast.
-_PLAIN = re.compile(r'[(\["\u201c]?([A-Za-z]+|[0-9]+)(?:[,;:!?)\]]*|\.)["\u201d]?')
+# Most chunks are one plain word, number, id, date or time, which this finds several times as fast.
+_PLAIN = re.compile(
+    r'[(\["\u201c]?([A-Za-z]+(?:-[0-9]+)?|[0-9]+(?:(?:-[0-9]+){2}|(?::[0-9]{2}){1,2})?)'
+    r'(?:[,;!?)\]]*|[:.])["\u201d]?'
+)
 _HALF_DAYS = ("am", "pm")
 
 

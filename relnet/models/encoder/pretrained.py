@@ -23,7 +23,8 @@ Runner = Callable[[Sequence[Sequence[int]]], Iterator[np.ndarray]]
 _CACHE_BYTES = 64 * 2**20
 _ENTRY_BYTES = 1_024  # What the cache spends on a sentence, besides its vectors.
 _MAX_PIECES = 500  # In a sentence. Tokens past them get zeros.
-_SECONDS_PER_WEIGHT = 4e-11  # For each word, on one core. Only its order of magnitude matters.
+_SECONDS_PER_WEIGHT = 4e-11  # For each piece, on one core. Only its order of magnitude matters.
+_PIECE_CHARACTERS = 5
 _WEIGHTS_A_LAYER = 12  # Times the square of its width.
 _NUMERALS = regex.compile(r"\d(?:[\d.,:/\-]*\d)?")
 
@@ -54,7 +55,7 @@ class Encoder:
         self._cached_bytes = 0
         self.width: int = next(self._run([self._tokeniser.encode("a").ids])).shape[1]
         weights = _WEIGHTS_A_LAYER * self.width**2 * config.get("num_hidden_layers", 6)
-        self.seconds_per_word: float = _SECONDS_PER_WEIGHT * weights
+        self._seconds_per_piece: float = _SECONDS_PER_WEIGHT * weights
 
     @staticmethod
     def shared(files: EncoderFiles, device: object, *, quantised: bool = False) -> "Encoder":
@@ -85,6 +86,11 @@ class Encoder:
         """Return a vector of length 1 for each sentence as a whole."""
         means = np.stack([one.mean(0, np.float32) for one in self.vectors(sentences)])
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+    def seconds(self, sentences: Sequence[Sentence]) -> float:
+        """Estimate the time of `vectors`. A long word is many pieces."""
+        sizes = (max(len(one.words), len(one.text) / _PIECE_CHARACTERS) for one in sentences)
+        return self._seconds_per_piece * sum(min(size, _MAX_PIECES) for size in sizes)
 
     def _remember(self, one: _Input, vectors_WE: np.ndarray) -> None:
         if one not in self._cache:

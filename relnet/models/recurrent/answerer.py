@@ -80,8 +80,8 @@ class RecurrentAnswerer(Answerer):
         return words_read(self.vocabulary, excerpt)
 
     def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
-        encoding = self.encoder.seconds_per_word if self.encoder else 0
-        return network_seconds(excerpt, explain, encoding)
+        encoding = self.encoder.seconds(excerpt.texts) if self.encoder else 0
+        return encoding + network_seconds(excerpt, explain)
 
     def limits(self) -> list[str]:
         words, classes = len(self.spec.vocabulary), len(self.spec.classes)

@@ -3,8 +3,8 @@
 Texts are encoded as rows of a table, one row for each distinct token: a word with its features.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 from relnet.models.recurrent.constants import VALUES_PER_KIND
 from relnet.models.recurrent.routes import Mark, Routes, RouteSentence
 from relnet.models.recurrent.selection.roles import ROLES
+from relnet.text.memo import WordMemo
 from relnet.text.parts import shape_of
 from relnet.text.quantities import DecimalMark, Magnitude, Quantity, as_written, quantities
 from relnet.text.stemmer import Stemmer
@@ -20,13 +21,14 @@ from relnet.text.values import Kind, kind_of
 
 _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
+_GAP_NUMBERS = WordMemo(lambda gap: 1 if gap.isspace() else _GAPS.get(gap.strip(), 5))
 MAX_SUFFIXES, MAX_SHAPES = 63, 15
 
 # A type, so that an archive with a later release's feature is refused as newer and not as damaged.
 FeatureName = Literal["case", "kind", "gap", "suffix", "route", "role", "shape"]
 
 
-class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
     names: list[FeatureName]
     stemmer: Stemmer
     compared: list[Kind]  # The kinds of value that are compared. Amounts count as numbers.
@@ -49,10 +51,10 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         Return the slot and the size of each of those tokens.
         """
         values = self.quantities(text) if self.compared else {}
-        slots, taken = {}, Counter[Kind]()
+        slots, taken = {}, dict.fromkeys(self.compared, 0)
         for at in sorted(values, key=lambda at: (not values[at].has_unit, -at)):
             kind, size, _ = values[at]
-            if kind in self.compared and taken[kind] < VALUES_PER_KIND:
+            if kind in taken and taken[kind] < VALUES_PER_KIND:
                 slots[at] = 1 + VALUES_PER_KIND * self.compared.index(kind) + taken[kind], size
                 taken[kind] += 1
         return slots
@@ -60,6 +62,10 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     def marked(self, texts: Sequence[Sentence]) -> Sequence[Sentence]:
         """Return an excerpt's texts as the features take them."""
         return self.routes.mark(texts, self.stemmer) if self.routes else texts
+
+    @cached_property
+    def suffix_numbers(self) -> dict[str, int]:
+        return {one: n for n, one in enumerate(self.stemmer.suffixes[-MAX_SUFFIXES:], start=1)}
 
 
 class TokenFeature(NamedTuple):
@@ -72,23 +78,24 @@ class TokenFeature(NamedTuple):
 def _case(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     if not sentence.has_case:
         return [0] * len(sentence.words)
-    return [1 + sentence.text[start].isupper() for start in sentence.starts]
+    text = sentence.text
+    return [1 + text[start].isupper() for start in sentence.starts]
 
 
 def _kind(sentence: Sentence, spec: FeatureSpec) -> list[int]:
-    return [_KINDS[kind_of(word)] for word in sentence.words]
+    return [_KINDS[kind] for kind in map(kind_of, sentence.words)]
 
 
 def _gap(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     """What stands between a token and the next: a space, nothing, or punctuation."""
-    gaps = (sentence.text[a:b] for a, b in zip(sentence.ends, sentence.starts[1:], strict=False))
-    return [*(1 if gap.isspace() else _GAPS.get(gap.strip(), 5) for gap in gaps), 1]
+    text, edges = sentence.text, zip(sentence.ends, sentence.starts[1:], strict=False)
+    return [*[_GAP_NUMBERS[text[end:start]] for end, start in edges], 1]
 
 
 def _suffix(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     """An ending shows the role of a name that training never saw."""
-    numbers = {one: n for n, one in enumerate(spec.stemmer.suffixes[-MAX_SUFFIXES:], start=1)}
-    return [numbers.get(spec.stemmer.suffix(word), 0) for word in sentence.words]
+    numbers = spec.suffix_numbers
+    return [numbers.get(suffix, 0) for suffix in map(spec.stemmer.suffix, sentence.words)]
 
 
 def _route(sentence: Sentence, spec: FeatureSpec) -> Sequence[int]:

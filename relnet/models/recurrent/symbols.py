@@ -6,6 +6,7 @@ vocabulary, and then whatever words the texts at hand have and the vocabulary ha
 
 import copy
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Self
 
 from relnet.examples import Answer
@@ -68,7 +69,9 @@ class Symbols:
     def items(self, ids: Sequence[int]) -> Items:
         if len(ids) == 1 and ids[0] not in self._breaks:  # Most answers. A phrase has more ids.
             return ((ids[0],),)
-        runs = [tuple(ids[run.start : run.stop]) for run in self.runs(ids)]
+        runs = [
+            tuple(run) for is_break, run in groupby(ids, self._breaks.__contains__) if not is_break
+        ]
         return tuple([self._phrases.get(run, run) for run in runs])
 
     def id(self, word: str) -> int:

@@ -6,7 +6,7 @@ and compared values need numbers that depend on the rest of the example.
 
 from array import array
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from relnet.models.recurrent.constants import Column
@@ -16,14 +16,15 @@ from relnet.models.recurrent.features import (
 )
 from relnet.models.recurrent.routes import RouteSentence
 from relnet.models.recurrent.symbols import Symbols
-from relnet.text.memo import Memo
+from relnet.text.memo import Memo, WordMemo
 from relnet.text.quantities import Magnitude
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import kind_of
 
 _NO_FEATURES = FeatureSpec(names=[], stemmer=Stemmer(), compared=[], day_first=True, unmatched=[])
-_WORD, _STEM, _VALUE_RANK = int(Column.WORD), int(Column.STEM), int(Column.VALUE_RANK)
+_WORD, _STEM = int(Column.WORD), int(Column.STEM)
+_VALUE_SLOT, _VALUE_RANK = int(Column.VALUE_SLOT), int(Column.VALUE_RANK)
 
 
 class Inputs(NamedTuple):
@@ -49,24 +50,21 @@ class InputMaker:
         self._memo: Memo[_Rows] = Memo()
         self._width = Column.FEATURES + len(self._spec.names)
         # Each feature's categories follow the last one's, in one embedding.
-        self._features = [TOKEN_FEATURES[name] for name in self._spec.names]
-        self._firsts = [0, *accumulate(feature.size for feature in self._features)]
+        features = [TOKEN_FEATURES[name] for name in self._spec.names]
+        firsts = accumulate((feature.size for feature in features), initial=0)
+        self._features = list(zip(count(Column.FEATURES), features, firsts, strict=False))
         self._stems: dict[str, int] = {}
-        self._known = {
-            word: (
-                symbols.id(word),
-                self._stems.setdefault(self._spec.stemmer.stem(word), len(self._stems)),
-                self._is_matched(word),
-            )
-            for word in symbols.vocabulary.words
-        }
+        self._known, self._unseen = dict[str, bytes](), WordMemo(self._row)
+        for word in symbols.vocabulary.words:
+            stem = self._stems.setdefault(self._spec.stemmer.stem(word), len(self._stems))
+            self._known[word] = self._row(word, symbols.id(word), stem)
 
     def __call__(self, texts: Sequence[Sentence]) -> Inputs:
         """`texts` holds the question, and then the sentences, the newest first."""
         rows = [
             self._rows(text)  # Marks depend on the question, so a marked text is not remembered.
             if isinstance(text, RouteSentence)
-            else self._memo.get(text.key) or self._memo.put(text.key, self._rows(text))
+            else self._memo.get(key := text.key) or self._memo.put(key, self._rows(text))
             for text in reversed(self._spec.marked(texts[::-1]))
         ]
         lengths, parts, unseen, values = zip(*rows, strict=True)
@@ -90,20 +88,21 @@ class InputMaker:
         return Inputs(inputs.lengths, columns, symbols)
 
     def _rows(self, text: Sentence) -> _Rows:
-        spec, words = self._spec, self._symbols.vocabulary.words_of(text)
-        fixed = [self._known.get(word) or (0, 0, self._is_matched(word)) for word in words]
-        unseen = [(at, w, spec.stemmer.stem(w)) for at, w in enumerate(words) if not fixed[at][0]]
-        given = spec.slots(text)
-        slots = [given[at][0] if at in given else 0 for at in range(len(words))]
-        values = [(at, size) for at, (_, size) in given.items()]
-        categories = [
-            [first + category for category in feature.compute(text, spec)]
-            for feature, first in zip(self._features, self._firsts, strict=False)
-        ]
-        columns: list[int] = []
-        for word_columns, slot, *features in zip(fixed, slots, *categories, strict=True):
-            columns += *word_columns, slot, 0, *features
-        return _Rows(len(words), array("i", columns).tobytes(), unseen, values)
+        spec, words, width = self._spec, self._symbols.vocabulary.words_of(text), self._width
+        known, columns, values = self._known, array("i"), []
+        columns.frombytes(b"".join([known.get(word) or self._unseen[word] for word in words]))
+        for at, (slot, size) in spec.slots(text).items():
+            columns[at * width + _VALUE_SLOT] = slot
+            values.append((at, size))
+        for column, feature, first in self._features:
+            columns[column::width] = array(
+                "i", [first + one for one in feature.compute(text, spec)]
+            )
+        stem = spec.stemmer.stem
+        unseen = [(at, word, stem(word)) for at, word in enumerate(words) if word not in known]
+        return _Rows(len(words), columns.tobytes(), unseen, values)
 
-    def _is_matched(self, word: str) -> bool:
-        return not self._spec.unmatched or kind_of(word) not in self._spec.unmatched
+    def _row(self, word: str, number: int = 0, stem: int = 0) -> bytes:
+        """Return the columns that depend on the word alone, and 0 in the others."""
+        is_matched = not self._spec.unmatched or kind_of(word) not in self._spec.unmatched
+        return array("i", [number, stem, is_matched, *[0] * (self._width - _VALUE_SLOT)]).tobytes()

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Container
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import msgspec
 
+from relnet.text.memo import WordMemo
 from relnet.text.names import NAMING_TERMS, VALUE_TERMS, Names
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
@@ -15,7 +16,6 @@ from relnet.text.values import shape
 
 _NAME = 1.0  # The unit of the weights, which stored models rely on.
 _WORDING = 0.25
-_REMEMBERED = 2**12  # Words.
 _MAX_SENTENCE_SHARE = 0.5  # A word in more of the sentences leads nowhere, unless it is an id.
 
 
@@ -63,11 +63,8 @@ class Links(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     @cached_property
     def _weighed(self) -> Callable[[str], tuple[str, float]]:
-        stemmer, weights = self.stemmer, self.weights
+        return WordMemo(self._weigh).__getitem__
 
-        @lru_cache(_REMEMBERED)
-        def weighed(word: str) -> tuple[str, float]:
-            stem = stemmer.stem(word)
-            return stem, weights.get(shape(stem), _NAME)
-
-        return weighed
+    def _weigh(self, word: str) -> tuple[str, float]:
+        stem = self.stemmer.stem(word)
+        return stem, self.weights.get(shape(stem), _NAME)

@@ -73,9 +73,14 @@ class Recutter(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=Tru
     def _recut(
         self, one: Sentence, asked: dict[str, bool], kept: Collection[str], tokeniser: Tokeniser
     ) -> Sentence:
+        joined = " ".join(one.words)
         missing = {
-            part: loosely for part, loosely in asked.items() if part not in map(bare, one.words)
+            part: loosely
+            for part, loosely in asked.items()
+            if part in joined and part not in map(bare, one.words)
         }
+        if not (missing or self.shapes or self.separators):
+            return one
         cuts = {
             at: edges
             for at, word in enumerate(one.words)
