@@ -31,7 +31,8 @@ from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH
 
 EARLIER = "f8e7f2c"
-_ROUNDS, _ASKED, _CONNECTIONS, _TRAINED_ON = 5, 100, 32, 1_500
+_ROUNDS, _ASKED, _CONNECTIONS, _TRAINED_ON = 10, 100, 32, 1_500
+_SERVED_ROUNDS = 4
 _TRAIN = "import json, sys, relnet; data, given = json.load(sys.stdin); relnet.train(data, **given)"
 
 Bodies = Sequence[dict[str, Any]]
@@ -62,20 +63,23 @@ def prepare(release: Release, folder: Path) -> None:
 
 
 def in_process_ms(releases: Sequence[Release], bodies: Bodies) -> list[float]:
+    """The first round only warms the processes up."""
+    script, pipe = str(ROOT / "benchmarks/in_process.py"), subprocess.PIPE
     times: list[list[float]] = [[] for _ in releases]
-    for turn in range(_ROUNDS):
-        job = json.dumps({"bodies": bodies[turn * _ASKED : (turn + 1) * _ASKED], "forget": True})
-        for own, release in zip(times, releases, strict=True):
-            command = [
-                sys.executable,
-                "-P",
-                str(ROOT / "benchmarks/in_process.py"),
-                str(release.store),
-            ]
-            own += json.loads(
-                subprocess.check_output(command, input=job, text=True, **release.where)
-            )
-    return [1000 * statistics.median(own) for own in times]
+    with ExitStack() as stack:
+        processes = []
+        for one in releases:
+            command = [sys.executable, "-P", script, str(one.store)]
+            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, **one.where)
+            processes.append(stack.enter_context(process))
+        for start in range(0, _ROUNDS * _ASKED, _ASKED):
+            job = json.dumps({"bodies": bodies[start : start + _ASKED], "forget": True})
+            for own, process in zip(times, processes, strict=True):
+                assert process.stdin
+                assert process.stdout
+                print(job, file=process.stdin, flush=True)
+                own += json.loads(process.stdout.readline())
+    return [1000 * statistics.median(own[_ASKED:]) for own in times]
 
 
 def served_rates(releases: Sequence[Release], bodies: Bodies) -> list[float]:
@@ -85,7 +89,7 @@ def served_rates(releases: Sequence[Release], bodies: Bodies) -> list[float]:
             stack.enter_context(our_server(one.store, "--workers", "1", **one.where))
             for one in releases
         ]
-        rounds = [bodies[turn :: _ROUNDS - 1] for turn in range(_ROUNDS - 1)]
+        rounds = [bodies[turn::_SERVED_ROUNDS] for turn in range(_SERVED_ROUNDS)]
         rates = [[_rate(server.port, own) for server in servers] for own in rounds]
     return list(map(statistics.median, zip(*rates[1:], strict=True)))
 

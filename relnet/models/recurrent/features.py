@@ -20,6 +20,7 @@ from relnet.text.tokeniser import Sentence
 from relnet.text.values import Kind, kind_of
 
 _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
+_MOMENTS = (Kind.DATE, Kind.TIME)
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
 _GAP_NUMBERS = WordMemo(lambda gap: 1 if gap.isspace() else _GAPS.get(gap.strip(), 5))
 MAX_SUFFIXES, MAX_SHAPES = 63, 15
@@ -50,7 +51,9 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict
 
         Return the slot and the size of each of those tokens.
         """
-        values = self.quantities(text) if self.compared else {}
+        if not self._may_have_values(text):
+            return {}
+        values = self.quantities(text)
         slots, taken = {}, dict.fromkeys(self.compared, 0)
         for at in sorted(values, key=lambda at: (not values[at].has_unit, -at)):
             kind, size, _ = values[at]
@@ -62,6 +65,15 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict
     def marked(self, texts: Sequence[Sentence]) -> Sequence[Sentence]:
         """Return an excerpt's texts as the features take them."""
         return self.routes.mark(texts, self.stemmer) if self.routes else texts
+
+    def _may_have_values(self, text: Sentence) -> bool:
+        """A date or a time may be written in words, but no other value is."""
+        kinds = self._kinds
+        return not (kinds.isdisjoint(_MOMENTS) and kinds.isdisjoint(map(kind_of, text.words)))
+
+    @cached_property
+    def _kinds(self) -> set[Kind]:
+        return {*self.compared, *[Kind.AMOUNT] * (Kind.NUMBER in self.compared)}
 
     @cached_property
     def suffix_numbers(self) -> dict[str, int]:
