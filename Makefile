@@ -80,6 +80,7 @@ stepgame: $(VENV)/.installed
 
 soak: $(VENV)/.installed tools
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.history_soak
 	$(BIN)/python -m benchmarks.fairness
 	$(BIN)/python -m benchmarks.trainer_kills
 

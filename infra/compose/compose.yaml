@@ -56,7 +56,16 @@ services:
     <<: *locked
     build: {context: ../.., dockerfile: Dockerfile.serve}
     command: [serve, --port=8080, --ops-port=9090]
-    environment: *store
+    environment:
+      <<: *store
+      RELNET_HISTORIES: /histories
+      RELNET_HISTORIES_WITHOUT_KEYS: "true"  # Its port is published on loopback alone.
+    volumes:
+      - type: bind
+        source: ${HISTORIES:-./histories}
+        target: /histories
+        read_only: true
+        bind: {create_host_path: false}
     ports: [127.0.0.1:8080:8080, 127.0.0.1:9090:9090]
     tmpfs: ["/tmp:exec"]  # Java unpacks its library for Unix sockets there.
     depends_on: [minio]

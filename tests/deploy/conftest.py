@@ -9,7 +9,7 @@ from tests.support import program
 
 @pytest.fixture
 def keys(minio, bucket, tmp_path):
-    """Make a MinIO user with each of the two policies, and return their keys."""
+    """Make a MinIO user for the trainer and one for the server, and return their keys."""
     name = bucket.removeprefix("s3://")
     admin = minio.url.replace("//", f"//{':'.join(KEYS.values())}@")
 
@@ -18,11 +18,14 @@ def keys(minio, bucket, tmp_path):
         subprocess.run([program("mc"), "admin", *arguments], env=env, check=True, timeout=60)
 
     made = {}
-    for role in ("trainer", "server"):
-        user, policy = f"{role}-{name[-8:]}", tmp_path / f"{role}.json"
-        policy.write_text((INFRA / "policies" / policy.name).read_text().replace("my-bucket", name))
+    for role, files in {"trainer": ["trainer"], "server": ["server", "server-histories"]}.items():
+        user = f"{role}-{name[-8:]}"
         mc("user", "add", "here", user, "dummy-secret")
-        mc("policy", "create", "here", user, policy)
-        mc("policy", "attach", "here", user, "--user", user)
+        for file in files:
+            policy, own = tmp_path / f"{file}.json", f"{file}-{name[-8:]}"
+            text = (INFRA / "policies" / policy.name).read_text()
+            policy.write_text(text.replace("my-bucket", name))
+            mc("policy", "create", "here", own, policy)
+            mc("policy", "attach", "here", own, "--user", user)
         made[role] = {"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
     return made

@@ -16,6 +16,8 @@ from tests.support import WHERE, relnet, status_of, wait_for
 
 pytestmark = pytest.mark.slow
 
+KEY = "dummy-key"
+
 
 def free_for(rendered, workload):
     """Return a free port for each named port, and the moves that put its container on them."""
@@ -48,6 +50,8 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
     data = shutil.copytree(small_data, tmp_path / "data")
     shutil.copy(data / "qa1_train.txt", data / "qa3_train.txt")
     relnet("data", "push", data, f"{bucket}/data", env=keys["trainer"])
+    open_store(f"{bucket}/histories").objects.put("story", f"{WHERE['context']}\n".encode())
+    (tmp_path / "keys").write_text(KEY)
     job = rendered.one("CronJob")["spec"]["jobTemplate"]["spec"]
 
     with ExitStack() as stack:
@@ -67,6 +71,7 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
         replicas = []
         for index in range(2):
             ports, moves = free_for(rendered, "relnet-serve")
+            moves["/etc/relnet"] = tmp_path
             replicas.append((start("relnet-serve", moves, index), ports))
             wait_for(lambda ports=ports: probes(ports) == [200, 200, 503])
 
@@ -83,6 +88,9 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
             wait_for(lambda p=ports: probes(p) == [200] * 3 and versions(p["http"]) == trained)
 
         server, ports = replicas[0]
+        named = {"task": "qa1", "history": "story", "question": WHERE["question"]}
+        assert call(LOOPBACK, ports["http"], PREDICTION_PATH, named)[0] == 401
+        wait_for(lambda: "as_of" in ask(ports["http"], named))
         server.terminate()
         replicas[1][0].terminate()
         wait_for(lambda: probes(ports) == [200, 200, 503])
@@ -90,9 +98,13 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
         assert server.wait(60) == 0
 
 
+def ask(port, body):
+    headers = {"Authorization": f"Bearer {KEY}"}
+    return json.loads(call(LOOPBACK, port, PREDICTION_PATH, body, headers)[1])
+
+
 def versions(port):
-    bodies = (WHERE | {"task": task} for task in ("qa1", "qa2", "qa3"))
-    replies = [json.loads(call(LOOPBACK, port, PREDICTION_PATH, body)[1]) for body in bodies]
+    replies = [ask(port, WHERE | {"task": task}) for task in ("qa1", "qa2", "qa3")]
     return {reply.get("task"): reply.get("version") for reply in replies}
 
 

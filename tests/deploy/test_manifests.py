@@ -70,7 +70,9 @@ def test_the_network_policies_open_only_what_is_needed(production):
     }
 
 
-def test_the_ingress_exposes_the_prediction_route_alone_behind_tls_and_a_password(production):
+def test_the_ingress_exposes_the_prediction_route_alone_behind_tls_and_a_password(tmp_path):
+    component = "- ../../components/ingress"
+    production = Rendered("production", tmp_path, {f"# {component}": component})
     ingress, middleware = production.one("Ingress"), production.one("Middleware")
     (rule,) = ingress["spec"]["rules"]
     (path,) = rule["http"]["paths"]
@@ -83,6 +85,31 @@ def test_the_ingress_exposes_the_prediction_route_alone_behind_tls_and_a_passwor
     used = ingress["metadata"]["annotations"]["traefik.ingress.kubernetes.io/router.middlewares"]
     assert used == f"{names['namespace']}-{names['name']}@kubernetescrd"
     assert "basicAuth" in middleware["spec"]
+
+
+def test_keys_come_from_a_secret_and_take_the_place_of_the_password(production):
+    pod = production.pods()["relnet-serve"]["spec"]
+    (volume,) = (one for one in pod["volumes"] if "secret" in one)
+    mounts = production.container("relnet-serve")["volumeMounts"]
+    (mount,) = (one for one in mounts if one["name"] == volume["name"])
+    env = pod_launch(production, "relnet-serve").env
+
+    assert env["RELNET_API_KEY_FILE"] == f"{mount['mountPath']}/keys"
+    assert "subPath" not in mount  # The kubelet never updates such a file.
+    assert "middlewares" not in str(production.one("Ingress"))
+    assert not production.all("Middleware")
+
+
+def test_a_pod_with_histories_has_their_memory_besides(production, tmp_path):
+    def mib(rendered, kind):
+        amount = rendered.container("relnet-serve")["resources"][kind]["memory"]
+        return int(amount[:-2]) * {"Mi": 1, "Gi": 1024}[amount[-2:]]
+
+    budget = int(pod_launch(production, "relnet-serve").env["RELNET_HISTORY_MEMORY_MIB"])
+    plain = Rendered("production", tmp_path)
+
+    for kind in ("requests", "limits"):
+        assert mib(production, kind) == mib(plain, kind) + budget
 
 
 def test_a_pod_has_time_to_drain_and_the_trainer_asks_for_a_gpu(production):

@@ -105,11 +105,13 @@ def query(small_data, tmp_path, monkeypatch):
 
         def has_seen_everything():
             assert call(LOOPBACK, ports["8080"], PREDICTION_PATH, WHERE | {"task": "qa1"})[0] == 200
+            named = {"task": "qa1", "history": "example.log", "question": WHERE["question"]}
             wanted = (
                 "rate(relnet_batch_size_count[1m]) > 0",
                 "rate(relnet_archive_refusals_total[1m])",
             )
-            return all(map(query, (*wanted, "relnet_train_exit_status")))
+            is_read = b'"as_of"' in call(LOOPBACK, ports["8080"], PREDICTION_PATH, named)[1]
+            return is_read and all(map(query, (*wanted, "relnet_train_exit_status")))
 
         wait_for(lambda: status_of(ports["9092"], "/-/ready") == 200)
         wait_for(has_seen_everything)
@@ -132,5 +134,7 @@ def test_every_query_names_what_a_real_prometheus_scrapes(query):
     assert [expression for expression in panels if not query(expression)] == []
     for grouping in re.findall(r"\b(?:by|ignoring) \((.*?)\)", " ".join(texts)):
         assert set(grouping.split(", ")) <= labels
-    assert [alert["alert"] for alert in ALERTS if query(alert["expr"])] == ["RelnetModelNotLoaded"]
+    pending = {alert["alert"] for alert in ALERTS if query(alert["expr"])}
+    # One of these few requests waited for its history to load.
+    assert pending - {"RelnetSlowAnswers"} == {"RelnetModelNotLoaded"}
     assert query('ALERTS{alertname="RelnetModelNotLoaded", task="qa1"}')

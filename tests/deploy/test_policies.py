@@ -1,4 +1,4 @@
-"""The two bucket policies, on MinIO."""
+"""The bucket policies, on MinIO."""
 
 import json
 
@@ -34,11 +34,14 @@ def test_the_trainer_keeps_models_and_data_and_can_touch_nothing_else(store_as):
         store_as("trainer", "other").objects.put("x", b"")
 
 
-def test_the_server_reads_models_and_can_do_nothing_else(store_as):
+def test_the_server_reads_models_and_histories_and_can_do_nothing_else(store_as, bucket):
+    open_store(f"{bucket}/histories").objects.put("app/1.log", b"lines")
     publish(store_as("trainer", "models"), "qa1")
     store_as("trainer", "data").objects.put("a/train.csv", b"stories")
     models, data = store_as("server", "models"), store_as("server", "data")
+    histories = store_as("server", "histories").objects
 
+    assert histories.get("app/1.log") == b"lines"
     assert models.tasks() == ["qa1"]
     assert models.load("qa1").weights == ARCHIVE.weights
     assert models.pointer("qa2") is None  # Without the right to list, S3 says 403 here.
@@ -46,6 +49,7 @@ def test_the_server_reads_models_and_can_do_nothing_else(store_as):
         lambda: models.objects.put("tasks/qa1/current.json", b""),
         lambda: models.objects.delete("tasks/qa1/current.json"),
         lambda: data.objects.get("a/train.csv"),
+        lambda: histories.put("app/1.log", b""),
     ):
         with pytest.raises(StoreError, match="AccessDenied"):
             forbidden()

@@ -168,6 +168,18 @@ tests:
           - {labels: '{alertname="RelnetModelNotPromoted", task="qa1"}', value: 1}
           - {labels: '{alertname="RelnetTrainingCannotStart"}', value: 1}
 
+  - name: One history is slow to load, and another's store goes down
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'relnet_history_lag_seconds{task="qa1"}', values: 0+60x4 1x30}
+      - {series: 'relnet_history_lag_seconds{task="qa3"}', values: 10x10 10+60x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="RelnetHistoryLagging", task="qa3"}', value: 1}]
+
   - name: Training has never reported
     interval: 1m
     input_series: [*ready]

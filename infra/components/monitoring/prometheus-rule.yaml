@@ -58,6 +58,13 @@ spec:
           annotations:
             summary: One request in a hundred spends over 500 ms in the handler.
             action: Look for a starved CPU or very long stories, and give a slow task replicas of its own.
+        - alert: RelnetHistoryLagging
+          expr: max by (namespace, job, task) (relnet_history_lag_seconds) > 120
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: A history of {{ $labels.task }} has not been read to its end for over two minutes.
+            action: Read the log for an outage or a refused read. Otherwise give the replica more CPU, or rotate the log.
     - name: relnet-models
       rules:
         - alert: RelnetSyncFailing

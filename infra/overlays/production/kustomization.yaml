@@ -7,6 +7,8 @@ resources:
 components:
   # - ../../components/monitoring
   # - ../../components/ingress
+  # - ../../components/api-keys
+  # - ../../components/histories
 
 images:
   - {name: relnet-train, newName: registry.example.com/relnet-train, newTag: 0.1.0}
