@@ -17,6 +17,7 @@ from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
 from relnet.examples import Dataset, Example
+from relnet.fields import FieldNames
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.release.progress_bar import ProgressBar
@@ -54,6 +55,7 @@ def train(
     progress: bool | None = None,
     entry_start: str | None = None,
     no_rules: bool = False,
+    fields: FieldNames = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -61,6 +63,8 @@ def train(
     The options are those of `relnet train`. Without `valid`, a tenth of the data is set aside.
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
+
+    With `fields`, each record is a table's row instead: a `context`, and a value for each field.
 
     With `joint`, one model of that name learns several tasks. The records are then paths that hold
     tasks, of which `task` may list some, or a mapping from each task's name to its records. So are
@@ -104,13 +108,15 @@ def _dataset(
     records: Source, others: dict[str, Source | None], task: str, config: DataConfig
 ) -> Dataset:
     """A split that is given by itself takes the place of a folder's."""
-    parser = RecordParser(config.tokeniser, columns=config.columns)
+    parser = RecordParser.for_data(config)
     given = {name: _examples(parser, one, name) for name, one in others.items() if one is not None}
     if paths := paths_of(records):
         (files,) = find_tasks(paths, [task], "train")
         return files.load(config, given)
     splits = {"train": _examples(parser, records, "records"), **given}
-    return make_dataset(splits, "records given in Python", config.unordered_answers)
+    return make_dataset(
+        splits, "records given in Python", config.unordered_answers, fields=parser.columns.fields
+    )
 
 
 def _joint_dataset(
@@ -123,7 +129,7 @@ def _joint_dataset(
     named = [*(tasks or ()), *(task for split in given.values() for task in split)]
     if unknown := [task for task in named if task not in sources]:
         raise InputError(f"there are no training records for {', '.join(unknown)}")
-    parser, parts = RecordParser(config.tokeniser, columns=config.columns), {}
+    parser, parts = RecordParser.for_data(config), {}
     for task in tasks or sources:
         own = {split: by_task[task] for split, by_task in given.items() if task in by_task}
         try:

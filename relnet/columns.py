@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 
 from relnet.errors import InputError, quote
+from relnet.fields import FieldNames, parse_fields, plain_name
 
 ColumnNames = str | Mapping[str, str] | None  # As in "context=body,question=q".
 
@@ -36,11 +38,12 @@ class MissingField(InputError):
 
 
 class Columns:
-    """Names are compared without letter case or outer spaces."""
+    """With `fields`, a record may also be a table's row: a story, and a cell for each of them."""
 
-    def __init__(self, names: ColumnNames = None) -> None:
-        self._given = _parse(names)
-        taken = {name for names in self._given.values() for name in names}
+    def __init__(self, names: ColumnNames = None, fields: FieldNames = None) -> None:
+        self._given, self.fields = _parse(names), parse_fields(fields)
+        self._cells = {plain_name(name): name for name in self.fields}
+        taken = {name for names in self._given.values() for name in names} | self._cells.keys()
         self._paths = sorted(name for name in taken if "." in name)
         # Once either kind of answer is named, a column that has a usual name is not the label.
         replaced = {"answer", "answers"} if self._given.keys() & {"answer", "answers"} else set()
@@ -54,16 +57,41 @@ class Columns:
     def describe(self) -> str:
         labels = self._names["answer"] or self._names["answers"]
         stories = self._names["context"] or self._names["context_file"]
-        wanted = (stories, self._names["question"], labels)
+        cells = ([name] for name in self.fields)
+        wanted = (stories, *cells) if self.fields else (stories, self._names["question"], labels)
         return ", ".join(names[0] for names in wanted if names)
 
     def role_of(self, name: object) -> str | None:
         """Return "context", "question" or "answer", if a key or a heading stands for one."""
-        return self._roles.get(_plain(name))
+        return self._roles.get(plain_name(name))
 
-    def has_question(self, record: Mapping[str, object]) -> bool:
-        names, _ = self.with_nested(list(record), list(record.values()))
-        return "question" in map(self.role_of, names)
+    def is_record(self, value: Mapping[str, object]) -> bool:
+        """Tell a record from an object that holds records."""
+        names, _ = self.with_nested(list(value), list(value.values()))
+        roles = set(map(self.role_of, names))
+        return "question" in roles or (bool(self.fields) and "context" in roles)
+
+    def is_table(self, names: Sequence[object]) -> bool:
+        """Records of one question each, such as saved labels, can be read beside a table."""
+        if not self.fields:
+            return False
+        has_all = self._cells.keys() <= set(map(plain_name, names))
+        return has_all or "question" not in map(self.role_of, names)
+
+    def find_cells(self, names: Sequence[object], *, needed: int = 0) -> dict[str, int]:
+        """Return the place of each of `fields` that is there. So many of them must be."""
+        plain = list(map(plain_name, names))
+        if twice := next((name for name in self._cells if plain.count(name) > 1), None):
+            raise InputError(f"{twice!r} is there twice; remove or rename one")
+        places = {name: plain.index(key) for key, name in self._cells.items() if key in plain}
+        if len(places) < needed:
+            missing = next(name for name in self.fields if name not in places)
+            raise InputError(self._describe_missing(missing, names))
+        return places
+
+    def has_label(self, names: Sequence[object], is_filled: Sequence[bool]) -> bool:
+        own = self._cells if self.is_table(names) else [n for f in _LABELS for n in self._names[f]]
+        return any(plain_name(name) in own for name in compress(names, is_filled))
 
     def with_nested(
         self, names: Sequence[object], values: Sequence[object]
@@ -71,7 +99,7 @@ class Columns:
         """Add the fields that were named with dots, as `data.text`, unless a key has that name."""
         for path in self._paths:
             value: object = dict(zip(names, values, strict=True))
-            if path not in map(_plain, names):
+            if path not in map(plain_name, names):
                 for step in path.split("."):
                     value = _within(value, step)
                 if value is not _ABSENT:
@@ -86,10 +114,13 @@ class Columns:
 
         With a `context_file` and no `context`, both have the place of the first.
         """
-        plain, places = list(map(_plain, names)), dict[str, int]()
+        plain, places = list(map(plain_name, names)), dict[str, int]()
+        unwanted: tuple[str, ...] = () if labelled else _LABELS
+        if self.is_table(names):
+            unwanted = "question", *_LABELS
         for field, choices in self._names.items():
             name = next((name for name in choices if name in plain), None)
-            if name is None or (field in _LABELS and not labelled):
+            if name is None or field in unwanted:
                 continue
             is_optional = field in ("id", "is_impossible") or "answer" in places
             is_optional |= field == "context_file" and "context" in places
@@ -103,17 +134,17 @@ class Columns:
         if labelled and not places.keys() & _LABELS:
             needed.append("answers" if "answers" in self._given else "answer")
         for field in needed:
-            if field not in places:
+            if field not in places and field not in unwanted:
                 raise MissingField(self._describe_missing(field, names))
         return places
 
     def place_of_id(self, names: Sequence[object]) -> int | None:
-        plain = list(map(_plain, names))
+        plain = list(map(plain_name, names))
         return next((plain.index(name) for name in self._names["id"] if name in plain), None)
 
     def _describe_missing(self, field: str, names: Sequence[object]) -> str:
         found = f"the fields are {', '.join(map(quote, names[:20])) or 'none'}"
-        if field in self._given:
+        if field in self._given and field not in self.fields:
             return f"{self._given[field][0]!r} is missing, which was named as the {field}; {found}"
         return f"{field!r} is missing; {found}"
 
@@ -121,7 +152,7 @@ class Columns:
 def _within(value: object, step: str) -> object:
     """A step is a key, or a place in a list: from 0, or from -1 backwards."""
     if isinstance(value, Mapping):
-        return next((one for name, one in value.items() if _plain(name) == step), _ABSENT)
+        return next((one for name, one in value.items() if plain_name(name) == step), _ABSENT)
     listed = value.tolist() if hasattr(value, "tolist") else value
     with suppress(ValueError, IndexError):
         return listed[int(step)] if isinstance(listed, list | tuple) else _ABSENT
@@ -138,14 +169,10 @@ def _parse(names: ColumnNames) -> dict[str, list[str]]:
         raise InputError(f"columns must be a mapping, or text such as {_EXAMPLE}")
     given: dict[str, list[str]] = {}
     for field, name in pairs:
-        if _plain(field) not in _DEFAULTS or not _plain(name):
+        if plain_name(field) not in _DEFAULTS or not plain_name(name):
             raise InputError(
                 f"columns takes FIELD=NAME, as in {_EXAMPLE}, but got {quote(f'{field}={name}')}; "
                 f"the fields are {', '.join(_DEFAULTS)}"
             )
-        given.setdefault(_plain(field), []).append(_plain(name))
+        given.setdefault(plain_name(field), []).append(plain_name(name))
     return given
-
-
-def _plain(name: object) -> str:
-    return str(name).replace("\ufeff", "").strip().casefold()

@@ -48,13 +48,16 @@ class DataConfig(Options):
     keep_case: bool = option(False, "Tell 'A' from 'a'.")
     unordered_answers: bool = option(False, "Score lists as sets.")
     columns: str | None = option(None, "Other names for fields: context=body,question=q,answer=a.")
+    fields: str | None = option(
+        None, "The data is a table, with a row for each story and these columns: 'total,who=Who?'."
+    )
     entry_start: str | None = option(
         None, "A regular expression for the first line of each entry; ^ makes each line one."
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        Columns(self.columns)
+        Columns(self.columns, self.fields)
         if self.entry_start is not None:
             check_entry_start(self.entry_start)
 

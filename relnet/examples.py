@@ -6,11 +6,13 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from relnet.fields import Fields
 from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
 
 Answer = tuple[str, ...]  # One item, the items of a list, or none where the story has no answer.
 RecordId = str | int | float
+LABELLED_BY = "labelled_by_model"  # A record's field, with the name of the model that labelled it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,10 @@ class Example:
     @property
     def answers(self) -> tuple[Answer, ...]:
         return self.answer, *self.alternatives
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return bool(self.fields.get(LABELLED_BY))
 
     @property
     def where(self) -> str:
@@ -61,10 +67,11 @@ class ExactMatch:
 
 
 class Holdout(StrEnum):
-    """What stays together when a tenth of the data is set aside for validation."""
+    """What stays together when some of the data is set aside for validation."""
 
     STORIES = "stories"  # A story, with all that extend it or that it extends.
     QUESTIONS = "questions"  # A question about such a story.
+    PEOPLE = "people"  # Half of the stories that people labelled, where a model labelled most.
     TEXTS = "texts"  # Stories with just the same words. Archives of formats 1 and 2 were split so.
 
 
@@ -80,6 +87,7 @@ class Dataset:
     # Where validation was set aside: how, by `Example.task`, and the examples before that.
     holdouts: Mapping[str, Holdout] = field(default_factory=dict)
     unsplit: Sequence[Example] = ()
+    fields: Fields = field(default_factory=dict)  # If it is a table.
 
     @property
     def tokeniser(self) -> Tokeniser:

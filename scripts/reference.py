@@ -53,7 +53,8 @@ def _limits() -> list[tuple[str, str]]:
     expansion = f"{content.MAX_RATIO} times, past {content.FREE_BYTES // _MIB} MiB"
     return [
         ("Sentences in a story", f"{query.MAX_SENTENCES:,}"),
-        ("Words in a question or an answer", f"{query.MAX_WORDS:,}"),
+        ("Words in a question, or in an item of an answer", f"{query.MAX_WORDS:,}"),
+        ("Items in an answer", f"{query.MAX_ITEMS:,}"),
         ("Expansion of a compressed file", expansion),
         ("An archive, packed or not", f"{MAX_ARCHIVE_BYTES // _MIB} MiB"),
         ("A story on the page", f"{MAX_BODY_MIB} MiB"),

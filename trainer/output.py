@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 
 # Control characters other than the tab, and those that override the direction of text.
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SHARES = (
+    "accuracy",
+    "answered",
+    "precision",
+    "right",
+    "agreement",
+)  # The ends of their names.
 
 
 def printable(line: str) -> str:
@@ -143,5 +150,5 @@ def _cell(name: str, value: object) -> str:
         return "yes" if value else "no"
     if name == "interval" and isinstance(value, tuple):
         return "{:.1%} to {:.1%}".format(*value)
-    is_share = name.endswith(("accuracy", "answered", "precision")) and not isinstance(value, str)
+    is_share = name.endswith(_SHARES) and not isinstance(value, str)
     return f"{value:.1%}" if is_share else printable(str(value))

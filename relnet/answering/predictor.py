@@ -88,9 +88,21 @@ class Predictor:
 
     proven = load_and_check  # Its name in the first release.
 
-    def parser(self, *, labelled: bool = False, columns: ColumnNames = None) -> RecordParser:
-        """Return a parser that splits text as this model does."""
-        return RecordParser(self.answerer.tokeniser, labelled=labelled, columns=columns)
+    @property
+    def fields(self) -> dict[str, str]:
+        """The question of each field, if it was trained on a table."""
+        return self.archive.description.fields
+
+    def parser(
+        self, *, labelled: bool = False, columns: ColumnNames = None, tables: bool = False
+    ) -> RecordParser:
+        """Return a parser that splits text as this model does.
+
+        It reads a table's row as a question for each field, if `labelled` or `tables` is set.
+        """
+        fields = self.fields if labelled or tables else None
+        tokeniser = self.answerer.tokeniser
+        return RecordParser(tokeniser, labelled=labelled, columns=columns, fields=fields)
 
     def ask(
         self,

@@ -42,6 +42,12 @@ def describe_selection(record: SelectionRecord) -> str:
     )
 
 
+class FieldRecord(TypedDict):
+    name: str
+    question: str
+    is_list: bool  # Some label had several items.
+
+
 class TaskMetrics(TypedDict):
     valid_accuracy: float
     test_accuracy: float | None
@@ -75,6 +81,7 @@ class Description:
     parent: str | None = None  # The version whose weights its training started from.
     encoder_sha256: str | None = None  # Of the pretrained encoder's files, if it has one.
     selection: SelectionRecord | None = None  # In the training and validation splits.
+    table: list[FieldRecord] = field(default_factory=list)  # In order, if it was trained on one.
     warnings: list[str] = field(default_factory=list)  # About its data or its accuracy.
 
     @classmethod
@@ -93,6 +100,10 @@ class Description:
         """A joint model's results, in task order. Any other model has none."""
         tasks = self.metrics.get("tasks", {})
         return {task: tasks[task] for task in sorted(tasks, key=task_order)}
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {one["name"]: one["question"] for one in self.table}
 
     @property
     def window(self) -> int:

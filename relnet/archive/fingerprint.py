@@ -49,19 +49,20 @@ def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = 
         dataset.tokeniser.keep_case,
         config.settings(),
         learner_hash(),
-        *filter(None, [parent, dataset.tokeniser.entry_start]),
+        *filter(None, [parent, dataset.tokeniser.entry_start, [*dataset.fields.items()]]),
     )
 
 
 def archive_fingerprint(description: Description) -> str:
     """Return the fingerprint of the run that made this archive."""
+    fields = [*description.fields.items()]
     return _hash(
         description.data["sha256"],
         description.unordered_answers,
         description.tokeniser.keep_case,
         description.training["settings"],
         description.training.get("learner", description.relnet_version),
-        *filter(None, [description.parent, description.tokeniser.entry_start]),
+        *filter(None, [description.parent, description.tokeniser.entry_start, fields]),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from relnet.archive.description import Description
+from relnet.examples import Holdout
 from relnet.intervals import describe_accuracy
 
 
@@ -19,8 +20,9 @@ def model_card(description: Description, limits: list[str], rules: Sequence[obje
         "Data SHA-256": data["sha256"],
         "Training questions": data["train"],
         "Validation accuracy": _score(description.metrics["valid_accuracy"], data["valid"]),
-        **({"Set aside for validation": f"a tenth of the {holdouts}"} if holdouts else {}),
+        **({"Set aside for validation": _held_out(holdouts)} if holdouts else {}),
         "Test accuracy": _score(description.metrics["test_accuracy"], data["test"]),
+        **({"Fields": ", ".join(description.fields)} if description.fields else {}),
         "List answers": _list_rule(description),
         "Letter case": "kept" if description.tokeniser.keep_case else "ignored",
         **({"An entry starts with": start} if (start := description.tokeniser.entry_start) else {}),
@@ -49,6 +51,10 @@ def model_card(description: Description, limits: list[str], rules: Sequence[obje
     if description.warnings:
         lines += ["", "## Warnings", "", *(f"- {_as_text(one)}" for one in description.warnings)]
     return "\n".join(lines) + "\n"
+
+
+def _held_out(holdouts: str) -> str:
+    return "half of people's labels" if holdouts == Holdout.PEOPLE else f"a tenth of the {holdouts}"
 
 
 def _tasks(description: Description) -> list[str]:

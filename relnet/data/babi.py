@@ -19,14 +19,14 @@ _QUESTION_FORMAT = "a question's line is 'NUMBER question<TAB>answer<TAB>support
 
 
 def matches(content: Content, columns: Columns) -> bool:
-    return any(re.match(r"[\s\ufeff]*\d+\s", line) for line in content.lines)
+    return any(re.match(r"[\s\ufeff]*\d+\s", line) for line in content.lines())
 
 
 def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
     """A question sees only the statements before it. A bad statement spoils its whole story."""
     name, statements = content.name, list[str]()
     previous, continues, has_questions = 0, False, False
-    for number, line in enumerate(map(stripped, content.lines), start=1):
+    for number, line in enumerate(map(stripped, content.lines()), start=1):
         if not line:
             continue
         try:

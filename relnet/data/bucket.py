@@ -1,9 +1,12 @@
 """Data in an S3 bucket, seen as files and folders. A file is downloaded only when it is read."""
 
+import io
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
-from typing import Self
+from pathlib import Path, PurePosixPath
+from typing import IO, Self
 
 from relnet.errors import InputError, StoreError, quote
 from relnet.store.s3 import S3Objects
@@ -77,11 +80,21 @@ class BucketPath:
         return (self / name for name in self.bucket.listing(self.parts))
 
     def read_bytes(self) -> bytes:
-        if (data := self.bucket.objects.get("/".join(self.parts))) is None:
+        self._copy_to(copy := io.BytesIO())
+        return copy.getvalue()
+
+    @contextmanager
+    def downloaded(self) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile() as copy:
+            self._copy_to(copy)
+            copy.flush()
+            yield Path(copy.name)
+
+    def _copy_to(self, file: IO[bytes]) -> None:
+        if self.bucket.objects.copy_to("/".join(self.parts), file) is None:
             if not self.exists():
                 raise InputError(f"{self} does not exist; check the path")
             raise StoreError(f"{self} has gone since it was listed; run again")
-        return data
 
     def write_bytes(self, data: bytes) -> None:
         self.bucket.objects.put("/".join(self.parts), data)

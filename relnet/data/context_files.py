@@ -3,7 +3,7 @@
 import posixpath
 from pathlib import Path, PureWindowsPath
 
-from relnet.data.content import Content, decompress
+from relnet.data.content import Content
 from relnet.data.paths import DataPath
 from relnet.errors import InputError, quote
 
@@ -17,7 +17,7 @@ def read_text(path: DataPath) -> str:
 
 def text_of(data: bytes, name: str) -> str:
     """Line ends stay as they are, so that a span counts the file's own characters."""
-    return "".join(Content(name, decompress(data, name)).lines)
+    return "".join(Content(name, data).lines())
 
 
 def parts_of(name: str) -> list[str]:

@@ -10,10 +10,10 @@ from relnet.columns import Columns
 from relnet.data.content import Content, check_expansion, damaged
 from relnet.data.number_format import show
 from relnet.data.records import Fault, RecordParser
+from relnet.data.rows import Row
 from relnet.data.splits import split_of_title
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
-from relnet.examples import Example
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # What .xlsx and .xls files are.
 
@@ -25,14 +25,14 @@ class _ErrorValue(str):
 
 
 def matches(content: Content, columns: Columns) -> bool:
-    if content.data.startswith(_ZIP):
+    if content.head.startswith(_ZIP):
         return b"xl/work" in content.data
     return (
-        content.data.startswith(_COMPOUND_FILE) and "Workbook".encode("utf-16-le") in content.data
+        content.head.startswith(_COMPOUND_FILE) and "Workbook".encode("utf-16-le") in content.data
     )
 
 
-def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
+def read(content: Content, parser: RecordParser) -> Iterator[Row | Fault]:
     sheets = {title: rows for title, rows in _load(content).items() if rows}
     headers = {
         title: place
@@ -53,11 +53,12 @@ def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
         table = Table(header, f"{content.name}[{title}]", number, parser)
         for number, cells in rows:
             cells = (cells + [""] * len(header))[: len(header)]
-            if failed := [cells[at] for at in table.needed if isinstance(cells[at], _ErrorValue)]:
+            used = (cells[at] for at in table.needed + table.cells)
+            if failed := [cell for cell in used if isinstance(cell, _ErrorValue)]:
                 error = InputError(f"a cell shows the error {failed[0]}; correct its formula")
                 yield table.fault(cells, number, error)
             elif table.holds_data(cells):
-                yield table.check(cells, number)
+                yield table.row(cells, number)
 
 
 def _load(content: Content) -> dict[str, Rows]:

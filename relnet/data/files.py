@@ -13,6 +13,7 @@ from relnet.data.records import RecordParser, gather
 from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, looks_like_split, parse_stem
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example
+from relnet.fields import parse_fields
 from relnet.tasks import task_name, task_order
 
 Splits = dict[str, list[Example]]
@@ -52,10 +53,11 @@ class TaskFiles:
     def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
         config, paths = config or DataConfig(), self.paths["train"]
         return make_dataset(
-            self.splits(RecordParser(config.tokeniser, columns=config.columns), given),
+            self.splits(RecordParser.for_data(config), given),
             f"{paths[0].absolute().parent.name}/{self.name('train')}",
             config.unordered_answers or self.has_set_answers,
             ", ".join(map(str, paths)),
+            parse_fields(config.fields),
         )
 
 

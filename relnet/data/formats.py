@@ -1,15 +1,16 @@
 """Reading one file, or standard input, in any format. A new format is a row of `FORMATS`."""
 
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from relnet.columns import Columns
 from relnet.data import babi, csv_files, excel, json_files, parquet
-from relnet.data.content import Content, decompress, stripped
+from relnet.data.content import Content, stripped
 from relnet.data.other_kinds import other_kind
 from relnet.data.paths import DataPath
 from relnet.data.records import Fault, RecordParser
+from relnet.data.rows import Read, checked
 from relnet.errors import InputError
 from relnet.examples import Example
 
@@ -18,7 +19,7 @@ class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     matches: Callable[[Content, Columns], bool]
-    read: Callable[[Content, RecordParser], Iterator[Example | Fault]]
+    read: Callable[[Content, RecordParser], Iterator[Read]]
     is_text: bool = True
 
 
@@ -44,21 +45,33 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 
 def read_records(path: DataPath, parser: RecordParser) -> Iterator[Example | Fault]:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return parse_records(data, str(path), parser.within(path.parent))
+    """Yield each record, good or bad. A fault after which none can be trusted is raised."""
+    return checked(read_rows(path, parser), parser.within(path.parent))
 
 
 def parse_records(data: bytes, name: str, parser: RecordParser) -> Iterator[Example | Fault]:
-    """Yield each record, good or bad. A fault after which none can be trusted is raised."""
-    content = Content(name, decompress(data, name))
-    records = _choose_format(content, parser.columns).read(content, parser)
-    if (first := next(records, None)) is None:
-        raise InputError(f"{name} holds no questions")
+    return checked(_rows(name, data, parser), parser)
+
+
+def read_rows(path: DataPath, parser: RecordParser) -> Iterator[Read]:
+    """Yield the records unchecked. Only a workbook or one JSON value is held in memory whole."""
+    try:
+        if isinstance(path, Path):  # A pipe can be read only once.
+            yield from _rows(str(path), path if path.is_file() else path.read_bytes(), parser)
+        else:
+            with path.downloaded() as copy:
+                yield from _rows(str(path), copy, parser)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _rows(name: str, source: bytes | Path, parser: RecordParser) -> Iterator[Read]:
+    content = Content(name, source)
+    rows = _choose_format(content, parser.columns).read(content, parser)
+    if (first := next(rows, None)) is None:
+        raise InputError(f"{name} holds no {'stories' if parser.columns.fields else 'questions'}")
     yield first
-    yield from records
+    yield from rows
 
 
 def _choose_format(content: Content, columns: Columns) -> Format:
@@ -66,10 +79,10 @@ def _choose_format(content: Content, columns: Columns) -> Format:
     for one in FORMATS:
         if not one.is_text and one.matches(content, columns):
             return one
-    if kind := other_kind(content.data):
+    if kind := other_kind(content.head):
         names = ", ".join(one.name for one in FORMATS)
         raise InputError(f"{content.name} is {kind}; relnet reads {names}, and gzip of these")
-    if not any(map(stripped, content.lines)):
+    if not any(map(stripped, content.lines())):
         raise InputError(f"{content.name} holds no questions")
     suffix = split_suffix(content.name)[1].removesuffix(".gz")
     texts = [one for one in FORMATS if one.is_text]

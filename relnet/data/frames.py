@@ -1,12 +1,14 @@
 """Tables whose columns have types: the data frames of pandas, polars and pyarrow, and Parquet."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from relnet.data.cells import read_answer_cell, read_context_cell
-from relnet.data.records import Fault, RecordParser
+from relnet.data.records import RecordParser
+from relnet.data.rows import Cells, Row, check_header
 from relnet.errors import InputError
-from relnet.examples import Example
+
+if TYPE_CHECKING:
+    import narwhals
 
 _EXACT_FLOATS = 2**53
 
@@ -16,42 +18,32 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "collect_schema") or hasattr(value, "columns")
 
 
-def read_frame(native: Any, name: str, parser: RecordParser) -> Iterator[Example | Fault]:
+def eager_frame(native: Any, name: str) -> "narwhals.DataFrame[Any]":
     import narwhals  # Only callers who have frames need it.
 
     try:
         frame = narwhals.from_native(native)
     except (TypeError, ValueError) as error:
         raise InputError(f"cannot read {name} as a data frame: {error}") from None
-    if isinstance(frame, narwhals.LazyFrame):
-        frame = frame.collect()
+    return frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+
+
+def read_frame(native: Any, name: str, parser: RecordParser) -> Iterator[Row]:
+    frame = eager_frame(native, name)
     rows = enumerate(zip(*map(_values, frame.iter_columns()), strict=True))
-    return check_rows(frame.columns, ((f"{name}[{n}]", n, row) for n, row in rows), name, parser)
+    return typed_rows(frame.columns, ((f"{name}[{n}]", n, row) for n, row in rows), name, parser)
 
 
-def check_rows(
+def typed_rows(
     names: Sequence[object],
     rows: Iterable[tuple[str, int, Sequence[object]]],
     source: str,
     parser: RecordParser,
-) -> Iterator[Example | Fault]:
+) -> Iterator[Row]:
     """Each row comes with its place, in words and as a number."""
-    try:
-        places = parser.find_fields(names)
-    except InputError as error:
-        raise InputError(str(Fault(source, error))) from None
+    check_header(names, source, parser)
     for where, number, row in rows:
-        values = list(map(_whole, row))
-        try:
-            # A frame that was read from CSV still holds its lists as printed text.
-            if isinstance(context := values[places["context"]], str):
-                values[places["context"]] = read_context_cell(context)
-            for field in ("answer", "answers"):
-                if field in places and isinstance(cell := values[places[field]], str):
-                    values[places[field]] = read_answer_cell(cell, parser.context(places, values))
-            yield parser.row(names, values, source, number)
-        except InputError as error:
-            yield Fault(where, error, parser.id_of(names, values))
+        yield Row(names, list(map(_whole, row)), where, source, number, Cells.PRINTED)
 
 
 def _values(column: Any) -> list[object]:

@@ -10,15 +10,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from relnet.errors import InputError
 from relnet.examples import Dataset, Example, Holdout
+from relnet.fields import Fields
 from relnet.text import version1
 from relnet.text.story import Log, Story
 from relnet.text.tokeniser import Tokeniser
 
-_ONE_IN = 10
+_ONE_IN, _ONE_IN_PEOPLE = 10, 2
 _MIN_GROUPS = 10  # With fewer, one group is too much to give up, and too little to judge by.
 # An opening that more of the stories share than this, such as a greeting, does not tell them apart.
 _MAX_SHARE, _MAX_COUNT = 0.03, 3
@@ -29,6 +30,8 @@ TOO_FEW = (
     "a validation split"
 )
 NOTES = {
+    Holdout.PEOPLE: "a model made most of the labels, so half of the stories that people labelled "
+    "are set aside for validation",
     Holdout.QUESTIONS: "there are few different stories, so validation is on held-out questions "
     "about the stories of training, and does not show how well the model reads a new one",
     Holdout.TEXTS: "stories that extend one another may be in both training and validation, which "
@@ -43,14 +46,22 @@ class TooFewStories(InputError):
 
 
 def make_dataset(
-    splits: Mapping[str, Sequence[Example]], source: str, unordered: bool, name: str = "the data"
+    splits: Mapping[str, Sequence[Example]],
+    source: str,
+    unordered: bool,
+    name: str = "the data",
+    fields: Fields | None = None,
 ) -> Dataset:
     """Set validation aside, unless the splits have it. Errors call the data `name`."""
     train, test = splits["train"], splits.get("test", ())
     dataset = Dataset(source=source, train=train, valid=(), test=test, unordered_answers=unordered)
+    dataset = replace(dataset, fields=fields or {})
     if "valid" in splits:
         return replace(dataset, valid=splits["valid"])
-    for holdout in Holdout:
+    ways = [Holdout.STORIES, Holdout.QUESTIONS, Holdout.TEXTS]
+    if 2 * sum(one.is_model_labelled for one in train) > len(train):
+        ways.insert(0, Holdout.PEOPLE)
+    for holdout in ways:
         if all(sides := hold_out(train, holdout)):
             return replace(
                 dataset, train=sides[0], valid=sides[1], holdouts={"": holdout}, unsplit=train
@@ -84,15 +95,23 @@ def hold_out(examples: Sequence[Example], holdout: Holdout) -> Sides:
         keys = [
             f"{key}\n{_words(e.query.question.text)}" for key, e in zip(keys, examples, strict=True)
         ]
-    digests = {key: int.from_bytes(hashlib.sha256(key.encode()).digest()) for key in set(keys)}
-    chosen = {key for key, digest in digests.items() if digest % _ONE_IN == 0}
+    one_in, eligible = _ONE_IN, set(keys)
+    if holdout == Holdout.PEOPLE:
+        by_people = (not example.is_model_labelled for example in examples)
+        one_in, eligible = _ONE_IN_PEOPLE, set(compress(keys, by_people))
+    digests = {key: int.from_bytes(hashlib.sha256(key.encode()).digest()) for key in eligible}
+    chosen = {key for key, digest in digests.items() if digest % one_in == 0}
     if holdout != Holdout.TEXTS:
-        runner_up = min(digests, key=lambda key: (digests[key] % _ONE_IN, digests[key]))
-        chosen = (chosen or {runner_up}) if len(digests) >= _MIN_GROUPS else set()
+        ranked = sorted(digests, key=lambda key: (digests[key] % one_in, digests[key]))
+        chosen = (chosen or {ranked[0]}) if len(digests) >= _MIN_GROUPS else set()
     sides: Sides = [], []
     for key, example in zip(keys, examples, strict=True):
         sides[key in chosen].append(example)
-    return sides
+    # A model's labels would measure only agreement with it. They cannot be trained on either,
+    # since their stories are validation's.
+    own = [example for example in sides[True] if not example.is_model_labelled]
+    is_enough = holdout == Holdout.PEOPLE or 2 * len(own) >= len(sides[True])
+    return (sides[False], own) if is_enough else sides
 
 
 @functools.lru_cache(2**16)

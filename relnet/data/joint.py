@@ -59,6 +59,7 @@ def join(datasets: Mapping[str, Dataset]) -> Dataset:
         valid=splits["valid"],
         test=splits["test"],
         unordered_answers=all(part.unordered_answers for part in parts.values()),
+        fields=next(iter(parts.values())).fields,
         holdouts={task: part.holdouts[""] for task, part in parts.items() if part.holdouts},
         unsplit=[
             example

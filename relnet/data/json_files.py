@@ -9,8 +9,8 @@ from typing import Any
 from relnet.columns import Columns
 from relnet.data.content import Content, stripped
 from relnet.data.records import Fault, Numeral, RecordParser
+from relnet.data.rows import Row
 from relnet.errors import InputError
-from relnet.examples import Example
 
 _NESTS = ("data", "paragraphs", "qas")  # SQuAD's keys, from the outside in.
 _MAX_DEPTH = 5
@@ -20,31 +20,32 @@ Found = tuple[int, str, object]  # A line, a path such as data[3], and the value
 
 
 def matches(content: Content, columns: Columns) -> bool:
-    return next(filter(None, map(stripped, content.lines)))[0] in "{["
+    return next(filter(None, map(stripped, content.lines())))[0] in "{["
 
 
-def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
-    lines = list(map(stripped, content.lines))
-    values = _document_values(content) if _is_document(lines) else _line_values(lines)
+def read(content: Content, parser: RecordParser) -> Iterator[Row | Fault]:
+    values = _document_values(content) if _is_document(content) else _line_values(content)
     for line, outer, value in values:
         for path, record in _records(value, outer, parser.columns):
             where = f"{content.name}:{line}" + (f": {path}" if path else "")
             if isinstance(record, InputError):
                 yield Fault(where, record)
             else:
-                yield parser.check(record, where, content.name, line)
+                yield Row.of(record, where, content.name, line)
 
 
-def _is_document(lines: list[str]) -> bool:
+def _is_document(content: Content) -> bool:
     """Tell a value that runs over several lines from JSON Lines, even with a bad first line."""
-    filled = dropwhile(lambda line: line[0] not in "{[", filter(None, lines))
+    lines = filter(None, map(stripped, content.lines()))
+    filled = dropwhile(lambda line: line[0] not in "{[", lines)
     first, second = next(filled, ""), next(filled, "")
     if not second or not isinstance(_load(first), InputError):
         return False
     return first[0] == "[" or first[-1] == "[" or second[0] != "{"
 
 
-def _line_values(lines: list[str]) -> Iterator[Found]:
+def _line_values(content: Content) -> Iterator[Found]:
+    lines = map(stripped, content.lines())
     return ((number, "", _load(line)) for number, line in enumerate(lines, start=1) if line)
 
 
@@ -59,7 +60,7 @@ def _load(line: str) -> object:
 
 def _document_values(content: Content) -> Iterator[Found]:
     """Decode an array's entries one at a time, so that each has its own line number."""
-    text = "\n".join(line.rstrip("\r\n") for line in content.lines)
+    text = "\n".join(line.rstrip("\r\n") for line in content.lines())
     line, counted, at, in_array = 1, 0, _skip_space(text, 0), False
     try:
         while at < len(text) or in_array:
@@ -118,7 +119,7 @@ def _nest_of(value: dict[str, Any], columns: Columns) -> str | None:
 
 
 def _is_record(value: object, columns: Columns) -> bool:
-    return isinstance(value, dict) and columns.has_question(value)
+    return isinstance(value, dict) and columns.is_record(value)
 
 
 def _is_record_list(value: object) -> bool:

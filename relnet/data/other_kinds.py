@@ -4,7 +4,6 @@ import re
 
 import filetype
 
-_HEAD_BYTES = 8_192
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19]")
 # Kinds that `filetype` does not know, or that may hold only printable characters.
 _SIGNATURES = {
@@ -24,9 +23,8 @@ _COMPRESSED = {"7z", "br", "bz2", "gz", "lz", "lz4", "lzo", "rar", "tar", "xz", 
 _DOCUMENTS = {"docx": "a Word document", "ods": "an OpenDocument spreadsheet"}
 
 
-def other_kind(data: bytes) -> str | None:
+def other_kind(head: bytes) -> str | None:
     """Return what the file is, as in "a PDF document", or None if it may be text."""
-    head = data[:_HEAD_BYTES]
     for signature, kind in _SIGNATURES.items():
         if re.match(signature, head):
             return kind

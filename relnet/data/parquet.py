@@ -1,24 +1,25 @@
 """Parquet, through pyarrow. Rows are counted from 1."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from relnet.columns import Columns
 from relnet.data.content import Content, check_expansion, damaged
-from relnet.data.frames import check_rows
-from relnet.data.records import Fault, RecordParser
+from relnet.data.frames import typed_rows
+from relnet.data.records import RecordParser
+from relnet.data.rows import Row
 from relnet.errors import InputError
-from relnet.examples import Example
 
 _BATCH_ROWS = 64  # Few, since each row gets its own copy of a value that the file holds once.
 _ROW_BYTES = 200  # The least memory that a record takes once it is read.
 
 
 def matches(content: Content, columns: Columns) -> bool:
-    return content.data.startswith(b"PAR1\x15") or content.data[:4] == content.data[-4:] == b"PAR1"
+    return content.head.startswith(b"PAR1\x15") or content.head[:4] == b"PAR1" == content.data[-4:]
 
 
-def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
+def read(content: Content, parser: RecordParser) -> Iterator[Row]:
     try:
         import pyarrow.parquet
     except ImportError:
@@ -26,10 +27,11 @@ def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
             f"{content.name} is Parquet, which needs pyarrow; run: pip install 'relnet[parquet]'"
         ) from None
     try:
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content.data))
-        rows = enumerate(_rows(file, content), start=1)
-        placed = ((f"{content.name}: row {number}", number, row) for number, row in rows)
-        yield from check_rows(file.schema_arrow.names, placed, content.name, parser)
+        with content.open() as opened:
+            file = pyarrow.parquet.ParquetFile(opened, buffer_size=2**20, pre_buffer=False)
+            rows = enumerate(_rows(file, content), start=1)
+            placed = ((f"{content.name}: row {number}", number, row) for number, row in rows)
+            yield from typed_rows(file.schema_arrow.names, placed, content.name, parser)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise damaged(content.name, "Parquet", error) from None
 
@@ -37,14 +39,16 @@ def read(content: Content, parser: RecordParser) -> Iterator[Example | Fault]:
 def _rows(file: Any, content: Content) -> Iterator[Sequence[object]]:
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     size = sum(group.total_byte_size + group.num_rows * _ROW_BYTES for group in groups)
-    check_expansion(content.name, len(content.data), size)
-    batches, size = [], 0
+    check_expansion(content.name, content.size, size)
+
+    def batches() -> Iterator[list[Any]]:
+        unpacked = file.iter_batches(_BATCH_ROWS, use_threads=False)
+        return (list(map(_plain, batch.columns)) for batch in unpacked)
+
     # The whole file is measured first, since checking a record takes far longer than unpacking it.
-    for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-        batches.append(columns := list(map(_plain, batch.columns)))
-        size += sum(column.nbytes for column in columns)
-        check_expansion(content.name, len(content.data), size)
-    for columns in batches:
+    for size in accumulate(sum(column.nbytes for column in columns) for columns in batches()):
+        check_expansion(content.name, content.size, size)
+    for columns in batches():
         yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 

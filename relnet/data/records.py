@@ -13,11 +13,13 @@ from typing import Any, Self
 from uuid import UUID
 
 from relnet.columns import ColumnNames, Columns, MissingField
+from relnet.config import DataConfig
 from relnet.data.context_files import ContextFiles
 from relnet.data.paths import DataPath
-from relnet.errors import InputError, quote
+from relnet.errors import InputError, LimitError, quote
 from relnet.examples import Answer, Example, RecordId
-from relnet.text.query import Query, QuerySplitter, check_length
+from relnet.fields import FieldNames
+from relnet.text.query import MAX_ITEMS, Query, QuerySplitter, check_length
 from relnet.text.tokeniser import Tokeniser, single_spaced
 from relnet.text.turns import Turn
 
@@ -55,44 +57,45 @@ class RecordParser(QuerySplitter):
         *,
         labelled: bool = True,
         columns: ColumnNames = None,
+        fields: FieldNames = None,
     ) -> None:
         super().__init__(tokeniser or Tokeniser())
-        self.labelled, self.columns = labelled, _USUAL if columns is None else Columns(columns)
+        self.labelled = labelled
+        self.columns = Columns(columns, fields) if columns is not None or fields else _USUAL
         self._places: dict[tuple[object, ...], dict[str, int]] = {}
         self.context_files = ContextFiles()
         self._folder: DataPath | None = None
 
-    def within(self, folder: DataPath) -> Self:
+    @classmethod
+    def for_data(cls, config: DataConfig) -> Self:
+        return cls(config.tokeniser, columns=config.columns, fields=config.fields)
+
+    def within(self, folder: DataPath | None) -> Self:
         """Return a parser for a file of records in this folder. The two share their stories."""
+        if folder is None:
+            return self
         parser = copy.copy(self)
         parser._folder = folder
         return parser
 
-    def check(self, record: object, where: str, file: str = "", line: int = 0) -> Example | Fault:
-        """As `record`, but a bad one is returned with its place, so that reading can go on."""
-        try:
-            return self.record(record, file, line)
-        except InputError as error:
-            if isinstance(record, Mapping):
-                return Fault(where, error, self.id_of(list(record), list(record.values())))
-            return Fault(where, error)
-
-    def record(self, record: object, file: str = "", line: int = 0) -> Example:
-        if not isinstance(record, Mapping):
-            raise InputError(f"expected an object with named fields, but found {quote(record)}")
-        return self.row(list(record), list(record.values()), file, line)
+    def record(self, record: Mapping[str, object], file: str = "", line: int = 0) -> Example:
+        return self.row(*self.columns.with_nested(list(record), list(record.values())), file, line)
 
     def row(
-        self, names: Sequence[object], values: Sequence[object], file: str, line: int
+        self,
+        names: Sequence[object],
+        values: Sequence[object],
+        file: str,
+        line: int,
+        question: str | None = None,
     ) -> Example:
-        """Check a record whose names and values come apart, as in a table."""
-        names, values = self.columns.with_nested(names, values)
+        """Check a record. If it is given a `question`, it is read as one with no label."""
         places = self.find_fields(names)
         given = {field: _native(values[at]) for field, at in places.items() if field != "context"}
         file_name = _context_file(places, values)
-        query = self.query(self.context(places, values), given["question"])
+        query = self.query(self.context(places, values), given.get("question", question))
         read = {at for field, at in places.items() if file_name or field != "context_file"}
-        answer, *alternatives = self._answers(given) if self.labelled else [()]
+        answer, *alternatives = self._answers(given) if self.labelled and not question else [()]
         others = {
             str(name): typed(value)
             for place, (name, value) in enumerate(zip(names, values, strict=True))
@@ -127,22 +130,25 @@ class RecordParser(QuerySplitter):
 
     def answer(self, value: object) -> Answer:
         """An empty list means that the story gives no answer."""
+        value = _native(value)
         answer = tuple(map(_item, value if isinstance(value, list | tuple) else [value]))
         if not all(answer):
             advice = " in part" if any(answer) else "; give it, or [] if the story has no answer"
             raise InputError(f"the answer is empty{advice}")
         _check_unicode("answer", "".join(answer))
-        # An item such as "+" has no words, but still takes a step to write.
-        check_length(sum(len(self.tokeniser.tokenise(i).words) or 1 for i in answer), "the answer")
+        if len(answer) > MAX_ITEMS:
+            raise LimitError(f"the answer has {len(answer):,} items; the limit is {MAX_ITEMS:,}")
+        for item in answer:
+            check_length(len(self.tokeniser.tokenise(item).words), "the answer")
         return answer
 
     def _answers(self, given: Mapping[str, Any]) -> list[Answer]:
         """Return every acceptable answer. `answer` wins where a record has `answers` too."""
         answer, answers = given.get("answer", ""), given.get("answers")
-        if _is_blank(answer):
+        if is_blank(answer):
             if str(given.get("is_impossible")).strip().lower() in ("true", "1"):
                 return [()]
-            if not _is_blank(answers):
+            if not is_blank(answers):
                 return self._alternatives(answers)
         if isinstance(answer, Mapping):
             return self._alternatives(answer)
@@ -169,7 +175,7 @@ def _context_file(places: Mapping[str, int], values: Sequence[object]) -> object
     name = values[places["context_file"]]
     if places["context"] == places["context_file"]:
         return "" if name is None else name
-    return name if _is_blank(values[places["context"]]) and not _is_blank(name) else None
+    return name if is_blank(values[places["context"]]) and not is_blank(name) else None
 
 
 def check_context(context: object) -> str | list[str]:
@@ -273,7 +279,7 @@ def _item(value: object) -> str:
     return single_spaced(text.strip("\ufeff"))
 
 
-def _is_blank(value: object) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return not value or value.isspace()
     return value is None or (isinstance(value, float) and math.isnan(value))

@@ -4,20 +4,23 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from relnet.data.formats import read_records
+from relnet.data.formats import read_rows
 from relnet.data.frames import is_frame, read_frame
 from relnet.data.paths import DataPath, data_path
-from relnet.data.records import Fault, RecordParser, gather
+from relnet.data.records import RecordParser, gather
+from relnet.data.rows import Read, Row, checked
 from relnet.errors import InputError, quote
 from relnet.examples import Example
 
 # Any stands for a data frame, since no frame library need be installed.
 Source: TypeAlias = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | Any
+Part = tuple[Iterable[Read], DataPath | None]  # Records, and the folder of their file.
 
 
 def read_source(source: Source, name: str, parser: RecordParser) -> list[Example]:
     """Errors call the source `name`, and count its records from 0."""
-    return gather(_check(source, name, parser))
+    parts = read_parts(source, name, parser)
+    return gather(one for rows, folder in parts for one in checked(rows, parser.within(folder)))
 
 
 def paths_of(source: Source) -> list[DataPath]:
@@ -27,11 +30,12 @@ def paths_of(source: Source) -> list[DataPath]:
     return [data_path(os.fspath(path)) for path in paths] if len(paths) == len(listed) else []
 
 
-def _check(source: Any, name: str, parser: RecordParser) -> Iterator[Example | Fault]:
+def read_parts(source: Any, name: str, parser: RecordParser) -> Iterator[Part]:
     if isinstance(source, str | os.PathLike):
-        yield from read_records(data_path(os.fspath(source)), parser)
+        path = data_path(os.fspath(source))
+        yield read_rows(path, parser), path.parent
     elif is_frame(source):
-        yield from read_frame(source, name, parser)
+        yield read_frame(source, name, parser), None
     elif isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise InputError(
             f"{name} must be a list of mappings, a data frame or a path, got {quote(source)}"
@@ -41,6 +45,6 @@ def _check(source: Any, name: str, parser: RecordParser) -> Iterator[Example | F
             if isinstance(one, str | os.PathLike) or (
                 not isinstance(one, Mapping) and is_frame(one)
             ):
-                yield from _check(one, f"{name}[{index}]", parser)
+                yield from read_parts(one, f"{name}[{index}]", parser)
             else:
-                yield parser.check(one, f"{name}[{index}]", name, index)
+                yield [Row.of(one, f"{name}[{index}]", name, index)], None

@@ -14,6 +14,7 @@ from relnet.evaluation.comparison import Comparison, compare_models
 from relnet.evaluation.picking import Pick, pick_examples
 from relnet.evaluation.scorecard import Scorecard, score
 from relnet.examples import Example
+from relnet.fields import FieldNames
 from relnet.tasks import task_name
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def pick(
     predictor: "Predictor", records: Source, count: int = 100, *, columns: ColumnNames = None
 ) -> list[Pick]:
     """Choose the records most worth labelling: the model is unsure of them, and they differ."""
-    examples = read_source(records, "records", predictor.parser(columns=columns))
+    examples = read_source(records, "records", predictor.parser(columns=columns, tables=True))
     return pick_examples(predictor, examples, count)
 
 
@@ -53,13 +54,14 @@ def check_data(
     keep_case: bool = False,
     unordered_answers: bool = False,
     entry_start: str | None = None,
+    fields: FieldNames = None,
 ) -> "DataCheck":
     """Describe data as `train` would take it, and what could make its scores mislead."""
     options = dict(locals())
     from relnet.evaluation.data_check import check_splits  # It needs torch.
 
     model_config, config = ModelConfig.from_options(options), DataConfig.from_options(options)
-    parser = RecordParser(config.tokeniser, columns=config.columns)
+    parser = RecordParser.for_data(config)
     others = {"valid": valid, "test": test}
     given = {name: _read(one, name, parser) for name, one in others.items() if one is not None}
     if paths := paths_of(records):

@@ -1,7 +1,7 @@
 """All that is known of a data set before training: its survey, and what a model could not learn."""
 
 import contextlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from relnet.archive.description import SelectionRecord
@@ -10,9 +10,17 @@ from relnet.data.holdout import TooFewStories, make_dataset
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
-from relnet.evaluation.doubtful_data import encoder_advice, misread_lists, unclear_decimals
+from relnet.evaluation.doubtful_data import (
+    encoder_advice,
+    misread_lists,
+    model_labels,
+    unclear_decimals,
+    unfilled_table,
+)
 from relnet.evaluation.sample_split import SampleSplit, sample_split
+from relnet.evaluation.tables import FieldSurvey, survey_fields
 from relnet.examples import Dataset, ExactMatch, Holdout
+from relnet.fields import parse_fields
 from relnet.models.catalogue import untrained
 
 
@@ -23,6 +31,7 @@ class DataCheck(Survey):
     holdout: Holdout | None = None  # How validation is set aside, if it is.
     sample: SampleSplit | None = None
     warnings: list[str] = field(default_factory=list)
+    fields: dict[str, FieldSurvey] = field(default_factory=dict)  # Of a table, in its first split.
 
 
 def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataConfig) -> DataCheck:
@@ -34,16 +43,21 @@ def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataCon
             splits = {**splits, "train": whole.train, "valid": whole.valid}
             holdout = whole.holdouts.get("")
     splits = {name: splits[name] for name in SPLITS if name in splits}
-    surveyed = survey(splits, model_config.window, ExactMatch(data_config.tokeniser, as_sets))
-    found = {one.name: getattr(surveyed, one.name) for one in fields(surveyed)}
+    metric, fields = ExactMatch(data_config.tokeniser, as_sets), parse_fields(data_config.fields)
+    surveyed = survey(splits, model_config.window, metric)
+    found = dict(vars(surveyed))
     first = next(iter(splits.values()))
     found["sample"] = sample_split(first)
     found["warnings"] = [*misread_lists(list(chain(*splits.values()))), *unclear_decimals(first)]
+    found["fields"] = survey_fields(first, fields, metric)
     if "train" not in splits:
         return DataCheck(**found, unreachable=[], selection=None)
     found["warnings"] += encoder_advice(splits["train"])
     # What a model can give depends on its training split, so this builds one, untrained.
     dataset = Dataset(source="", train=splits["train"], valid=(), unordered_answers=as_sets)
+    valid = splits.get("valid", ())
+    found["warnings"] += unfilled_table(replace(dataset, valid=valid, fields=fields))
+    found["warnings"] += model_labels(valid)
     model = untrained(dataset, TrainConfig(model=model_config))
     unreachable = find_unreachable(model, splits)
     selection = measure_selection(model, splits, unreachable)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from relnet.errors import quote
-from relnet.examples import Example
+from relnet.evaluation.tables import field_names, whole_rows
+from relnet.examples import Dataset, Example
 from relnet.models.encoder.files import RECOMMENDED
 from relnet.models.interface import LearntRule
 from relnet.text.prose import is_prose
@@ -12,6 +13,7 @@ from relnet.text.quantities import is_ambiguous, learn_decimal_mark
 from relnet.text.values import Kind, kind_of
 
 _MIN_ALTERNATIVES = 0.5  # Of the list answers.
+_MAX_EMPTY_ROWS = 0.6  # For each field. More wholly empty rows than this gives are suspect.
 _MAX_ITEMS = 10  # In a list that may be of alternatives.
 
 
@@ -42,6 +44,31 @@ def unclear_decimals(examples: Sequence[Example]) -> Iterator[str]:
 def _has_nested_items(example: Example) -> bool:
     items = [f" {example.query.tokeniser.key(item)} " for item in example.answer[:_MAX_ITEMS]]
     return any(one in other and one != other for one, other in permutations(items, 2))
+
+
+def unfilled_table(dataset: Dataset) -> Iterator[str]:
+    """An empty cell is a label, though it may only be one that nobody has filled in."""
+    examples, fields = [*dataset.train, *dataset.valid], dataset.fields
+    answered = set(field_names([one for one in examples if one.answer], fields))
+    if never := [quote(name) for name in fields if name not in answered]:
+        yield f"no row has a value for {', '.join(never)}, so the model will never give one"
+    rows = whole_rows(examples, fields)
+    empty = [row for row in rows if not any(examples[at].answer for at in row)]
+    if len(empty) > _MAX_EMPTY_ROWS ** len(fields) * len(rows):
+        yield (
+            f"{len(empty):,} of {len(rows):,} rows, such as {examples[empty[0][0]].where}, have no "
+            "cell filled, which teaches that their stories give no answer; if they are only "
+            "unlabelled, leave them out, or run `relnet label`"
+        )
+
+
+def model_labels(scored: Sequence[Example], name: str = "validation") -> Iterator[str]:
+    if count := sum(example.is_model_labelled for example in scored):
+        which = "only" if count == len(scored) else f"{count:,} of"
+        yield (
+            f"{name} has {which} a model's labels, so its accuracy shows agreement with that "
+            "model; have people label ten stories or more"
+        )
 
 
 def disputed_labels(rules: Sequence[LearntRule]) -> list[str]:

@@ -12,7 +12,9 @@ from relnet.answering.prediction import Prediction
 from relnet.confidence.thresholds import Threshold, by_threshold
 from relnet.data.export import to_record
 from relnet.errors import InputError, quote
+from relnet.evaluation.tables import field_names, whole_rows
 from relnet.examples import ExactMatch, Example
+from relnet.fields import Fields
 from relnet.intervals import interval
 from relnet.text.excerpt import Excerpt
 from relnet.text.wording import wording_groups
@@ -64,6 +66,7 @@ class Scorecard:
     version: str
     outcomes: list[Outcome]  # In the order of the records.
     min_score: float  # The model's own.
+    table: Fields = field(default_factory=dict)  # The fields that the model was trained on.
 
     @property
     def questions(self) -> int:
@@ -89,6 +92,21 @@ class Scorecard:
     def thresholds(self) -> list[Threshold]:
         scores = [outcome.prediction.score for outcome in self.outcomes]
         return by_threshold(scores, [one.is_right for one in self.outcomes], self.min_score)
+
+    @property
+    def fields(self) -> list[Group]:
+        """The accuracy of each of a table's fields, in order."""
+        names = field_names([one.example for one in self.outcomes], self.table)
+        places = places_by_name(name or "" for name in names)
+        found = (name for name in self.table if name in places)
+        return [Group.of(name, [self.outcomes[at] for at in places[name]]) for name in found]
+
+    @property
+    def rows_right(self) -> float | None:
+        """The share of a table's rows in which every field is right."""
+        rows = whole_rows([one.example for one in self.outcomes], self.table)
+        right = sum(all(self.outcomes[at].is_right for at in row) for row in rows)
+        return right / len(rows) if rows else None
 
     def groups(self, *by: str) -> list[Group]:
         """Return the accuracy by these fields of the records, or else by wording, worst first."""
@@ -131,6 +149,7 @@ def score(
         version=predictor.version,
         outcomes=outcomes,
         min_score=predictor.min_score,
+        table=predictor.fields,
     )
 
 

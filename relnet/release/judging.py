@@ -8,7 +8,7 @@ from relnet.confidence.drift import Usual
 from relnet.confidence.judge import Judge
 from relnet.confidence.learning import fit_judge, untrained_judge
 from relnet.confidence.thresholds import least_score, times_too_few
-from relnet.examples import Dataset
+from relnet.examples import Dataset, Holdout
 from relnet.intervals import FEW_QUESTIONS, describe_accuracy
 from relnet.models.fitting import Fitted
 from relnet.models.marking import Answered, mark
@@ -55,6 +55,8 @@ def judge_model(trained: Fitted, dataset: Dataset, precision: float | None) -> J
 
 def _more(questions: int, dataset: Dataset) -> str:
     """Say what gives that many more validation questions."""
+    if Holdout.PEOPLE in dataset.holdouts.values():
+        return f"About {2 * questions:,} more labels by people, of which half are set aside,"
     if not dataset.holdouts:
         return f"About {questions:,} more validation labels"
     return f"About {10 * questions:,} more labels, of which a tenth is set aside,"

@@ -6,7 +6,7 @@ import msgspec
 
 import relnet
 from relnet.archive.archive import Archive
-from relnet.archive.description import Description, Metrics
+from relnet.archive.description import Description, FieldRecord, Metrics
 from relnet.archive.fingerprint import data_hash
 from relnet.archive.learner_hash import learner_hash
 from relnet.archive.model_card import model_card
@@ -18,8 +18,11 @@ from relnet.evaluation.doubtful_data import (
     disputed_labels,
     encoder_advice,
     misread_lists,
+    model_labels,
     unclear_decimals,
+    unfilled_table,
 )
+from relnet.evaluation.tables import field_names
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.fitting import Fitted
@@ -52,6 +55,7 @@ def make_archive(
         warnings += _warnings(model, dataset, scores, unreachable)
         warnings += () if config.model.encoder else encoder_advice(dataset.train)
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
+    warnings += [*unfilled_table(dataset), *model_labels(dataset.valid)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
     saved = model.save()
@@ -85,12 +89,22 @@ def make_archive(
         metrics=measure(model, dataset, scores),
         calibration=msgspec.to_builtins(judge, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
+        table=_table(dataset),
         warnings=[*warnings, *about_scores],
         parent=parent.version if parent else None,
         encoder_sha256=encoder.sha256 if encoder else None,
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card).with_files(saved.files)
+
+
+def _table(dataset: Dataset) -> list[FieldRecord]:
+    lists = [one for one in (*dataset.train, *dataset.valid) if len(one.answer) > 1]
+    found = set(field_names(lists, dataset.fields))
+    return [
+        FieldRecord(name=name, question=question, is_list=name in found)
+        for name, question in dataset.fields.items()
+    ]
 
 
 def measure(model: Answerer, dataset: Dataset, valid: Scores) -> Metrics:

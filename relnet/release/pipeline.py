@@ -80,6 +80,7 @@ class Pipeline:
             parent = load_parent(store, task, self.parent.start_from)
         if parent:
             dataset = split_for(parent.description, dataset)
+            dataset = replace(dataset, fields=dataset.fields or parent.description.fields)
         config = self._settings(task, dataset, store, parent)
         started_from = parent.description if parent else None
         if started_from:  # Its weights must not have been trained on the validation questions.
@@ -199,14 +200,15 @@ def publish_file(
     card = model_card(description, predictor.answerer.limits(), predictor.rules)
     archive, dataset = replace(predictor.archive, description=description, model_card=card), None
     if data:
-        keep_case, unordered = description.tokeniser.keep_case, description.unordered_answers
         files: TaskFiles | JointFiles
         if tasks := list(description.task_metrics):
             files = JointFiles(description.task, find_parts(data, tasks, "train"))
         else:
             (files,) = find_tasks(data, [description.task], "train")
-        config = DataConfig(keep_case=keep_case, unordered_answers=unordered, columns=columns)
-        dataset = files.load(config)
+        options: dict[str, Any] = {"columns": columns, "fields": description.fields}
+        options |= {"keep_case": description.tokeniser.keep_case}
+        options |= {"unordered_answers": description.unordered_answers}
+        dataset = files.load(DataConfig.from_options(options))
     return Outcome(archive, release(store, store.add(archive), gate, dataset))
 
 

@@ -3,10 +3,13 @@
 import base64
 import functools
 import hashlib
+import io
 import logging
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import IO
 
 import boto3
 from botocore import exceptions
@@ -150,22 +153,30 @@ class S3Objects:
         )
 
     def _get_tagged(self, key: str) -> tuple[bytes | None, str]:
+        tag = self.copy_to(key, copy := io.BytesIO())
+        return (None, "") if tag is None else (copy.getvalue(), tag)
+
+    def copy_to(self, key: str, file: IO[bytes]) -> str | None:
+        """Return the object's ETag, or None if there is no such object."""
         with self._explained("read"):
             # botocore's retries end with the headers, and some servers cut a download short when
             # its object is overwritten.
             for _ in range(_REREADS):
                 with suppress(exceptions.ResponseStreamingError, exceptions.IncompleteReadError):
-                    return self._download(key)
-            return self._download(key)
+                    return self._download(key, file)
+            return self._download(key, file)
 
-    def _download(self, key: str) -> tuple[bytes | None, str]:
+    def _download(self, key: str, file: IO[bytes]) -> str | None:
         try:
             response = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)
         except self._client.exceptions.NoSuchKey:
-            return None, ""
+            return None
         with closing(response["Body"]) as body:
             self.check_size(key, response.get("ContentLength", 0))
-            return bytes(body.read()), response.get("ETag", "")
+            file.seek(0)
+            shutil.copyfileobj(body, file)
+            file.truncate()
+            return str(response.get("ETag", ""))
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:

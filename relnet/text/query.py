@@ -17,7 +17,8 @@ from relnet.text.turns import Turn
 from relnet.text.version1 import has_words
 
 MAX_SENTENCES = 2_000_000  # In a story.
-MAX_WORDS = 200  # In a question or an answer. A longer sentence is read in parts.
+MAX_WORDS = 200  # In a question or an item of an answer. A longer sentence is read in parts.
+MAX_ITEMS = 1_000  # In an answer.
 _PART_WORDS = 50
 _MAX_SHARED = 50_000  # Sentences that a splitter stores only once.
 _RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
@@ -33,6 +34,11 @@ class Query:
     def context(self) -> str | tuple[str, ...]:
         """As the user gave it, so that a model with another tokeniser can split it its own way."""
         return self.story.context
+
+    def spells(self, text: str) -> bool:
+        """Say whether one of the story's sentences has these words in a row."""
+        words = self.tokeniser.tokenise(text).words
+        return bool(words) and next(self.story.holding(words), None) is not None
 
 
 class QuerySplitter:

@@ -50,7 +50,7 @@ def check(
     tasks = find_tasks(list(map(data_path, paths)), task_list(task), None)
     stories: set[DataPath] = set()
     for files in tasks:
-        parser = RecordParser(data_config.tokeniser, columns=data_config.columns)
+        parser = RecordParser.for_data(data_config)
         try:
             splits = files.splits(parser)
         except InputError as error:
@@ -102,6 +102,12 @@ def _describe(found: "DataCheck", names: dict[str, str]) -> Iterator[str]:
         yield f"Note: {note}."
     yield ""
     yield from _describe_sample(found.sample) if found.sample else ()
+    for name, own in found.fields.items():
+        yield (
+            f"Field {quote(name)}: filled in {own.filled:.1%} of {own.rows:,} rows, and "
+            f"{own.copied:.1%} of those are in the story; {own.distinct_answers:,} different, "
+            f"such as {', '.join(map(quote, own.commonest_answers)) or 'none'}"
+        )
     spread = (f"{quote(answer)} {share:.1%}" for answer, share in found.commonest_answers.items())
     yield f"Answers: {found.distinct_answers:,} different; most often {', '.join(spread)}"
     if not found.overlaps:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from relnet.config import DataConfig
 from relnet.data.context_files import locate, parts_of
 from relnet.data.files import TaskFiles, file_that_hides_folders, find_tasks, splits_in
 from relnet.data.formats import read_records, split_suffix
@@ -14,7 +15,7 @@ from relnet.data.splits import SPLITS, parse_stem
 from relnet.errors import InputError
 from relnet.tasks import task_list
 from trainer.commands.data_check import warn_of_unread_files
-from trainer.commands.options import ColumnsOption, JsonOption, TasksOption
+from trainer.commands.options import ColumnsOption, FieldsOption, JsonOption, TasksOption
 from trainer.output import Results, log
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def push(
     destination: Annotated[str, typer.Argument(help="s3://bucket/prefix, to give as --data.")],
     task: TasksOption = "all",
     columns: ColumnsOption = None,
+    fields: FieldsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check a data set, and copy its splits and stories to S3, in a folder for each task."""
@@ -33,15 +35,16 @@ def push(
 
     folder, results = bucket_path(destination), Results(as_json=as_json)
     found = find_tasks(data_path(path), task_list(task), None)
-    stories = _push(found, folder, columns, results)
+    stories = _push(found, folder, DataConfig(columns=columns, fields=fields), results)
     warn_of_unread_files([path], task, found, stories)
     results.finish()
     arguments = ["--data", str(folder), *(["--columns", columns] if columns else [])]
+    arguments += ["--fields", fields] if fields else []
     log(f"next: relnet train {shlex.join(arguments)}")
 
 
 def _push(
-    found: list[TaskFiles], destination: "BucketPath", columns: str | None, results: Results
+    found: list[TaskFiles], destination: "BucketPath", config: DataConfig, results: Results
 ) -> set[DataPath]:
     """Nothing is sent unless every file can be read: tonight's run will depend on them.
 
@@ -56,7 +59,7 @@ def _push(
     sizes: dict[DataPath, int] = {}
     stories: dict[str, dict[str, DataPath]] = {files.task: {} for files in found}
     for files in found:
-        parser = RecordParser(columns=columns)
+        parser = RecordParser.for_data(config)
         for source in (path for paths in files.paths.values() for path in paths):
             examples = gather(read_records(source, parser))
             sizes[source] = len(examples)

@@ -50,7 +50,7 @@ def evaluate(
 ) -> None:
     """Score stored models on the test split, or on the files that are named."""
     from relnet.answering.predictor import Predictor
-    from relnet.evaluation.doubtful_data import misread_lists
+    from relnet.evaluation.doubtful_data import misread_lists, model_labels
     from relnet.evaluation.scorecard import score
     from relnet.runtime.process import tune_process
     from trainer.report.assessment import assess
@@ -79,7 +79,7 @@ def evaluate(
             results.fail(scored.label, error)
             continue
         scorecards[scored.label] = scorecard
-        for warning in misread_lists(examples):
+        for warning in (*misread_lists(examples), *model_labels(examples, "the data")):
             log(f"warning: {scored.label}: {warning}")
         if report is not None:
             file = scored.files.name("test")
@@ -87,6 +87,10 @@ def evaluate(
         row: dict[str, object] = {**scored.names, "version": predictor.version}
         row |= {"accuracy": scorecard.accuracy, "questions": scorecard.questions}
         row["interval"] = scorecard.interval
+        if scorecard.rows_right is not None:
+            row["rows_right"] = scorecard.rows_right
+        if as_json and scorecard.fields:
+            row["fields"] = by_name(scorecard.fields)
         if as_json:
             row["thresholds"] = list(map(dataclasses.asdict, scorecard.thresholds))
             row["by"] = by_name(groups)
@@ -115,7 +119,10 @@ def _show_details(scorecards: "dict[str, Scorecard]", fields: list[str]) -> None
         task: [group for group in scorecard.groups(*fields) if fields or group.mistakes]
         for task, scorecard in scorecards.items()
     }
-    print_groups(groups, fields, ("accuracy", "mistakes", "questions"))
+    shown = ("accuracy", "mistakes", "questions")
+    tables = {task: card.fields for task, card in scorecards.items() if card.fields and not fields}
+    print_groups(tables, ["field"], shown)
+    print_groups({task: own for task, own in groups.items() if task not in tables}, fields, shown)
     print()
     print_table(
         [

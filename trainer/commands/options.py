@@ -33,6 +33,9 @@ DataOption = Annotated[
 ColumnsOption = Annotated[
     str | None, typer.Option(envvar="RELNET_COLUMNS", help=DataConfig.flags()["columns"].help)
 ]
+FieldsOption = Annotated[
+    str | None, typer.Option(envvar="RELNET_FIELDS", help=DataConfig.flags()["fields"].help)
+]
 StoreOption = Annotated[
     str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")
 ]

@@ -15,7 +15,7 @@ from relnet.data.records import check_question, gather, split_answer
 from relnet.errors import InputError
 from relnet.evaluation.comparison import Comparison
 from relnet.evaluation.scorecard import Outcome, Scorecard, score
-from relnet.examples import Example
+from relnet.examples import LABELLED_BY, Example
 from relnet.release.scored_sets import find_scored_sets
 from relnet.store import Store
 from relnet.tasks import task_name
@@ -172,7 +172,9 @@ class Workbench:
             examples = (self._labelled if asked.source == "data" else self._unlabelled)(predictor)
             if asked.index >= len(examples):
                 raise InputError("there is no such record; reload the page")
-            example = dataclasses.replace(examples[asked.index], answer=answer, alternatives=())
+            old = examples[asked.index]
+            own = {name: value for name, value in old.fields.items() if name != LABELLED_BY}
+            example = dataclasses.replace(old, answer=answer, alternatives=(), fields=own)
         labels = self._labels(asked)
         return {"count": labels.save(example), "file": str(labels.path), "saved": ",".join(answer)}
 
@@ -197,7 +199,7 @@ class Workbench:
         return [example for scored in found for example in scored.read(parser)]
 
     def _read_to_label(self, predictor: Predictor) -> list[Example]:
-        parser = predictor.parser(columns=self._sources.columns)
+        parser = predictor.parser(columns=self._sources.columns, tables=True)
         return gather(one for path in self._sources.to_label for one in read_records(path, parser))
 
 

@@ -6,7 +6,7 @@ Shapes: B batch, S sentence slots, W words, K answers side by side, Y symbols of
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import accumulate, filterfalse
 from typing import Any, Self
 
 import msgspec
@@ -37,6 +37,7 @@ from relnet.models.recurrent.spec import RecurrentSpec, Sizes
 from relnet.models.recurrent.symbols import Symbols
 from relnet.runtime.hardware import Hardware
 from relnet.text.excerpt import Excerpt
+from relnet.text.query import MAX_WORDS
 from relnet.text.story import Story
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.vocabulary import Vocabulary
@@ -88,7 +89,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         """Make an untrained model from the training split."""
         assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
-        examples = [_with_best_label(example, tokeniser) for example in dataset.train]
+        examples = [_as_taught(example, tokeniser) for example in dataset.train]
         selector, names = learn_selector([(e.query, e.answer) for e in examples], config.window)
         excerpts = [selector.select(example.query) for example in examples]
         words, rare_words = lexicon.choose_words(excerpts)
@@ -184,7 +185,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         symbols = self._symbols()
         excerpts = [self.selector.select(example.query) for example in examples]
         queries = self._encode(excerpts, symbols, on_progress)
-        labels = (_with_best_label(example, self.tokeniser).answer for example in examples)
+        labels = (_as_taught(example, self.tokeniser).answer for example in examples)
         answers = map(symbols.of_answer, map(self.target, excerpts, labels))
 
         def decode(row: int, given: list[Any]) -> Answer:
@@ -208,7 +209,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if not (self._names or self._asks_fields):
             return examples
         assert self.spec.features
-        read = [self._as_read(_with_best_label(example, self.tokeniser)) for example in examples]
+        read = [self._as_read(_as_taught(example, self.tokeniser)) for example in examples]
         rename = Renamer(self._names, self.tokeniser, self.spec.features.stemmer, seed)
         return [*map(rename, read), *(swapped_copies(read, seed) if self._asks_fields else ())]
 
@@ -313,6 +314,15 @@ class RecurrentModel(RecurrentAnswerer, Network):
             return replace(queries, table=wide.tensor(device, on_progress))
         queries = encode(excerpts, table.rows, device, features.marked)
         return replace(queries, table=torch.tensor(table.columns(), device=device))
+
+
+def _as_taught(example: Example, tokeniser: Tokeniser) -> Example:
+    """Of a very long list, the network learns only the start: each word takes it a step."""
+    example = _with_best_label(example, tokeniser)
+    if len(example.answer) < 2:
+        return example
+    steps = accumulate(len(tokeniser.tokenise(item).words) or 1 for item in example.answer)
+    return replace(example, answer=example.answer[: sum(one <= MAX_WORDS for one in steps)])
 
 
 def _with_best_label(example: Example, tokeniser: Tokeniser) -> Example:

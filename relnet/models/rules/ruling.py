@@ -7,7 +7,8 @@ from relnet.examples import Answer
 from relnet.models.rules.describing import describe
 from relnet.models.rules.index import Index
 from relnet.models.rules.routing import Route
-from relnet.models.rules.running import MAX_ITEMS, Result, is_absent, run
+from relnet.models.rules.running import Result, is_absent, run
+from relnet.text.query import MAX_ITEMS
 
 _SUREST = 0.99
 

@@ -16,9 +16,8 @@ from relnet.models.rules.columns import Column, Quote, Reading, key_of, tally
 from relnet.models.rules.lexer import DAY, hashes
 from relnet.models.rules.numbers import exact, scaled, total, worth, write
 from relnet.models.rules.rule import Condition, Field, Form, Order, Rule
+from relnet.text.query import MAX_ITEMS
 from relnet.text.values import Kind
-
-MAX_ITEMS = 1_000  # A longer list is cut here.
 
 _COMPARE = {
     "=": operator.eq,
