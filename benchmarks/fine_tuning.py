@@ -85,7 +85,7 @@ class Peer(nn.Module):
         pieces, (text,), logits = self.eval()([example])
         best = int(logits.argmax())
         if (at := best - logits.shape[1] + len(self._classes)) >= 0:
-            return self._classes[at]
+            return tuple(self._classes[at])
         first, more = divmod(best, _LONGEST)
         return (text[pieces.token_to_chars(first).start : pieces.token_to_chars(first + more).end],)
 

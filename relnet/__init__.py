@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from relnet.answering.predictor import Predictor
     from relnet.answering.prepared import PreparedStory
     from relnet.api import train
-    from relnet.evaluation.analysis import check_data, compare, evaluate, pick
+    from relnet.evaluation.analysis import check_data, compare, doubtful_labels, evaluate, pick
     from relnet.evaluation.comparison import Comparison
     from relnet.evaluation.data_check import DataCheck
     from relnet.evaluation.picking import Pick
     from relnet.evaluation.scorecard import Scorecard
+    from relnet.evaluation.wrong_labels import DoubtfulLabel
+    from relnet.extraction.files import Extraction, extract_file
+    from relnet.extraction.frames import Extractor, extract
+    from relnet.labelling.labelling import Labelling, label
     from relnet.models.interface import LearntRule
     from relnet.models.paper.net import RelationNet
     from relnet.models.paper.relation_layer import RelationLayer
@@ -34,6 +38,11 @@ _MODULES = {
     "Pick": "relnet.evaluation.picking",
     "Scorecard": "relnet.evaluation.scorecard",
     **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.evaluation.analysis"),
+    "doubtful_labels": "relnet.evaluation.analysis",
+    "DoubtfulLabel": "relnet.evaluation.wrong_labels",
+    **dict.fromkeys(("Extraction", "extract_file"), "relnet.extraction.files"),
+    **dict.fromkeys(("Extractor", "extract"), "relnet.extraction.frames"),
+    **dict.fromkeys(("Labelling", "label"), "relnet.labelling.labelling"),
     "Evidence": "relnet.answering.evidence",
     "Prediction": "relnet.answering.prediction",
     "Predictor": "relnet.answering.predictor",
@@ -49,9 +58,13 @@ _MODULES = {
 __all__ = [
     "Comparison",
     "DataCheck",
+    "DoubtfulLabel",
     "Evidence",
+    "Extraction",
+    "Extractor",
     "History",
     "InputError",
+    "Labelling",
     "LearntRule",
     "ModelRefused",
     "Pick",
@@ -67,7 +80,11 @@ __all__ = [
     "TrainingWarning",
     "check_data",
     "compare",
+    "doubtful_labels",
     "evaluate",
+    "extract",
+    "extract_file",
+    "label",
     "load",
     "load_archive",
     "pick",

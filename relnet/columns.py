@@ -42,8 +42,10 @@ class Columns:
 
     def __init__(self, names: ColumnNames = None, fields: FieldNames = None) -> None:
         self._given, self.fields = _parse(names), parse_fields(fields)
+        self.has_only_tables = False  # So a column named "question" is just another.
         self._cells = {plain_name(name): name for name in self.fields}
-        taken = {name for names in self._given.values() for name in names} | self._cells.keys()
+        taken = {name for names in self._given.values() for name in names}
+        taken |= self._cells.keys() & {*_DEFAULTS["context"], *_DEFAULTS["id"]}
         self._paths = sorted(name for name in taken if "." in name)
         # Once either kind of answer is named, a column that has a usual name is not the label.
         replaced = {"answer", "answers"} if self._given.keys() & {"answer", "answers"} else set()
@@ -53,6 +55,10 @@ class Columns:
             for field, usual in _DEFAULTS.items()
         } | self._given
         self._roles = {name: role for field, role in _ROLES.items() for name in self._names[field]}
+
+    @property
+    def is_renamed(self) -> bool:
+        return bool(self._given)
 
     def describe(self) -> str:
         labels = self._names["answer"] or self._names["answers"]
@@ -76,7 +82,7 @@ class Columns:
         if not self.fields:
             return False
         has_all = self._cells.keys() <= set(map(plain_name, names))
-        return has_all or "question" not in map(self.role_of, names)
+        return self.has_only_tables or has_all or "question" not in map(self.role_of, names)
 
     def find_cells(self, names: Sequence[object], *, needed: int = 0) -> dict[str, int]:
         """Return the place of each of `fields` that is there. So many of them must be."""

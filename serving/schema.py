@@ -50,6 +50,12 @@ class ManyQuestions(_AboutStory, kw_only=True):
     questions: Annotated[list[str], Meta(max_length=MAX_QUESTIONS)]
 
 
+class AllFields(_AboutStory, kw_only=True):
+    """A story, for which the model fills in each field that it was trained on."""
+
+    fields: Annotated[bool, Meta(extra_json_schema={"const": True})]
+
+
 class Error(TypedDict):
     """Why a request, an entry of an array or one of `questions` has no answer."""
 

@@ -16,6 +16,8 @@ from trainer.commands import (
     data_push,
     demo,
     evaluate,
+    extract,
+    label,
     list_versions,
     pick,
     predict,
@@ -52,7 +54,7 @@ def options(
 
 for command in (demo.demo, train.train, evaluate.evaluate, pick.pick, compare.compare):
     app.command()(command)
-for command in (rules.rules, ui.ui, predict.predict, serve.serve):
+for command in (rules.rules, ui.ui, label.label, predict.predict, extract.extract, serve.serve):
     app.command()(command)
 app.command("list")(list_versions.list_versions)
 for command in (publish.publish, promote.promote, rollback.rollback, prune.prune, remove.remove):

@@ -1,9 +1,7 @@
 """Working on several tasks at once, each in a process that can die without harming the others."""
 
 import multiprocessing
-import os
 import signal
-import threading
 import traceback
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Future, as_completed
@@ -12,6 +10,7 @@ from typing import TypeVar
 import pebble
 
 from relnet.errors import RelnetError
+from relnet.runtime.process import follow_parent
 
 Result = TypeVar("Result")
 _KILLED = "was killed; if memory ran out, lower --jobs"
@@ -28,7 +27,7 @@ def run_jobs(
         yield from ((task, _attempt(call)) for task, call in work.items())
         return
     context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork.
-    pool = pebble.ProcessPool(jobs, initializer=_follow_parent, context=context)
+    pool = pebble.ProcessPool(jobs, initializer=follow_parent, context=context)
     try:
         tasks: dict[Future[Result | RelnetError], str]
         tasks = {pool.schedule(_attempt, [call]): task for task, call in work.items()}
@@ -42,16 +41,6 @@ def run_jobs(
     finally:
         pool.stop()
         pool.join()
-
-
-def _follow_parent() -> None:
-    """End this process when its parent ends, even if that was killed outright."""
-
-    def wait(parent: multiprocessing.process.BaseProcess) -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def _attempt(call: Callable[[], Result]) -> Result | RelnetError:

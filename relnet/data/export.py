@@ -18,9 +18,8 @@ def to_record(example: Example, *, labelled: bool = True, **added: object) -> di
 
     An unlabelled one gets `"answer": null`, for someone to fill in.
     """
-    context = example.query.context
     record: dict[str, Any] = {} if example.id is None else {"id": example.id}
-    record["context"] = context if isinstance(context, str) else list(map(_item, context))
+    record["context"] = context_of(example)
     record["question"] = example.query.question.text
     if labelled and example.alternatives:
         record["answers"] = list(map(_answer, example.answers))
@@ -38,6 +37,11 @@ def to_record(example: Example, *, labelled: bool = True, **added: object) -> di
                 pass
         record[name] = _plain(value)
     return record | added
+
+
+def context_of(example: Example) -> object:
+    context = example.query.context
+    return context if isinstance(context, str) else list(map(_item, context))
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:

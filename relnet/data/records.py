@@ -78,6 +78,12 @@ class RecordParser(QuerySplitter):
         parser._folder = folder
         return parser
 
+    def with_labels(self) -> Self:
+        """Return a parser that reads answers too. The two share their stories."""
+        parser = copy.copy(self)
+        parser.labelled, parser._places = True, {}
+        return parser
+
     def record(self, record: Mapping[str, object], file: str = "", line: int = 0) -> Example:
         return self.row(*self.columns.with_nested(list(record), list(record.values())), file, line)
 

@@ -118,8 +118,8 @@ def _cells(record: Record) -> dict[str, object]:
         if name == "reply":
             cells |= {"predicted": guarded(value["answer"]), "score": value["score"]}
             continue
-        if name == "answer" and isinstance(value, str) and _would_be_parsed(value):
-            value = [value]
+        if name == "answer" and isinstance(value, str):
+            value = answer_cell([value])
         if isinstance(value, list | dict):
             value = json.dumps(value, ensure_ascii=False)
         own = f"original_{name}" if name in ("predicted", "score") else name
@@ -127,8 +127,11 @@ def _cells(record: Record) -> dict[str, object]:
     return cells
 
 
-def _would_be_parsed(answer: str) -> bool:
-    return split_answer(answer) != (answer,) or answer.startswith(("[", "{", "(", "array("))
+def answer_cell(items: Sequence[str]) -> str:
+    """Join the items with commas, or print them as JSON if that would be misread."""
+    text = ",".join(items)
+    is_plain = split_answer(text) == tuple(items) and not text.startswith(("[", "{", "(", "array("))
+    return text if is_plain else json.dumps(list(items), ensure_ascii=False)
 
 
 def _write_table(

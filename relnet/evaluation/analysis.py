@@ -13,6 +13,7 @@ from relnet.errors import InputError
 from relnet.evaluation.comparison import Comparison, compare_models
 from relnet.evaluation.picking import Pick, pick_examples
 from relnet.evaluation.scorecard import Scorecard, score
+from relnet.evaluation.wrong_labels import DoubtfulLabel, doubtful_examples
 from relnet.examples import Example
 from relnet.fields import FieldNames
 from relnet.tasks import task_name
@@ -40,6 +41,18 @@ def pick(
     """Choose the records most worth labelling: the model is unsure of them, and they differ."""
     examples = read_source(records, "records", predictor.parser(columns=columns, tables=True))
     return pick_examples(predictor, examples, count)
+
+
+def doubtful_labels(
+    predictor: "Predictor",
+    records: Source,
+    count: int | None = None,
+    *,
+    columns: ColumnNames = None,
+) -> list[DoubtfulLabel]:
+    """List the labels that are likeliest to be wrong: `count` of them, or else a tenth."""
+    parser = predictor.parser(labelled=True, columns=columns)
+    return doubtful_examples(predictor, _read(records, "records", parser), count)
 
 
 def check_data(

@@ -6,6 +6,7 @@ from itertools import chain
 
 from relnet.archive.description import SelectionRecord
 from relnet.config import DataConfig, ModelConfig, TrainConfig
+from relnet.data.field_columns import FieldSurvey, survey_fields
 from relnet.data.holdout import TooFewStories, make_dataset
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
@@ -18,7 +19,6 @@ from relnet.evaluation.doubtful_data import (
     unfilled_table,
 )
 from relnet.evaluation.sample_split import SampleSplit, sample_split
-from relnet.evaluation.tables import FieldSurvey, survey_fields
 from relnet.examples import Dataset, ExactMatch, Holdout
 from relnet.fields import parse_fields
 from relnet.models.catalogue import untrained

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
+from relnet.data.field_columns import field_names, whole_rows
 from relnet.errors import quote
-from relnet.evaluation.tables import field_names, whole_rows
 from relnet.examples import Dataset, Example
 from relnet.models.encoder.files import RECOMMENDED
 from relnet.models.interface import LearntRule

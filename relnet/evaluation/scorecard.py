@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 from relnet.answering.prediction import Prediction
 from relnet.confidence.thresholds import Threshold, by_threshold
 from relnet.data.export import to_record
+from relnet.data.field_columns import field_names, whole_rows
 from relnet.errors import InputError, quote
-from relnet.evaluation.tables import field_names, whole_rows
 from relnet.examples import ExactMatch, Example
 from relnet.fields import Fields
 from relnet.intervals import interval

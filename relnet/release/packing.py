@@ -12,6 +12,7 @@ from relnet.archive.learner_hash import learner_hash
 from relnet.archive.model_card import model_card
 from relnet.archive.versions import new_version
 from relnet.config import TrainConfig
+from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import (
@@ -22,7 +23,6 @@ from relnet.evaluation.doubtful_data import (
     unclear_decimals,
     unfilled_table,
 )
-from relnet.evaluation.tables import field_names
 from relnet.examples import Dataset
 from relnet.models.encoder.files import EncoderFiles
 from relnet.models.fitting import Fitted

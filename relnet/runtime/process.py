@@ -1,8 +1,11 @@
 """Settings for a whole process. The library applies only `disable_triton`, and only for a GPU."""
 
 import ctypes
+import multiprocessing
+import os
 import platform
 import sys
+import threading
 
 from relnet.runtime.resource_limits import allowed_cores
 
@@ -24,6 +27,16 @@ def tune_torch_if_loaded(threads: int | None = None) -> None:
     """Call this once a model is loaded. A compiled one has no use for torch."""
     if "torch" in sys.modules:
         tune_process(threads)
+
+
+def follow_parent() -> None:
+    """End this worker process when its parent ends, even if that was killed outright."""
+
+    def wait(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def keep_freed_memory() -> None:

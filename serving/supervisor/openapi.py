@@ -10,7 +10,7 @@ from relnet.answering.prediction import Reply
 from serving.config import LOOPBACK, ServeConfig
 from serving.errors import RequestError
 from serving.limits import MAX_QUESTIONS, MAX_REPLY_BYTES, MAX_SECONDS
-from serving.schema import Error, ManyQuestions, OneQuestion
+from serving.schema import AllFields, Error, ManyQuestions, OneQuestion
 from serving.supervisor.network import PREDICTION_PATH
 
 Json = dict[str, Any]
@@ -32,10 +32,11 @@ def describe(config: ServeConfig) -> Json:
 
 
 def _schemas() -> Json:
-    types = (OneQuestion, ManyQuestions, Reply, Error)
+    types = (OneQuestion, ManyQuestions, AllFields, Reply, Error)
     _, schemas = msgspec.json.schema_components(types, ref_template=_REFERENCE)
     # msgspec has no union of two kinds of object without a tag, so the unions are made here.
     answers = {"type": "array", "items": _any_of("Reply", "Error")}
+    fields = {"type": "object", "additionalProperties": _any_of("Reply", "Error")}
     return schemas | {
         "Answers": {
             "description": "The replies to `questions`, in order.",
@@ -43,23 +44,29 @@ def _schemas() -> Json:
             "properties": {"id": schemas["Reply"]["properties"]["id"], "answers": answers},
             "required": ["answers"],
         },
+        "Fields": {
+            "description": "The reply for each field, by its name.",
+            "type": "object",
+            "properties": {"id": schemas["Reply"]["properties"]["id"], "fields": fields},
+            "required": ["fields"],
+        },
         "Requests": {
             "description": "Several requests in one, for any tasks.",
             "type": "array",
-            "items": _any_of("OneQuestion", "ManyQuestions"),
+            "items": _any_of("OneQuestion", "ManyQuestions", "AllFields"),
             "maxItems": MAX_QUESTIONS,
         },
         "Replies": {
             "description": "The replies to an array, in order. A bad entry has its own error.",
             "type": "array",
-            "items": _any_of("Reply", "Answers", "Error"),
+            "items": _any_of("Reply", "Answers", "Fields", "Error"),
         },
     }
 
 
 def _prediction(config: ServeConfig) -> Json:
     error = {"$ref": _REFERENCE.format(name="Error")}
-    responses = {"200": _json("The answers.", _any_of("Reply", "Answers", "Replies"))}
+    responses = {"200": _json("The answers.", _any_of("Reply", "Answers", "Fields", "Replies"))}
     for status in sorted({kind.status for kind in RequestError.__subclasses__()}):
         names = [kind.__name__ for kind in RequestError.__subclasses__() if kind.status == status]
         responses[str(status)] = _json(f"{HTTPStatus(status).phrase}: {', '.join(names)}.", error)
@@ -69,7 +76,7 @@ def _prediction(config: ServeConfig) -> Json:
         f"A request may have {config.max_body_kib:,} KiB, {MAX_QUESTIONS:,} questions, an "
         f"estimated {MAX_SECONDS} s of work, and a reply of {MAX_REPLY_BYTES // 2**20} MiB."
     )
-    body = _json(limits, _any_of("OneQuestion", "ManyQuestions", "Requests"))
+    body = _json(limits, _any_of("OneQuestion", "ManyQuestions", "AllFields", "Requests"))
     return {
         "operationId": "predict",
         "summary": "Answer questions about stories",

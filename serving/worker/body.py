@@ -7,6 +7,7 @@ from typing import Any
 
 from relnet.columns import Columns
 from relnet.data.content import GZIP
+from relnet.errors import quote
 from serving.errors import InvalidField, NotJson, RequestError
 
 Item = Mapping[str, Any]  # What TorchServe hands over for one request.
@@ -55,8 +56,22 @@ def listed_questions(entry: Mapping[str, Any]) -> object:
     """Beside a `question`, `questions` is ignored, as it was by the first release."""
     if (listed := entry.get("questions")) is None:
         return None
-    named = (value for name, value in entry.items() if COLUMNS.role_of(name) == "question")
-    return listed if all(value is None for value in named) else None
+    return None if _has_question(entry) else listed
+
+
+def asks_fields(entry: Mapping[str, Any]) -> bool:
+    """Beside a `question`, `fields` is ignored too."""
+    if entry.get("fields") in (None, False) or _has_question(entry):
+        return False
+    if entry["fields"] is not True:
+        raise InvalidField(f"'fields' must be true, got {quote(entry['fields'])}")
+    return True
+
+
+def _has_question(entry: Mapping[str, Any]) -> bool:
+    return any(
+        COLUMNS.role_of(name) == "question" and one is not None for name, one in entry.items()
+    )
 
 
 def _parse(item: Item) -> Json:

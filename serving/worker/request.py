@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from serving.errors import (
 )
 from serving.limits import check_cost, check_excerpt, check_question_count
 from serving.schema import Options
-from serving.worker.body import COLUMNS, ONE_OBJECT, Body, listed_questions
+from serving.worker.body import COLUMNS, ONE_OBJECT, Body, asks_fields, listed_questions
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,8 @@ class Entry:
     id: RecordId | None = None
     task: str | None = None  # Only ever a served one, so that it can be a metric's label.
     asked: list[Question | HistoryQuestion | Reply | RequestError] = field(default_factory=list)
-    is_list: bool = False  # It has `questions`. Otherwise `asked` holds just one.
+    is_list: bool = False  # It has `questions` or `fields`. Otherwise `asked` holds just one.
+    fields: Sequence[str] = ()  # Their names, if it asks for a model's fields.
 
 
 @dataclass(slots=True)
@@ -115,6 +116,7 @@ class RequestReader:
             entries = whole if isinstance(whole, list) else [whole]
             for count, _ in enumerate(chain.from_iterable(map(self._read_entry, entries)), start=1):
                 started = started or time.thread_time()  # The first has also indexed its story.
+                check_question_count(count)  # An entry's fields were counted as one.
                 check_cost(request.seconds + time.thread_time() - started, count)
         except RequestError as error:
             return request.refused(error)
@@ -138,6 +140,10 @@ class RequestReader:
             options, texts = _parse_options(given), listed_questions(given)
             if not isinstance(texts, list | None):
                 raise InvalidField(f"'questions' must be a list of texts, got {quote(texts)}")
+            if texts is None and asks_fields(given):
+                if not predictor.fields:
+                    raise InvalidField(f"{task} has no fields; train it with --fields")
+                entry.fields, texts = list(predictor.fields), list(predictor.fields.values())
             fields = given if texts is None else given | {"question": None}
             if history := self._history_of(given):
                 fields = fields | {"context": None}

@@ -70,10 +70,11 @@ def _encode_entry(entry: Entry, outcomes: Outcomes) -> Iterator[str]:
         yield _encode_outcome(next(_of_entry(entry, outcomes)), entry.id)
         return
     yield "{" if entry.id is None else f'{{"id": {json.dumps(entry.id)}, '
-    yield '"answers": ['
+    yield '"fields": {' if entry.fields else '"answers": ['
     for place, outcome in enumerate(_of_entry(entry, outcomes)):
-        yield (", " if place else "") + _encode_outcome(outcome)
-    yield "]}"
+        name = f"{json.dumps(entry.fields[place])}: " if entry.fields else ""
+        yield (", " if place else "") + name + _encode_outcome(outcome)
+    yield "}}" if entry.fields else "]}"
 
 
 def _encode_outcome(outcome: Outcome, record_id: RecordId | None = None) -> str:

@@ -5,7 +5,7 @@ more bits than it takes, which a rule that fits by chance seldom does.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -32,11 +32,16 @@ _MAX_OTHERS = 500
 
 
 def learn(
-    examples: Sequence[Example], parent: Book | None = None, *, is_refit: bool = False
+    examples: Sequence[Example],
+    parent: Book | None = None,
+    *,
+    is_refit: bool = False,
+    fields: Collection[str] = (),
 ) -> Book:
     """A parent's rule stays, with no new search, unless these examples speak against it.
 
-    In a refit, the parent has seen nearly all of them.
+    In a refit, the parent has seen nearly all of them. `fields` are a table's questions, which
+    name nothing in their stories, even if those have their words.
     """
     corpus = Corpus(examples, parent.lexer if parent else None)
     search, parent = Search(corpus.table), parent or Book()
@@ -56,7 +61,11 @@ def learn(
             groups += [group] * is_upheld
         if is_upheld:
             left.difference_update(*members.values())
-    wordings = find_wordings({at: corpus.questions[at] for at in sorted(left)}, corpus.is_quoted)
+
+    def is_name(at: int, words: tuple[str, ...]) -> bool:
+        return corpus.examples[at].query.question.text not in fields and corpus.is_quoted(at, words)
+
+    wordings = find_wordings({at: corpus.questions[at] for at in sorted(left)}, is_name)
     failed = {asked.words for asked in parent.others if is_refit}
     for rank, (wording, own) in enumerate(wordings.items()):
         may_differ = wording not in failed or FEW_LABELS <= len(own) <= MAX_LABELS

@@ -26,12 +26,14 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting, fit_network: Fi
     parent = fitting.parent.book if isinstance(fitting.parent, RuledAnswerer) else None
     if parent and parent.is_network_brief:  # Its weights are no better a start than random ones.
         fitting = replace(fitting, parent=None)
-    book = whole = learn(dataset.train, parent)
+    book = whole = learn(dataset.train, parent, fields=dataset.fields.values())
     if not book.lessons:
         return fit_network(dataset, config, fitting)
     is_few = len(dataset.train) < _FEW_LABELS
     if is_refitted := is_few and bool(dataset.holdouts):
-        whole = learn([*dataset.train, *dataset.valid], book, is_refit=True)
+        whole = learn(
+            [*dataset.train, *dataset.valid], book, is_refit=True, fields=dataset.fields.values()
+        )
     looks_up = all(lesson.looks_up for lesson in whole.lessons)
     is_brief = not (whole.others or config.epochs or fitting.parent) and (is_few or not looks_up)
     if is_brief:

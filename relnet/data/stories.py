@@ -1,0 +1,32 @@
+"""Stories that need no question: the rows of a data file, or the text files of a folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from relnet.data.formats import read_rows
+from relnet.data.paths import DataPath
+from relnet.data.records import RecordParser
+from relnet.data.rows import Read, Row
+from relnet.errors import InputError
+
+
+def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, DataPath]]:
+    """Yield each row with its folder. A text file's `id` is its path within the folder."""
+    if not path.is_dir():
+        yield from ((row, path.parent) for row in read_rows(path, parser))
+        return
+    if parser.columns.is_renamed:
+        raise InputError(f"{path} is a folder of text files, which have no --columns")
+    if not (names := list(_files(path))):
+        raise InputError(f"{path} has no files")
+    for name in names:
+        yield Row(["id", "context_file"], [name, name], str(path / name), str(path), 0), path
+
+
+def _files(folder: DataPath, prefix: str = "") -> Iterator[str]:
+    for name in sorted(one.name for one in folder.iterdir() if not one.name.startswith(".")):
+        path = folder / name
+        if not path.is_dir():
+            yield prefix + name
+        elif not (isinstance(path, Path) and path.is_symlink()):  # Which could lead in a circle.
+            yield from _files(path, f"{prefix}{name}/")

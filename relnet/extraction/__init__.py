@@ -1,0 +1,1 @@
+"""Filling in a table for new stories: a row for each, and a column for each of a model's fields."""

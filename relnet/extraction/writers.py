@@ -1,0 +1,117 @@
+"""Writing a table a row at a time, in the format of its file's suffix. Users' text stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from relnet.data.cells import guarded
+from relnet.data.export import json_lines
+from relnet.data.writing import answer_cell
+from relnet.errors import InputError, LimitError, quote
+from relnet.extraction.filling import Column, Filled
+
+Writer = Callable[[BinaryIO, Sequence[Column], Iterable[Filled]], None]
+
+_EXCEL_ROWS, _EXCEL_CHARACTERS = 2**20, 2**15 - 1
+# What XML cannot hold, and text that would be taken for the escape of such a character.
+_EXCEL_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[\da-fA-F]{4}_)")
+_ROW_GROUP = 2_048
+
+
+def writer_for(path: Path) -> Writer:
+    writers: dict[str, Writer] = {
+        ".csv": partial(_write_csv, ","),
+        ".tsv": partial(_write_csv, "\t"),
+        ".xlsx": _write_excel,
+        ".parquet": _write_parquet,
+        ".jsonl": _write_json_lines,
+        ".ndjson": _write_json_lines,
+    }
+    if (suffix := path.suffix.lower()) not in writers:
+        raise InputError(f"--out must end in one of {', '.join(writers)}, got {quote(path.name)}")
+    if suffix == ".parquet" and find_spec("pyarrow") is None:
+        raise InputError("Parquet needs pyarrow; run: pip install 'relnet[parquet]'")
+    return writers[suffix]
+
+
+def _write_json_lines(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]) -> None:
+    file.writelines(json_lines({name: row[name] for name, _ in columns} for row in rows))
+
+
+def _cells(columns: Sequence[Column], row: Filled) -> list[object]:
+    """A list becomes text that `train` reads back as the same list."""
+    return [
+        answer_cell(row[name] or ()) if kind is list else _flat(row[name]) for name, kind in columns
+    ]
+
+
+def _flat(value: object) -> object:
+    """A story may be a list of lines or of messages."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+
+
+def _write_csv(
+    separator: str, file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]
+) -> None:
+    # Excel needs the byte-order mark to take the file for UTF-8.
+    text = io.TextIOWrapper(file, "utf-8-sig", errors="backslashreplace", newline="")
+    table = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+    table.writerow(guarded(name) for name, _ in columns)
+    for row in rows:
+        table.writerow(guarded(x) if isinstance(x, str) else x for x in _cells(columns, row))
+    text.detach()
+
+
+def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]) -> None:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            # Excel keeps 15 digits of a number.
+            return cell(str(value)) if type(value) is int and abs(value) >= 10**15 else value
+        text = _EXCEL_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        fits = len(text.encode("utf-16-le")) // 2 <= _EXCEL_CHARACTERS
+        made = openpyxl.cell.WriteOnlyCell(sheet, text if fits else "(too long for a cell)")
+        made.data_type = "s"  # Never a formula or an error, whatever it starts with.
+        return made if text else None
+
+    sheet.append([cell(name) for name, _ in columns])
+    try:
+        for number, row in enumerate(rows, start=2):
+            if number > _EXCEL_ROWS:
+                raise LimitError(f"a sheet holds {_EXCEL_ROWS:,} rows; write CSV or Parquet")
+            sheet.append(list(map(cell, _cells(columns, row))))
+    finally:
+        book.save(file)  # Which also removes its temporary file.
+
+
+def _write_parquet(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    types = {str: "string", float: "double", bool: "bool", int: "int64"}
+    texts = pyarrow.list_(pyarrow.string())
+    schema = pyarrow.schema([(name, types.get(kind, texts)) for name, kind in columns])
+
+    def typed(value: Any, kind: type) -> object:
+        if value is None or kind in (list, float, bool):
+            return value
+        if kind is int and (type(value) is not int or abs(value) >= 2**63):
+            raise InputError(f"the first ids are integers, but {quote(value)} is not; write CSV")
+        return value if kind is int else str(_flat(value)).encode(errors="backslashreplace")
+
+    unread = iter(rows)
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        while group := list(islice(unread, _ROW_GROUP)):
+            values = {name: [typed(row[name], kind) for row in group] for name, kind in columns}
+            writer.write_table(pyarrow.table(values, schema))

@@ -1,0 +1,1 @@
+"""Having a language model propose labels, through an OpenAI-compatible endpoint."""

@@ -1,0 +1,38 @@
+"""What `label` can be told. Kept free of the client library, so that `--help` is quick."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from relnet.errors import InputError, quote
+from relnet.options import Options, option
+
+KEY_VARIABLES = ("RELNET_LLM_KEY", "OPENAI_API_KEY")  # The first that is set wins.
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelConfig(Options):
+    llm_url: str | None = option(None, "An OpenAI-compatible endpoint, such as http://HOST/v1.")
+    llm_model: str | None = option(None, "The name of the model there.")
+    llm_options: str = option('{"temperature": 0}', "More for each request, as a JSON object.")
+    classes: str | None = option(None, "Answers that need not be in the story, as in yes,no.")
+    examples: int = option(4, "Labelled stories to show in each prompt.", most=100)
+    kept_back: int = option(50, "The most labelled stories to test the model on.")
+    max_prompt_tokens: int = option(8_000, "Set aside a story whose prompt is longer.", least=1)
+    concurrency: int = option(4, "Requests at a time.", least=1, most=256)
+    llm_timeout: float = option(120, "Seconds to wait for each try of a request.", least=0.01)
+    llm_retries: int = option(4, "Further tries after a 429, a 5xx or a timeout.", most=20)
+    cache: str = option("relnet-llm-cache", "A folder of replies, so that none is paid for twice.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.llm_url is not None and not self.llm_url.startswith(("http://", "https://")):
+            raise InputError("llm_url must start with http:// or https://")
+        self.request_options()
+
+    def request_options(self) -> dict[str, Any]:
+        with suppress(ValueError, TypeError):
+            if isinstance(options := json.loads(self.llm_options), dict):
+                return options
+        raise InputError(f"llm_options must be a JSON object, got {quote(self.llm_options)}")
