@@ -24,7 +24,7 @@ _NODE = {"num_cpus": 2, "object_store_memory": 2**28, "resources": {"extractor":
 
 @contextmanager
 def _cluster() -> Iterator[Any]:
-    """It keeps to loopback. Ray must not have been imported yet, since it reads its settings then."""
+    """It keeps to loopback. Ray reads its settings on import, so that must happen here."""
     with tempfile.TemporaryDirectory() as home:
         # Without this file, Ray asks the clouds' metadata addresses where it runs.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -50,14 +50,15 @@ def _cluster() -> Iterator[Any]:
                 cluster.shutdown()
 
 
-def _extract(model: relnet.Predictor, bucket: str, files: Any) -> None:
+def _extract(model: relnet.Predictor, bucket: str, files: Any, rows: int) -> None:
     import ray.data
 
-    stories = ray.data.read_parquet(f"{bucket}/in", filesystem=files, override_num_blocks=_FILES)
-    stories.map_batches(
+    stories = ray.data.read_parquet(f"{bucket}/in", filesystem=files)
+    stories.repartition(target_num_rows_per_block=rows // _FILES).map_batches(
         relnet.Extractor,
         fn_constructor_args=(f"{bucket}/models", model.task, model.version),
         batch_format="pyarrow",
+        batch_size=None,
         compute=ray.data.ActorPoolStrategy(size=2),
         resources={"extractor": 1},
     ).write_parquet(f"{bucket}/out", filesystem=files)
@@ -68,23 +69,23 @@ def on_two_nodes(model: relnet.Predictor, stories: Any, bucket: str) -> Any:
     endpoint, folder = os.environ["AWS_ENDPOINT_URL"], bucket.removeprefix("s3://")
     files = pyarrow.fs.S3FileSystem(endpoint_override=endpoint, region="us-east-1")
     open_store(f"{bucket}/models").add(model.archive)
-    for at, batch in enumerate(stories.to_batches(len(stories) // _FILES)):
-        path = f"{folder}/in/{at}.parquet"
-        pyarrow.parquet.write_table(pyarrow.table(batch), path, filesystem=files)
+    pyarrow.parquet.write_table(stories, f"{folder}/in/stories.parquet", filesystem=files)
 
     def count_written() -> int:
         return len(files.get_file_info(pyarrow.fs.FileSelector(f"{folder}/out", True)))
 
     with ThreadPoolExecutor(1) as pool, _cluster() as cluster:
         second = cluster.add_node(**_NODE)
-        job = pool.submit(_extract, model, bucket, files)
+        job = pool.submit(_extract, model, bucket, files, len(stories))
         while not job.done() and count_written() < _FILES // 4:
             wait([job], 0.05)
         cluster.remove_node(second, allow_graceful=False)
         written = count_written()
         cluster.add_node(**_NODE)  # As an autoscaler would.
         job.result()
-    if written >= _FILES:
-        raise RuntimeError("the run was over before the node was killed; give it more rows")
+    if not 0 < written < 0.8 * count_written():
+        raise RuntimeError(
+            f"the node was killed at {written} of {count_written()} files, not midway"
+        )
     print(f"A node was killed when {written} of {count_written()} files were written.")
     return pyarrow.parquet.read_table(f"{folder}/out", filesystem=files)
