@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
 from scripts.reference import reference
 from serving.supervisor.network import free_ports
+from tests.language_model import completion, endpoint, right_answers
 from tests.support import ROOT, by_story
 
 
@@ -128,9 +130,36 @@ def test_the_tutorial_finds_mistakes_teaches_and_shows_the_gain(tmp_path):
 
 @pytest.mark.slow
 def test_the_tutorial_counts_as_grep_does(tmp_path):
-    shown = run_tutorial(slice(8, None), tmp_path)
+    shown = run_tutorial(slice(8, 9), tmp_path)
 
     *_, answer, count = shown.splitlines()
     assert int(count) > 50
     assert answer.startswith(f"{count} (0.9")
     assert blocks(ROOT / "docs/tutorial.md", "text")[-1].splitlines()[1] in shown
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_from_unlabelled_text_to_a_served_table(tmp_path, monkeypatch):
+    def respond(prompt):
+        answers = right_answers(prompt)
+        if zlib.crc32(prompt.encode()) % 10 == 0:
+            answers |= {"total": re.findall(r"Net amount: (\S+)\.", prompt), "orders": "Unknown"}
+        return completion(json.dumps(answers))
+
+    with endpoint(respond) as server:
+        monkeypatch.setenv("LLM_URL", server.url)
+        monkeypatch.setenv("LLM_MODEL", "stand-in")
+        monkeypatch.setenv("RELNET_LLM_KEY", "dummy-key")
+        shown = run_tutorial(slice(9, 10), tmp_path)
+
+    served = json.loads(shown[shown.index('{"fields"') :])["fields"]
+    assert [one["answer"] for one in served.values()] == ["$12.00", "Noor Aziz", "PO-70001"]
+    assert "not_in_story" in shown
+    rows = list(
+        csv.DictReader((tmp_path / "data/invoices.csv").read_text("utf-8-sig").splitlines())
+    )
+    assert len(rows) == 200
+    for row in rows:
+        story = (tmp_path / "data/invoices/new" / row["id"]).read_text()
+        right = right_answers(f'{story}\nQuestions:\n"total"\n"signer"\n"orders"')
+        assert {name: row[name] for name in right} == {k: ",".join(v) for k, v in right.items()}
