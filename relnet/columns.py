@@ -42,7 +42,8 @@ class Columns:
 
     def __init__(self, names: ColumnNames = None, fields: FieldNames = None) -> None:
         self._given, self.fields = _parse(names), parse_fields(fields)
-        self.has_only_tables = False  # So a column named "question" is just another.
+        # What a record has that a table's row has not. With none, every row is a table's.
+        self.record_roles = {"question"}
         self._cells = {plain_name(name): name for name in self.fields}
         taken = {name for names in self._given.values() for name in names}
         taken |= self._cells.keys() & {*_DEFAULTS["context"], *_DEFAULTS["id"]}
@@ -82,7 +83,8 @@ class Columns:
         if not self.fields:
             return False
         has_all = self._cells.keys() <= set(map(plain_name, names))
-        return self.has_only_tables or has_all or "question" not in map(self.role_of, names)
+        roles = self.record_roles
+        return has_all or not (roles and roles <= set(map(self.role_of, names)))
 
     def find_cells(self, names: Sequence[object], *, needed: int = 0) -> dict[str, int]:
         """Return the place of each of `fields` that is there. So many of them must be."""

@@ -114,6 +114,31 @@ def test_a_folder_gives_a_row_for_each_file(model, tmp_path, place, request):
     assert "not UTF-8" in found[2]["row_error"]
 
 
+@pytest.mark.parametrize("title", ["", "Story\n\n"])
+def test_no_row_is_lost_to_a_cell_like_a_heading_or_to_stray_quotes(model, tmp_path, title):
+    lines = ["0,First.,Bug", "1,Second.,Story", '2,"Third.,Task', "3,Fourth.,Bug", '4,Pipe 5",Bug']
+    (stories := tmp_path / "new.csv").write_text("\n".join([f"{title},context,type", *lines]))
+
+    found = extracted(model, stories, tmp_path / "out.jsonl")
+
+    assert [(row["id"], row["context"]) for row in found] == list(
+        enumerate(["First.", "Second.", None, "Fourth.", 'Pipe 5"'], start=1)
+    )
+
+
+def test_a_table_of_files_and_rows_can_be_trained_on_unless_a_cell_was_too_long(model, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a.txt").write_text(ROWS[0]["context"])
+    data = [write_csv(tmp_path / "new.csv", rows(70), ["context"]), folder]
+    relnet.extract_file(model, data, tmp_path / "out.parquet")
+    (folder / "b.txt").write_text("Thank you.\n" * 4_000)
+    relnet.extract_file(model, folder, tmp_path / "out.xlsx")
+
+    assert relnet.evaluate(model, tmp_path / "out.parquet").questions == 3 * 71
+    with pytest.raises(relnet.InputError, match=r":3: a cell shows the error"):
+        relnet.evaluate(model, tmp_path / "out.xlsx")
+
+
 def test_the_command_on_two_cores_writes_what_one_does(model, tmp_path):
     stories = write_csv(tmp_path / "new.csv", [*rows(400, seed=6), {"context": "?"}], ["context"])
     options = ["--store", TABLE_STORE, "--data", stories, "--out", tmp_path / "two.csv"]

@@ -78,10 +78,41 @@ def test_the_stories_that_are_kept_back_are_not_shown_and_give_its_agreement(ser
     assert records("out.jsonl")[0]["answer"] == ROWS[0]["total"]
 
 
-def test_a_field_that_no_row_fills_is_asked_of_every_row(server, tmp_path):
-    table = write_csv(tmp_path / "in.csv", ROWS, ["context", "total"])
+def test_what_a_file_does_not_fill_is_asked_and_not_taken_for_no_answer(server, tmp_path):
+    part = write_csv(tmp_path / "part.csv", ROWS[:4], ["context", "total"])
+    whole = write_csv(tmp_path / "whole.csv", ROWS[4:12])
+    empty = {"context": ROWS[12]["context"], "total": None, "orders": []}
+    own_column = {"context": ROWS[13]["context"], "question": "Can I pay late?"}
 
-    assert label(server, table).labelled == 2 * len(ROWS)
+    assert label(server, [part, whole, write_records(empty, own_column)]).labelled == 2 * 4 + 3 * 2
+
+
+def test_one_misspelt_label_does_not_make_every_label_a_class(server, tmp_path):
+    given = [row | {"signer": "Mis Spelt"} if at == 0 else row for at, row in enumerate(ROWS)]
+    table = write_csv(tmp_path / "in.csv", [*given, {"context": "Nobody signed."}])
+    name = next(row["signer"] for row in ROWS[1:] if row["signer"])
+    server.respond = lambda one: completion(
+        json.dumps(right_answers(one) | {"Who signed it?": name})
+    )
+
+    assert label(server, table, kept_back=0).set_aside == {"not_in_story": 1}
+
+
+def test_a_reply_that_was_cut_off_is_set_aside(server, table):
+    def respond(prompt):
+        status, body = answer_rightly(prompt)
+        body["choices"][0]["finish_reason"] = "length"
+        return status, body
+
+    server.respond = respond
+
+    assert label(server, table).set_aside == {"malformed": 30}
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:1", "http://127.0.0.1:PORT/v1", "http:///v1"])
+def test_a_mistyped_address_is_refused(table, url):
+    with pytest.raises(relnet.InputError, match="must be an address"):
+        relnet.label(table, "out.jsonl", llm_url=url, llm_model="m")
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,11 @@ class _Body:
 
     def _swallows_rows(self, lines: list[str]) -> bool:
         """Two stray quotes make valid CSV of one row, though each of its lines is a whole row."""
-        if len(lines) == 1 or "question" not in self.table.places:
+        if len(lines) == 1:
             return False
         rows = [self._split(line) for line in lines if line.strip()]
+        if "question" not in self.table.places:
+            return len(rows) > 1 and all(1 < len(row) == self.width for row in rows)
         if not all(self.table.needed[-1] < len(row) <= self.width for row in rows):
             return False
         *earlier, last = ("?" in row[self.table.places["question"]] for row in rows)

@@ -71,7 +71,9 @@ def checked(rows: Iterable[Read], parser: RecordParser) -> Iterator[Example | Fa
 
 def has_label(row: Row, parser: RecordParser) -> bool:
     names, values = parser.columns.with_nested(row.names, row.values)
-    return parser.columns.has_label(names, [not is_blank(value) for value in values])
+    is_table = parser.columns.is_table(names)  # Where an empty list is only an empty cell.
+    is_empty = [is_blank(one) or (is_table and isinstance(one, list) and not one) for one in values]
+    return parser.columns.has_label(names, [not one for one in is_empty])
 
 
 def examples_of(row: Row, parser: RecordParser) -> list[Example]:

@@ -20,7 +20,8 @@ def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, D
     if not (names := list(_files(path))):
         raise InputError(f"{path} has no files")
     for name in names:
-        yield Row(["id", "context_file"], [name, name], str(path / name), str(path), 0), path
+        file = str(path / name)
+        yield Row(["id", "context_file"], [name, name], file, file, 1), path
 
 
 def _files(folder: DataPath, prefix: str = "") -> Iterator[str]:

@@ -14,16 +14,16 @@ TITLE_ROWS = 50  # The header is among this many rows that are not empty.
 
 
 def choose_header(rows: Sequence[Sequence[str]], columns: Columns) -> int | None:
-    """Return the place of the first row that names the most fields.
-
-    That is at least two, or for a table, its stories' column.
-    """
+    """Return the place of the first row that names the most fields, and at least two."""
     counts = list(map(columns.count_roles, rows))
+    named = (at for at, row in enumerate(rows) if "context" in map(columns.role_of, row))
+    # A table may name only its stories. Any later row with such words is data.
+    if columns.fields and (first := next(named, None)) is not None and counts[first] == 1:
+        is_title = len(list(filter(None, rows[first]))) == 1 and rows[first][0]
+        later = next(named, first)
+        return later if is_title and len(rows[later]) > 1 else first
     if max(counts, default=0) < 2:
-        named = [at for at, row in enumerate(rows) if "context" in map(columns.role_of, row)]
-        # A title may be just that word, but a header is as wide as any row below it.
-        widest = max(named, key=lambda at: sum(map(bool, rows[at])), default=None)
-        return widest if columns.fields else None
+        return None
     place = counts.index(max(counts))
     # A title can list the columns too. The header is then the row below it.
     return place + 1 if counts[place + 1 : place + 2] == [max(counts)] else place
@@ -48,7 +48,7 @@ class Table:
         needed = self.places.keys() & {"context", "question", self._label}
         self.needed = sorted(self.places[field] for field in needed)  # Their places in a row.
         self.cells = []  # Those of a table's labels, which may be empty.
-        if parser.labelled and "question" not in self.places:
+        if parser.columns.record_roles and "question" not in self.places:
             self.cells = list(parser.columns.find_cells(self.header).values())
 
     def holds_data(self, cells: list[str]) -> bool:

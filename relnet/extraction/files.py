@@ -87,30 +87,30 @@ def extract_file(
         seconds = 0.5 if progress and sys.stderr.isatty() else 30  # A log keeps every update.
         shown = tqdm(rows, predictor.task, unit=" rows", disable=not progress, mininterval=seconds)
         with shown, replacing(path) as file:
-            write(file, _columns(filler, first), shown)
+            write(file, _columns(filler, first if len(paths) == 1 else []), shown)
     return found
 
 
 def _columns(filler: Filler, first: Sequence[Filled]) -> list[Column]:
-    """They must be known before most rows are, so the first rows decide."""
+    """Ids are numbers if those of the `first` rows are."""
     name = filler.own_name
     ids = [row[name("id")] for row in first if row[name("id")] is not None]
     kind = int if ids and all(type(one) is int for one in ids) else str
-    stories = [name(one) for one in ("context", "context_file")]
-    used = [one for one in stories if any(row[one] is not None for row in first)] or stories[:1]
-    own = [Column(name("id"), kind), *(Column(one, str) for one in used)]
+    own = [Column(name("id"), kind), Column(name("context"), str)]
     return [*own, *filler.columns, Column(name(PLACE_FIELD), str)]
 
 
 def _rows(filler: Filler, chunk: Chunk) -> list[Filled]:
     """A row gets its story too, so that it can be checked, corrected and trained on."""
-    names = [filler.own_name(one) for one in ("id", "context", "context_file", PLACE_FIELD)]
+    names = [filler.own_name(one) for one in ("id", "context", PLACE_FIELD)]
     parser, rows = filler.parser(), []
+    lacking = [lacks_id(row, parser) for _, (row, _) in chunk]
     filled = filler.fill(story for _, story in chunk)
-    for (number, (row, _)), (read, cells) in zip(chunk, filled, strict=True):
-        own: list[object] = [number if lacks_id(row, parser) else read.id, None, None, row.where]
-        if not isinstance(read, Fault):
-            own[1:3] = (None, read.context_file) if read.context_file else (context_of(read), None)
+    for (number, (row, _)), has_none, (read, cells) in zip(chunk, lacking, filled, strict=True):
+        if isinstance(row, Fault):  # Its columns are unknown, so its neighbours' decide.
+            has_none = row.id is None and any(lacking)
+        story = None if isinstance(read, Fault) else context_of(read)
+        own = number if has_none else read.id, story, row.where
         rows.append(dict(zip(names, own, strict=True)) | cells)
     return rows
 

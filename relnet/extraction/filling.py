@@ -51,7 +51,7 @@ class Filler:
 
     def parser(self) -> RecordParser:
         parser = self.predictor.parser(columns=self.input_names, tables=True)
-        parser.columns.has_only_tables = True
+        parser.columns.record_roles = set()
         return parser
 
     def fill(self, stories: Iterable[Story]) -> list[tuple[Example | Fault, Filled]]:

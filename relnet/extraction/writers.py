@@ -81,8 +81,8 @@ def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Fille
             return cell(str(value)) if type(value) is int and abs(value) >= 10**15 else value
         text = _EXCEL_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
         fits = len(text.encode("utf-16-le")) // 2 <= _EXCEL_CHARACTERS
-        made = openpyxl.cell.WriteOnlyCell(sheet, text if fits else "(too long for a cell)")
-        made.data_type = "s"  # Never a formula or an error, whatever it starts with.
+        made = openpyxl.cell.WriteOnlyCell(sheet, text if fits else "#VALUE!")
+        made.data_type = "s" if fits else "e"  # Never a formula, whatever it starts with.
         return made if text else None
 
     sheet.append([cell(name) for name, _ in columns])

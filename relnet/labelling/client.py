@@ -14,8 +14,9 @@ from relnet.labelling.config import KEY_VARIABLES, LabelConfig
 from relnet.labelling.prompts import Messages, Reason
 from relnet.runtime.whole_files import replacing
 
-_TOO_LONG = re.compile(r"context|too (?:long|large)|maximum .*length|token.* exceed", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context|too long|maximum .*length|token.* exceed", re.IGNORECASE)
 _MAX_FAILURES = 3  # In a row, each after all its retries. Then the endpoint is taken to be down.
+_MAX_REFUSALS = 50  # Before any answer. Then the fault is in the options, and not in a story.
 _RESUME = "run the same command again, which sends only what is missing"
 
 
@@ -23,6 +24,10 @@ class Reply(NamedTuple):
     text: str
     reason: Reason | None = None  # Why the endpoint gave no answer. The text then says more.
     tokens: int = 0  # That this run paid for.
+
+    @property
+    def is_refused(self) -> bool:
+        return self.reason in (Reason.REFUSED, Reason.TOO_LONG)
 
 
 class _Failed(RelnetError):
@@ -85,9 +90,9 @@ class Client:
                     if (in_a_row := in_a_row + 1) == _MAX_FAILURES:
                         break
                     continue
-                in_a_row, has_answered = 0, has_answered or reply.reason is None
-                refusals += reply.reason == Reason.REFUSED
-                if not has_answered and refusals == min(_MAX_FAILURES, len(prompts)):
+                in_a_row, has_answered = 0, has_answered or not reply.is_refused
+                refusals += reply.is_refused
+                if not has_answered and refusals == min(_MAX_REFUSALS, len(prompts)):
                     raise InputError(f"{reply.text}; check --llm-model and --llm-options")
                 yield reply
         finally:
@@ -133,7 +138,10 @@ class Client:
         # Some servers cut a prompt in silence. A whole one has at least a token for each word.
         if read and read < len(messages[-1]["content"].split()):
             return Reply(f"the endpoint read only {read:,} tokens of it", Reason.TOO_LONG, tokens)
-        return Reply(text if isinstance(text, str) else "", None, tokens)
+        is_cut = given.choices[0].finish_reason == "length"  # Perhaps while it thought aloud.
+        return Reply(
+            text if isinstance(text, str) else "", Reason.MALFORMED if is_cut else None, tokens
+        )
 
     def _safe(self, message: str) -> str:
         """A server may quote the key in its error."""

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from relnet.errors import InputError, quote
 from relnet.options import Options, option
@@ -27,8 +28,8 @@ class LabelConfig(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.llm_url is not None and not self.llm_url.startswith(("http://", "https://")):
-            raise InputError("llm_url must start with http:// or https://")
+        if self.llm_url is not None and not _is_address(self.llm_url):
+            raise InputError("llm_url must be an address such as http://127.0.0.1:8000/v1")
         self.request_options()
 
     def request_options(self) -> dict[str, Any]:
@@ -36,3 +37,11 @@ class LabelConfig(Options):
             if isinstance(options := json.loads(self.llm_options), dict):
                 return options
         raise InputError(f"llm_options must be a JSON object, got {quote(self.llm_options)}")
+
+
+def _is_address(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        return bool(is_whole) and url.isprintable() and " " not in url
+    return False

@@ -81,6 +81,8 @@ def label(
         _check_ready(config, os.fspath(out), review)
     places = [data] if isinstance(data, str | os.PathLike) else data
     parser = RecordParser(labelled=False, columns=columns, fields=fields)
+    if fields:  # A table with no labels may have a column of its own named "question".
+        parser.columns.record_roles = {"question", "answer"}
     read = read_data([data_path(os.fspath(one)) for one in places], parser)
     prompter, requests = _plan(read, config, parser)
     stories = [[read.examples[at] for at in own] for own in requests]

@@ -21,7 +21,7 @@ class Data(NamedTuple):
 
 
 def read_data(paths: Sequence[DataPath], parser: RecordParser) -> Data:
-    """A table's row is labelled if any cell is filled, but not for a field that no row fills."""
+    """A table's row is labelled if any cell is filled, but not for a field that its file lacks."""
     labels, is_labelled = parser.with_labels(), []
 
     def read() -> Iterator[Example | Fault]:
@@ -35,9 +35,10 @@ def read_data(paths: Sequence[DataPath], parser: RecordParser) -> Data:
 
     examples = gather(read())
     names = field_names(examples, parser.columns.fields)
-    filled = {None, *(name for name, one in zip(names, examples, strict=True) if one.answer)}
+    cells = [(one.file, name) for one, name in zip(examples, names, strict=True)]
+    filled = {cell for cell, one in zip(cells, examples, strict=True) if one.answer or not cell[1]}
     return Data(
-        examples, {at for at, name in enumerate(names) if is_labelled[at] and name in filled}
+        examples, {at for at, cell in enumerate(cells) if is_labelled[at] and cell in filled}
     )
 
 
