@@ -48,7 +48,7 @@ def web(count: int, store: Path) -> Log:
 
 
 def incidents(count: int, store: Path) -> Log:
-    relnet.train(DATA / "logs/incidents", task="incidents", store=store, epochs=8, no_rules=True)
+    relnet.train(DATA / "logs/incidents", task="incidents", store=store, no_rules=True)
     rows = gzip.decompress((DATA / "logs/incidents/test.jsonl.gz").read_bytes()).splitlines()
     records = [one for one in map(json.loads, rows) if one["slice"] == "familiar"]
     lines, asked, numbers = list[str](), [], itertools.count(10**6)

@@ -4,6 +4,7 @@ The story is read a block of entries at a time, and only the columns that rules 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from relnet.text.story import Story
 
 RECENT = 2**16  # The latest entries of a story, on which alone a rule is compared with its rivals.
 
+_QUOTED = 64  # Sentences whose tokens are kept.
 _BLOCK, _SMALL_BLOCK = 2**14, 2**8  # Entries. A small one is read again when the story grows.
 
 
@@ -32,6 +34,7 @@ class Index:
 
     def __init__(self, book: Book, story: Story, earlier: "Index | None" = None) -> None:
         self.lexer, self._story = book.lexer, story
+        self._tokens = lru_cache(_QUOTED)(self.lexer.tokens)  # Rivals quote the same sentences.
         found = Entries.of(story)
         starts = np.array(found.starts, np.int32)[: found.count(len(story))]
         self.starts = np.append(starts, np.int32(len(story)))  # Each entry's first sentence.
@@ -89,7 +92,7 @@ class Index:
     def quote(self, entry: int, token: int, width: int) -> Quote:
         for sentence in self.sentences(entry):
             text = self._story[sentence].text
-            tokens = self.lexer.tokens(text)
+            tokens = self._tokens(text)
             if token < len(tokens):
                 start, end = tokens[token].start, tokens[token + width - 1].end
                 return Quote(text[start:end], sentence, start, end, self._story.place(sentence))
