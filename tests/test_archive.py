@@ -148,7 +148,7 @@ def test_the_model_card_gives_the_recorded_results_and_keeps_file_names_as_text(
 
     card = model_card(description, [])
 
-    assert "| Validation accuracy | 92.5% of 40 questions |" in card
+    assert "| Validation accuracy | 92.5% of 40 (80.1% to 97.4%) |" in card
     assert "| Test accuracy | not measured |" in card
     assert r"| Data | \<b\>\| # x |" in card
 

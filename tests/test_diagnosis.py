@@ -94,7 +94,7 @@ def test_a_model_that_fits_training_and_fails_validation_is_warned_of():
 
 def test_a_model_that_has_learnt_gets_no_warning():
     with warnings.catch_warnings(action="error", category=relnet.TrainingWarning):
-        predictor = relnet.train(records(64), valid=records(8), epochs=20)
+        predictor = relnet.train(records(64), valid=records(32), epochs=20)
 
     assert predictor.archive.description.metrics["valid_accuracy"] == 1
 

@@ -78,6 +78,7 @@ def test_the_reply_has_the_documented_form(server):
         "spans": [],  # The paper's model chooses among classes, and copies nothing.
         "score": reply["score"],
         "abstained": False,
+        "doubts": [],
         "top_k": [{"answer": "library", "score": reply["score"]}],
         "task": "demo-where",
         "version": VERSIONS["demo-where"],

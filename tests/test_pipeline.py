@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import relnet
+from relnet.confidence.hard_cases import HardCases
 from relnet.data.generator import generate
 from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.models.recurrent.model import RecurrentModel
@@ -90,6 +91,7 @@ def test_validation_is_decoded_once_after_training(tmp_path, monkeypatch):
 
     monkeypatch.setattr(RecurrentModel, "rank", counting)
     monkeypatch.setattr(RecurrentModel, "check_ranking", lambda *_: None)  # It reads it otherwise.
+    monkeypatch.setattr(HardCases, "of_stories", lambda _: [])  # These are other stories.
     monkeypatch.setenv(SWITCH, "0")
 
     train(tmp_path, no_rules=True)

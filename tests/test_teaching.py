@@ -52,6 +52,7 @@ def test_the_command_teaches_new_words_and_answers_and_records_the_parent(store,
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     data = ["--data", tmp_path / "orders.jsonl", "--data", tmp_path / "week2.jsonl"]
     short = ["--epochs", 12, "--batch-size", 16, "--json"]
+    short += ["--tolerance", 0.3]  # So few validation questions cannot prove more.
 
     done = support.relnet("train", *data, "--store", store, "--from", "current", *short)
 

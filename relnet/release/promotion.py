@@ -118,15 +118,14 @@ def _objection(
             cause = f"{rival.version} was scored on other data, so give --data to compare the two"
             return stored(cause, is_refusal=True)
         rivals[rival.version] = _scores(rival, dataset)
-        if cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions):
-            return stored(f"{cause}, as {rival.version} is", is_refusal=True)
     # Servers may still hold a current version whose archive has broken since they loaded it.
     if pointer.version not in rivals and (lost := store.find_record(task, pointer.version)):
         rivals[lost.version] = Scores.recorded(lost.metrics)
-    for other, to_beat in rivals.items():
-        if cause := scores.behind(to_beat, other, gate.tolerance):
-            return stored(cause, is_refusal=True)
-    return None
+    behind = (scores.behind(to_beat, other, gate.tolerance) for other, to_beat in rivals.items())
+    causes = [*filter(None, behind)][:1]
+    if rival and (cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions)):
+        causes.append(f"{cause}, as {rival.version} is")
+    return stored("; ".join(causes), is_refusal=True) if causes else None
 
 
 def _least_shown(model: Predictor) -> float:
