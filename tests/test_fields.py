@@ -2,10 +2,12 @@
 
 import random
 import string
+from dataclasses import replace
 
 import pytest
 import torch
 
+from relnet.confidence.learning import untrained_judge
 from relnet.config import TrainConfig
 from relnet.models.catalogue import untrained
 from relnet.models.recurrent.padded_tokens import PaddedTokens
@@ -83,3 +85,19 @@ def test_shuffling_moves_words_within_their_own_text_and_never_padding():
     assert [sorted(read[1][:4]), read[1][4:], read[2][2:]] == [[2, 3, 4, 5], [0, 0], [0] * 4]
     assert read[1][:4] != [2, 3, 4, 5]
     assert reader.eval().shuffled_order(tokens) is None
+
+
+@pytest.mark.parametrize("training_quotes", [True, False])
+def test_a_question_must_share_a_word_with_its_story_only_if_training_shows_it(training_quotes):
+    def asked(count, verb):
+        for food in FOODS * count:
+            yield {"context": f"{verb} {food} food", "question": FOOD, "answer": food}
+            yield {"context": f"{verb} 4 seats", "question": SEATS, "answer": "4"}
+
+    other = {"context": "Thai please", "question": FOOD, "answer": "Thai"}
+    train = dataset_of([*asked(5, "Want"), *[other] * 4 * (not training_quotes)])
+    dataset = replace(train, valid=dataset_of(list(asked(1, "Need"))).train)
+
+    judge = untrained_judge(untrained(dataset, TrainConfig()), dataset)
+
+    assert (judge.common_words is not None) == training_quotes

@@ -48,7 +48,10 @@ def untrained_judge(model: Answerer, dataset: Dataset) -> Judge:
     novelty = Novelty.learn(read, names := Names(cases), valid)
     common = _common_words([one for excerpt in valid for one in excerpt.sentences])
     common |= _common_words([excerpt.query.question for excerpt in valid])
-    quoting = fmean(not is_unrelated(network.words(one), common) for one in valid)
+    # Training must show it too: the few stories of a small validation split may do so by chance.
+    quoting = min(
+        fmean(not is_unrelated(network.words(one), common) for one in own) for own in (valid, read)
+    )
     return Judge(
         novelty=novelty,
         phrasings=learn_phrasings(model, sample, novelty.questions, names, dataset.metric),
