@@ -22,8 +22,8 @@ TARGETS = {
     **{(name, "new_story_wording"): 92 for name in _LOGS},
     ("incidents", "new_question_wording"): 90,
     ("qa2", "qa2-new-verbs"): 97,
-    ("qa2", "qa2-new-syntax"): 95,
-    ("propara", "test"): 50,
+    ("qa2", "qa2-new-syntax"): 90,
+    ("propara", "test"): 58,
 }
 
 

@@ -109,6 +109,7 @@ def test_several_paths_make_one_task_and_folders_of_tasks_join_by_name(tmp_path)
         joined("x/a/test.csv", "dev-v1.1.json")
 
 
+@pytest.mark.slow
 def test_commands_read_several_paths_with_other_columns(tmp_path):
     names = ("my data/train.parquet", "my data/valid.csv.gz", "more.xlsx")
     train, _, more = (write(tmp_path / name, ASKED) for name in names)

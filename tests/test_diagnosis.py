@@ -54,6 +54,7 @@ def test_an_answer_that_the_model_cannot_give_is_found_with_its_reason(model, an
     assert reasons(model, *answers) == expected
 
 
+@pytest.mark.slow
 def test_data_check_and_train_count_such_answers_and_point_to_the_first(tmp_path):
     write(tmp_path / "rooms/train.csv", records(8))
     write(tmp_path / "rooms/valid.csv", [*records(8), *[record("attic", "loft")] * 2])

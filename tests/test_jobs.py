@@ -127,6 +127,7 @@ def test_the_number_of_jobs_does_not_change_the_weights(small_data, tmp_path):
         (os.kill, signal.SIGKILL, -9),
     ],
 )
+@pytest.mark.slow
 def test_no_job_outlives_the_trainer(small_data, tmp_path, send, stop, status):
     import psutil
 

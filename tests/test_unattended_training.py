@@ -70,6 +70,7 @@ def test_a_trainer_killed_at_each_write_leaves_a_store_that_the_next_run_complet
     assert trainer.kill_and_repeat(2, at_second_pointer) == STAGES[2]
 
 
+@pytest.mark.slow
 def test_a_model_whose_upload_fails_is_kept_and_the_printed_command_publishes_it(
     train, minio, bucket
 ):

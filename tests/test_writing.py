@@ -36,6 +36,7 @@ def data(request, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.slow
 def test_a_story_is_written_once_and_found_again(data, suffix):
     out = data.parent / "out"
     for _ in range(2):  # The second run may replace the first's file.

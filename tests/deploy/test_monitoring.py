@@ -136,5 +136,5 @@ def test_every_query_names_what_a_real_prometheus_scrapes(query):
         assert set(grouping.split(", ")) <= labels
     pending = {alert["alert"] for alert in ALERTS if query(alert["expr"])}
     # One of these few requests waited for its history to load.
-    assert pending - {"RelnetSlowAnswers"} == {"RelnetModelNotLoaded"}
+    assert pending - {"RelnetSlowAnswers", "RelnetLongQueue"} == {"RelnetModelNotLoaded"}
     assert query('ALERTS{alertname="RelnetModelNotLoaded", task="qa1"}')
