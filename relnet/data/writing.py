@@ -116,14 +116,14 @@ def _cells(record: Record) -> dict[str, object]:
     cells: dict[str, object] = {}
     for name, value in record.items():
         if name == "reply":
-            cells |= {"predicted": guarded(value["answer"]), "score": value["score"]}
+            cells |= {"predicted": value["answer"], "score": value["score"]}
             continue
         if name == "answer" and isinstance(value, str):
             value = answer_cell([value])
         if isinstance(value, list | dict):
             value = json.dumps(value, ensure_ascii=False)
         own = f"original_{name}" if name in ("predicted", "score") else name
-        cells[own] = guarded(value) if isinstance(value, str) else value
+        cells[own] = value
     return cells
 
 
@@ -142,9 +142,16 @@ def _write_table(
     last = [PLACE_FIELD, *last]
     names = [name for name in first if name in found]
     names += [name for name in found if name not in first and name not in last] + last
+    write_csv(file, names, ([row.get(name) for name in names] for row in rows), separator)
+
+
+def write_csv(
+    file: BinaryIO, names: Sequence[str], rows: Iterable[Iterable[object]], separator: str
+) -> None:
+    """No text in it runs as a formula."""
     # Excel needs the byte-order mark to take the file for UTF-8.
     text = io.TextIOWrapper(file, "utf-8-sig", errors="backslashreplace", newline="")
     table = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
     table.writerow(map(guarded, names))
-    table.writerows([row.get(name) for name in names] for row in rows)
+    table.writerows((guarded(x) if isinstance(x, str) else x for x in row) for row in rows)
     text.detach()

@@ -1,6 +1,5 @@
 """Extraction for data that is in memory: a frame, a list of records, or a batch of Ray Data."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
@@ -63,7 +62,7 @@ class Extractor:
     ) -> None:
         if not isinstance(version, str):
             raise InputError("give a version, such as relnet.load(store, task).version")
-        self._filler = Filler(load(os.fspath(store), task, version), columns, min_score)
+        self._filler = Filler(load(store, task, version), columns, min_score)
 
     def __call__(self, batch: Any) -> Any:
         """A mapping of arrays, which is Ray's default batch, comes back as a pyarrow table."""

@@ -1,7 +1,5 @@
 """Writing a table a row at a time, in the format of its file's suffix. Users' text stays text."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,9 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from relnet.data.cells import guarded
 from relnet.data.export import json_lines
-from relnet.data.writing import answer_cell
+from relnet.data.writing import answer_cell, write_csv
 from relnet.errors import InputError, LimitError, quote
 from relnet.extraction.filling import Column, Filled
 
@@ -60,13 +57,7 @@ def _flat(value: object) -> object:
 def _write_csv(
     separator: str, file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]
 ) -> None:
-    # Excel needs the byte-order mark to take the file for UTF-8.
-    text = io.TextIOWrapper(file, "utf-8-sig", errors="backslashreplace", newline="")
-    table = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-    table.writerow(guarded(name) for name, _ in columns)
-    for row in rows:
-        table.writerow(guarded(x) if isinstance(x, str) else x for x in _cells(columns, row))
-    text.detach()
+    write_csv(file, [name for name, _ in columns], map(partial(_cells, columns), rows), separator)
 
 
 def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Filled]) -> None:
