@@ -31,7 +31,7 @@ def as_parquet(records, **options):
 
 
 def xlsx(hidden=(), **sheets):
-    """A cell is a value, or a value and its number format."""
+    """A cell is a value, or a value and its number format: a code, or a built-in one's id."""
     import openpyxl
 
     book = openpyxl.Workbook()
@@ -40,7 +40,10 @@ def xlsx(hidden=(), **sheets):
         sheet = book.create_sheet(title)
         sheet.sheet_state = "hidden" if title in hidden else "visible"
         for row, column, value, code in _cells(rows):
-            sheet.cell(row + 1, column + 1, value).number_format = code
+            cell = sheet.cell(row + 1, column + 1, value)
+            cell.number_format = "General" if isinstance(code, int) else code
+            if isinstance(code, int):
+                cell._style.numFmtId = code
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -53,6 +56,8 @@ def xls(hidden=(), **sheets):
         sheet = book.add_sheet(title)
         sheet.visibility = int(title in hidden)
         for row, column, value, code in _cells(rows):
+            if isinstance(code, int):
+                book._Workbook__styles._num_formats[code] = code
             sheet.write(row, column, value, xlwt.easyxf(num_format_str=code))
     book.save(file := io.BytesIO())
     return file.getvalue()

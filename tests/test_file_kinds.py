@@ -288,11 +288,66 @@ MOMENT = datetime.datetime(2024, 3, 5, 14, 7)
         (MOMENT, "m/d/yy h:mm", "2024-03-05 14:07"),
         (MOMENT.replace(hour=0, minute=0), "mm-dd-yy", "2024-03-05"),
         (datetime.time(9, 5), "h:mm", "9:05"),
-        (datetime.timedelta(hours=30), "[h]:mm:ss", "30:00:00"),
+        (MOMENT, "[$-407]dddd\\, d. mmmm yyyy", "Dienstag, 5. März 2024"),
+        (MOMENT, "[$-fr-FR]d mmmm yyyy", "5 mars 2024"),
+        (MOMENT, "[$-415]d mmmm", "5 marca"),
+        (MOMENT, "[$-415]mmmm yyyy", "marzec 2024"),
+        (MOMENT, "[$-1010409]d mmmm", "5 March"),
+        (MOMENT, 'yyyy"年"m"月"d"日"', "2024年3月5日"),
     ],
 )
 def test_a_number_format_is_applied(value, code, text):
     assert show(value, code) == text
+
+
+@pytest.mark.parametrize("workbook", [xlsx, xls])
+def test_a_duration_is_read_as_it_is_shown(workbook, caplog):
+    shown = {
+        "[mm]:ss": "1805:07",
+        "[hh]:mm": "30:05",
+        "[h]:mm:ss": "30:05:07",
+        "[s].0": "108307.0",
+        '[h]" h "mm" min"': "30 h 05 min",
+    }
+    rows = [[*ROWS[0][:3], (108_307 / 86_400, code)] for code in shown]
+    rows.append([*ROWS[0][:3], (1 / 24, "[hh]:mm")])
+
+    examples = read(workbook(Sheet=[HEADER, *rows]))
+
+    assert [one.answer[0] for one in examples] == [*shown.values(), "01:00"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("workbook", [xlsx, xls])
+@pytest.mark.parametrize("code", [31, 57, 58, '[$-411]ggge"年"m"月"d"日"', "[$-FC19]d mmmm yyyy"])
+def test_a_date_whose_look_is_not_known_is_read_as_iso_with_a_warning(workbook, code, caplog):
+    date = 45_356, code
+
+    (unused,) = read(workbook(Sheet=[[*HEADER, "day"], [*ROWS[0], date]]), "a")
+    assert not caplog.text
+    (used,) = read(workbook(Sheet=[HEADER, [*ROWS[0][:3], date]]), "a")
+
+    assert unused.fields["day"] == used.answer[0] == "2024-03-05"
+    assert "a[Sheet]:2: a cell is read as 2024-03-05" in caplog.text
+
+
+def test_nanoseconds_in_parquet_need_no_pandas(tmp_path):
+    duration = pyarrow.duration("ns")
+    columns = {
+        "took": pyarrow.array([1], duration),
+        "at": pyarrow.array([1], pyarrow.time64("ns")),
+        "laps": pyarrow.array([[1]], pyarrow.list_(duration)),
+        "trace": pyarrow.array([{"a": 1}], pyarrow.struct({"a": pyarrow.timestamp("ns")})),
+        "steps": pyarrow.array([[("a", 1)]], pyarrow.map_(pyarrow.string(), duration)),
+    }
+    table = pyarrow.table({name: [value] for name, value in RECORDS[0].items()} | columns)
+    (path := tmp_path / "a.parquet").write_bytes(as_parquet(table))
+    (tmp_path / "pandas.py").write_text("raise ImportError")
+    code = f"import relnet; print(relnet.check_data({str(path)!r}))"
+
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,27 @@ def _plain(column: Any) -> Any:
         column = column.dictionary_decode()
     if pyarrow.types.is_float32(column.type):  # Widened as it is, 0.1 would read 0.10000000149.
         return column.cast("string").cast("double")
-    if pyarrow.types.is_timestamp(column.type):  # A datetime has no nanoseconds.
-        return column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
-    return column
+    coarse = _in_microseconds(column.type)
+    return column if coarse == column.type else column.cast(coarse, safe=False)
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """Python's times and durations have no nanoseconds, in a list or an object either."""
+    import pyarrow
+    from pyarrow import types
+
+    def within(field: Any) -> Any:
+        return field.with_type(_in_microseconds(field.type))
+
+    if getattr(kind, "unit", None) == "ns":
+        if types.is_timestamp(kind):
+            return pyarrow.timestamp("us", kind.tz)
+        return pyarrow.duration("us") if types.is_duration(kind) else pyarrow.time64("us")
+    if types.is_struct(kind):
+        return pyarrow.struct(map(within, kind))
+    if types.is_map(kind):
+        return pyarrow.map_(within(kind.key_field), within(kind.item_field))
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        item = within(kind.value_field)
+        return kind if item == kind.value_field else pyarrow.large_list(item)
+    return kind
