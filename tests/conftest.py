@@ -13,7 +13,7 @@ from hypothesis import settings
 
 from benchmarks.minio import Minio, isolated_settings
 from relnet.data.generator import generate
-from relnet.models.recurrent.compiled import library
+from relnet.models.recurrent.compiled import library, machine_code
 from relnet.store import open_store
 from serving.supervisor.network import free_ports
 from tests.support import FORMAT_1_STORE, ROOT, program, unavailable, write_babi
@@ -71,7 +71,7 @@ def isolated_environment():
 @pytest.fixture(scope="session", autouse=True)
 def kernel():
     """Installing builds it, but its source may have changed since."""
-    if library.find() is None:
+    if not all(map(library.find_level, machine_code.all_levels())):
         subprocess.run([sys.executable, "-m", "relnet.compiled"], cwd=ROOT, check=True)
 
 

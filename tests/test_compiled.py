@@ -4,9 +4,12 @@ import dataclasses
 import json
 import math
 import os
+import platform
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -20,7 +23,7 @@ from relnet.answering.predictor import Predictor
 from relnet.data.generator import generate
 from relnet.models.networks import WEIGHTS
 from relnet.models.recurrent import tokens
-from relnet.models.recurrent.compiled import library, machine_code, weights
+from relnet.models.recurrent.compiled import build, library, machine_code, weights
 from relnet.models.recurrent.compiled.library import SWITCH
 from relnet.models.recurrent.features import TOKEN_FEATURES, FeatureSpec
 from relnet.models.recurrent.model import RecurrentModel
@@ -32,7 +35,7 @@ from relnet.text import memo
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Tokeniser
 from relnet.text.values import Kind
-from tests.support import FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE, STORY, run_at_start
+from tests.support import FORMAT_1_STORE, FORMAT_2_STORE, RECURRENT_STORE, ROOT, STORY, run_at_start
 
 ORDERS = open_store(str(FORMAT_2_STORE)).load("orders")
 WHERE = open_store(str(RECURRENT_STORE)).load("demo-where")
@@ -195,8 +198,12 @@ def test_the_papers_model_is_left_to_torch():
     assert not Predictor(open_store(str(FORMAT_1_STORE)).load("demo-where")).is_compiled
 
 
-def run(code, **env):
-    start = f"import sys, relnet; model = relnet.load({str(RECURRENT_STORE)!r}, 'demo-where')\n"
+ANSWER = "import json; print(json.dumps([answer(), model.is_compiled]))"
+
+
+def run(code, before="", **env):
+    start = f"{before}\nimport sys, relnet\n"
+    start += f"model = relnet.load({str(RECURRENT_STORE)!r}, 'demo-where')\n"
     start += f"def answer(): return model.ask({STORY!r}, 'Where is Ada?', explain=True).answer\n"
     command = [sys.executable, "-c", start + code]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
@@ -256,12 +263,65 @@ def test_torch_answers_until_a_missing_kernel_arrives(tmp_path, monkeypatch, cap
     assert "compiles its kernel" in caplog.text
 
 
-def test_torch_answers_for_good_if_the_kernel_cannot_be_loaded(monkeypatch, caplog):
-    def refuse(code):
-        raise PermissionError("memory may not be made executable")
+def test_torch_answers_with_one_warning_where_memory_cannot_be_made_executable():
+    # As under systemd's MemoryDenyWriteExecute. It takes Linux 6.3, and cannot be undone.
+    deny = "import ctypes; assert ctypes.CDLL(None).prctl(65, 1, 0, 0, 0) == 0"
 
-    monkeypatch.setattr(machine_code, "Kernel", refuse)
+    (answer, is_compiled), log = run(ANSWER, before=deny)
+
+    assert (answer, is_compiled) == ("library", False)
+    assert log.count("warning:") == 1
+    assert "executable memory" in log
+
+
+def test_torch_answers_for_good_if_the_kernel_cannot_be_loaded(monkeypatch, caplog):
+    monkeypatch.setattr(machine_code, "PREFIX", "absent_")
     monkeypatch.setattr(library, "kernel", library.PendingKernel)
 
     assert Predictor(WHERE).ask(STORY, "Where is Ada?").answer == "library"
-    assert "may not be made executable" in caplog.text
+    assert len(caplog.records) == 1
+    assert "lacks answer" in caplog.text
+
+
+def test_a_kernel_from_another_compiler_is_not_used(cache, monkeypatch):
+    library.keep(cache, LEVEL)
+
+    monkeypatch.setattr(library.importlib.metadata, "version", lambda name: "99")
+
+    assert library.find() is None
+
+
+def test_an_old_processor_builds_every_level_and_the_check_needs_them_all(cache, monkeypatch):
+    oldest, *_ = levels = machine_code.all_levels()
+    monkeypatch.setattr(machine_code, "levels", lambda: [oldest])
+    monkeypatch.setattr(build, "build", lambda wanted: dict.fromkeys(wanted, cache))
+
+    paths = library.build_all()
+
+    assert [path.name for path in paths] == list(map(library.file_name, levels))
+    library.check()
+    paths[-1].unlink()
+    with pytest.raises(OSError, match=f"not built for {levels[-1]}"):
+        library.check()
+
+
+def test_every_level_that_this_processor_runs_gives_the_same_answer(monkeypatch):
+    expected = Predictor(WHERE).ask(STORY, "Where is Ada?")
+    monkeypatch.setattr(library, "kernel", library.PendingKernel)
+    for level in machine_code.levels():
+        monkeypatch.setattr(library, "find", lambda level=level: library.find_level(level))
+        predictor = Predictor(WHERE)
+
+        assert predictor.is_compiled
+        assert_same(predictor.ask(STORY, "Where is Ada?"), expected)
+
+
+def test_the_wheel_has_every_level_and_is_tagged_with_its_platform(tmp_path):
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+
+    (wheel,) = tmp_path.iterdir()
+
+    assert wheel.name.endswith(f"{platform.machine()}.whl")
+    built = {Path(name).name for name in zipfile.ZipFile(wheel).namelist() if "/built/" in name}
+    assert built == set(map(library.file_name, machine_code.all_levels()))

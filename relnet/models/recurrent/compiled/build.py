@@ -15,10 +15,10 @@ _REFERENCE_COUNTING = re.compile(r"(?m)^ *(?:tail )?call void @NRT_(?:in|de)cref
 def build(levels: Sequence[str]) -> dict[str, bytes]:
     """Return an object file for each kind of processor."""
     # numba would optimise each function again within each of its callers, which takes three times
-    # as long as doing it once, below. Users' own settings for numba do not apply.
+    # as long as doing it once, below. Neither users' settings nor this processor may count.
     for name in [name for name in os.environ if name.startswith("NUMBA_")]:
         del os.environ[name]
-    os.environ["NUMBA_OPT"] = "0"
+    os.environ |= {"NUMBA_OPT": "0", "NUMBA_CPU_NAME": "generic"}
     import numba
 
     from relnet.models.recurrent.compiled.kernel import entry

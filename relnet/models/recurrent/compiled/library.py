@@ -1,13 +1,14 @@
 """Finding the kernel's object file, or building it while torch answers in its place.
 
 Installing relnet builds it into the package. That file is of no use once the kernel's source has
-changed, or on another kind of processor, and a new one then goes into the user's cache.
+changed, or with another version of the compiler, and a new one then goes into the user's cache.
 """
 
 import atexit
 import contextlib
 import functools
 import hashlib
+import importlib.metadata
 import logging
 import os
 import subprocess
@@ -27,6 +28,7 @@ SWITCH = "RELNET_COMPILED"  # Set to 0, it leaves every model to torch.
 _HERE = Path(__file__).parent
 INSTALLED = _HERE / "built"
 _SOURCES = ("kernel/*.py", "build.py", "layout.py", "../constants.py")
+_COMPILERS = ("numba", "llvmlite")
 _DIGEST_BYTES = 32  # A file starts with the SHA-256 of its rest: damaged code must never run.
 
 
@@ -36,8 +38,9 @@ def is_turned_off() -> bool:
 
 def file_name(level: str) -> str:
     paths = sorted(path for pattern in _SOURCES for path in _HERE.glob(pattern))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-    return "-".join([machine_code.system(), level, digest[:16]])
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
+    digest.update(" ".join(map(importlib.metadata.version, _COMPILERS)).encode())
+    return "-".join([machine_code.system(), level, digest.hexdigest()[:16]])
 
 
 def find() -> bytes | None:
@@ -69,15 +72,21 @@ def keep(code: bytes, level: str, folder: Path | None = None) -> Path:
 
 
 def build_all(folder: Path | None = None) -> list[Path]:
-    """Keep code for each kind of processor that this one can stand in for."""
+    """Keep code for every kind of processor, since an image may run on any."""
     from relnet.models.recurrent.compiled.build import build
 
-    levels = machine_code.levels()
-    if len(levels) > 1:  # An image may run on older processors, but hardly on one without AVX2.
-        levels = levels[:-1]
+    levels = machine_code.all_levels()
     found = {level: code for level in levels if (code := find_level(level))}
     codes = found if len(found) == len(levels) else build(levels)
     return [keep(code, level, folder) for level, code in codes.items()]
+
+
+def check() -> None:
+    """Raise OSError unless there is code for every kind of processor, and this one's loads."""
+    if missing := [level for level in machine_code.all_levels() if not find_level(level)]:
+        raise OSError(f"the kernel was not built for {', '.join(missing)}")
+    machine_code.check_can_run()
+    machine_code.Kernel(find() or b"")
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -89,11 +98,12 @@ class PendingKernel:
         """Load the kernel, or else start to build it. Nothing here waits or raises."""
         self.loaded: machine_code.Kernel | None = None
         try:
+            machine_code.check_can_run()
             if code := find():
                 self.loaded = machine_code.Kernel(code)
             else:
                 self._start_build()
-        except Exception as error:  # Such as a system that forbids making memory executable.
+        except Exception as error:
             _warn_of(repr(error))
 
     def _start_build(self) -> None:

@@ -42,13 +42,22 @@ def system() -> str:
     return str(_llvm().get_process_triple())
 
 
+def all_levels() -> list[str]:
+    """Return every kind of processor that this system can have, the slowest first."""
+    return list(_LEVELS) if system().startswith("x86_64") else ["generic"]
+
+
 @functools.cache
 def levels() -> list[str]:
     """Return the kinds of processor whose code this one can run, the fastest first."""
-    if not system().startswith("x86_64"):
-        return ["generic"]
-    has = _llvm().get_host_cpu_features().get
-    return list(takewhile(lambda name: all(map(has, _LEVELS[name].split())), _LEVELS))[::-1]
+    oldest, *newer = all_levels()
+    has = _llvm().get_host_cpu_features().get if newer else {}.get
+    return [oldest, *takewhile(lambda name: all(map(has, _LEVELS[name].split())), newer)][::-1]
+
+
+def check_can_run() -> None:
+    """Raise OSError where memory may not be made executable. A call would crash the process."""
+    _llvm().check_jit_execution()
 
 
 def target_machine(level: str) -> Any:
@@ -85,7 +94,9 @@ class Kernel:
         self._functions = {}
         for name, arguments in ENTRIES.items():
             prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * (2 + arguments))
-            self._functions[name] = prototype(self._engine.get_function_address(PREFIX + name))
+            if not (address := self._engine.get_function_address(PREFIX + name)):
+                raise OSError(f"the kernel's file lacks {name}")
+            self._functions[name] = prototype(address)
         self._threads = threading.local()
 
     def _call(self, name: str, weights: int, *arguments: int) -> _Memory:
