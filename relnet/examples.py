@@ -13,6 +13,8 @@ from relnet.text.tokeniser import Tokeniser
 Answer = tuple[str, ...]  # One item, the items of a list, or none where the story has no answer.
 RecordId = str | int | float
 LABELLED_BY = "labelled_by_model"  # A record's field, with the name of the model that labelled it.
+# Those of a record whose label a model failed to give: why, what it said, and its name.
+REVIEW_FIELDS = ("set_aside", "proposed", "proposed_by")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,8 @@ class Dataset:
     holdouts: Mapping[str, Holdout] = field(default_factory=dict)
     unsplit: Sequence[Example] = ()
     fields: Fields = field(default_factory=dict)  # If it is a table.
+    files: Sequence[str] = ()  # The whole paths of training's, if it was read from some.
+    columns: str | Mapping[str, str] | None = None  # As `--columns` named theirs.
 
     @property
     def tokeniser(self) -> Tokeniser:

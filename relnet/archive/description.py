@@ -20,6 +20,8 @@ class TrainingRecord(TypedDict):
 
 class DataRecord(TypedDict):
     source: str
+    files: NotRequired[list[str]]  # These two are as in `Dataset`. Formats 1 and 2 lack them.
+    columns: NotRequired[str | dict[str, str] | None]
     sha256: str  # Of the training and validation splits.
     valid_sha256: NotRequired[str]
     holdouts: NotRequired[dict[str, str]]  # As in `Dataset`. Formats 1 and 2 lack it.

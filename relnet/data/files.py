@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from relnet.config import DataConfig
@@ -52,13 +52,15 @@ class TaskFiles:
 
     def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
         config, paths = config or DataConfig(), self.paths["train"]
-        return make_dataset(
+        dataset = make_dataset(
             self.splits(RecordParser.for_data(config), given),
             f"{paths[0].absolute().parent.name}/{self.name('train')}",
             config.unordered_answers or self.has_set_answers,
             ", ".join(map(str, paths)),
             parse_fields(config.fields),
         )
+        files = [str(path.resolve()).encode(errors="replace").decode() for path in paths]
+        return replace(dataset, files=files, columns=config.columns)
 
 
 def find_tasks(

@@ -60,6 +60,8 @@ def join(datasets: Mapping[str, Dataset]) -> Dataset:
         test=splits["test"],
         unordered_answers=all(part.unordered_answers for part in parts.values()),
         fields=next(iter(parts.values())).fields,
+        files=[file for part in parts.values() for file in part.files],
+        columns=next(iter(parts.values())).columns,
         holdouts={task: part.holdouts[""] for task, part in parts.items() if part.holdouts},
         unsplit=[
             example

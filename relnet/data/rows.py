@@ -87,7 +87,7 @@ def examples_of(row: Row, parser: RecordParser) -> list[Example]:
         return _of_fields(row._replace(names=names, values=values), parser)
     for field in ("answer", "answers"):
         if field in places and not is_blank(cell := values[places[field]]):
-            label = _label(cell, row.cells, parser.context(places, values))
+            label = read_label(cell, row.cells, parser.context(places, values))
             is_one_of_one = field == "answers" and isinstance(label, _Items)
             values[places[field]] = [label] if is_one_of_one else label
             break
@@ -98,7 +98,7 @@ class _Items(tuple[str, ...]):
     """Those of one answer, which a cell had commas between."""
 
 
-def _label(cell: object, cells: Cells, context: object) -> object:
+def read_label(cell: object, cells: Cells, context: object) -> object:
     if cells == Cells.AS_GIVEN or not isinstance(cell, str):
         return cell
     value = read_answer_cell(cell, context)
@@ -119,7 +119,7 @@ def _of_fields(row: Row, parser: RecordParser) -> list[Example]:
     for name, question in columns.fields.items():
         cell = row.values[cells[name]] if parser.labelled and name in cells else None
         try:
-            label = None if is_blank(cell) else _label(cell, row.cells, context)
+            label = None if is_blank(cell) else read_label(cell, row.cells, context)
             answer = () if is_blank(label) else parser.answer(label)
         except InputError as error:
             raise type(error)(f"in {quote(name)}, {error}") from None

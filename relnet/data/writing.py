@@ -18,7 +18,7 @@ from relnet.runtime.whole_files import is_stream, replacing
 from relnet.text.story import Story
 
 STORIES_FOLDER = "relnet-stories"  # Beside the records. Each file is named for its content.
-_LONG = 16_000  # Characters. A spreadsheet's cell holds about twice as many.
+LONG_STORY = 16_000  # Characters. A spreadsheet's cell holds about twice as many.
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 Record = Mapping[str, Any]
@@ -64,8 +64,13 @@ def story_name(story: Story) -> str:
     """Return the path of its copy, from the records' folder."""
     notes, key = story.log.indexes, (story_name, len(story))
     if key not in notes:
-        notes[key] = hashlib.sha256(_as_text(story)).hexdigest()[:16]
-    return f"{STORIES_FOLDER}/{notes[key]}.txt"
+        notes[key] = context_name(story.context)
+    return str(notes[key])
+
+
+def context_name(context: str | Sequence[str]) -> str:
+    """As `story_name`, for a story that has not been split."""
+    return f"{STORIES_FOLDER}/{hashlib.sha256(_as_text(context)).hexdigest()[:16]}.txt"
 
 
 def _with_story_files(
@@ -80,7 +85,7 @@ def _with_story_files(
     for example, record in zip(examples, records, strict=True):
         story, key = example.query.story, _identity(example)
         if key not in names:
-            is_long = (is_table or uses[key] > 1) and len(_as_text(story)) >= _LONG
+            is_long = (is_table or uses[key] > 1) and len(_as_text(story.context)) >= LONG_STORY
             names[key] = keep_story(story, folder) if is_long or example.context_file else None
         yield with_context_file(record, name) if (name := names[key]) else record
 
@@ -89,9 +94,8 @@ def _identity(example: Example) -> object:
     return example.query.story.log, len(example.query.story)
 
 
-def _as_text(story: Story) -> bytes:
+def _as_text(context: str | Sequence[str]) -> bytes:
     """A blank line keeps a list's entries from being read as one wrapped paragraph."""
-    context = story.context
     return (context if isinstance(context, str) else "\n\n".join(context)).encode()
 
 
@@ -100,7 +104,7 @@ def keep_story(story: Story, folder: Path) -> str:
     path = folder / (name := story_name(story))
     path.parent.mkdir(exist_ok=True)
     with replacing(path) as file:
-        file.write(_as_text(story))
+        file.write(_as_text(story.context))
     return name
 
 

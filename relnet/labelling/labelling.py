@@ -19,7 +19,7 @@ from relnet.data.paths import data_path
 from relnet.data.records import RecordParser, is_blank, split_answer
 from relnet.data.writing import write_records
 from relnet.errors import InputError
-from relnet.examples import LABELLED_BY, ExactMatch, Example
+from relnet.examples import LABELLED_BY, REVIEW_FIELDS, ExactMatch, Example
 from relnet.fields import FieldNames
 from relnet.labelling.client import Cache, Client, Reply
 from relnet.labelling.config import LabelConfig
@@ -37,7 +37,6 @@ from relnet.labelling.reading import Data, by_story, read_data
 _SUFFIXES = (".jsonl", ".csv", ".tsv")
 _SHOWN_SHARE = 0.5  # Of the labelled stories, and of a prompt's tokens: the most that examples get.
 _MAX_QUOTED = 1_000  # Characters of a malformed reply.
-_REVIEW_FIELDS = ("set_aside", "proposed", "proposed_by")
 
 
 @dataclass(kw_only=True)
@@ -173,7 +172,7 @@ def _write(data: Data, proposals: dict[int, Proposal], model: str, out: Path, re
             continue
         answer, reason, text = proposals[at]
         # A file of earlier proposals may be labelled again.
-        own = {name: one for name, one in example.fields.items() if name not in _REVIEW_FIELDS}
+        own = {name: one for name, one in example.fields.items() if name not in REVIEW_FIELDS}
         if reason is None:
             own = {name: one for name, one in own.items() if not is_blank(one)}
             kept.append(replace(example, answer=answer, fields=own | {LABELLED_BY: model}))
@@ -181,7 +180,7 @@ def _write(data: Data, proposals: dict[int, Proposal], model: str, out: Path, re
             own.pop(LABELLED_BY, None)
             doubted.append(replace(example, fields=own))
             values = reason.value, text[:_MAX_QUOTED] or ",".join(answer), model
-            notes.append(dict(zip(_REVIEW_FIELDS, values, strict=True)))
+            notes.append(dict(zip(REVIEW_FIELDS, values, strict=True)))
     if doubted:
         records = (to_record(x, labelled=False, **n) for x, n in zip(doubted, notes, strict=True))
         write_records(review, doubted, records)

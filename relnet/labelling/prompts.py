@@ -116,13 +116,8 @@ class Prompter:
             question = json.dumps(example.query.question.text, ensure_ascii=False)
             classes = json.dumps(self._classes(example)[:_MAX_CLASSES], ensure_ascii=False)
             lines[question] = question + f" Other answers allowed: {classes}" * (classes != "[]")
-        content = "\n".join(["Text:", story_text(asked[0]), "", "Questions:", *lines.values()])
+        content = "\n".join(["Text:", asked[0].query.story.text, "", "Questions:", *lines.values()])
         return {"role": "user", "content": content}
-
-
-def story_text(example: Example) -> str:
-    context = example.query.context
-    return context if isinstance(context, str) else "\n".join(context)
 
 
 def estimate_tokens(messages: Messages) -> int:
@@ -140,7 +135,7 @@ def choose_shown(
         return {(one.query.question.words[:3], min(len(one.answer), 2)) for one in own}
 
     most = tokens * _BYTES_PER_TOKEN / max(count, 1)
-    left = [own for own in groups if len(story_text(examples[own[0]]).encode()) <= most]
+    left = [own for own in groups if len(examples[own[0]].query.story.text.encode()) <= most]
     chosen, seen = list[list[int]](), set[object]()
     while left and len(chosen) < count:
         chosen.append(best := max(left, key=lambda own: len(kinds(own) - seen)))
@@ -151,7 +146,7 @@ def choose_shown(
 
 def in_stable_order(examples: Sequence[Example], groups: Sequence[list[int]]) -> list[list[int]]:
     """As if shuffled, but alike in every run, so that the cache still has the replies."""
-    texts = {own[0]: story_text(examples[own[0]]).encode() for own in groups}
+    texts = {own[0]: examples[own[0]].query.story.text.encode() for own in groups}
     return sorted(groups, key=lambda own: hashlib.sha256(texts[own[0]]).digest())
 
 

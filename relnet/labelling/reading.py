@@ -20,13 +20,16 @@ class Data(NamedTuple):
     labelled: set[int]  # Places among them.
 
 
-def read_data(paths: Sequence[DataPath], parser: RecordParser) -> Data:
-    """A table's row is labelled if any cell is filled, but not for a field that its file lacks."""
+def read_data(paths: Sequence[DataPath], parser: RecordParser, *, babi: bool = False) -> Data:
+    """A table's row is labelled if any cell is filled, but not for a field that its file lacks.
+
+    bAbI's format is refused unless `babi` is set, since its labels are not read.
+    """
     labels, is_labelled = parser.with_labels(), []
 
     def read() -> Iterator[Example | Fault]:
         for row, folder in (story for path in paths for story in read_stories(path, parser)):
-            if isinstance(row, Example):
+            if isinstance(row, Example) and not babi:
                 raise InputError(f"{row.file} is in bAbI's format; give records or a table")
             is_given = isinstance(row, Row) and has_label(row, parser)
             for one in checked([row], (labels if is_given else parser).within(folder)):

@@ -169,6 +169,10 @@ class Answerer(ABC):
     @abstractmethod
     def save(self) -> Saved: ...
 
+    @abstractmethod
+    def classes(self) -> Sequence[str]:
+        """The items that it can give without copying them from the story."""
+
     def rules(self) -> list[LearntRule]:
         return []
 

@@ -71,6 +71,13 @@ class Phrasebook:
         self._known = {one.key: one for one in phrasings.known}
         self._recent: Memo[Cut] = Memo()
 
+    def wordings(self) -> list[str]:
+        """Return the taught questions, the commonest first, as in "Who owns <id>?"."""
+        return [
+            one.filled([f"<{'name' if kind == Kind.WORD else kind}>" for kind in one.kinds])
+            for one in self._known.values()
+        ]
+
     def find(self, question: Sentence) -> Phrasing | None:
         return self._known.get(self.cut(question).phrasing.key)
 

@@ -1,6 +1,7 @@
 """From a finished training run to a scored archive."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import msgspec
 
@@ -78,6 +79,8 @@ def make_archive(
         },
         data={
             "source": dataset.source,
+            "files": list(dataset.files),
+            "columns": dict(names) if isinstance(names := dataset.columns, Mapping) else names,
             "sha256": data_hash(dataset.train, dataset.valid),
             "valid_sha256": data_hash(dataset.valid),
             "holdouts": {task: holdout.value for task, holdout in dataset.holdouts.items()},

@@ -113,8 +113,12 @@ class Story(Sequence[Sentence]):
     @property
     def context(self) -> str | tuple[str, ...]:
         """The story as the user gave it."""
-        parts = self.log.parts[: self._parts]
-        return tuple(parts) if self.log.is_list else "\n".join(parts)
+        return tuple(self.log.parts[: self._parts]) if self.log.is_list else self.text
+
+    @property
+    def text(self) -> str:
+        """The same, with a line for each item of a list."""
+        return "\n".join(self.log.parts[: self._parts])
 
     def holding(self, words: Sequence[str]) -> Iterator[int]:
         """Yield the sentences that have this run of words, newest first."""

@@ -45,6 +45,9 @@ def ui(
     for path in (*sources.data, *sources.to_label):
         if isinstance(path, Path) and not path.exists():
             raise InputError(f"{path} does not exist")
+    if task and task_name(task) not in (known := sources.store.names()):
+        has = ", ".join(known) or "no models"
+        raise InputError(f"the store {store} has no task {task_name(task)} (it has {has})")
     view = f"#{urlencode({'task': task_name(task)})}" if task else ""
     with server.listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         print(f"http://{server.LOOPBACK}:{listener.getsockname()[1]}/{view}", flush=True)

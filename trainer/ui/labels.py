@@ -1,44 +1,99 @@
-"""The labels that the page saves: a JSON Lines file for each task, which `train` reads."""
+"""The labels that the page saves: JSON Lines files, which every command reads."""
 
+import dataclasses
+import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import filelock
 
 from relnet.data.export import json_lines, to_record
-from relnet.data.records import check_context
-from relnet.data.writing import keep_story, story_name, with_context_file
+from relnet.data.records import RecordParser, check_context
+from relnet.data.rows import Cells, read_label
+from relnet.data.writing import (
+    LONG_STORY,
+    answer_cell,
+    context_name,
+    keep_story,
+    story_name,
+    with_context_file,
+)
 from relnet.errors import InputError
-from relnet.examples import Example
+from relnet.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.runtime.whole_files import replacing
+from relnet.tasks import task_name
 
 _MARK = "labelled_in", "relnet ui"  # A field of each record, by which a file is known as ours.
 
-Key = tuple[str | tuple[str, ...], str]
+Saved = dict[str, list[Answer]]  # By `key_of`: the answer, and then any others that count.
 
 
-def key_of(example: Example) -> Key:
-    """A story that came from a file is known by the name of its copy beside the labels."""
-    query = example.query
-    return story_name(query.story) if example.context_file else query.context, query.question.text
+def key_of(example: Example) -> str:
+    return _key(story_name(example.query.story), example.query.question.text)
 
 
+def as_cell(answer: Answer) -> str:
+    """Return the text that `relabelled` reads as this answer."""
+    return answer_cell(answer) or "[]"
+
+
+def relabelled(example: Example, cells: Sequence[str], parser: RecordParser) -> Example:
+    """Return it with the answers that a person typed, and so with no word of a model's."""
+    answer, *others = dict.fromkeys(parser.answer(read_label(x, Cells.TEXT, "")) for x in cells)
+    stale = LABELLED_BY, *REVIEW_FIELDS
+    fields = {name: value for name, value in example.fields.items() if name not in stale}
+    return dataclasses.replace(example, answer=answer, alternatives=tuple(others), fields=fields)
+
+
+@dataclasses.dataclass(frozen=True)
 class Labels:
     """Holds the latest label of each story and question. Several processes may share the file."""
 
-    def __init__(self, folder: Path, task: str) -> None:
-        self.path = folder / f"{task}.jsonl"
+    path: Path
 
-    def read(self) -> dict[Key, dict[str, Any]]:
+    @classmethod
+    def for_training(cls, folder: Path, task: str) -> Self:
+        return cls(folder / f"{task_name(task)}.jsonl")
+
+    @classmethod
+    def for_corrections(cls, folder: Path, task: str) -> Self:
+        """Its name makes it a test split, which `train` never learns from."""
+        return cls(folder / "corrections" / task_name(task) / "test.jsonl")
+
+    def read(self) -> Saved:
+        return {key: _answers(record) for key, record in self._records()}
+
+    def save(self, changes: Mapping[str, Example | None]) -> int:
+        """Make all the changes or none, and return how many labels there are. None removes one."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(self.path.with_name(f".{self.path.name}.lock")):
+                records = [record for key, record in self._records() if key not in changes]
+                records += map(self._record, filter(None, changes.values()))
+                with replacing(self.path) as file:
+                    file.writelines(json_lines(records))
+        except OSError as error:
+            raise OSError(f"cannot write {self.path}: {error.strerror}") from None
+        return len(records)
+
+    def _record(self, example: Example) -> dict[str, Any]:
+        record, story = to_record(example) | dict([_MARK]), example.query.story
+        if not example.file:
+            del record["read_from"]
+        if example.context_file or (not story.log.is_list and len(story.text) >= LONG_STORY):
+            return with_context_file(record, keep_story(story, self.path.parent))
+        return record
+
+    def _records(self) -> list[tuple[str, dict[str, Any]]]:
         try:
             lines = self.path.read_bytes().splitlines()
             records = [json.loads(line) for line in lines if line.strip()]
-            if all(_MARK in record.items() for record in records):
-                return {_key(record): record for record in records}
-        except FileNotFoundError:
-            return {}
+            if all(_MARK in record.items() and _answers(record) for record in records):
+                return [(_key_of_record(record), record) for record in records]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
         except (ValueError, AttributeError, KeyError, TypeError):
             pass
         raise InputError(
@@ -46,22 +101,17 @@ class Labels:
             "move it, or give another folder with --labels"
         )
 
-    def save(self, example: Example) -> int:
-        """Return how many labels there are, once this one is on the disk."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        record = to_record(example) | dict([_MARK])
-        if not example.file:
-            del record["read_from"]
-        if example.context_file:
-            record = with_context_file(record, keep_story(example.query.story, self.path.parent))
-        with filelock.FileLock(self.path.with_name(f".{self.path.name}.lock")):
-            records = self.read() | {key_of(example): record}
-            with replacing(self.path) as file:
-                file.writelines(json_lines(records.values()))
-        return len(records)
+
+def _key(story: str, question: str) -> str:
+    return hashlib.sha256(f"{story}\n{question}".encode()).hexdigest()[:32]
 
 
-def _key(record: Mapping[str, Any]) -> Key:
-    context = record["context"] if "context" in record else record["context_file"]
-    context = check_context(context)  # Which reads messages as a story does.
-    return context if isinstance(context, str) else tuple(context), record["question"]
+def _key_of_record(record: Mapping[str, Any]) -> str:
+    if "context" not in record:
+        return _key(record["context_file"], record["question"])
+    return _key(context_name(check_context(record["context"])), record["question"])
+
+
+def _answers(record: Mapping[str, Any]) -> list[Answer]:
+    given = [record["answer"]] if "answer" in record else record["answers"]
+    return [tuple(map(str, one if isinstance(one, list) else [one])) for one in given]

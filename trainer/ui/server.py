@@ -23,7 +23,18 @@ from trainer.ui.workbench import Workbench
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_MIB = 32
-_ROUTES = ("models", "example", "ask", "review", "to_label", "label", "rules")
+_ROUTES = (
+    "models",
+    "example",
+    "upload",
+    "ask",
+    "unread",
+    "review",
+    "to_label",
+    "save",
+    "label",
+    "rules",
+)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
@@ -75,7 +86,7 @@ def _handler(method: Callable[[Any], Any], lock: threading.Lock) -> Handler:
 
     def answer(body: bytes) -> Response:
         try:
-            asked = msgspec.json.decode(body, type=kind)
+            asked = body if kind is bytes else msgspec.json.decode(body, type=kind)
             with lock:
                 return Response(msgspec.json.encode(method(asked)), media_type="application/json")
         except (msgspec.DecodeError, UnicodeError, InputError) as error:

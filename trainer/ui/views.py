@@ -1,46 +1,140 @@
-"""An answer as the page shows it: marked in the sentences read, or the entries a rule took."""
+"""A record as the page shows it: its labels, and each model's answer marked in the story."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+import re
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from pathlib import Path
 
+from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
-from relnet.text.excerpt import Excerpt
+from relnet.doubts import MEANINGS, SURE, Doubt
+from relnet.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
+from relnet.text.query import Query
 from relnet.text.story import Span, Story
+from relnet.text.tokeniser import Tokeniser
+from trainer.ui.labels import as_cell, key_of
+from trainer.ui.requests import Json
 
 _TOP_K = 4
 _LEAST_WEIGHT = 0.02  # A reply always lists three sentences, even if one is all that counts.
+_SHOWN_WHOLE = 60  # Sentences.
+_LINE_END = re.compile(r"\r\n?|\n")
+
+Marks = Sequence[tuple[int, int]]  # Offsets in a sentence.
 
 
-def answer_view(predictor: Predictor, excerpt: Excerpt) -> dict[str, Any]:
-    """Unread sentences are only counted, so its size does not grow with the story."""
+def record_view(
+    index: int,
+    example: Example,
+    models: Sequence[Predictor],
+    saved: Sequence[Answer],
+    *,
+    is_labelled: bool = False,
+    is_scored: bool = False,
+) -> Json:
+    """A scored record's answers are marked by the last model's rule, and by any saved label."""
+    views = [answer_view(model, example.query) for model in models]
+    if is_scored:
+        truth = replace(example, answer=saved[0], alternatives=(*saved[1:],)) if saved else example
+        for view in views:
+            view["is_right"] = models[-1].metric.is_correct(tuple(view["reply"]["items"]), truth)
+    reason, proposed, proposer = (example.fields.get(name) for name in REVIEW_FIELDS)
+    return {
+        "index": index,
+        "key": key_of(example),
+        "question": example.query.question.text,
+        "place": example.file and f"{Path(example.file).name}:{example.line}",
+        "label": list(map(as_cell, example.answers)) if is_labelled else [],
+        "labelled_by": example.fields.get(LABELLED_BY) if is_labelled else None,
+        "set_aside": {"reason": reason, "text": proposed, "by": proposer} if proposer else None,
+        "saved": ",".join(saved[0]) if saved else None,
+        "saved_cells": list(map(as_cell, saved)),
+        "answers": views,
+    }
+
+
+def answer_view(predictor: Predictor, query: Query) -> Json:
+    """A long story's unread sentences are only counted, so that the view stays small."""
+    query = predictor.parser().again(query)
+    story, excerpt = query.story, predictor.answerer.excerpt(query)
     (prediction,) = predictor.answer_excerpts([excerpt], _TOP_K, explain=True)
     evidence = (one for one in prediction.evidence or () if one.weight >= _LEAST_WEIGHT)
-    weights = {(one.index, one.sentence): one.weight for one in evidence}
-    story, lines = excerpt.query.story, list[dict[str, Any]]()
-    for before, at in pairwise([-1, *excerpt.indices, len(story)]):
-        if unread := at - before - 1:
-            lines.append({"unread": unread})
+    by_text = {(one.index, one.sentence): one.weight for one in evidence}
+    read = sorted({_find(story, _extent(excerpt.query.story, at)) for at in excerpt.indices})
+    weights = {at: by_text.get((story.place(at), story[at].text)) for at in read}
+    marks = {at: list(_copied(story, at, prediction.spans)) for at in read}
+    for at, mark in _named(story, weights, prediction, query.tokeniser):
+        marks[at].append(mark)
+    lines = list[Json]()
+    for before, at in pairwise([-1, *read, len(story)]):
+        if len(story) <= _SHOWN_WHOLE:
+            lines += (line_view(story, one) for one in range(before + 1, at))
+        elif unread := at - before - 1:
+            lines.append({"unread": unread, "start": before + 1})
         if at < len(story):
-            text = story[at].text
-            parts = list(_parts(story, at, prediction.spans))
-            weight = weights.get((story.place(at), text))
-            lines.append({"number": at + 1, "parts": parts, "weight": weight})
-    return {"reply": prediction.reply(), "lines": lines}
+            lines.append(line_view(story, at, marks[at]) | {"weight": weights[at], "is_read": True})
+    return {
+        "reply": prediction.reply(),
+        "cell": as_cell(prediction.items),
+        "is_sure": prediction.score >= SURE,
+        "doubts": [MEANINGS[Doubt(one)] for one in prediction.doubts],
+        "lines": lines,
+    }
 
 
-def _parts(story: Story, at: int, spans: Sequence[Span]) -> Iterator[str]:
-    """Cut a sentence so that every second part is of the answer. JavaScript counts otherwise."""
-    text, done = story[at].text, 0
+def line_view(story: Story, at: int, marks: Marks = ()) -> Json:
+    """Every second part is of the answer. The text is cut here, as JavaScript counts otherwise."""
+    text, parts, done = story[at].text, list[str](), 0
+    for start, end in sorted(marks):
+        if done <= start:
+            parts += text[done:start], text[start:end]
+            done = end
+    return {"number": _line_number(story, at), "parts": [*parts, text[done:]], "weight": None}
+
+
+def _line_number(story: Story, at: int) -> int:
+    """Return the line on which a sentence starts, or the number of its item in a list."""
+    if story.log.is_list:
+        return story.place(at) + 1
+    notes, key = story.log.indexes, (_line_number, len(story))
+    if key not in notes:
+        notes[key] = array("q", (found.end() for found in _LINE_END.finditer(story.text)))
+    return bisect_right(notes[key], story.span(at, 0, 1).start) + 1
+
+
+def _extent(story: Story, at: int) -> tuple[int, int, int]:
+    span = story.span(at, 0, len(story[at].text))
+    return span.index, span.start, span.end
+
+
+def _find(story: Story, extent: tuple[int, int, int]) -> int:
+    """Return a sentence's place as the user gave it. A model may drop some, or reorder them."""
+    return bisect_left(range(len(story)), extent, key=lambda at: _extent(story, at))
+
+
+def _copied(story: Story, at: int, spans: Sequence[Span]) -> Iterator[tuple[int, int]]:
+    length = len(story[at].text)
 
     def in_text(offset: int) -> int:
         """A span counts any markup too, which the sentence has lost."""
-        return bisect_left(range(len(text)), offset + 1, key=lambda i: story.span(at, i, i + 1).end)
+        return bisect_left(range(length), offset + 1, key=lambda i: story.span(at, i, i + 1).end)
 
-    own = filter(story.span(at, 0, len(text)).holds, spans)
-    for start, end in sorted((in_text(span.start), in_text(span.end)) for span in own):
-        if done <= start:
-            yield from (text[done:start], text[start:end])
-            done = end
-    yield text[done:]
+    own = filter(story.span(at, 0, length).holds, spans)
+    return ((in_text(span.start), in_text(span.end)) for span in own)
+
+
+def _named(
+    story: Story, weights: Mapping[int, float | None], given: Prediction, tokeniser: Tokeniser
+) -> Iterator[tuple[int, tuple[int, int]]]:
+    """A class has no span, so find its words in the weightiest sentence that has them."""
+    if given.spans or given.method == "rule":  # A count that the story spells is only chance.
+        return
+    ranked = sorted(weights, key=lambda at: (weights[at] or 0, at), reverse=True)
+    for words in (tokeniser.tokenise(item).words for item in given.items):
+        for at in ranked:
+            if mark := story[at].find(words):
+                yield at, mark
+                break

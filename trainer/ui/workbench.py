@@ -1,69 +1,36 @@
 """What the page can ask for. Each public method takes a request's JSON and returns the reply's."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import msgspec
 
 from relnet.answering.predictor import Predictor
-from relnet.data.formats import read_records
+from relnet.data.context_files import text_of
 from relnet.data.paths import DataPath
-from relnet.data.records import check_question, gather, split_answer
-from relnet.errors import InputError
-from relnet.evaluation.comparison import Comparison
-from relnet.evaluation.scorecard import Outcome, Scorecard, score
-from relnet.examples import LABELLED_BY, Example
+from relnet.data.records import check_question
+from relnet.errors import InputError, RelnetError
+from relnet.evaluation.scorecard import Scorecard, score
+from relnet.examples import Example
 from relnet.release.scored_sets import find_scored_sets
 from relnet.store import Store
 from relnet.tasks import task_name
 from relnet.text.query import Query
 from relnet.text.story import Story
-from trainer.ui.examples import working_example
-from trainer.ui.labels import Labels, key_of
-from trainer.ui.views import answer_view
+from relnet.text.values import Kind, kind_of
+from trainer.ui import requests
+from trainer.ui.examples import working_examples
+from trainer.ui.label_queue import LabelQueue
+from trainer.ui.labels import Labels, Saved, as_cell, key_of, relabelled
+from trainer.ui.requests import Json, ModelRequest, OfRecords, Source
+from trainer.ui.review import overview
+from trainer.ui.uploads import Uploads
+from trainer.ui.views import line_view, record_view
 
 PAGE = 10  # Records at a time.
-_MAX_GROUPS = 100
-
-Json = dict[str, Any]
-Index = Annotated[int, msgspec.Meta(ge=0)]
-
-
-class Nothing(msgspec.Struct):
-    pass
-
-
-class ModelRequest(msgspec.Struct, kw_only=True):
-    task: str
-    version: str
-
-
-class Question(ModelRequest, kw_only=True):
-    context: str
-    question: str
-
-
-class Page(ModelRequest, kw_only=True):
-    start: Index = 0
-
-
-class Review(Page, kw_only=True):
-    against: str = ""  # Another version, which counts as "before".
-    by: str = ""  # A field of the records, or else their wording.
-    group: str | None = None
-    show: Literal["mistakes", "fixed", "broken", "all"] = "mistakes"
-    search: str = ""
-
-
-class Label(ModelRequest, kw_only=True):
-    answer: str | None  # None where the story gives no answer.
-    source: Literal["data", "to_label", "typed"]
-    index: Index = 0
-    context: str = ""
-    question: str = ""
+_MAX_CLASSES = 100
+_MAX_OPENED = 1_000  # Unread sentences at a time.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -79,20 +46,22 @@ class Workbench:
     """Call it from one thread at a time. It keeps the last few models, scorecards and stories."""
 
     def __init__(self, sources: Sources) -> None:
-        self._sources = sources
-        self._predictor = functools.lru_cache(4)(self._load)
+        self._sources, self._uploads = sources, Uploads()
+        self._loaded = functools.lru_cache(4)(self._load)
         self._scorecard = functools.lru_cache(4)(self._score)
-        self._labelled = functools.lru_cache(2)(self._read_data)
-        self._unlabelled = functools.lru_cache(2)(self._read_to_label)
+        self._data = functools.lru_cache(2)(self._read_data)
+        self._queue = functools.lru_cache(2)(self._read_to_label)
+        self._examples = functools.lru_cache(2)(self._find_examples)
         self._story = functools.lru_cache(1)(self._split)
 
-    def models(self, _: Nothing) -> Json:
+    def models(self, _: requests.Nothing) -> Json:
         store, tasks = self._sources.store, dict[str, Json]()
         for record in store.records():
             if record.task not in tasks:
-                pointer = store.pointer(record.task)
-                tasks[record.task] = {"current": pointer and pointer.version, "versions": []}
+                current = (pointer := store.pointer(record.task)) and pointer.version
+                tasks[record.task] = {"current": current, "versions": [], "accuracies": {}}
             tasks[record.task]["versions"].insert(0, record.version)
+            tasks[record.task]["accuracies"][record.version] = record.metrics["valid_accuracy"]
         return {
             "store": store.location,
             "tasks": [{"name": name, **own} for name, own in tasks.items()],
@@ -100,86 +69,137 @@ class Workbench:
             "has_to_label": bool(self._sources.to_label),
         }
 
-    def example(self, asked: ModelRequest) -> Json:
-        predictor = self._predictor(asked.task, asked.version)
-        found = working_example(predictor, lambda: self._labelled(predictor))
-        if found is None:
-            return {"context": "", "question": ""}
-        return {"context": _as_text(found), "question": found.query.question.text}
-
-    def ask(self, asked: Question) -> Json:
-        predictor = self._predictor(asked.task, asked.version)
-        story, parser = self._story(predictor, asked.context), predictor.parser()
-        question = parser.sentence(check_question(asked.question), "question")
-        query = Query(story, question, parser.tokeniser)
-        return answer_view(predictor, predictor.answerer.excerpt(query))
-
     def rules(self, asked: ModelRequest) -> Json:
-        learnt = self._predictor(asked.task, asked.version).rules
-        return {"rules": [dataclasses.asdict(one) | {"record": one.record} for one in learnt]}
-
-    def review(self, asked: Review) -> Json:
-        """Return the groups, and one page of the records that pass the filters."""
-        predictor, by = self._predictor(asked.task, asked.version), [asked.by] if asked.by else []
-        models = [predictor]
-        after = before = self._scorecard(predictor, predictor)
-        summary: Json = {"accuracy": after.accuracy, "questions": after.questions}
-        groups: Sequence[Any] = after.groups(*by)
-        if asked.against:
-            models.insert(0, self._predictor(asked.task, asked.against))
-            before = self._scorecard(models[0], predictor)
-            comparison = Comparison(before, after)
-            summary, groups = dataclasses.asdict(comparison.overall), comparison.groups(*by)
-        rows = zip(before.outcomes, after.outcomes, after.group_names(*by), strict=True)
-        found = [at for at, row in enumerate(rows) if _is_shown(asked, *row)]
-        found.sort(key=lambda at: -after.outcomes[at].prediction.score)
-        records, saved = [], self._labels(asked).read()
-        for at in found[asked.start : asked.start + PAGE]:
-            outcomes = [card.outcomes[at] for card in (before, after)][-len(models) :]
-            answers = [
-                answer_view(model, outcome.excerpt) | {"is_right": outcome.is_right}
-                for model, outcome in zip(models, outcomes, strict=True)
-            ]
-            example = outcomes[-1].example
-            label = [",".join(answer) for answer in example.answers]
-            records.append(_record(at, example, saved) | {"answers": answers, "label": label})
+        """Return all that a model knows: its rules, its questions' wordings and its classes."""
+        predictor = self._predictor(asked)
+        answerer = predictor.answerer
+        classes = [one for one in answerer.classes() if kind_of(one) != Kind.NUMBER]
         return {
-            "summary": summary,
-            "fields": sorted({name for one in after.outcomes for name in one.example.fields}),
-            "groups": list(map(dataclasses.asdict, groups[:_MAX_GROUPS])),
-            "group_count": len(groups),
-            **{"records": records, "total": len(found), "page": PAGE},
+            "rules": [dataclasses.asdict(one) | {"record": one.record} for one in predictor.rules],
+            "wordings": answerer.phrasebook.wordings() if answerer.phrasebook else [],
+            "classes": [as_cell((one,)) for one in classes[:_MAX_CLASSES]],
         }
 
-    def to_label(self, asked: Page) -> Json:
-        predictor, saved = self._predictor(asked.task, asked.version), self._labels(asked).read()
-        examples = self._unlabelled(predictor)
+    def example(self, asked: requests.NthExample) -> Json:
+        if not (found := self._examples(self._predictor(asked))):
+            return {"context": "", "upload": "", "question": ""}
+        query = found[asked.number % len(found)].query
+        return self._uploads.add(query.story.text) | {"question": query.question.text}
+
+    def upload(self, file: bytes) -> Json:
+        return self._uploads.add(text_of(file, "the file"))
+
+    def ask(self, asked: requests.Question) -> Json:
+        example, saved = self._typed(asked), Saved()
+        with contextlib.suppress(InputError, OSError):  # Saving a label will say what is wrong.
+            saved = self._labels(asked, "typed").read()
+        record = self._view("typed", [self._predictor(asked)], 0, example, saved)
+        return {**record["answers"][0], "record": record}
+
+    def review(self, asked: requests.Review) -> Json:
+        """Return the groups, and one page of the records that pass the filters."""
+        models = self._in_order(asked, asked.against)
+        figures, found = overview(asked, [self._scorecard(one, models[-1]) for one in models])
+        start = min(asked.start, max(len(found) - 1, 0) // PAGE * PAGE)
+        examples, saved = self._data(models[-1]), self._labels(asked, "data").read()
+        shown = found[start : start + PAGE]
+        records = [self._view("data", models, at, examples[at], saved) for at in shown]
+        return figures | {"records": records, "start": start, "total": len(found), "page": PAGE}
+
+    def to_label(self, asked: requests.ToLabel) -> Json:
+        predictor, labels = self._predictor(asked), self._labels(asked, "to_label")
+        queue, saved = self._queue(predictor), labels.read()
+        waiting, total = queue.unlabelled(saved), len(queue.rows)
+        start, size = (
+            (min(asked.start, max(total - 1, 0)), 1) if asked.only else (asked.start, PAGE)
+        )
+        if asked.only == "unlabelled" and waiting:
+            start = next((number for number in waiting if number >= asked.start), waiting[0])
         records = [
-            _record(at, one, saved)
-            | {"answers": [answer_view(predictor, predictor.answerer.excerpt(one.query))]}
-            for at, one in enumerate(examples[asked.start : asked.start + PAGE], asked.start)
+            self._view("to_label", [predictor], at, queue.examples[at], saved)
+            for row in queue.rows[start : start + size]
+            for at in row
         ]
-        done = sum(key_of(example) in saved for example in examples)
-        return {"records": records, "total": len(examples), "page": PAGE, "done": done}
+        progress = {"done": total - len(waiting), "file": str(labels.path)}
+        return progress | {"records": records, "start": start, "total": total, "page": size}
 
-    def label(self, asked: Label) -> Json:
-        predictor = self._predictor(asked.task, asked.version)
-        parser = predictor.parser()
-        answer = parser.answer([] if asked.answer is None else split_answer(asked.answer) or "")
+    def unread(self, asked: requests.Unread) -> Json:
+        """Return sentences that an answer's view left out."""
+        predictor = self._predictor(asked)
+        story = predictor.parser().again(self._record(asked, predictor, asked.place).query).story
+        places = range(len(story))[asked.start : asked.end][:_MAX_OPENED]
+        return {"lines": [line_view(story, at) for at in places]}
+
+    def save(self, asked: requests.Save) -> Json:
+        """Set or remove labels, and return their records as they now stand."""
+        models, labels = self._in_order(asked, asked.against), self._labels(asked, asked.source)
+        parser, changes = models[-1].parser(), asked.changes
+        pairs = [(change, self._record(asked, models[-1], change)) for change in changes]
+        new = {key_of(x): relabelled(x, c.answers, parser) if c.answers else None for c, x in pairs}
+        count, saved = labels.save(new), labels.read()
+        records = [self._view(asked.source, models, c.index, x, saved) for c, x in pairs]
+        return {"count": count, "file": str(labels.path), "records": records}
+
+    def label(self, asked: requests.Label) -> Json:
+        """As `save`, for one answer."""
+        answers = ["[]" if asked.answer is None else asked.answer]
+        change = requests.Change(index=asked.index, key=asked.key, answers=answers)
+        shared = {name: getattr(asked, name) for name in OfRecords.__struct_fields__}
+        reply = self.save(requests.Save(changes=[change], **shared))
+        return reply | {"saved": reply["records"][0]["saved"]}
+
+    def _view(
+        self, source: Source, models: Sequence[Predictor], at: int, example: Example, saved: Saved
+    ) -> Json:
+        model, own = models[-1], saved.get(key_of(example), [])
+        if source == "data":
+            return record_view(at, example, models, own, is_labelled=True, is_scored=True)
+        queue = self._queue(model) if source == "to_label" else None
+        view = record_view(
+            at, example, models, own, is_labelled=bool(queue and at in queue.labelled)
+        )
+        return view | {
+            "field": queue and queue.fields[at],
+            "is_test": self._is_test(model, example),
+        }
+
+    def _is_test(self, predictor: Predictor, example: Example) -> bool:
+        story, words = example.query.story, example.query.question.words
+        with contextlib.suppress(RelnetError):  # The view of the mistakes says what is wrong.
+            queries = (one.query for one in self._data(predictor))
+            return any(one.question.words == words and one.story == story for one in queries)
+        return False
+
+    def _record(self, asked: OfRecords, predictor: Predictor, place: requests.Place) -> Example:
+        """The page may have been open since before a restart with other files."""
         if asked.source == "typed":
-            example = Example(parser.query(asked.context, asked.question), answer)
+            examples = [self._typed(asked)]
         else:
-            examples = (self._labelled if asked.source == "data" else self._unlabelled)(predictor)
-            if asked.index >= len(examples):
-                raise InputError("there is no such record; reload the page")
-            old = examples[asked.index]
-            own = {name: value for name, value in old.fields.items() if name != LABELLED_BY}
-            example = dataclasses.replace(old, answer=answer, alternatives=(), fields=own)
-        labels = self._labels(asked)
-        return {"count": labels.save(example), "file": str(labels.path), "saved": ",".join(answer)}
+            is_data = asked.source == "data"
+            examples = self._data(predictor) if is_data else self._queue(predictor).examples
+        if place.index >= len(examples) or place.key not in (None, key_of(examples[place.index])):
+            raise InputError("relnet ui now has other records than this page shows; reload it")
+        return examples[place.index]
 
-    def _labels(self, asked: ModelRequest) -> Labels:
-        return Labels(self._sources.labels, task_name(asked.task))
+    def _typed(self, asked: requests.Question) -> Example:
+        predictor = self._predictor(asked)
+        context = self._uploads.text(asked.upload) if asked.upload else asked.context
+        story, parser = self._story(predictor, context), predictor.parser()
+        question = parser.sentence(check_question(asked.question), "question")
+        return Example(Query(story, question, parser.tokeniser), ())
+
+    def _labels(self, asked: ModelRequest, source: Source) -> Labels:
+        make = Labels.for_corrections if source == "data" else Labels.for_training
+        return make(self._sources.labels, asked.task)
+
+    def _predictor(self, asked: ModelRequest) -> Predictor:
+        return self._loaded(asked.task, asked.version)
+
+    def _in_order(self, asked: ModelRequest, other: str) -> list[Predictor]:
+        """Return a version and any other, the older first."""
+        return [
+            self._loaded(asked.task, one) for one in sorted({asked.version, other or asked.version})
+        ]
 
     def _load(self, task: str, version: str) -> Predictor:
         return Predictor(self._sources.store.load(task_name(task), version))
@@ -188,47 +208,19 @@ class Workbench:
         return predictor.parser().query(context, "any").story
 
     def _score(self, predictor: Predictor, judge: Predictor) -> Scorecard:
-        return score(predictor, self._labelled(judge), judge.metric)
+        return score(predictor, self._data(judge), judge.metric)
 
     def _read_data(self, predictor: Predictor) -> list[Example]:
         own = self._sources
-        parser = predictor.parser(labelled=True, columns=own.columns)
         if not own.data:
             return []
+        parser = predictor.parser(labelled=True, columns=own.columns)
         found = find_scored_sets(own.data, [predictor.task], own.store, predictor.version)
         return [example for scored in found for example in scored.read(parser)]
 
-    def _read_to_label(self, predictor: Predictor) -> list[Example]:
-        parser = predictor.parser(columns=self._sources.columns, tables=True)
-        return gather(one for path in self._sources.to_label for one in read_records(path, parser))
+    def _read_to_label(self, predictor: Predictor) -> LabelQueue:
+        return LabelQueue(self._sources.to_label, predictor, self._sources.columns)
 
-
-def _is_shown(asked: Review, before: Outcome, after: Outcome, group: str) -> bool:
-    is_of_kind = {
-        "mistakes": not after.is_right,
-        "fixed": after.is_right and not before.is_right,
-        "broken": before.is_right and not after.is_right,
-        "all": True,
-    }[asked.show]
-    if not is_of_kind or asked.group not in (None, group):
-        return False
-    example, wanted = after.example, asked.search.strip().casefold()
-    texts = (example.query.question.text, after.prediction.answer, *example.answer)
-    return any(wanted in text.casefold() for text in texts) or any(
-        wanted in sentence.text.casefold() for sentence in example.query.story
-    )
-
-
-def _record(index: int, example: Example, saved: dict[Any, Json]) -> Json:
-    answer = saved.get(key_of(example), {}).get("answer")
-    return {
-        "index": index,
-        "question": example.query.question.text,
-        "place": f"{Path(example.file).name}:{example.line}",
-        "saved": ",".join(answer) if isinstance(answer, list) else answer,
-    }
-
-
-def _as_text(example: Example) -> str:
-    context = example.query.context
-    return context if isinstance(context, str) else "\n".join(context)
+    def _find_examples(self, predictor: Predictor) -> list[Example]:
+        uses_s3 = self._sources.store.location.startswith("s3://")
+        return working_examples(predictor, lambda: self._data(predictor), uses_s3=uses_s3)

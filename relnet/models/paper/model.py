@@ -78,6 +78,9 @@ class PaperModel(Answerer, Network):
         load_weights(model.net, saved.files, device)
         return model
 
+    def classes(self) -> Sequence[str]:
+        return list(dict.fromkeys(item for answer in self.answers for item in answer))
+
     def save(self) -> Saved:
         selector, spec = msgspec.to_builtins([Latest(self.window), self.spec])
         return Saved(self.tokeniser, selector, spec, weight_files(self.net))

@@ -64,6 +64,9 @@ class RecurrentAnswerer(Answerer):
         ranked = self.rank(excerpts, count, unordered=unordered)
         return with_evidence(ranked, self.weigh_sentences(excerpts)) if explain else ranked
 
+    def classes(self) -> Sequence[str]:
+        return self.spec.classes
+
     def index(self, story: Story) -> None:
         self.selector.prepare(story)
 

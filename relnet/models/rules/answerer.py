@@ -107,6 +107,9 @@ class RuledAnswerer(Answerer):
             return [own, "Its network was hardly trained, so a question with no rule scores low."]
         return [own, "The network answers questions with no rule.", *self._network.limits()]
 
+    def classes(self) -> Sequence[str]:
+        return self._network.classes()
+
     def rules(self) -> list[LearntRule]:
         return list(map(present, self.book.lessons))
 

@@ -51,8 +51,9 @@ def all_levels() -> list[str]:
 def levels() -> list[str]:
     """Return the kinds of processor whose code this one can run, the fastest first."""
     oldest, *newer = all_levels()
-    has = _llvm().get_host_cpu_features().get if newer else {}.get
-    return [oldest, *takewhile(lambda name: all(map(has, _LEVELS[name].split())), newer)][::-1]
+    has = functools.cache(_llvm().get_host_cpu_features)
+    usable = takewhile(lambda name: all(map(has().get, _LEVELS[name].split())), newer)
+    return [oldest, *usable][::-1]
 
 
 def check_can_run() -> None:

@@ -1,0 +1,151 @@
+// A record, or all the fields of a table's row: the question, the label's form, and the answers.
+
+import { answerPanel } from "./answer.js";
+import { button, element, isolated, note, remembered, warning } from "./dom.js";
+import { call } from "./server.js";
+
+const NONE = "[]";
+const LOOKS_LIKE_A_LIST = /(?<!\d),(?!\s)|,(?![\s\d])|^[[{(]/;
+
+// What was typed and not saved, by record. It is still there when the record is shown again.
+const drafts = remembered("drafts", {});
+const draftName = (target, record) => `${target.task} ${target.source} ${record.key}`;
+
+export function setDraft(target, record, cells) {
+  drafts.set({ ...drafts.value, [draftName(target, record)]: cells });
+}
+
+const either = (cells) => cells.flatMap((cell, at) => [at > 0 && " or ", isolated(cell)]);
+
+function notesOn(record, source) {
+  const { label, labelled_by: model, set_aside: aside, saved_cells: saved } = record;
+  const origin = model ? ["Proposed by the language model ", isolated(model), ": "] : ["Label: "];
+  return [
+    label.length > 0 && element("p", { className: model ? "proposal" : "note" }, ...origin, ...either(label)),
+    aside && element(
+      "p", { className: "proposal" }, "The language model ", isolated(aside.by), " proposed ",
+      isolated(String(aside.text ?? "").slice(0, 200)), `, which was set aside as ${String(aside.reason).replaceAll("_", " ")}.`,
+    ),
+    saved.length > 0 && element("p", { className: "note right" }, source === "data" ? "Corrected to: " : "Saved: ", ...either(saved)),
+    record.is_test && warning("This is also a record of --data. A model that trains on its label will score too well there."),
+  ];
+}
+
+// One question's inputs: for its answer, and for each other answer that counts.
+function question(record, target, isAlone) {
+  const first = [record.saved_cells, record.label, [record.answers.at(-1).cell]].find((cells) => cells.length);
+  const draft = drafts.value[draftName(target, record)];
+  const unsaved = element("p", { className: "note", hidden: !draft }, "Typed, and not saved yet.");
+  const inputs = (draft ?? first).map((value, at) => {
+    const ariaLabel = at ? "Also right" : isAlone ? "Right answer" : record.field;
+    return element("input", { value, ariaLabel, dir: "auto", autocomplete: "off", required: isAlone && !at });
+  });
+  const typed = () => inputs.map((input) => input.value);
+  const keep = () => {
+    unsaved.hidden = JSON.stringify(typed()) === JSON.stringify(first);
+    setDraft(target, record, unsaved.hidden ? undefined : typed());
+  };
+  const lines = inputs.map((input, at) =>
+    element("div", { className: "row" }, element("span", { ariaHidden: "true", dir: "auto", className: "name" }, input.ariaLabel), input),
+  );
+  const { is_sure: isSure, cell } = record.answers.at(-1);
+  const isDoubted = !isAlone && !isSure && inputs[0].value === cell;
+  const part = element("div", { className: isDoubted ? "question doubted" : "question", oninput: keep }, ...lines, isDoubted && note("The model is not sure."), ...notesOn(record, target.source), unsaved);
+  // As in a table, an empty cell means that the story has no answer.
+  const cells = () => typed().flatMap((text, at) => (text.trim() ? [text] : at ? [] : [NONE]));
+  return { record, inputs, part, keep, cells, isTouched: () => !unsaved.hidden };
+}
+
+// `target` names the model and the records' source. `onSaved` gets the reply and the changes.
+// `titles` name the versions, where a record has two answers.
+export function recordCard(records, { target, classes, titles = [], status = [], onSaved }) {
+  const isAlone = records.length === 1;
+  const questions = records.map((record) => question(record, target, isAlone));
+  const heading = element("h2", { dir: "auto" });
+  const panels = element("div", { className: "columns" });
+  const message = element("div", { role: "status" }, ...status);
+  let [active, input, isSaving] = [null, null, false];
+
+  function show(own, field = own.inputs[0]) {
+    input = field;
+    if (own === active) return;
+    active = own;
+    const { index, key, answers } = own.record;
+    const fetcher = (version) => async (start, end) => (await call("unread", { ...target, version, place: { index, key }, start, end })).lines;
+    heading.textContent = own.record.question;
+    panels.replaceChildren(...answers.map((one, at) => answerPanel(one, fetcher(one.reply.version), titles[at])));
+  }
+
+  function put(text) {
+    input.value = text;
+    active.keep();
+    input.focus({ preventScroll: true });
+  }
+
+  async function save(answersOf) {
+    if (isSaving) return;
+    const changes = questions.map((own) => ({ index: own.record.index, key: own.record.key, answers: answersOf(own) }));
+    const lock = (isLocked) => {
+      isSaving = isLocked;
+      for (const field of card.querySelectorAll("input")) field.readOnly = isLocked;
+    };
+    lock(true);
+    try {
+      const reply = await call("save", { ...target, changes });
+      for (const record of records) setDraft(target, record, undefined);
+      await onSaved(reply, changes);
+    } catch (error) {
+      message.replaceChildren(element("p", { className: "note wrong" }, `Not saved: ${error.message}`));
+    }
+    lock(false);
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    save((own) => own.cells());
+  }
+
+  function onkeydown(event) {
+    if (event.repeat && event.key === "Enter") event.preventDefault(); // Held down, it would label unseen records.
+  }
+
+  function takeSelection() {
+    const selection = getSelection();
+    const text = selection.toString().replace(/\s+/g, " ").trim();
+    const isInStory = [selection.anchorNode, selection.focusNode].every((node) => panels.contains(node) && node.parentElement.closest(".story"));
+    if (text && isInStory && !isSaving) put(LOOKS_LIKE_A_LIST.test(text) ? JSON.stringify([text]) : text);
+  }
+
+  for (const own of questions) own.part.addEventListener("focusin", (event) => show(own, event.target));
+  const form = element(
+    "form", { onsubmit, onkeydown },
+    ...questions.map((own) => own.part),
+    classes.length > 0 && element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one)))),
+    element(
+      "div", { className: "row" },
+      element("button", { className: "primary" }, isAlone ? "Save label" : "Save row"),
+      button("Story has none", isAlone ? () => save(() => [NONE]) : () => put(NONE)),
+      records.some((one) => one.saved_cells.length) && button(isAlone ? "Remove label" : "Remove labels", () => save(() => [])),
+      element("span", { className: "note" }, records[0].place),
+    ),
+    message,
+  );
+  const card = element("article", { onmouseup: takeSelection }, heading, element("div", { className: "card" }, form, panels));
+  card.isTouched = () => questions.some((own) => own.isTouched());
+  show(questions[0]);
+  return card;
+}
+
+// A card that stays where it is once it is saved.
+export function standingCard(record, options, status) {
+  function onSaved({ records: [now], file, count }) {
+    const where = note(`${file} has ${count} ${count === 1 ? "label" : "labels"}.`);
+    const apart = options.target.source === "data" && now.saved_cells.length > 0 &&
+      warning(`Corrections of test records are kept apart from training's labels. For the figures to count this one, correct ${now.place} too.`);
+    const next = standingCard(now, options, [where, apart]);
+    card.replaceWith(next);
+    next.querySelector("input").focus({ preventScroll: true });
+  }
+  const card = recordCard([record], { ...options, status, onSaved });
+  return card;
+}
