@@ -2,8 +2,10 @@
 # Train in one image and serve from the other, as a pod would run them: as process 1, under a UID
 # with no name, on a read-only root. It needs root and buildah, and no container engine.
 #
-#   make images BUILDER='buildah bud --layers' && tests/deploy/check_images.sh
+#   make images BUILDER='buildah bud --layers' && tests/deploy/check_images.sh ENCODER_FOLDER
 set -euo pipefail
+encoder=${1:?give the folder of a pretrained encoder, such as all-MiniLM-L6-v2}
+examples=$(dirname "$0")/../../examples
 registry=${REGISTRY:-localhost} tag=${TAG:-0.1.0} port=${PORT:-18080} ops_port=${OPS_PORT:-19090}
 work=$(mktemp -d) containers=()
 finish() {
@@ -34,16 +36,39 @@ prepare() {
     ' - "$root" "$work" "${config[@]}")
 }
 
-python3 "$(dirname "$0")/../../examples/parcels.py" "$work/parcels"
-prepare train
-timeout -s KILL 300 "${run[@]}" train --data parcels --epochs 4 --min-accuracy 0.9
+# Ask a task about a story, and fail unless the reply has the given text.
+expect() {
+    python3 -c 'import json, sys; print(json.dumps(dict(zip(("task", "context", "question"), sys.argv[1:]))))' \
+        "$1" "$2" "$3" |
+        curl -fsS "http://127.0.0.1:$port/predictions/relnet" -H 'Content-Type: application/json' -d @- |
+        grep -E "$4"
+}
+
+python3 "$examples/parcels.py" "$work/parcels"
+python3 "$examples/logins.py" "$work/logins"
+cp -rL "$encoder" "$work/encoder" && chmod -R a+rX "$work"
+log=$(head -n 1500 "$work/logins/today.log") question='How many failed logins came from 192.0.2.7?'
+count=$(grep -c 'Failed .* 192.0.2.7 ' <<<"$log")
+exec 2> >(tee "$work/log" >&2)
+
+for image in serve train; do
+    prepare "$image"
+    train=(timeout -s KILL 900 "${run[@]}" train --store "$image-store" --min-accuracy 0.9)
+    "${train[@]}" --data logins
+    "${train[@]}" --data parcels --epochs 4
+    "${train[@]}" --data parcels --epochs 4 --task encoded --encoder ./encoder
+done
 
 prepare serve
-"${run[@]}" serve --host 127.0.0.1 --port "$port" --ops-port "$ops_port" --drain-seconds 1 &
+"${run[@]}" serve --store train-store --host 127.0.0.1 --port "$port" --ops-port "$ops_port" --drain-seconds 1 &
 curl -fs --retry 60 --retry-delay 1 --retry-all-errors "http://127.0.0.1:$ops_port/readyz"
-curl -fsS "http://127.0.0.1:$port/predictions/relnet" -H 'Content-Type: application/json' \
-    -d '{"context": "X17 was sent to the cold store.", "question": "Where is X17?"}' |
-    grep '"answer": "cold store"'
+for task in parcels encoded; do
+    expect "$task" 'X17 was sent to the cold store.' 'Where is X17?' '^\{"answer": "cold store"'
+done
+expect logins "$log" "$question" "^\{\"answer\": \"$count\".*\"method\": \"rule\""
 pkill -TERM -P $!
 wait $!
-echo "Trained in relnet-train, answered from relnet-serve, and stopped on SIGTERM."
+if grep 'torch answers' "$work/log"; then
+    echo "An image ran without its kernel." >&2 && exit 1
+fi
+echo "Trained in both images, answered from relnet-serve, and stopped on SIGTERM."

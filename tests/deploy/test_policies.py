@@ -2,10 +2,11 @@
 
 import json
 
+import boto3
 import pytest
 
 from relnet.errors import StoreError
-from relnet.store import open_store, pruning
+from relnet.store import layout, open_store, pruning
 from tests.archives import ARCHIVE, publish
 from tests.deploy.manifests import INFRA
 
@@ -64,3 +65,19 @@ def test_each_role_has_the_kms_rights_that_its_s3_rights_need(role):
     needs = {"s3:GetObject": "kms:Decrypt", "s3:PutObject": "kms:GenerateDataKey"}
 
     assert actions(f"{role}-kms.json") == {needs[a] for a in actions(f"{role}.json") & set(needs)}
+
+
+def test_the_lifecycle_rule_is_accepted_and_covers_only_checkpoints(bucket):
+    s3, name = boto3.Session().client("s3"), bucket.removeprefix("s3://")
+    rules = json.loads((INFRA / "policies/checkpoints-lifecycle.json").read_text())
+    s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
+    s3.put_bucket_lifecycle_configuration(Bucket=name, LifecycleConfiguration=rules)
+    store = open_store(f"{bucket}/models")
+    publish(store, "qa1")
+    store.objects.put(key := layout.checkpoint_key("qa1", "run", "start"), b"state")
+
+    (rule,) = s3.get_bucket_lifecycle_configuration(Bucket=name)["Rules"]
+
+    covered = s3.list_objects_v2(Bucket=name, Prefix=rule["Filter"]["Prefix"])["Contents"]
+    assert [one["Key"] for one in covered] == [f"models/{key}"]
+    assert rule["NoncurrentVersionExpiration"] == {"NoncurrentDays": 1}

@@ -55,7 +55,7 @@ def test_thirty_records_take_one_key_each_and_train_reads_them(page, url, tmp_pa
 
     expect(page.locator("#progress")).to_contain_text("as a further --data")
     labels = tmp_path / "relnet-labels/orders.jsonl"
-    assert relnet.check_data(labels).sizes["train"].questions == 30
+    assert sum(one.questions for one in relnet.check_data(labels).sizes.values()) == 30
     right = [
         one["answer"] == x.answer[0] for one, x in zip(saved(tmp_path), DATA.valid, strict=False)
     ]

@@ -23,7 +23,7 @@ def ui(
         list[str] | None, typer.Option(help="Labelled records, read as by evaluate, to review.")
     ] = None,
     to_label: Annotated[
-        list[str] | None, typer.Option(help="A file of records to label, such as pick writes.")
+        list[str] | None, typer.Option(help="Records or a table to label, such as pick writes.")
     ] = None,
     task: Annotated[str | None, typer.Option(help="The task to open with.")] = None,
     columns: ColumnsOption = None,
