@@ -1,7 +1,7 @@
 """Which key or column of a record holds each field, by default or as `--columns` says."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
 
@@ -9,6 +9,8 @@ from relnet.errors import InputError, quote
 from relnet.fields import FieldNames, parse_fields, plain_name
 
 ColumnNames = str | Mapping[str, str] | None  # As in "context=body,question=q".
+# What a record has that a table's row has not. With none, every row is a table's.
+RECORD_ROLES = ("question",)
 
 # The first name wins where a record has both.
 _DEFAULTS = {
@@ -40,10 +42,14 @@ class MissingField(InputError):
 class Columns:
     """With `fields`, a record may also be a table's row: a story, and a cell for each of them."""
 
-    def __init__(self, names: ColumnNames = None, fields: FieldNames = None) -> None:
+    def __init__(
+        self,
+        names: ColumnNames = None,
+        fields: FieldNames = None,
+        record_roles: Iterable[str] = RECORD_ROLES,
+    ) -> None:
         self._given, self.fields = _parse(names), parse_fields(fields)
-        # What a record has that a table's row has not. With none, every row is a table's.
-        self.record_roles = {"question"}
+        self.record_roles = set(record_roles)
         self._cells = {plain_name(name): name for name in self.fields}
         taken = {name for names in self._given.values() for name in names}
         taken |= self._cells.keys() & {*_DEFAULTS["context"], *_DEFAULTS["id"]}

@@ -1,5 +1,7 @@
 """Where data is: on disk, or in a bucket."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
@@ -20,3 +22,9 @@ def data_path(text: str) -> DataPath:
     if not text.strip() or "://" in text:
         raise InputError(f"{quote(text)} is no place for data; use a path or s3://bucket/prefix")
     return Path(text)
+
+
+def data_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[DataPath]:
+    """Parse one path, or several."""
+    places = [given] if isinstance(given, str | os.PathLike) else given
+    return [data_path(os.fspath(one)) for one in places]

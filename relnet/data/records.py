@@ -12,7 +12,7 @@ from itertools import repeat
 from typing import Any, Self
 from uuid import UUID
 
-from relnet.columns import ColumnNames, Columns, MissingField
+from relnet.columns import RECORD_ROLES, ColumnNames, Columns, MissingField
 from relnet.config import DataConfig
 from relnet.data.context_files import ContextFiles
 from relnet.data.paths import DataPath
@@ -58,10 +58,12 @@ class RecordParser(QuerySplitter):
         labelled: bool = True,
         columns: ColumnNames = None,
         fields: FieldNames = None,
+        record_roles: Iterable[str] = RECORD_ROLES,
     ) -> None:
         super().__init__(tokeniser or Tokeniser())
         self.labelled = labelled
-        self.columns = Columns(columns, fields) if columns is not None or fields else _USUAL
+        is_usual = columns is None and not fields
+        self.columns = _USUAL if is_usual else Columns(columns, fields, record_roles)
         self._places: dict[tuple[object, ...], dict[str, int]] = {}
         self.context_files = ContextFiles()
         self._folder: DataPath | None = None

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from relnet.data.formats import read_rows
 from relnet.data.frames import is_frame, read_frame
-from relnet.data.paths import DataPath, data_path
+from relnet.data.paths import DataPath, data_path, data_paths
 from relnet.data.records import RecordParser, gather
 from relnet.data.rows import Read, Row, checked
 from relnet.errors import InputError, quote
@@ -27,7 +27,7 @@ def paths_of(source: Source) -> list[DataPath]:
     """Return the source's paths, or none unless it is only paths."""
     listed = source if isinstance(source, list | tuple) else [source]
     paths = [one for one in listed if isinstance(one, str | os.PathLike)]
-    return [data_path(os.fspath(path)) for path in paths] if len(paths) == len(listed) else []
+    return data_paths(paths) if len(paths) == len(listed) else []
 
 
 def read_parts(source: Any, name: str, parser: RecordParser) -> Iterator[Part]:

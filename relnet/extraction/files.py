@@ -20,7 +20,7 @@ from relnet.answering.predictor import Predictor
 from relnet.archive.archive import Archive
 from relnet.columns import ColumnNames
 from relnet.data.export import PLACE_FIELD, context_of
-from relnet.data.paths import data_path
+from relnet.data.paths import data_paths
 from relnet.data.records import Fault
 from relnet.data.stories import read_stories
 from relnet.errors import InputError, RelnetError
@@ -28,7 +28,7 @@ from relnet.extraction.filling import Column, Filled, Filler, Story, lacks_id
 from relnet.extraction.frames import chunks
 from relnet.extraction.writers import writer_for
 from relnet.runtime.process import follow_parent, tune_torch_if_loaded
-from relnet.runtime.whole_files import replacing
+from relnet.runtime.whole_files import check_new, replacing
 
 _CHUNKS_ALONE = 4  # So few take less time than starting other processes would.
 _WAITING_PER_JOB = 3
@@ -66,10 +66,8 @@ def extract_file(
     if "://" in os.fspath(out):
         raise InputError(f"{out} is not on disk; write the table here, and then copy it")
     write = writer_for(path)
-    if path.exists():  # Someone may have corrected it.
-        raise InputError(f"--out would overwrite {path}; name a new file")
-    places = [data] if isinstance(data, str | os.PathLike) else data
-    paths, parser = [data_path(os.fspath(one)) for one in places], filler.parser()
+    check_new(path)
+    paths, parser = data_paths(data), filler.parser()
     stories = (story for one in paths for story in read_stories(one, parser))
 
     def counted(rows: Iterable[Filled]) -> Iterator[Filled]:

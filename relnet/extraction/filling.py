@@ -50,9 +50,14 @@ class Filler:
         return self.own_name(f"relnet_{name}") if is_taken else name
 
     def parser(self) -> RecordParser:
-        parser = self.predictor.parser(columns=self.input_names, tables=True)
-        parser.columns.record_roles = set()
-        return parser
+        """Every row is a table's, even if it has a column named "question"."""
+        return RecordParser(
+            self.predictor.answerer.tokeniser,
+            labelled=False,
+            columns=self.input_names,
+            fields=self.predictor.fields,
+            record_roles=(),
+        )
 
     def fill(self, stories: Iterable[Story]) -> list[tuple[Example | Fault, Filled]]:
         """Return each row's first example or its fault, with its cells."""

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from relnet.answering.loading import Location
 from relnet.columns import ColumnNames
 from relnet.data.export import to_record
-from relnet.data.paths import data_path
+from relnet.data.paths import data_paths
 from relnet.data.records import RecordParser, is_blank, split_answer
 from relnet.data.writing import write_records
 from relnet.errors import InputError
@@ -33,6 +33,7 @@ from relnet.labelling.prompts import (
     in_stable_order,
 )
 from relnet.labelling.reading import Data, by_story, read_data
+from relnet.runtime.whole_files import check_new
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv")
 _SHOWN_SHARE = 0.5  # Of the labelled stories, and of a prompt's tokens: the most that examples get.
@@ -78,11 +79,10 @@ def label(
     review = path.with_stem(f"{path.stem}-review")
     if not dry_run:
         _check_ready(config, os.fspath(out), review)
-    places = [data] if isinstance(data, str | os.PathLike) else data
-    parser = RecordParser(labelled=False, columns=columns, fields=fields)
-    if fields:  # A table with no labels may have a column of its own named "question".
-        parser.columns.record_roles = {"question", "answer"}
-    read = read_data([data_path(os.fspath(one)) for one in places], parser)
+    # A table with no labels may have a column of its own named "question".
+    roles = "question", "answer"
+    parser = RecordParser(labelled=False, columns=columns, fields=fields, record_roles=roles)
+    read = read_data(data_paths(data), parser)
     prompter, requests = _plan(read, config, parser)
     stories = [[read.examples[at] for at in own] for own in requests]
     prompts = list(map(prompter.messages, stories))
@@ -129,9 +129,8 @@ def _check_ready(config: LabelConfig, out: str, review: Path) -> None:
         raise InputError("give --llm-url and --llm-model, or --dry-run to send nothing")
     if "://" in out or review.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--out must be a file on disk that ends in {', '.join(_SUFFIXES)}")
-    for path in (Path(out), review):
-        if path.exists():  # Someone may have corrected it.
-            raise InputError(f"--out would overwrite {path}; name a new file")
+    check_new(Path(out))
+    check_new(review)
 
 
 def _plan(

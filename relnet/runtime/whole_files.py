@@ -8,6 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from relnet.errors import InputError
+
+
+def check_new(path: Path) -> None:
+    """Refuse an `--out` that exists, since someone may have labelled or corrected it."""
+    if path.exists():
+        raise InputError(f"--out would overwrite {path}; name a new file")
+
 
 def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, can be written to but must not be replaced."""

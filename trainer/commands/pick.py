@@ -15,7 +15,6 @@ from relnet.data.formats import read_records
 from relnet.data.paths import data_path
 from relnet.data.records import gather
 from relnet.data.writing import Record, naming_its_file, write_records
-from relnet.errors import InputError
 from relnet.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
 from trainer.output import log
@@ -46,10 +45,10 @@ def pick(
     from relnet.evaluation.picking import pick_examples
     from relnet.evaluation.wrong_labels import doubtful_examples
     from relnet.runtime.process import tune_process
+    from relnet.runtime.whole_files import check_new
 
     if out is not None:
-        if out.exists():  # Someone may have written labels in it.
-            raise InputError(f"--out would overwrite {out}; name a new file")
+        check_new(out)
         out.parent.mkdir(parents=True, exist_ok=True)
     tune_process()
     predictor = relnet.load(store, task, version)
