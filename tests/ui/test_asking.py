@@ -140,6 +140,9 @@ def test_what_was_typed_outlasts_another_version_another_view_and_a_reload(page,
 
     expect(page.locator("#answer h2")).to_have_text("Who has ORD-5?")
     expect(story_box(page)).to_have_value(example)
+    press(page, "Load an example")
+    press(page, "Bring back my story")
+    expect(page.locator("#answer h2")).to_have_text("Who has ORD-5?")
 
 
 def test_a_large_file_stays_out_of_the_text_box_and_its_unread_parts_open(page, url, tmp_path):
@@ -160,6 +163,7 @@ def test_a_large_file_stays_out_of_the_text_box_and_its_unread_parts_open(page, 
     expect(page.locator("mark")).to_have_text("$4321.25")
     expect(page.locator("mark")).to_be_in_viewport()
     assert len(story_box(page).input_value()) < 10_000
+    assert page.evaluate("document.documentElement.scrollWidth") == 420
     assert page.locator("#answer li").count() < 100
     page.reload()
     expect(page.locator("li:has(mark) > :first-child")).to_have_text("4,322")

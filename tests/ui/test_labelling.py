@@ -53,7 +53,7 @@ def test_thirty_records_take_one_key_each_and_train_reads_them(page, url, tmp_pa
         page.keyboard.press("Enter")
         expect(page.locator("#progress")).to_contain_text(f"{done} of 30 are labelled.")
 
-    expect(page.locator("#progress")).to_contain_text("as a further --data")
+    expect(page.locator("#label")).to_contain_text("as a further --data")
     labels = tmp_path / "relnet-labels/orders.jsonl"
     assert sum(one.questions for one in relnet.check_data(labels).sizes.values()) == 30
     right = [
@@ -130,6 +130,71 @@ def test_a_draft_is_kept_and_a_label_can_be_undone_or_removed(page, url, tmp_pat
     expect(page.locator("#progress")).to_have_text("1 of 30 are labelled.")
 
 
+def held(page, route):
+    """Keep the page's next request to a route waiting. Return a function that lets it go."""
+    waiting = []
+    page.route(f"**/api/{route}", waiting.append, times=1)
+
+    def release():
+        while not waiting:
+            page.wait_for_timeout(10)
+        waiting[0].continue_()
+
+    return release
+
+
+def test_keys_pressed_while_the_server_is_slow_reach_no_other_record(page, url, tmp_path):
+    visit(page, f"{url}#view=label")
+    page.keyboard.type("one\n")
+    showing(page, 2)
+
+    release = held(page, "to_label")
+    page.keyboard.press("PageDown")
+    page.keyboard.type("thr\n")
+    release()
+    showing(page, 3)
+    release = held(page, "save")
+    page.keyboard.type("ee\n")
+    page.keyboard.press("Control+z")
+    release()
+    showing(page, 4)
+
+    labels = [(one["question"], one["answer"]) for one in saved(tmp_path)]
+    assert labels == [(DATA.valid[n].query.question.text, x) for n, x in [(0, "one"), (2, "three")]]
+    for number in (3, 1):
+        page.locator("#label h2").click()
+        page.keyboard.press("Control+z")
+        showing(page, number)
+    assert saved(tmp_path) == []
+
+
+def test_one_tab_cannot_undo_what_another_has_saved_since(page, browser, url, tmp_path):
+    visit(page, f"{url}#view=label")
+    page.keyboard.type("mine\n")
+    showing(page, 2)
+    with browser.new_page() as other:
+        visit(other, f"{url}#view=label&record=1")
+        other.keyboard.type("later\n")
+        showing(other, 2)
+
+    press(page, "Undo")
+
+    expect(page.get_by_role("alert")).to_contain_text("changed elsewhere")
+    assert [one["answer"] for one in saved(tmp_path)] == ["later"]
+
+
+def test_of_several_tasks_one_must_be_chosen_before_labelling(page, folder, tmp_path):
+    options = "--store", support.FORMAT_1_STORE, "--to-label", folder / "picked.jsonl"
+    with running(tmp_path, *options) as url:
+        visit(page, url)
+        press(page, "To label")
+        expect(page.locator("#empty")).to_contain_text("Choose above the task")
+
+        page.locator("#task").select_option("demo-who")
+
+        expect(page.locator("#label")).to_contain_text("Labels go to relnet-labels/demo-who.jsonl")
+
+
 def test_words_selected_in_the_story_become_the_answer(page, url, tmp_path):
     visit(page, url)
     ask(page, "Zanzibar took ORD-1.", "Who has ORD-1?")
@@ -167,6 +232,7 @@ def test_a_tables_fields_are_labelled_together(page, tmp_path):
     ) as url:
         visit(page, f"{url}#view=label")
 
+        expect(page.locator("#label mark")).to_have_text("$592.80")
         page.keyboard.press("Tab")
         expect(page.locator("#label mark")).to_have_text("Chen Osei")
         page.keyboard.press("Backspace")

@@ -10,7 +10,7 @@ from typing import Any, Self
 import filelock
 
 from relnet.data.export import json_lines, to_record
-from relnet.data.records import RecordParser, check_context
+from relnet.data.records import RecordParser, check_context, is_blank
 from relnet.data.rows import Cells, read_label
 from relnet.data.writing import (
     LONG_STORY,
@@ -43,7 +43,7 @@ def relabelled(example: Example, cells: Sequence[str], parser: RecordParser) -> 
     """Return it with the answers that a person typed, and so with no word of a model's."""
     answer, *others = dict.fromkeys(parser.answer(read_label(x, Cells.TEXT, "")) for x in cells)
     stale = LABELLED_BY, *REVIEW_FIELDS
-    fields = {name: value for name, value in example.fields.items() if name not in stale}
+    fields = {k: one for k, one in example.fields.items() if k not in stale and not is_blank(one)}
     return dataclasses.replace(example, answer=answer, alternatives=tuple(others), fields=fields)
 
 

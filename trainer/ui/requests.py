@@ -59,6 +59,7 @@ class Place(msgspec.Struct, kw_only=True):
 
 class Change(Place, kw_only=True):
     answers: list[str]  # As cells: the answer, and others that count. Empty, it removes the label.
+    replaces: list[str] | None = None  # The saved label that the page knows of, likewise.
 
 
 class Save(OfRecords, kw_only=True):

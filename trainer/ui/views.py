@@ -64,18 +64,18 @@ def answer_view(predictor: Predictor, query: Query) -> Json:
     evidence = (one for one in prediction.evidence or () if one.weight >= _LEAST_WEIGHT)
     by_text = {(one.index, one.sentence): one.weight for one in evidence}
     read = sorted({_find(story, _extent(excerpt.query.story, at)) for at in excerpt.indices})
-    weights = {at: by_text.get((story.place(at), story[at].text)) for at in read}
-    marks = {at: list(_copied(story, at, prediction.spans)) for at in read}
+    shown = range(len(story)) if len(story) <= _SHOWN_WHOLE else read
+    weights = {at: by_text.get((story.place(at), story[at].text)) for at in shown}
+    marks = {at: list(_copied(story, at, prediction.spans)) for at in shown}
     for at, mark in _named(story, weights, prediction, query.tokeniser):
         marks[at].append(mark)
     lines = list[Json]()
-    for before, at in pairwise([-1, *read, len(story)]):
-        if len(story) <= _SHOWN_WHOLE:
-            lines += (line_view(story, one) for one in range(before + 1, at))
-        elif unread := at - before - 1:
+    for before, at in pairwise([-1, *shown, len(story)]):
+        if unread := at - before - 1:
             lines.append({"unread": unread, "start": before + 1})
         if at < len(story):
-            lines.append(line_view(story, at, marks[at]) | {"weight": weights[at], "is_read": True})
+            own = {"weight": weights[at], "is_read": at in read}
+            lines.append(line_view(story, at, marks[at]) | own)
     return {
         "reply": prediction.reply(),
         "cell": as_cell(prediction.items),
@@ -129,8 +129,9 @@ def _copied(story: Story, at: int, spans: Sequence[Span]) -> Iterator[tuple[int,
 def _named(
     story: Story, weights: Mapping[int, float | None], given: Prediction, tokeniser: Tokeniser
 ) -> Iterator[tuple[int, tuple[int, int]]]:
-    """A class has no span, so find its words in the weightiest sentence that has them."""
-    if given.spans or given.method == "rule":  # A count that the story spells is only chance.
+    """A class or a sum has no span, so find its words in the weightiest sentence that has them."""
+    if given.spans or (given.matches is not None and (given.matches != 1 or given.answer == "1")):
+        # A rule's figure is in the story only by chance, unless it is that of one entry.
         return
     ranked = sorted(weights, key=lambda at: (weights[at] or 0, at), reverse=True)
     for words in (tokeniser.tokenise(item).words for item in given.items):

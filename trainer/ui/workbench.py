@@ -59,9 +59,10 @@ class Workbench:
         for record in store.records():
             if record.task not in tasks:
                 current = (pointer := store.pointer(record.task)) and pointer.version
-                tasks[record.task] = {"current": current, "versions": [], "accuracies": {}}
+                tasks[record.task] = {"current": current, "versions": [], "validation": {}}
             tasks[record.task]["versions"].insert(0, record.version)
-            tasks[record.task]["accuracies"][record.version] = record.metrics["valid_accuracy"]
+            scored = {"accuracy": record.metrics["valid_accuracy"], "data": record.valid_data}
+            tasks[record.task]["validation"][record.version] = scored
         return {
             "store": store.location,
             "tasks": [{"name": name, **own} for name, own in tasks.items()],
@@ -135,6 +136,10 @@ class Workbench:
         models, labels = self._in_order(asked, asked.against), self._labels(asked, asked.source)
         parser, changes = models[-1].parser(), asked.changes
         pairs = [(change, self._record(asked, models[-1], change)) for change in changes]
+        saved = labels.read()
+        for change, example in pairs:
+            if change.replaces not in (None, list(map(as_cell, saved.get(key_of(example), [])))):
+                raise InputError("its label has been changed elsewhere; reload the page to see it")
         new = {key_of(x): relabelled(x, c.answers, parser) if c.answers else None for c, x in pairs}
         count, saved = labels.save(new), labels.read()
         records = [self._view(asked.source, models, c.index, x, saved) for c, x in pairs]

@@ -9,11 +9,13 @@ const LONG = 100_000; // Characters. The server keeps a longer story, and the bo
 const [story, question] = [byId("story"), byId("question")];
 // `example` is the task and number of the example in the boxes, until they are changed.
 const typed = remembered("typed", { context: "", upload: "", question: "", example: null });
+const replaced = remembered("replaced", null); // What was typed before an example took its place.
 
 function showTyped() {
   const { context, upload, name, lines } = typed.value;
   [story.value, story.readOnly, question.value] = [context, Boolean(upload), typed.value.question];
   byId("upload").hidden = !upload;
+  byId("restore").hidden = !replaced.value;
   if (upload) byId("upload-name").textContent = `${name ?? "The story"} has ${count(lines)} lines. Only its start is shown.`;
 }
 
@@ -39,8 +41,14 @@ function useWording(wording) {
   edited({ question: wording });
   question.value = wording;
   question.focus();
-  const blank = /<\w+>/.exec(wording);
-  if (blank) question.setSelectionRange(blank.index, blank.index + blank[0].length);
+  selectBlank(0);
+}
+
+// Returns whether the question has a blank such as <id> from there on.
+function selectBlank(from) {
+  const blank = /<\w+>/.exec(question.value.slice(from));
+  if (blank) question.setSelectionRange(from + blank.index, from + blank.index + blank[0].length);
+  return Boolean(blank);
 }
 
 function showKnown({ wordings, rules }) {
@@ -58,6 +66,7 @@ async function loadExample(model, number) {
   const before = typed.value;
   const found = await call("example", { ...model, number });
   if (typed.value !== before || !(found.question || before.example)) return false;
+  if (!before.example && before.context) replaced.set(before);
   edited({ ...found, name: null, example: { task: model.task, number } });
   showTyped();
   return Boolean(found.question);
@@ -87,6 +96,9 @@ export function setUpAsk(update) {
   showTyped();
   story.oninput = () => edited({ context: story.value });
   question.oninput = () => edited({ question: question.value });
+  question.onkeydown = (event) => {
+    if (event.key === "Tab" && !event.shiftKey && selectBlank(question.selectionEnd)) event.preventDefault();
+  };
   story.onpaste = (event) => {
     const pasted = event.clipboardData.getData("text");
     const before = story.readOnly ? ["", ""] : [story.value.slice(0, story.selectionStart), story.value.slice(story.selectionEnd)];
@@ -103,6 +115,12 @@ export function setUpAsk(update) {
     update({}, "answer");
   };
   byId("example").onclick = () => update({}, "example");
+  byId("restore").onclick = () => {
+    edited(replaced.value);
+    replaced.set(null);
+    showTyped();
+    update({}, "answer");
+  };
   byId("forget").onclick = () => {
     edited({ context: "", upload: "" });
     showTyped();

@@ -35,14 +35,17 @@ function notesOn(record, source) {
 function question(record, target, isAlone) {
   const first = [record.saved_cells, record.label, [record.answers.at(-1).cell]].find((cells) => cells.length);
   const draft = drafts.value[draftName(target, record)];
-  const unsaved = element("p", { className: "note", hidden: !draft }, "Typed, and not saved yet.");
+  const isFirst = (cells) => JSON.stringify(cells) === JSON.stringify(first);
+  const unsaved = element("p", { className: "note", hidden: isFirst(draft ?? first) }, "Typed, and not saved yet.");
+  let isTouched = false;
   const inputs = (draft ?? first).map((value, at) => {
     const ariaLabel = at ? "Also right" : isAlone ? "Right answer" : record.field;
     return element("input", { value, ariaLabel, dir: "auto", autocomplete: "off", required: isAlone && !at });
   });
   const typed = () => inputs.map((input) => input.value);
   const keep = () => {
-    unsaved.hidden = JSON.stringify(typed()) === JSON.stringify(first);
+    unsaved.hidden = isFirst(typed());
+    isTouched = !unsaved.hidden;
     setDraft(target, record, unsaved.hidden ? undefined : typed());
   };
   const lines = inputs.map((input, at) =>
@@ -53,17 +56,18 @@ function question(record, target, isAlone) {
   const part = element("div", { className: isDoubted ? "question doubted" : "question", oninput: keep }, ...lines, isDoubted && note("The model is not sure."), ...notesOn(record, target.source), unsaved);
   // As in a table, an empty cell means that the story has no answer.
   const cells = () => typed().flatMap((text, at) => (text.trim() ? [text] : at ? [] : [NONE]));
-  return { record, inputs, part, keep, cells, isTouched: () => !unsaved.hidden };
+  return { record, inputs, part, keep, cells, isTouched: () => isTouched };
 }
 
 // `target` names the model and the records' source. `onSaved` gets the reply and the changes.
-// `titles` name the versions, where a record has two answers.
+// `titles` name the versions, where a record has two answers. The card is busy while it saves.
 export function recordCard(records, { target, classes, titles = [], status = [], onSaved }) {
   const isAlone = records.length === 1;
   const questions = records.map((record) => question(record, target, isAlone));
   const heading = element("h2", { dir: "auto" });
   const panels = element("div", { className: "columns" });
   const message = element("div", { role: "status" }, ...status);
+  const choices = element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one))));
   let [active, input, isSaving] = [null, null, false];
 
   function show(own, field = own.inputs[0]) {
@@ -72,6 +76,8 @@ export function recordCard(records, { target, classes, titles = [], status = [],
     active = own;
     const { index, key, answers } = own.record;
     const fetcher = (version) => async (start, end) => (await call("unread", { ...target, version, place: { index, key }, start, end })).lines;
+    const { reply, cell } = answers.at(-1);
+    choices.hidden = !classes.length || (reply.method === "rule" && !classes.includes(cell));
     heading.textContent = own.record.question;
     panels.replaceChildren(...answers.map((one, at) => answerPanel(one, fetcher(one.reply.version), titles[at])));
   }
@@ -84,12 +90,16 @@ export function recordCard(records, { target, classes, titles = [], status = [],
 
   async function save(answersOf) {
     if (isSaving) return;
-    const changes = questions.map((own) => ({ index: own.record.index, key: own.record.key, answers: answersOf(own) }));
+    const changes = questions.map((own) => {
+      const { index, key, saved_cells: replaces } = own.record;
+      return { index, key, replaces, answers: answersOf(own) };
+    });
     const lock = (isLocked) => {
-      isSaving = isLocked;
+      [isSaving, card.ariaBusy] = [isLocked, `${isLocked}`];
       for (const field of card.querySelectorAll("input")) field.readOnly = isLocked;
     };
     lock(true);
+    message.replaceChildren(note("Saving…"));
     try {
       const reply = await call("save", { ...target, changes });
       for (const record of records) setDraft(target, record, undefined);
@@ -111,16 +121,17 @@ export function recordCard(records, { target, classes, titles = [], status = [],
 
   function takeSelection() {
     const selection = getSelection();
+    const story = selection.anchorNode?.parentElement?.closest(".story");
+    if (isSaving || !panels.contains(story ?? null) || !story.contains(selection.focusNode)) return;
     const text = selection.toString().replace(/\s+/g, " ").trim();
-    const isInStory = [selection.anchorNode, selection.focusNode].every((node) => panels.contains(node) && node.parentElement.closest(".story"));
-    if (text && isInStory && !isSaving) put(LOOKS_LIKE_A_LIST.test(text) ? JSON.stringify([text]) : text);
+    if (text) put(LOOKS_LIKE_A_LIST.test(text) ? JSON.stringify([text]) : text);
   }
 
   for (const own of questions) own.part.addEventListener("focusin", (event) => show(own, event.target));
   const form = element(
     "form", { onsubmit, onkeydown },
     ...questions.map((own) => own.part),
-    classes.length > 0 && element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one)))),
+    choices,
     element(
       "div", { className: "row" },
       element("button", { className: "primary" }, isAlone ? "Save label" : "Save row"),
@@ -130,7 +141,9 @@ export function recordCard(records, { target, classes, titles = [], status = [],
     ),
     message,
   );
-  const card = element("article", { onmouseup: takeSelection }, heading, element("div", { className: "card" }, form, panels));
+  const card = element("article", {}, heading, element("div", { className: "card" }, form, panels));
+  panels.onmousedown = () => addEventListener("mouseup", takeSelection, { once: true }); // The drag may end anywhere.
+  card.activeInput = () => input;
   card.isTouched = () => questions.some((own) => own.isTouched());
   show(questions[0]);
   return card;

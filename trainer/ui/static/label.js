@@ -7,6 +7,10 @@ import { call, knowledge } from "./server.js";
 
 const done = []; // What each save replaced, the latest last.
 let [card, status, isUndoing] = [null, [], false];
+let typedAhead = ""; // While the next record was on its way.
+
+const isWriting = () => isUndoing || card?.ariaBusy === "true";
+const isBusy = () => isWriting() || document.body.ariaBusy === "true";
 
 export async function label({ model, models, isStale, update }, wish) {
   if (!models.has_to_label) return "To label the records that relnet pick chose, start relnet ui with --to-label FILE.";
@@ -19,50 +23,79 @@ export async function label({ model, models, isStale, update }, wish) {
   const number = (state.record = reply.start + 1);
   const target = { ...model, source: "to_label" };
 
-  async function onSaved(saved, changes) {
-    done.push({ target, number, records, changes });
-    const isRemoved = !changes[0].answers.length;
+  async function onSaved(saved) {
+    done.push({ target, number, before: records, after: saved.records });
+    const isRemoved = !saved.records[0].saved_cells.length;
     const answers = saved.records.flatMap((one, at) => [at > 0 && " · ", isolated(one.saved_cells[0])]);
     status = isRemoved ? [`Removed the label of ${count(number)}.`] : [`Saved ${count(number)}: `, ...answers];
-    if (state.view === "label" && !isStale()) await update({}, isRemoved ? "stay" : "next");
+    if (state.view === "label") await update({}, isRemoved || isStale() ? "stay" : "next");
   }
 
-  const left = reply.done < total ? "" : ` Give ${file} to relnet train as a further --data.`;
-  byId("progress").textContent = `${count(reply.done)} of ${count(total)} are labelled.${left}`;
+  byId("progress").textContent = `${count(reply.done)} of ${count(total)} are labelled.`;
+  byId("labels-file").textContent = reply.done < total ? `Labels go to ${file}.` : `Give ${file} to relnet train as a further --data.`;
   byId("number").textContent = `Showing ${count(number)}`;
   byId("last-saved").replaceChildren(note(...status));
   status = [];
   [byId("previous").disabled, byId("next").disabled, byId("undo").disabled] = [number === 1, number === total, !done.length];
   card = recordCard(records, { target, classes, onSaved });
   byId("unlabelled").replaceChildren(card);
-  return () => card.querySelector("input").select();
+  return focusAnswer;
+}
+
+function focusAnswer() {
+  const input = card.activeInput();
+  input.focus({ preventScroll: true });
+  input.select();
+  if (typedAhead) {
+    input.value = typedAhead;
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  typedAhead = "";
+  requestAnimationFrame(() => card.scrollIntoView({ block: card.offsetHeight > innerHeight ? "start" : "nearest" }));
 }
 
 async function undo(update) {
-  if (isUndoing || !done.length) return;
-  const { target, number, records, changes } = done.at(-1);
+  if (isBusy() || !done.length) return;
+  const { target, number, before, after } = done.at(-1);
+  const changes = before.map(({ index, key, saved_cells: answers }, at) => ({ index, key, answers, replaces: after[at].saved_cells }));
   isUndoing = true;
   try {
-    await call("save", { ...target, changes: records.map(({ index, key, saved_cells: answers }) => ({ index, key, answers })) });
+    await call("save", { ...target, changes });
     done.pop();
-    records.forEach((record, at) => changes[at].answers.length && setDraft(target, record, changes[at].answers));
+    for (const record of after) if (record.saved_cells.length) setDraft(target, record, record.saved_cells);
     status = [`Undid the last change to ${count(number)}.`];
     await update({ task: target.task, record: number }, "stay");
   } catch (error) {
+    if (error.isRefused) done.pop(); // Trying again would not help.
     say("error", `Not undone: ${error.message}`);
   }
   isUndoing = false;
+}
+
+// The keys work wherever the focus is. None acts on a record that is being saved or replaced.
+function onKey(event) {
+  const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey;
+  const isText = isPlain && event.key.length === 1;
+  const control = { PageUp: "previous", PageDown: "next" }[event.key];
+  if (byId("label").hidden || !card?.isConnected || event.target.closest("header")) return;
+  if (control) {
+    event.preventDefault();
+    if (!isWriting()) byId(control).click();
+  } else if (event.key === "z" && (event.ctrlKey || event.metaKey) && !card.isTouched()) {
+    event.preventDefault();
+    if (!event.repeat) byId("undo").click();
+  } else if (isBusy() && (isText || event.key === "Enter")) {
+    event.preventDefault();
+    if (isText) typedAhead += event.key;
+  } else {
+    typedAhead = "";
+    if (!event.target.closest("input, button") && (event.key === "Enter" || (isText && event.key !== " "))) focusAnswer();
+  }
 }
 
 export function setUpLabel(update) {
   byId("previous").onclick = () => update({ record: Math.max(state.record - 1, 1) });
   byId("next").onclick = () => update({ record: state.record + 1 });
   byId("undo").onclick = () => undo(update);
-  byId("label").onkeydown = (event) => {
-    const control = { PageUp: "previous", PageDown: "next" }[event.key];
-    const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey) && !card?.isTouched();
-    if (event.target.closest(".story") || !(control || isUndo)) return;
-    event.preventDefault();
-    if (!event.repeat || control) byId(control ?? "undo").click();
-  };
+  addEventListener("keydown", onKey);
 }

@@ -15,21 +15,25 @@ let models;
 let latest = 0; // Of the updates begun. An older one's reply is dropped.
 
 const currentOf = (task) => task.current ?? task.versions[0];
-const chosenTask = () => models.tasks.find((one) => one.name === state.task);
+const chosenTask = () => models.tasks.find((one) => one.name === byId("task").value);
 
 // Returns the task and version to show, once the state has lost whatever the store lacks.
 function showControls() {
-  if (!models.tasks.length) return null;
-  state.task ||= models.tasks[0].name;
-  fill("task", models.tasks.map((one) => [one.name, one.name]), state.task);
+  const mustChoose = state.view === "label" && models.has_to_label && models.tasks.length > 1; // Labels are kept by task.
+  fill("task", models.tasks.map((one) => [one.name, one.name]), state.task || (mustChoose ? "" : models.tasks[0]?.name));
   const task = chosenTask();
+  byId("version").disabled = !task;
   if (!task) return null;
   if (state.version && !task.versions.includes(state.version)) {
     say("notice", `${task.name} has no version ${state.version}, so this is the current one.`);
     state.version = "";
   }
   const version = state.version || currentOf(task);
-  const name = (one) => `${one}, ${percent(task.accuracies[one])} on validation${one === task.current ? " (current)" : ""}`;
+  const name = (one) => {
+    const { accuracy, data } = task.validation[one];
+    const questions = data === task.validation[currentOf(task)]?.data ? "validation" : "other validation data";
+    return `${one}${one === task.current ? " (current)" : ""}: ${percent(accuracy)} on ${questions}`;
+  };
   const others = task.versions.filter((one) => one !== version);
   if (!others.includes(state.against)) state.against = "";
   const shows = [...byId("show").options];
@@ -48,10 +52,10 @@ function showSection(name) {
   }
 }
 
-const lackOfModel = () =>
-  models.tasks.length
-    ? `${models.store} has no task called ${state.task}. Choose one above.`
-    : `There is no model in ${models.store}. Run relnet train or relnet demo, or give another --store.`;
+function lackOfModel() {
+  if (!models.tasks.length) return `There is no model in ${models.store}. Run relnet train or relnet demo, or give another --store.`;
+  return state.task ? `${models.store} has no task called ${state.task}. Choose one above.` : "Choose above the task that these records are for.";
+}
 
 // A `wish` is passed on to the view. Without one, a change is a step that Back undoes.
 async function update(changes = {}, wish = null) {
@@ -73,7 +77,7 @@ async function update(changes = {}, wish = null) {
     if (typeof result === "string") {
       showSection(null);
       say("empty", result);
-    } else if (result && !["task", "version"].includes(focused)) result();
+    } else if (result) result();
     else if (focused && document.activeElement === document.body) byId(focused)?.focus();
     writeAddress();
   } catch (error) {
@@ -87,7 +91,10 @@ async function update(changes = {}, wish = null) {
 
 for (const button of document.querySelectorAll("nav button")) button.onclick = () => update({ view: button.dataset.view });
 byId("task").onchange = ({ target }) => update({ ...FRESH, task: target.value });
-byId("version").onchange = ({ target }) => update({ version: target.value === currentOf(chosenTask()) ? "" : target.value, start: 0 });
+byId("version").onchange = ({ target }) => {
+  const task = chosenTask();
+  update({ task: task.name, version: target.value === currentOf(task) ? "" : target.value, start: 0 });
+};
 for (const setUp of [setUpAsk, setUpReview, setUpLabel]) setUp(update);
 onpopstate = () => {
   readAddress();

@@ -6,7 +6,7 @@ export async function call(route, body = {}) {
     throw new Error("relnet ui does not answer. Is it still running?");
   });
   const reply = await response.json().catch(() => ({ message: `The server said ${response.status}.` }));
-  if (!response.ok) throw new Error(reply.message);
+  if (!response.ok) throw Object.assign(new Error(reply.message), { isRefused: response.status === 400 });
   return reply;
 }
 
