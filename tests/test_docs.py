@@ -70,6 +70,23 @@ def test_the_relation_layer_beats_an_mlp_of_its_size():
     assert accuracy > max(0.9, mlp_accuracy + 0.2)
 
 
+def test_the_readmes_job_gives_the_answer_that_it_shows(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    readme, path = ROOT / "README.md", f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    command = ["bash", "-ec", blocks(readme, "sh")[1]]
+
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+
+    answer, rule = blocks(readme, "text")[0].splitlines()
+    assert answer in done.stdout.splitlines()
+    assert rule in done.stderr
+    assert (tmp_path / "data/logins/train.csv").read_text().startswith(blocks(readme, "csv")[0])
+    log = (tmp_path / "data/logins/today.log").read_text()
+    assert len(re.findall(r"Failed .* 192\.0\.2\.7 ", log)) == int(answer.split()[0])
+
+
 def run_tutorial(steps, tmp_path):
     """Run the commands of some of its numbered steps, and return what they print."""
     for folder in ("examples", "benchmarks"):
