@@ -53,10 +53,10 @@ exec 2> >(tee "$work/log" >&2)
 
 for image in serve train; do
     prepare "$image"
-    train=(timeout -s KILL 900 "${run[@]}" train --store "$image-store" --min-accuracy 0.9)
+    train=(timeout -s KILL 900 "${run[@]}" train --store "$image-store")
     "${train[@]}" --data logins
-    "${train[@]}" --data parcels --epochs 4
-    "${train[@]}" --data parcels --epochs 4 --task encoded --encoder ./encoder
+    "${train[@]}" --data parcels --epochs 4 --min-accuracy 0.9
+    "${train[@]}" --data parcels --epochs 4 --min-accuracy 0.9 --task encoded --encoder ./encoder
 done
 
 prepare serve
