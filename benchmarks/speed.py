@@ -156,11 +156,12 @@ def main(
     rounds: Annotated[int, typer.Option(min=1)] = 5,
     duration: Annotated[int, typer.Option(min=1, help="Seconds of each load in a round.")] = 2,
     reuse: Annotated[bool, typer.Option(help="Keep the models and times in --out.")] = False,
+    alone: Annotated[bool, typer.Option(help="Leave out the first release.")] = False,
 ) -> None:
     check_installed()
     tune_process(threads=1)
-    print(f"## Beside the first release\n\n{machine()}\n", flush=True)
-    releases = [first_release(out), today(out)]
+    print(f"## Speed\n\n{machine()}\n", flush=True)
+    releases = [today(out)] if alone else [first_release(out), today(out)]
     runs = [trained(release, data, reuse=reuse) for release in releases]
     both: list[Figures] = [
         defaultdict(list, {TRAIN: [run.seconds], ERROR: [100 * run.error]}) for run in runs
@@ -174,13 +175,13 @@ def main(
 
     names = (TRAIN, ERROR, ASK, COLD, EXPLAIN, MIXED, FIRST, ARRAYS, LATENCY, LOCAL, MEMORY, READY)
     rows = ([name, *(_median(figures, name) for figures in both)] for name in names)
-    print(table(["", FIRST_RELEASE, "Today"], rows, "---"), end="\n\n")
+    print(table(["", *[FIRST_RELEASE, "Today"][-len(releases) :]], rows, "---"), end="\n\n")
     header = ["Task", *(str(row["task"]).removeprefix("qa") for row in runs[-1].rows)]
     print(table(header, [["Seconds", *(f"{row['seconds']:.0f}" for row in runs[-1].rows)]]))
     models = {task: relnet.load(releases[-1].store, task) for task in dict(tests)}
     asked = [(models[task], models[task].answerer.select(one.query)) for task, one in tests]
     print(f"\n{describe_limit(asked, statistics.median(both[-1][ASK]) / 1e3)}\n")
-    conclude([*targets(*both), *runs[-1].accuracy_targets()])
+    conclude([*([] if alone else targets(*both)), *runs[-1].accuracy_targets()])
 
 
 if __name__ == "__main__":
