@@ -43,7 +43,7 @@ SERVING = {
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        name = item.path.stem.removeprefix("test_")
+        name = "ui" if item.path.parent.name == "ui" else item.path.stem.removeprefix("test_")
         serves = name in SERVING or item.path.parent.name == "deploy"
         item.add_marker(pytest.mark.xdist_group("servers" if serves else name))
 

@@ -22,8 +22,6 @@ from tests.ui.driving import (
     visit,
 )
 
-pytestmark = pytest.mark.xdist_group("ui")
-
 TICKET = """[2026-12-27 12:06] Rosa Lopez raised INC-28987 (cert expiring)
 
 [2026-12-27 12:12] Kofi Lopez picked up INC-28987. Thanks, all.

@@ -6,7 +6,6 @@ import shutil
 from urllib.parse import urlsplit
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 import relnet
@@ -24,8 +23,6 @@ from tests.ui.driving import (
     started,
     visit,
 )
-
-pytestmark = pytest.mark.xdist_group("ui")
 
 INVOICE = """Invoice INV-8597 from Eastgate Tools.
 Covers order PO-45013.

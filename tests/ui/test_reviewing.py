@@ -21,8 +21,6 @@ from tests.ui.driving import (
     visit,
 )
 
-pytestmark = pytest.mark.xdist_group("ui")
-
 
 def test_mistakes_are_grouped_filtered_and_compared(page, url):
     visit(page, f"{url}#view=review")
