@@ -12,6 +12,7 @@ import relnet
 from benchmarks import made_up_logs
 from relnet.models.rules import columns, index
 from relnet.models.rules.answerer import MAX_EVIDENCE
+from relnet.models.rules.lexer import Lexer
 from relnet.text import lines, query
 from tests.support import RULES_STORE
 
@@ -152,3 +153,15 @@ def test_a_tally_counts_each_key_in_order(keys):
         keys.index(k): n for k, n in Counter(keys).items()
     }
     assert list(firsts) == sorted(firsts)
+
+
+def test_a_quote_from_a_long_entry_reads_only_its_own_sentence(model, monkeypatch):
+    notes = "  Bo came in.\n" * 500
+    story = model.parser().query(f"{LINES[0]}\n{LINES[1]}\n{notes}  Cy took the key.", "any").story
+    own, read, tokens = index.Index(model.answerer.book, story), [], Lexer.tokens
+    before = len(own.lexer.tokens(LINES[1])) + 500 * 3
+    monkeypatch.setattr(own, "_tokens", lambda text: read.append(text) or tokens(own.lexer, text))
+
+    quote = own.quote(1, before + 2, 2)
+
+    assert (quote.text, quote.sentence, read) == ("the key", len(story) - 1, ["Cy took the key."])

@@ -3,6 +3,7 @@
 The story is read a block of entries at a time, and only the columns that rules use are kept.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class _Block(NamedTuple):
     first: int  # Entry.
     words: np.ndarray  # Empty, unless a rule looks for the question's words anywhere in an entry.
     firsts: np.ndarray  # Each entry's first word, and then their number.
+    sentence_firsts: np.ndarray  # Each sentence's first word.
 
 
 class Index:
@@ -60,7 +62,7 @@ class Index:
                 columns[key].extend(column._replace(entries=column.entries + first))
             needs_words = any(c.field is None for rule in needed for c in rule.conditions)
             words = table.words if needs_words else np.zeros(0, table.words.dtype)
-            self._blocks.append(_Block(first, words, table.firsts))
+            self._blocks.append(_Block(first, words, table.firsts, table.sentence_firsts()))
         self._forms = {form: np.concatenate(masks) for form, masks in forms.items()}
         self._columns = {key: growing.finished() for key, growing in columns.items()}
 
@@ -82,7 +84,7 @@ class Index:
 
     def having(self, words: Sequence[str], entries: range) -> np.ndarray:
         found, run = [np.zeros(0, np.intp)], hashes(words)
-        for first, own, firsts in self._blocks:
+        for first, own, firsts, _ in self._blocks:
             at = runs(own, run)
             entry = firsts.searchsorted(at, "right") - 1
             found.append(first + entry[at + len(run) <= firsts[entry + 1]])
@@ -90,24 +92,26 @@ class Index:
         return every[(every >= entries.start) & (every < entries.stop)]
 
     def quote(self, entry: int, token: int, width: int) -> Quote:
-        for sentence in self.sentences(entry):
-            text = self._story[sentence].text
-            tokens = self._tokens(text)
-            if token < len(tokens):
-                start, end = tokens[token].start, tokens[token + width - 1].end
-                return Quote(text[start:end], sentence, start, end, self._story.place(sentence))
-            token -= len(tokens)
-        raise IndexError(f"entry {entry} has too few tokens")
+        """Only its own sentence is read again, since one entry may be a whole book."""
+        block = self._blocks[bisect_right(self._blocks, entry, key=lambda one: one.first) - 1]
+        word = np.int32(block.firsts[entry - block.first] + token)
+        at = int(block.sentence_firsts.searchsorted(word, "right")) - 1
+        sentence, token = int(self.starts[block.first]) + at, int(word - block.sentence_firsts[at])
+        tokens = self._tokens(text := self._story[sentence].text)
+        start, end = tokens[token].start, tokens[token + width - 1].end
+        return Quote(text[start:end], sentence, start, end, self._story.place(sentence))
 
     def sentences(self, entry: int) -> range:
         return range(self.starts[entry], self.starts[entry + 1])
 
     def _settled(self) -> tuple[list[_Block], int]:
         """Return the blocks that stay as the story grows, and their entries. The last may grow."""
-        *whole, (first, words, firsts) = self._blocks
+        *whole, last = self._blocks
+        first, words, firsts, _ = last
         if len(firsts) <= _SMALL_BLOCK:
             return whole, first
-        return [*whole, _Block(first, words[: firsts[-2]], firsts[:-1])], len(self.entries) - 1
+        settled = last._replace(words=words[: firsts[-2]], firsts=firsts[:-1])
+        return [*whole, settled], len(self.entries) - 1
 
     def _table(self, first: int, last: int) -> Table:
         start, end = self.starts[first], self.starts[last]

@@ -58,6 +58,11 @@ class Table:
     def __len__(self) -> int:
         return len(self._starts) - 1
 
+    def sentence_firsts(self) -> np.ndarray:
+        """Return each sentence's first token."""
+        numbers = np.arange(len(self._sentences), dtype=np.int32)
+        return self._sentence.searchsorted(numbers).astype(np.int32)
+
     def find(self, pattern: Pattern) -> np.ndarray:
         """Return the tokens that pass every test."""
         if not pattern:
