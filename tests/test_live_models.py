@@ -158,6 +158,7 @@ def test_only_remove_takes_a_task_away(live):
     assert "gone" not in server.versions()
 
 
+@pytest.mark.slow
 def test_a_new_server_falls_back_on_the_last_version_that_loads(bucket, tmp_path):
     store = open_store(bucket)
     publish(store, "qa2")

@@ -52,7 +52,7 @@ def test_the_page_marks_an_answer_in_a_line_that_had_markup(incidents):
         "Current owner of INC-7?",
     )
 
-    (line,) = answer_view(incidents, incidents.answerer.select(query))["lines"]
+    (line,) = answer_view(incidents, query)["lines"]
 
     assert line["parts"] == ["[2026-05-09 09:55] INC-7 assigned to ", "Tom Silva", "!"]
 

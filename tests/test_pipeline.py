@@ -38,6 +38,7 @@ def run(folder, **options):
     return json_lines(command("train", *arguments, "--tolerance", 1, **options))[0]
 
 
+@pytest.mark.slow
 def test_python_does_not_repeat_the_commands_run_unless_it_is_forced(folder):
     version, store = run(folder)["version"], folder.parent / "store"
 

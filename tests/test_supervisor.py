@@ -101,6 +101,7 @@ def test_workers_default_to_what_cores_and_memory_allow(monkeypatch, cores, gibi
     assert config.default_workers() == workers
 
 
+@pytest.mark.slow
 def test_workers_batch_size_and_delay_are_as_asked(tmp_path):
     options = ["--workers", 2, "--batch-size", 4, "--batch-delay-ms", 200]
     with Server(FORMAT_1_STORE, tmp_path / "log", *options) as server:
@@ -218,6 +219,7 @@ def test_cuda_without_a_gpu_fails_the_start():
     assert "or use --device cpu" in failed_start(FORMAT_1_STORE, "--device=cuda", status=2, env=env)
 
 
+@pytest.mark.slow
 def test_a_gpu_named_by_its_uuid_reaches_cuda_and_not_java(tmp_path):
     spy = f"""
 import os, torch

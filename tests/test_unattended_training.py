@@ -29,6 +29,7 @@ def outcomes(done):
     return [(row["task"], row["promoted"], row["skipped"]) for row in json_lines(done)]
 
 
+@pytest.mark.slow
 def test_a_refusal_exits_3_every_time_and_does_not_stop_the_other_tasks(train, bucket):
     store = open_store(bucket)
     good = publish(store, "qa1")

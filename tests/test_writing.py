@@ -63,9 +63,9 @@ def test_the_pages_labels_keep_one_copy_of_a_storys_file(tmp_path):
     (tmp_path / "day.log").write_text(STORY)
     records = [{"context_file": "day.log", "question": q, "answer": "x"} for q in QUESTIONS[:2]]
     (path := tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, records)))
-    labels, examples = Labels(tmp_path / "labels", "where"), read(path)
+    labels, examples = Labels.for_training(tmp_path / "labels", "where"), read(path)
 
-    assert [labels.save(example) for example in examples * 2] == [1, 2, 2, 2]
+    assert [labels.save({key_of(one): one}) for one in examples * 2] == [1, 2, 2, 2]
 
     assert set(labels.read()) == set(map(key_of, examples))
     assert read(labels.path) == examples
