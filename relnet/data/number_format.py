@@ -5,6 +5,7 @@ The libraries that read workbooks give the code, but do not apply it.
 """
 
 import datetime
+import functools
 import locale
 import re
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -38,6 +39,7 @@ class Unformatted(Numeral):
     __slots__ = ()
 
 
+@functools.lru_cache(2**8)  # It is asked of every cell, and a workbook has few codes.
 def is_duration(code: str | None) -> bool:
     return any(map(_ELAPSED.fullmatch, _TOKEN.findall(code or "")))
 

@@ -24,9 +24,10 @@ def overview(asked: Review, cards: Sequence[Scorecard]) -> tuple[Json, list[int]
     except InputError:
         by, names = [], after.group_names()
     group = asked.group if asked.group in names else None
-    summary: Json = {"accuracy": after.accuracy, "questions": after.questions}
-    groups: Sequence[Any] = after.groups(*by)
-    if len(cards) > 1:
+    if len(cards) == 1:
+        summary: Json = {"accuracy": after.accuracy, "questions": after.questions}
+        groups: Sequence[Any] = after.groups(*by)
+    else:
         comparison = Comparison(before, after)
         summary, groups = dataclasses.asdict(comparison.overall), comparison.groups(*by)
     rows = enumerate(zip(before.outcomes, after.outcomes, names, strict=True))

@@ -50,10 +50,10 @@ def all_levels() -> list[str]:
 @functools.cache
 def levels() -> list[str]:
     """Return the kinds of processor whose code this one can run, the fastest first."""
-    oldest, *newer = all_levels()
-    has = functools.cache(_llvm().get_host_cpu_features)
-    usable = takewhile(lambda name: all(map(has().get, _LEVELS[name].split())), newer)
-    return [oldest, *usable][::-1]
+    if len(every := all_levels()) == 1:
+        return every
+    has = _llvm().get_host_cpu_features().get
+    return list(takewhile(lambda name: all(map(has, _LEVELS[name].split())), every))[::-1]
 
 
 def check_can_run() -> None:
