@@ -2,8 +2,11 @@
 
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,11 +68,28 @@ def test_the_pages_labels_keep_one_copy_of_a_storys_file(tmp_path):
     (path := tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, records)))
     labels, examples = Labels.for_training(tmp_path / "labels", "where"), read(path)
 
-    assert [labels.save({key_of(one): one}) for one in examples * 2] == [1, 2, 2, 2]
+    assert [len(labels.save({key_of(one): one}, {})) for one in examples * 2] == [1, 2, 2, 2]
 
     assert set(labels.read()) == set(map(key_of, examples))
     assert read(labels.path) == examples
     assert len(list((tmp_path / "labels" / STORIES_FOLDER).iterdir())) == 1
+
+
+def test_of_two_pages_that_save_one_label_at_once_the_second_is_refused(tmp_path):
+    record = {"context": STORY, "question": QUESTIONS[0], "answer": "x"}
+    (path := tmp_path / "new.jsonl").write_text(json.dumps(record))
+    labels, (example,) = Labels.for_training(tmp_path, "where"), read(path)
+    key = key_of(example)
+
+    with ThreadPoolExecutor(2) as pages:
+        with FileLock(tmp_path / ".where.jsonl.lock"):  # As a third page that is saving would.
+            changes = ({key: replace(example, answer=(answer,))} for answer in "ab")
+            saves = [pages.submit(labels.save, one, {key: []}) for one in changes]
+            assert not wait(saves, timeout=0.3).done
+        made, refused = sorted(saves, key=lambda save: save.exception() is not None)
+
+    assert labels.read() == made.result()
+    assert "changed elsewhere" in str(refused.exception())
 
 
 texts = st.tuples(

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -63,20 +63,28 @@ class Labels:
         return cls(folder / "corrections" / task_name(task) / "test.jsonl")
 
     def read(self) -> Saved:
-        return {key: _answers(record) for key, record in self._records()}
+        return _saved(self._records())
 
-    def save(self, changes: Mapping[str, Example | None]) -> int:
-        """Make all the changes or none, and return how many labels there are. None removes one."""
+    def save(
+        self, changes: Mapping[str, Example | None], expected: Mapping[str, list[str]]
+    ) -> Saved:
+        """Make all the changes or none, and return the labels as they then stand.
+
+        None removes a label. `expected` has the cells that some labels must still be, for their
+        change to be made.
+        """
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with filelock.FileLock(self.path.with_name(f".{self.path.name}.lock")):
-                records = [record for key, record in self._records() if key not in changes]
-                records += map(self._record, filter(None, changes.values()))
+                before = self._records()
+                _check_unchanged(_saved(before), expected)
+                records = [(key, record) for key, record in before if key not in changes]
+                records += ((key, self._record(one)) for key, one in changes.items() if one)
                 with replacing(self.path) as file:
-                    file.writelines(json_lines(records))
+                    file.writelines(json_lines(record for _, record in records))
         except OSError as error:
             raise OSError(f"cannot write {self.path}: {error.strerror}") from None
-        return len(records)
+        return _saved(records)
 
     def _record(self, example: Example) -> dict[str, Any]:
         record, story = to_record(example) | dict([_MARK]), example.query.story
@@ -100,6 +108,15 @@ class Labels:
             f"{self.path} has lines that relnet ui did not write, so it is left as it is; "
             "move it, or give another folder with --labels"
         )
+
+
+def _saved(records: Iterable[tuple[str, Mapping[str, Any]]]) -> Saved:
+    return {key: _answers(record) for key, record in records}
+
+
+def _check_unchanged(saved: Saved, expected: Mapping[str, list[str]]) -> None:
+    if any(list(map(as_cell, saved.get(key, []))) != cells for key, cells in expected.items()):
+        raise InputError("its label has been changed elsewhere; reload the page to see it")
 
 
 def _key(story: str, question: str) -> str:

@@ -50,6 +50,7 @@ class Workbench:
         self._loaded = functools.lru_cache(4)(self._load)
         self._scorecard = functools.lru_cache(4)(self._score)
         self._data = functools.lru_cache(2)(self._read_data)
+        self._tested = functools.lru_cache(2)(self._find_tested)
         self._queue = functools.lru_cache(2)(self._read_to_label)
         self._examples = functools.lru_cache(2)(self._find_examples)
         self._story = functools.lru_cache(1)(self._split)
@@ -136,14 +137,11 @@ class Workbench:
         models, labels = self._in_order(asked, asked.against), self._labels(asked, asked.source)
         parser, changes = models[-1].parser(), asked.changes
         pairs = [(change, self._record(asked, models[-1], change)) for change in changes]
-        saved = labels.read()
-        for change, example in pairs:
-            if change.replaces not in (None, list(map(as_cell, saved.get(key_of(example), [])))):
-                raise InputError("its label has been changed elsewhere; reload the page to see it")
         new = {key_of(x): relabelled(x, c.answers, parser) if c.answers else None for c, x in pairs}
-        count, saved = labels.save(new), labels.read()
+        expected = {key_of(x): c.replaces for c, x in pairs if c.replaces is not None}
+        saved = labels.save(new, expected)
         records = [self._view(asked.source, models, c.index, x, saved) for c, x in pairs]
-        return {"count": count, "file": str(labels.path), "records": records}
+        return {"count": len(saved), "file": str(labels.path), "records": records}
 
     def label(self, asked: requests.Label) -> Json:
         """As `save`, for one answer."""
@@ -163,17 +161,8 @@ class Workbench:
         view = record_view(
             at, example, models, own, is_labelled=bool(queue and at in queue.labelled)
         )
-        return view | {
-            "field": queue and queue.fields[at],
-            "is_test": self._is_test(model, example),
-        }
-
-    def _is_test(self, predictor: Predictor, example: Example) -> bool:
-        story, words = example.query.story, example.query.question.words
-        with contextlib.suppress(RelnetError):  # The view of the mistakes says what is wrong.
-            queries = (one.query for one in self._data(predictor))
-            return any(one.question.words == words and one.story == story for one in queries)
-        return False
+        is_test = example.query.story in self._tested(model).get(example.query.question.words, ())
+        return view | {"field": queue and queue.fields[at], "is_test": is_test}
 
     def _record(self, asked: OfRecords, predictor: Predictor, place: requests.Place) -> Example:
         """The page may have been open since before a restart with other files."""
@@ -222,6 +211,14 @@ class Workbench:
         parser = predictor.parser(labelled=True, columns=own.columns)
         found = find_scored_sets(own.data, [predictor.task], own.store, predictor.version)
         return [example for scored in found for example in scored.read(parser)]
+
+    def _find_tested(self, predictor: Predictor) -> dict[tuple[str, ...], list[Story]]:
+        """Return the stories of `--data`, by the words of their questions."""
+        stories = dict[tuple[str, ...], list[Story]]()
+        with contextlib.suppress(RelnetError):  # The view of the mistakes says what is wrong.
+            for one in self._data(predictor):
+                stories.setdefault(one.query.question.words, []).append(one.query.story)
+        return stories
 
     def _read_to_label(self, predictor: Predictor) -> LabelQueue:
         return LabelQueue(self._sources.to_label, predictor, self._sources.columns)
