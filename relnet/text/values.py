@@ -22,6 +22,7 @@ class Kind(StrEnum):
 
 
 NAMING_KINDS = (Kind.ID, Kind.ADDRESS)  # These stand for one thing each, as a name does.
+TIME_KINDS = (Kind.TIME, Kind.DATE)
 
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?"
 _NUMBER = r"\.?\d{1,24}(?:[.,'\s\u066b\u066c]\d{1,24}){0,8}"

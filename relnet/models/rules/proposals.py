@@ -15,7 +15,7 @@ from relnet.models.rules.labels import Label
 from relnet.models.rules.pricing import Pricing
 from relnet.models.rules.rule import Comparison, Condition, Field, Form, Operator, Rule, Style, Test
 from relnet.models.rules.table import Table
-from relnet.text.values import Kind
+from relnet.text.values import TIME_KINDS
 
 Conditions = tuple[Condition, ...]
 
@@ -26,7 +26,6 @@ _RANGES: tuple[tuple[Comparison, Comparison], ...] = ((">=", "<="), (">=", "<"),
 _ON_SIZES: tuple[Operator, ...] = ("sum", "greatest", "least", "mean", "duration")
 _QUOTING: tuple[Operator, ...] = ("list", "last", "first", "commonest")
 _EXTREMES: tuple[Operator, ...] = ("greatest", "least")
-_TIMES = (Kind.TIME, Kind.DATE)
 
 
 class Proposals:
@@ -119,7 +118,7 @@ class Proposals:
 
     def _on(self, blank: int) -> Iterator[Condition]:
         parts = [label.blanks[blank] for label in self._labels]
-        if parts[0].kind in _TIMES:
+        if parts[0].kind in TIME_KINDS:
             yield from (Condition(blank, "=", field) for field in self._compared(blank))
         found = [
             [(self._table.places(part.words, label.entries), len(part.words))]
@@ -142,8 +141,8 @@ class Proposals:
         parts = [label.blanks[blank] for label in self._labels]
         if any(part.size is None for part in parts):
             return []
-        if parts[0].kind in _TIMES:
-            starts = ((Test(0, "kind", str(kind)),) for kind in _TIMES)
+        if parts[0].kind in TIME_KINDS:
+            starts = ((Test(0, "kind", str(kind)),) for kind in TIME_KINDS)
             times = [Field(start, rank=rank) for start in starts for rank in (None, 0, -1)]
             times += filter(self._is_time, self._sized)
             return list(filter(self._has_sizes, self._fields.distinct(times, self._pricing)))
@@ -206,4 +205,4 @@ class Proposals:
 
     def _is_time(self, field: Field) -> bool:
         at = self._table.locate(field)[0][:1]
-        return bool(len(at)) and self._table.lexer.kinds[self._table.kinds[at[0]]] in _TIMES
+        return bool(len(at)) and self._table.lexer.kinds[self._table.kinds[at[0]]] in TIME_KINDS

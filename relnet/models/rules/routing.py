@@ -14,7 +14,7 @@ from relnet.models.rules.index import Index
 from relnet.models.rules.lexer import hashes
 from relnet.models.rules.pricing import are_alike
 from relnet.models.rules.wordings import BLANK, MAX_PARTS, Likeness, Wording, fill, is_like
-from relnet.text.values import Kind
+from relnet.text.values import TIME_KINDS, Kind
 
 Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of length 1.
 
@@ -23,7 +23,6 @@ _REWORDED = (Doubt.NEW_QUESTION_WORDING,)
 _UNTAUGHT = (*_REWORDED, Doubt.UNTAUGHT_QUESTION)
 _FOUND_BONUS = 0.15
 _FEW_LABELS = 30  # From which the network will not have learnt a kind of question either.
-_TIMES = (Kind.TIME, Kind.DATE)
 _LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another.
 
 
@@ -144,8 +143,8 @@ def _suits(blank: Part, known: Sequence[tuple[str, int]]) -> bool:
     kinds = [kind for kind, _ in known]
     if blank.unit:
         return blank.sort in kinds or Kind.NUMBER in kinds
-    if blank.kind in _TIMES:
-        return any(kind in _TIMES for kind in kinds)
+    if blank.kind in TIME_KINDS:
+        return any(kind in TIME_KINDS for kind in kinds)
     if blank.kind in kinds or (blank.is_value and blank.kind not in _LOOSE and Kind.ID in kinds):
         return True
     return blank.is_value and blank.kind in _LOOSE and any(kind in _LOOSE for kind in kinds)
