@@ -72,8 +72,11 @@ class Run:
         data = self.args.data_10k if self.kind in ("10k", "paper") else self.args.data_1k
         if self.kind != "250":
             return JointFiles(self.name, find_tasks(data, self.args.task, "train")).load()
-        whole = find_tasks(data, [self.name], "train")[0].load()
-        return replace(whole, train=whole.train[:_FEW_TRAIN], valid=whole.valid[:_FEW_VALID])
+        return few_questions(find_tasks(data, [self.name], "train")[0].load())
+
+
+def few_questions(whole: Dataset) -> Dataset:
+    return replace(whole, train=whole.train[:_FEW_TRAIN], valid=whole.valid[:_FEW_VALID])
 
 
 def plan(args: argparse.Namespace) -> list[Run]:

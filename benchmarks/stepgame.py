@@ -31,6 +31,11 @@ def convert(sources: Iterable[Path], target: Path) -> None:
             lines.writelines(f"{json.dumps(record)}\n" for record in json.loads(data).values())
 
 
+def write_splits(data: Path, out: Path) -> None:
+    for split in ("train", "valid"):
+        convert((data / f"clean/qa{k}_{split}.json" for k in TRAINED_HOPS), out / f"{split}.jsonl")
+
+
 def _relnet(*arguments: object) -> Any:
     command = [sys.executable, "-m", "trainer", *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -42,8 +47,7 @@ def main(
     seed: int = 0,
 ) -> None:
     out /= f"seed{seed}"
-    for split in ("train", "valid"):
-        convert((data / f"clean/qa{k}_{split}.json" for k in TRAINED_HOPS), out / f"{split}.jsonl")
+    write_splits(data, out)
     model = ("--task", "stepgame", "--store", out / "store")
     trained = _relnet("train", "--data", out, *model, "--keep-case", "--no-rules", "--seed", seed)
     scores = {}
