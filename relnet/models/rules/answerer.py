@@ -1,6 +1,6 @@
 """A network with rules in front of it. The network gets the questions that have none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -22,6 +22,7 @@ from relnet.models.interface import (
 )
 from relnet.models.rules.blanks import parts_of
 from relnet.models.rules.book import Book
+from relnet.models.rules.columns import Column
 from relnet.models.rules.describing import present
 from relnet.models.rules.index import Index
 from relnet.models.rules.routing import Route, Router
@@ -154,15 +155,16 @@ def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
 def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
     """The evidence is the entries that settle the answer, and then the latest of the others.
 
-    Each is shown by its first sentence, and by those that the answer is copied from.
+    Each is shown by its first sentence, and by those that the answer is copied or worked out from.
     """
     result = verdict.result
     latest = result.entries[-MAX_EVIDENCE:][::-1].tolist()
     shown = islice(dict.fromkeys(chain(result.deciding, latest)), MAX_EVIDENCE)
     weights = {index.sentences(entry)[0]: 1.0 for entry in shown}
-    deciding = [quote.sentence for quote in result.quotes]
-    deciding = deciding or [index.sentences(entry)[0] for entry in result.deciding]
-    weights |= dict.fromkeys(deciding[:MAX_EVIDENCE], MAX_EVIDENCE)
+    sources = [quote.sentence for quote in result.quotes[:MAX_EVIDENCE]]
+    if result.sources is not None:
+        sources = list(_sentences(index, result.sources.take(slice(-MAX_EVIDENCE, None))))
+    weights |= dict.fromkeys(sources, MAX_EVIDENCE if result.deciding else 1)
     indices = sorted(weights)
     candidates = Candidates(
         answers=list(verdict.scores),
@@ -174,6 +176,13 @@ def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
         ),
     )
     return _Answered(query, indices, candidates=candidates)
+
+
+def _sentences(index: Index, values: Column) -> Iterator[int]:
+    """Yield the sentence of each value. An entry of only one need not be read again."""
+    for entry, token in zip(values.entries.tolist(), values.tokens.tolist(), strict=True):
+        own = index.sentences(entry)
+        yield own[0] if len(own) == 1 else index.quote(entry, token, 1).sentence
 
 
 def _first(given: Candidates, count: int, explain: bool) -> Candidates:

@@ -17,7 +17,7 @@ from relnet.models.rules.lexer import DAY, hashes
 from relnet.models.rules.numbers import exact, scaled, total, worth, write
 from relnet.models.rules.rule import Condition, Field, Form, Order, Rule
 from relnet.text.query import MAX_ITEMS
-from relnet.text.values import Kind
+from relnet.text.values import TIME_KINDS, Kind
 
 _COMPARE = {
     "=": operator.eq,
@@ -42,6 +42,7 @@ class Result(NamedTuple):
     ties: int = 1  # How many different answers it could as well have given.
     is_cut: bool = False
     skipped: int = 0  # Entries that it would have taken, if they had had its fields.
+    sources: Column | None = None  # The values that a number was worked out from.
 
 
 def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) -> Result:
@@ -73,7 +74,8 @@ def _from_fields(
         return _quoted(rule, reading, rows, by, taken)
     size, deciding = _worked_out(rule, rows)
     answer = write(size, rule.style, own.is_binary)
-    return Result((answer,), taken, deciding=rows.entries[deciding].tolist())
+    sources = rows.take(np.array(deciding)) if deciding else rows
+    return Result((answer,), taken, deciding=rows.entries[deciding].tolist(), sources=sources)
 
 
 def is_absent(rule: Rule, reading: Reading, entries: range) -> bool:
@@ -116,7 +118,7 @@ def _meeting(
     tests, bounds, times = [], {}, functools.cache(functools.partial(_times, column.sizes))
     for condition in conditions:
         blank = blanks[condition.blank]
-        if condition.comparison == "=" and blank.kind not in (Kind.TIME, Kind.DATE):
+        if condition.comparison == "=" and blank.kind not in TIME_KINDS:
             tests.append(column.keys == key_of(hashes(blank.words)))
             continue
         sizes, bound = _comparable(blank, field, column.sizes, times)
@@ -143,7 +145,7 @@ def _comparable(
     """Return the entries' sizes and the question's, in the same unit and precision."""
     if blank.size is None:
         return sizes, np.nan
-    if blank.kind not in (Kind.TIME, Kind.DATE):
+    if blank.kind not in TIME_KINDS:
         unit = np.array(float(worth(blank.unit or field.unit)))
         return sizes, float(scaled(np.array(blank.size), unit, field.is_binary))
     latest = np.nanmax(sizes, initial=0) if blank.date else 0
