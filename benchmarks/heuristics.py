@@ -36,6 +36,7 @@ from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
 
 _FEW_CUSTODY = 90, 10  # Questions for training, and for validation.
+_CHATS = "chats-buses", "chats-hotels", "chats-restaurants", "chats-woz"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ HEURISTICS = {
     "replay": Heuristic({"replay._FIRST_ROUND": math.inf}, ("stepgame", "joint"), seeds=1),
     "solved": Heuristic({"schedule._SOLVED_ERROR": 0}, ("10k-qa1", "10k-qa7", "10k-qa19"), seeds=1),
     "nearly-solved": Heuristic({"schedule._NEARLY_SOLVED": math.inf}, ("1k-qa17", "1k-qa18")),
-    "small-batches": Heuristic({"learner._MIN_BATCHES": 1}, ("chats-hotels", "chats-woz")),
+    "small-batches": Heuristic({"learner._MIN_BATCHES": 1}, _CHATS),
     "overfitted": Heuristic({"schedule._OVERFIT_RATIO": math.inf}, ("chats-hotels", "chats-woz")),
     "stretch": Heuristic({"learner._MAX_STRETCH": 1}, ("250-qa2", "250-qa17")),
     "last-epoch": Heuristic(
