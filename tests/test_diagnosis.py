@@ -93,9 +93,18 @@ def test_a_model_that_fits_training_and_fails_validation_is_warned_of():
         relnet.train(records(64), valid=[*records(8), *contrary] * 5, epochs=20)
 
 
+def test_test_questions_that_training_has_too_are_warned_of():
+    test = [record("kitchen"), record("attic"), record("hall")]
+
+    with pytest.warns(relnet.TrainingWarning) as caught:
+        relnet.train(records(8), valid=records(4), test=test, epochs=1, no_rules=True)
+
+    assert any("1 of 3 test questions" in str(one.message) for one in caught)
+
+
 def test_a_model_that_has_learnt_gets_no_warning():
     with warnings.catch_warnings(action="error", category=relnet.TrainingWarning):
-        predictor = relnet.train(records(64), valid=records(32), epochs=20)
+        predictor = relnet.train(records(64), valid=records(32), test=[record("hall")], epochs=20)
 
     assert predictor.archive.description.metrics["valid_accuracy"] == 1
 

@@ -34,6 +34,8 @@ def test_train_names_the_wrong_label_and_spares_the_network(folder):
 
     assert "train.jsonl:1: it says '7 MB'" in log
     assert "learnt 4 rules" in log
+    assert "check that they say what you meant" in log
+    assert "more labels" not in log
     assert len(model.archive.description.training["epochs"]) == 1
     assert relnet.evaluate(model, SUMS).accuracy == 1
 

@@ -12,6 +12,7 @@ from relnet.data.records import RecordParser
 from relnet.data.sources import read_source
 from relnet.examples import LABELLED_BY, Holdout
 from relnet.fields import parse_fields
+from relnet.labelling.reading import read_data
 from serving.worker.answering import answer
 from serving.worker.response import respond
 from tests.support import FORMAT_3_STORE, json_lines, read_request
@@ -145,6 +146,22 @@ def test_names_that_the_stories_hold_get_a_rule_each_and_a_long_list_is_learnt()
 
     assert len(trained.rules) == 3
     assert relnet.evaluate(trained, [row(77, 250), row(78, 0)]).rows_right == 1
+
+
+def test_the_evidence_of_a_sum_has_the_sentence_that_its_value_stands_in(model):
+    story = "Invoice INV-1 from Acme.\nNet amount: $4.00.\nTotal with tax: $4.80.\nThank you."
+
+    given = model.ask(story, "total", explain=True)
+
+    assert "Add up" in given.rule
+    assert sorted(one.index for one in given.evidence) == [0, 2]
+
+
+def test_a_folder_of_text_files_is_refused_once_where_there_are_no_fields(tmp_path):
+    (tmp_path / "a.txt").write_text("Invoice INV-1 from Acme.")
+
+    with pytest.raises(relnet.InputError, match="folder of text files, which have no questions"):
+        read_data([tmp_path], RecordParser())
 
 
 def test_rows_that_nobody_filled_in_are_warned_of():

@@ -17,6 +17,11 @@ def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, D
         return
     if parser.columns.is_renamed:
         raise InputError(f"{path} is a folder of text files, which have no --columns")
+    if not parser.columns.fields:
+        raise InputError(
+            f"{path} is a folder of text files, which have no questions; "
+            "it needs a table's fields, or a model that was trained with --fields"
+        )
     if not (names := list(_files(path))):
         raise InputError(f"{path} has no files")
     for name in names:

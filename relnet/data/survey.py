@@ -67,7 +67,7 @@ def survey(splits: Splits, window: int, metric: ExactMatch) -> Survey:
     for name, examples in splits.items():
         if "train" in splits and name != "train":
             overlaps[name] = _overlap(examples, known, answers, metric)
-        known.update(map(_query_words, examples))
+        known.update(map(query_words, examples))
     contradictions = _contradictions(splits, metric)
     return Survey(
         window=window,
@@ -84,7 +84,7 @@ def _story_words(example: Example) -> Words:
     return hash(example.query.story)
 
 
-def _query_words(example: Example) -> Words:
+def query_words(example: Example) -> Words:
     return hash((_story_words(example), example.query.question.words))
 
 
@@ -105,7 +105,7 @@ def _overlap(
     ((commonest, _),) = answers.most_common(1)
     wanted = [set(map(metric.key, example.answers)) for example in examples]
     return Overlap(
-        in_training=statistics.fmean(_query_words(example) in known for example in examples),
+        in_training=statistics.fmean(query_words(example) in known for example in examples),
         new_answers=statistics.fmean(answers.keys().isdisjoint(keys) for keys in wanted),
         majority_baseline=statistics.fmean(commonest in keys for keys in wanted),
     )
@@ -115,7 +115,7 @@ def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
     firsts: dict[Words, dict[Answer, tuple[str, Example]]] = defaultdict(dict)
     for split, examples in splits.items():
         for example in examples:
-            firsts[_query_words(example)].setdefault(metric.key(example.answer), (split, example))
+            firsts[query_words(example)].setdefault(metric.key(example.answer), (split, example))
     clashes = (list(by_answer.values()) for by_answer in firsts.values() if len(by_answer) > 1)
     return [
         Contradiction(

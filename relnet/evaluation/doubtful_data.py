@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from relnet.data.field_columns import field_names, whole_rows
+from relnet.data.survey import query_words
 from relnet.errors import quote
 from relnet.examples import Dataset, Example
 from relnet.models.encoder.files import RECOMMENDED
@@ -14,6 +15,7 @@ from relnet.text.values import Kind, kind_of
 
 _MIN_ALTERNATIVES = 0.5  # Of the list answers.
 _MAX_EMPTY_ROWS = 0.6  # For each field. More wholly empty rows than this gives are suspect.
+_MAX_LEAKED = 0.01  # Of the test questions.
 _MAX_ITEMS = 10  # In a list that may be of alternatives.
 
 
@@ -68,6 +70,17 @@ def model_labels(scored: Sequence[Example], name: str = "validation") -> Iterato
         yield (
             f"{name} has {which} a model's labels, so its accuracy shows agreement with that "
             "model; have people label ten stories or more"
+        )
+
+
+def leaked_tests(dataset: Dataset) -> Iterator[str]:
+    """A few are chance where stories are short. More come from a test record labelled again."""
+    known = set(map(query_words, (*dataset.train, *dataset.valid))) if dataset.test else ()
+    leaked = [one for one in dataset.test if query_words(one) in known]
+    if len(leaked) > _MAX_LEAKED * len(dataset.test):
+        yield (
+            f"{len(leaked):,} of {len(dataset.test):,} test questions, such as {leaked[0].where}, "
+            "are also in training or validation, story and all, so test accuracy may be too high"
         )
 
 

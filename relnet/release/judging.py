@@ -34,10 +34,11 @@ def judge_model(trained: Fitted, dataset: Dataset, precision: float | None) -> J
         seen.append((len(words.unknown), excerpt.is_truncated, score))
     judge, scores = replace(judge, usual=Usual.learn(seen)), [score for *_, score in seen]
     if count < FEW_QUESTIONS:
-        warnings.append(
-            f"its validation accuracy says little: {describe_accuracy(validation.accuracy, count)}."
-            f" {_more(FEW_QUESTIONS - count, dataset)} would make it {FEW_QUESTIONS} questions"
-        )
+        remedy = f"{_more(FEW_QUESTIONS - count, dataset)} would make it {FEW_QUESTIONS} questions"
+        if trained.is_brief:
+            remedy = "Rules answer every question, so check that they say what you meant"
+        accuracy = describe_accuracy(validation.accuracy, count)
+        warnings.append(f"its validation accuracy says little: {accuracy}. {remedy}")
     if precision is not None:
         least = least_score(scores, validation.correct, precision)
         judge = replace(judge, min_score=1.0 if least is None else least)

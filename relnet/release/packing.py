@@ -19,6 +19,7 @@ from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable,
 from relnet.evaluation.doubtful_data import (
     disputed_labels,
     encoder_advice,
+    leaked_tests,
     misread_lists,
     model_labels,
     unclear_decimals,
@@ -56,7 +57,7 @@ def make_archive(
         warnings += _warnings(model, dataset, scores, unreachable)
         warnings += () if config.model.encoder else encoder_advice(dataset.train)
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
-    warnings += [*unfilled_table(dataset), *model_labels(dataset.valid)]
+    warnings += [*unfilled_table(dataset), *model_labels(dataset.valid), *leaked_tests(dataset)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
     saved = model.save()

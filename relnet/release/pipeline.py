@@ -121,7 +121,7 @@ class Pipeline:
         if rules := len(trained.model.rules()):
             log(f"{task}: learnt {rules} rule{'s' * (rules > 1)}; `relnet rules` shows them")
         if trained.is_brief:
-            log(f"{task}: rules cover every question, so the network had only one epoch")
+            log(f"{task}: rules cover every question, so the network's one epoch does not count")
         else:
             log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
         archive = make_archive(task, trained, dataset, config, self.hardware, started_from)

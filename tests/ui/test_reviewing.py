@@ -45,7 +45,7 @@ def test_mistakes_are_grouped_filtered_and_compared(page, url):
     expect(page.locator("#records")).to_contain_text("11 to 20 of")
     page.get_by_label("Search").fill("no such words")
     page.keyboard.press("Enter")
-    expect(page.locator("#records")).to_have_text("No record matches.")
+    expect(page.locator("#records")).to_have_text('No record matches. Show is set to "fixed".')
 
 
 def test_a_comparison_runs_from_older_to_newer_whichever_is_chosen(page, url, folder):

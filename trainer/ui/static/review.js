@@ -50,10 +50,11 @@ export async function review({ model, models, isStale, update }) {
   const titles = versions.length > 1 ? [`Older: ${versions[0]}`, `Newer: ${versions[1]}`] : [];
   const options = { target: { ...model, against: state.against, source: "data" }, classes, titles };
   const cards = reply.records.map((record) => standingCard(record, options));
+  const hint = state.show === "all" ? "" : ` Show is set to "${state.show}".`;
   fill("by", [["", "wording"], ...reply.fields.map((name) => [name, name])], by);
   byId("summary").textContent = summary(reply.summary, versions);
   byId("groups").replaceChildren(groupTable(reply, update));
-  byId("records").replaceChildren(...(cards.length ? [pager(reply, update), ...cards] : [empty("No record matches.")]));
+  byId("records").replaceChildren(...(cards.length ? [pager(reply, update), ...cards] : [empty(`No record matches.${hint}`)]));
 }
 
 export function setUpReview(update) {
