@@ -51,7 +51,9 @@ HEURISTICS = {
     "solved": Heuristic({"schedule._SOLVED_ERROR": 0}, ("10k-qa1", "10k-qa7", "10k-qa19"), seeds=1),
     "nearly-solved": Heuristic({"schedule._NEARLY_SOLVED": math.inf}, ("1k-qa17", "1k-qa18")),
     "small-batches": Heuristic({"learner._MIN_BATCHES": 1}, _CHATS),
-    "overfitted": Heuristic({"schedule._OVERFIT_RATIO": math.inf}, ("chats-hotels", "chats-woz")),
+    "overfitted": Heuristic(
+        {"schedule._OVERFIT_RATIO": math.inf}, ("chats-hotels", "chats-woz", "250-qa17")
+    ),
     "stretch": Heuristic({"learner._MAX_STRETCH": 1}, ("250-qa2", "250-qa17")),
     "last-epoch": Heuristic(
         {"schedule.Stopping.kept": lambda stopping: stopping.best}, ("custody", "250-qa17")
