@@ -30,8 +30,10 @@ def as_records(examples):
 def learn(make, epochs):
     """Train on what `make` gives: a story, a question and a list of acceptable answers."""
     rng, fields = random.Random(0), ("context", "question", "answers")
-    records = [dict(zip(fields, make(rng), strict=True)) for _ in range(900)]
-    predictor = relnet.train(records[100:], test=records[:100], epochs=epochs, batch_size=32)
+    records = [dict(zip(fields, make(rng), strict=True)) for _ in range(1_000)]
+    train = records[:800]
+    unseen = [record for record in records[800:] if record not in train]
+    predictor = relnet.train(train, test=unseen[:100], epochs=epochs, batch_size=32)
     assert predictor.archive.description.metrics["test_accuracy"] >= 0.95
     assert predictor.archive.description.warnings == []
     return predictor
