@@ -106,8 +106,9 @@ class Search:
         return min(fits, key=lambda one: (one[1].loss, one[0]))[1]
 
     def _run(self, rule: Rule, label: Label) -> Result:
+        """Keep only what learning reads, since thousands of results are cached."""
         result = run(rule, self.table, label.entries, label.blanks)
-        return result._replace(entries=result.entries[:1].copy(), quotes=(), deciding=())
+        return Result(result.answer, result.entries[:1].copy(), skipped=result.skipped)
 
     def _breadth(self, conditions: Conditions, labels: Sequence[Label]) -> float:
         """A question's value is likelier to come from a field that has few values than many."""
