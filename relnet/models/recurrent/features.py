@@ -17,10 +17,9 @@ from relnet.text.parts import shape_of
 from relnet.text.quantities import DecimalMark, Magnitude, Quantity, as_written, quantities
 from relnet.text.stemmer import Stemmer
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind, kind_of
+from relnet.text.values import TIME_KINDS, Kind, kind_of
 
 _KINDS = {kind: number for number, kind in enumerate(Kind, start=1)}
-_MOMENTS = (Kind.DATE, Kind.TIME)
 _GAPS = {"": 2, "'": 2, "\u2019": 2, ",": 3, ":": 4}
 _GAP_NUMBERS = WordMemo(lambda gap: 1 if gap.isspace() else _GAPS.get(gap.strip(), 5))
 MAX_SUFFIXES, MAX_SHAPES = 63, 15
@@ -69,7 +68,7 @@ class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict
     def _may_have_values(self, text: Sentence) -> bool:
         """A date or a time may be written in words, but no other value is."""
         kinds = self._kinds
-        return not (kinds.isdisjoint(_MOMENTS) and kinds.isdisjoint(map(kind_of, text.words)))
+        return not (kinds.isdisjoint(TIME_KINDS) and kinds.isdisjoint(map(kind_of, text.words)))
 
     @cached_property
     def _kinds(self) -> set[Kind]:
