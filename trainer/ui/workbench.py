@@ -161,7 +161,7 @@ class Workbench:
         view = record_view(
             at, example, models, own, is_labelled=bool(queue and at in queue.labelled)
         )
-        is_test = example.query.story in self._tested(model).get(example.query.question.words, ())
+        is_test = (example.query.story, example.query.question.words) in self._tested(model)
         return view | {"field": queue and queue.fields[at], "is_test": is_test}
 
     def _record(self, asked: OfRecords, predictor: Predictor, place: requests.Place) -> Example:
@@ -212,13 +212,11 @@ class Workbench:
         found = find_scored_sets(own.data, [predictor.task], own.store, predictor.version)
         return [example for scored in found for example in scored.read(parser)]
 
-    def _find_tested(self, predictor: Predictor) -> dict[tuple[str, ...], list[Story]]:
-        """Return the stories of `--data`, by the words of their questions."""
-        stories = dict[tuple[str, ...], list[Story]]()
+    def _find_tested(self, predictor: Predictor) -> set[tuple[Story, tuple[str, ...]]]:
+        """Return the story and the question's words of each record of `--data`."""
         with contextlib.suppress(RelnetError):  # The view of the mistakes says what is wrong.
-            for one in self._data(predictor):
-                stories.setdefault(one.query.question.words, []).append(one.query.story)
-        return stories
+            return {(one.query.story, one.query.question.words) for one in self._data(predictor)}
+        return set()
 
     def _read_to_label(self, predictor: Predictor) -> LabelQueue:
         return LabelQueue(self._sources.to_label, predictor, self._sources.columns)
