@@ -37,6 +37,9 @@ FORMAT_3_STORE = FORMAT_1_STORE.with_name("format-3")  # Likewise, with `generat
 ENTRIES_STORE = FORMAT_1_STORE.with_name("format-3-entries")
 # Its task, logs, has rules for the four systems of benchmarks/made_up_logs.py.
 RULES_STORE = FORMAT_1_STORE.with_name("format-3-rules")
+# Written by 480df8a, with weights rounded to 1/4. It has rules for three kinds of made-up story:
+# `log` for a syslog, `changelog` for whole changelogs, and `table` for the fields of one release.
+LEARNT_STORE = FORMAT_1_STORE.with_name("format-3-learnt")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

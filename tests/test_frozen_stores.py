@@ -20,6 +20,7 @@ from tests.support import (
     FORMAT_1_STORE,
     FORMAT_2_STORE,
     FORMAT_3_STORE,
+    LEARNT_STORE,
     RECURRENT_STORE,
     RULES_STORE,
 )
@@ -59,7 +60,15 @@ def assert_same_reply(reply, expected):
 @pytest.mark.parametrize("compiled", ["1", "0"], ids=["kernel", "torch"])
 @pytest.mark.parametrize(
     "folder",
-    [FORMAT_2_STORE, FEATURES_STORE, FORMAT_3_STORE, ENTRIES_STORE, RULES_STORE, TABLE_STORE],
+    [
+        FORMAT_2_STORE,
+        FEATURES_STORE,
+        FORMAT_3_STORE,
+        ENTRIES_STORE,
+        RULES_STORE,
+        TABLE_STORE,
+        LEARNT_STORE,
+    ],
     ids=lambda path: path.name,
 )
 def test_a_later_store_opens_whole_and_replies_as_it_did(folder, compiled, monkeypatch):
