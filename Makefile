@@ -10,10 +10,10 @@ REGISTRY ?= localhost
 TAG ?= 0.1.0
 # That of the cluster and of the pins, and not of the machine that builds.
 PLATFORM ?= linux/amd64
-COMPILED := relnet/models/recurrent/compiled
+COMPILED := relnet/networks/recurrent/compiled
 # What installing compiles.
 KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/layout.py \
-	relnet/models/recurrent/constants.py
+	relnet/networks/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
 .PHONY: demo test test-all test-cuda cuda lint install tools bench soak accuracy text messy teaching encoder joint long-stories stepgame images reference rules venv

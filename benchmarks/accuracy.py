@@ -14,20 +14,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks import measures
 from benchmarks.accuracy_tables import EVIDENCE_TOP, LETTER_TASKS, TASKS, tables
 from benchmarks.measures import evidence_recall, supporting_facts
 from benchmarks.parallel import run_all
 from benchmarks.rewrites import in_other_letters, renamed
+from relnet.answering.catalogue import fit
 from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
 from relnet.data.files import find_tasks
-from relnet.models.catalogue import fit
-from relnet.models.fitting import Fitting
+from relnet.networks.fitting import Fitting
+from relnet.networks.hardware import choose_hardware
+from relnet.networks.torch_settings import tune_process
+from relnet.registry.store import open_store
 from relnet.release.packing import make_archive
-from relnet.runtime.hardware import choose_hardware
-from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
-from relnet.store import open_store
 
 _PAPER_EPOCHS = 4
 
@@ -84,7 +85,7 @@ def execute(run: Run, device: DeviceName) -> dict[str, Any]:
     row["seconds"] = round(time.monotonic() - started, 1)
     if run.kind in ("1k", "10k"):
         predictor, test = Predictor(archive), dataset.test
-        row["renamed"] = predictor.accuracy(renamed(run.task, test))
+        row["renamed"] = measures.accuracy(predictor, renamed(run.task, test))
         if run.task in EVIDENCE_TOP:
             facts = supporting_facts(files.paths["test"][0])
             row["evidence"] = evidence_recall(predictor, test, facts, EVIDENCE_TOP[run.task])

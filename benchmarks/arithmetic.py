@@ -8,9 +8,9 @@ import torch
 from benchmarks.step_speed import matmul_peak
 from benchmarks.timing import seconds
 from relnet.answering.predictor import Predictor
-from relnet.models.recurrent.compiled.layout import PAIR_WIDTH, WIDTH
-from relnet.models.recurrent.constants import POOLS
-from relnet.runtime.hardware import Hardware
+from relnet.networks.hardware import Hardware
+from relnet.networks.recurrent.compiled.layout import PAIR_WIDTH, WIDTH
+from relnet.networks.recurrent.constants import POOLS
 from relnet.text.excerpt import Excerpt
 
 

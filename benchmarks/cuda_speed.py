@@ -19,15 +19,15 @@ from benchmarks.markdown import Target, conclude, table
 from benchmarks.step_speed import BATCH, PaperSteps
 from benchmarks.timing import machine, seconds
 from benchmarks.training_runs import train_all
+from relnet.answering.catalogue import untrained
 from relnet.config import DeviceName, HardwareConfig, ModelName, PaperConfig, Precision, TrainConfig
+from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
-from relnet.examples import Dataset
-from relnet.models.catalogue import untrained
-from relnet.runtime.hardware import Hardware, choose_hardware
+from relnet.networks.hardware import Hardware, choose_hardware
+from relnet.networks.training.network import Network
+from relnet.networks.training.updates import make_updates
 from relnet.runtime.resource_limits import allowed_cores
 from relnet.tasks import task_list
-from relnet.training.network import Network
-from relnet.training.updates import make_updates
 
 _MAX_JOBS = 8
 

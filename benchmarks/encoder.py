@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.text import DATA, Run, add_run_options, report, results
-from relnet.models.encoder.files import RECOMMENDED
+from relnet.networks.encoder.files import RECOMMENDED
 
 _LOGS = ("incidents", "custody")
 TARGETS = {

@@ -1,38 +1,26 @@
-"""The time of an answer with an encoder, on stories not met before, beside commit f8e7f2c's.
+"""The time of an answer with an encoder, on stories not met before.
 
     python -m benchmarks.encoder_speed [--chats FILE]
 
-Each release trains its own model briefly, and answers one question about each of 100 stories on one
-core. They are the made-up incident logs, and with `--chats` the whole chats of that file.
+A model is trained briefly, and answers one question about each of 100 stories on one core.
+They are the made-up incident logs, and with `--chats` the whole chats of that file.
 """
 
 import argparse
 import gzip
 import json
-import subprocess
-import sys
-import tempfile
+import statistics
+import time
 from pathlib import Path
 from typing import Any
 
+import relnet
 from benchmarks.markdown import table
-from benchmarks.releases import release_at, today
 from benchmarks.text import DATA
-from relnet.models.encoder.files import RECOMMENDED
+from relnet.networks.encoder.files import RECOMMENDED
+from relnet.networks.torch_settings import tune_process
 
-EARLIER, _STORIES = "f8e7f2c", 100
-# It runs in each release, so it uses only what both have.
-_MEASURE = """
-import json, statistics, sys, time, torch, relnet
-torch.set_num_threads(1)
-train, test = json.load(sys.stdin)
-model, times = relnet.train(train, encoder=sys.argv[1], epochs=1, device="cpu"), []
-for record in test:
-    started = time.process_time()
-    model.ask(record["context"], record["question"])
-    times.append(time.process_time() - started)
-print(1000 * statistics.median(times))
-"""
+_STORIES = 100
 
 
 def _records(path: Path) -> list[list[dict[str, Any]]]:
@@ -40,6 +28,15 @@ def _records(path: Path) -> list[list[dict[str, Any]]]:
     lines = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
     records = list({one.get("chat", at): one for at, one in enumerate(lines)}.values())
     return [records[_STORIES : _STORIES + 30], records[:_STORIES]]
+
+
+def median_ms(train: list[dict[str, Any]], test: list[dict[str, Any]]) -> float:
+    model, times = relnet.train(train, encoder=RECOMMENDED, epochs=1, device="cpu"), []
+    for record in test:
+        started = time.process_time()
+        model.ask(record["context"], record["question"])
+        times.append(time.process_time() - started)
+    return 1000 * statistics.median(times)
 
 
 def main() -> None:
@@ -50,17 +47,9 @@ def main() -> None:
         {"Chats": chats} if chats else {}
     )
 
-    command, rows = [sys.executable, "-W", "ignore", "-c", _MEASURE, RECOMMENDED], []
-    with tempfile.TemporaryDirectory() as folder:
-        releases = release_at(EARLIER, Path(folder)), today(Path(folder))
-        for name, path in files.items():
-            given = json.dumps(_records(path)).encode()
-            before, after = (
-                float(subprocess.check_output(command, input=given, **release.where))
-                for release in releases
-            )
-            rows.append([name, f"{before:.1f}", f"{after:.1f}", f"{before / after:.1f}"])
-    print(table(["Stories", f"{EARLIER}, median ms", "Today", "Times as fast"], rows))
+    tune_process(threads=1)
+    rows = ([name, f"{median_ms(*_records(path)):.1f}"] for name, path in files.items())
+    print(table(["Stories", "Median ms"], rows))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
 from benchmarks.waiting import status_of, wait_for
 from relnet.errors import TrainingWarning
-from relnet.runtime.process import tune_process
+from relnet.networks.torch_settings import tune_process
 from serving.config import LOOPBACK
 from serving.limits import MAX_WORDS_READ
 from serving.supervisor.network import PREDICTION_PATH, call

@@ -17,7 +17,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from relnet.examples import Answer, Example
+from relnet.data.examples import Answer, Example
 
 _BATCH, _RATE, _WARMUP, _LONGEST = 8, 1e-4, 50, 12
 _MAX_PIECES, _LINES = 512, 3

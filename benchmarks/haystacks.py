@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.rewrites import PEOPLE
-from relnet.examples import Example
+from relnet.data.examples import Example
 from relnet.text.tokeniser import Tokeniser, single_spaced
 
 TOKENS_PER_WORD = 1.3

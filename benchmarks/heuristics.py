@@ -24,15 +24,16 @@ from benchmarks.markdown import table
 from benchmarks.parallel import run_all
 from benchmarks.stepgame import write_splits
 from benchmarks.text import DATA
-from relnet.config import DataConfig, DeviceName, HardwareConfig, Precision, TrainConfig
+from relnet.answering.catalogue import fit
+from relnet.config import DeviceName, HardwareConfig, Precision, TrainConfig
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles
-from relnet.examples import Dataset
-from relnet.models.catalogue import fit
-from relnet.models.fitting import Fitting
+from relnet.networks.fitting import Fitting
+from relnet.networks.hardware import choose_hardware
+from relnet.networks.torch_settings import tune_process
 from relnet.release.scores import Scores
-from relnet.runtime.hardware import choose_hardware
-from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
 
 _FEW_CUSTODY = 90, 10  # Questions for training, and for validation.
@@ -41,7 +42,7 @@ _CHATS = "chats-buses", "chats-hotels", "chats-restaurants", "chats-woz"
 
 @dataclass(frozen=True)
 class Heuristic:
-    off: Mapping[str, object]  # Values that switch it off, by their names in `relnet.training`.
+    off: Mapping[str, object]  # Values that switch it off, by name in `networks.training`.
     data: tuple[str, ...]  # Where it acts, as `load` names them.
     seeds: int = 3
 
@@ -58,7 +59,6 @@ HEURISTICS = {
     "last-epoch": Heuristic(
         {"schedule.Stopping.kept": lambda stopping: stopping.best}, ("custody", "250-qa17")
     ),
-    "stall": Heuristic({"schedule._MIN_PATIENCE": math.inf}, ("stepgame", "joint"), seeds=1),
 }
 
 
@@ -102,7 +102,7 @@ def execute(job: tuple[Run, argparse.Namespace]) -> dict[str, object]:
     started = time.process_time()
     with ExitStack() as patches:
         for name, value in HEURISTICS[run.without].off.items() if run.without else ():
-            patches.enter_context(patch(f"relnet.training.{name}", value))
+            patches.enter_context(patch(f"relnet.networks.training.{name}", value))
         model = fit(dataset, config, Fitting(choose_hardware(wanted, config.model))).model
     row = vars(run) | {"seconds": time.process_time() - started}
     row["accuracy"] = Scores.measure(model, dataset.test or dataset.valid, dataset.metric).overall

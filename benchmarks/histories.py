@@ -27,7 +27,7 @@ from benchmarks.markdown import Target, conclude
 from benchmarks.served_answers import metric
 from benchmarks.servers import our_server
 from benchmarks.text import DATA
-from relnet.runtime.process import tune_process
+from relnet.networks.torch_settings import tune_process
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call
 

@@ -33,10 +33,10 @@ from benchmarks import made_up_logs
 from benchmarks.markdown import Target, conclude
 from benchmarks.minio import Minio
 from benchmarks.servers import Server, our_server
-from relnet.archive.versions import new_version
-from relnet.data.paths import data_path
 from relnet.errors import StoreError
-from relnet.store import open_store
+from relnet.files.paths import data_path
+from relnet.registry.store import open_store
+from relnet.registry.versions import new_version
 from serving.config import LOOPBACK
 from serving.supervisor.frontend import NO_ANSWER
 from serving.supervisor.network import PREDICTION_PATH, call

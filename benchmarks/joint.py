@@ -24,24 +24,25 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from benchmarks import measures
 from benchmarks.markdown import table
 from benchmarks.parallel import run_all
+from relnet.answering.catalogue import fit
 from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision, TrainConfig
+from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles, of_task
 from relnet.data.sources import read_source
-from relnet.examples import Dataset
-from relnet.models.catalogue import fit
-from relnet.models.fitting import Fitting
+from relnet.networks.fitting import Fitting
+from relnet.networks.hardware import Hardware, choose_hardware
+from relnet.networks.torch_settings import tune_process
+from relnet.networks.training.loop import Progress
+from relnet.registry.store import open_store
 from relnet.release.gate import Gate
 from relnet.release.pipeline import Pipeline
-from relnet.runtime.hardware import Hardware, choose_hardware
-from relnet.runtime.process import tune_process
 from relnet.runtime.resource_limits import allowed_cores
-from relnet.store import open_store
 from relnet.tasks import task_list, task_order
-from relnet.training.loop import Progress
 from trainer.output import log
 from trainer.progress import TrainingProgress
 
@@ -151,7 +152,9 @@ def score_dyna_babi(run: Run, folder: Path) -> None:
         model, row["dyna_babi"] = Predictor(open_store(str(run.folder)).load(run.name)), {}
         for file in sorted(folder.glob("*.jsonl")):
             examples = read_source(file, file.name, model.parser(labelled=True))
-            row["dyna_babi"][file.stem] = model.accuracy(of_task(examples, "", unordered=True))
+            row["dyna_babi"][file.stem] = measures.accuracy(
+                model, of_task(examples, "", unordered=True)
+            )
         run.result.write_text(json.dumps(row))
 
 

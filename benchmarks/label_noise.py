@@ -20,7 +20,7 @@ from typing import Any
 import relnet
 from benchmarks.markdown import table
 from benchmarks.text import Run, add_run_options, report, results
-from relnet.runtime.whole_files import replacing
+from relnet.files.whole_files import replacing
 
 Records = list[dict[str, Any]]
 

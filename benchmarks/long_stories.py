@@ -28,15 +28,16 @@ from typing import Any
 import psutil
 
 import relnet
+from benchmarks import measures
 from benchmarks.haystacks import Prose, bury, other_events
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.text import DATA
+from relnet.data.examples import Dataset, Example
 from relnet.data.files import find_tasks
 from relnet.data.sources import read_source
-from relnet.examples import Dataset, Example
-from relnet.runtime.process import tune_process
+from relnet.networks.torch_settings import tune_process
+from relnet.registry.store import open_store
 from relnet.runtime.resource_limits import allowed_cores
-from relnet.store import open_store
 
 _PROSE_TASKS, _EVENT_TASKS = (1, 2, 3, 4, 5), (1, 2, 3, 5, 6, 8)
 _LENGTHS = {"4k": 4_000, "128k": 128_000, "1M": 10**6, "10M": 10**7}
@@ -81,7 +82,7 @@ class Bench:
     def channel(self, name: str) -> float:
         model = _stored(self.text_store, "incidents", DATA / "logs/incidents")
         path = DATA / f"extra/{name}.jsonl.gz"
-        return 100 * model.accuracy(read_source(path, name, model.parser(labelled=True)))
+        return 100 * measures.accuracy(model, read_source(path, name, model.parser(labelled=True)))
 
     def cost(self, length: str) -> dict[str, float]:
         """Answer once from running text in which no sentence repeats, and then ask on."""

@@ -5,11 +5,16 @@ from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
+from relnet.answering.marking import mark
 from relnet.answering.predictor import Predictor
-from relnet.confidence.signals import shares
-from relnet.data.paths import DataPath
+from relnet.answering.scores.signals import shares
+from relnet.data.examples import Example
 from relnet.doubts import SURE
-from relnet.examples import Example
+from relnet.files.paths import DataPath
+
+
+def accuracy(model: Predictor, examples: Sequence[Example]) -> float:
+    return mark(model.answerer, examples, model.metric).accuracy
 
 
 class Outcome(NamedTuple):

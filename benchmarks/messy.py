@@ -24,9 +24,9 @@ from benchmarks.look_alikes import LOOK_ALIKES, Record
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.parallel import run_all
 from benchmarks.text import DATA
-from relnet.runtime.process import tune_process
+from relnet.networks.torch_settings import tune_process
+from relnet.registry.store import open_store
 from relnet.runtime.resource_limits import allowed_cores
-from relnet.store import open_store
 
 MESSY = DATA / "inputs/messy"
 FILES = {

@@ -17,11 +17,11 @@ from statistics import fmean
 from benchmarks.fine_tuning import fine_tune
 from benchmarks.markdown import table
 from benchmarks.text import DATA
-from relnet.config import DataConfig
+from relnet.data.config import DataConfig
 from relnet.data.files import find_tasks
-from relnet.data.paths import data_path
-from relnet.models.encoder.files import RECOMMENDED
-from relnet.runtime.process import tune_process
+from relnet.files.paths import data_path
+from relnet.networks.encoder.files import RECOMMENDED
+from relnet.networks.torch_settings import tune_process
 
 _MAX_VALID = 500
 

@@ -14,7 +14,7 @@ import pyarrow.fs
 import pyarrow.parquet
 
 import relnet
-from relnet.store import open_store
+from relnet.registry.store import open_store
 from serving.config import LOOPBACK
 
 _FILES = 24

@@ -21,7 +21,7 @@ import psutil
 
 from relnet.config import RecurrentConfig
 from relnet.data.files import find_tasks
-from relnet.models.recurrent.model import RecurrentModel
+from relnet.networks.recurrent.model import RecurrentModel
 from relnet.text.query import MAX_WORDS
 from relnet.text.tokeniser import Tokeniser
 

@@ -17,10 +17,10 @@ import psutil
 import typer
 
 from benchmarks.markdown import table
-from benchmarks.releases import STORE
 from benchmarks.served_answers import request_body, shuffled_tests
 from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
+from benchmarks.training_runs import STORE
 from benchmarks.wrk import Bodies, check_installed, wrk
 from serving.config import LOOPBACK, MAX_BODY_KIB, QUEUE_SIZE
 from serving.supervisor.network import PREDICTION_PATH

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 
+from relnet.data.examples import Dataset, Example
 from relnet.data.records import RecordParser
-from relnet.examples import Dataset, Example
 
 PEOPLE = {
     "antoine": "Thandiwe",

@@ -20,10 +20,10 @@ from typing import Any
 import relnet
 from benchmarks.markdown import table
 from benchmarks.text import DATA
-from relnet.confidence.drift import LOW_SCORE
+from relnet.answering.scores.drift import LOW_SCORE
 from relnet.data.sources import read_source
 from relnet.doubts import SURE
-from relnet.runtime.process import tune_process
+from relnet.networks.torch_settings import tune_process
 
 _POLITE = ("Please, {}?", "{}, please?", "Can you tell me {}?")
 _HEADER = ["Data", "Part", "Right", "Sure", "Of those, right", "Of the right, sure", "AURC"]

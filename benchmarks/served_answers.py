@@ -21,9 +21,9 @@ import typer
 from prometheus_client.parser import text_string_to_metric_families
 
 from relnet.answering.predictor import Predictor
+from relnet.data.examples import Example
 from relnet.data.files import find_tasks
-from relnet.examples import Example
-from relnet.store import DEFAULT_STORE, open_store
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list
 from serving.config import LOOPBACK, ServeConfig
 from serving.supervisor.network import PREDICTION_PATH, call

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -41,18 +40,18 @@ class Server:
 
 
 @contextlib.contextmanager
-def our_server(store: Path | str, *flags: str, **where: Any) -> Iterator[Server]:
+def our_server(store: Path | str, *flags: str) -> Iterator[Server]:
     port, ops_port = free_ports(2)
     options = ["--store", str(store), "--port", str(port), "--ops-port", str(ops_port), *flags]
     command = [sys.executable, "-m", "trainer", "serve", "--drain-seconds", "0", *options]
-    with _running(command, lambda: call(LOOPBACK, ops_port, "/readyz")[0] == 200, **where) as pid:
+    with _running(command, lambda: call(LOOPBACK, ops_port, "/readyz")[0] == 200) as pid:
         yield Server(port, ops_port, pid)
 
 
 @contextlib.contextmanager
-def _running(command: Sequence[str], is_ready: Callable[[], bool], **where: Any) -> Iterator[int]:
+def _running(command: Sequence[str], is_ready: Callable[[], bool]) -> Iterator[int]:
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **where)
+        process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         try:
             deadline = time.monotonic() + _START_SECONDS
             while process.poll() is None and time.monotonic() < deadline:

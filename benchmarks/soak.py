@@ -26,13 +26,14 @@ from benchmarks.servers import Server, our_server
 from benchmarks.timing import machine
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
-from relnet.archive.json_records import dump_record
-from relnet.archive.versions import new_version
 from relnet.data.generator import generate
-from relnet.models.networks import WEIGHTS
-from relnet.runtime.process import tune_process
-from relnet.store import Store, layout, open_store
-from relnet.store.pointer import promoted
+from relnet.networks.answerers import WEIGHTS
+from relnet.networks.torch_settings import tune_process
+from relnet.registry import layout
+from relnet.registry.json_records import dump_record
+from relnet.registry.pointer import promoted
+from relnet.registry.store import Store, open_store
+from relnet.registry.versions import new_version
 
 _MODEL = Path(__file__).parents[1] / "tests/stores/format-1-recurrent"
 _TASK = "demo-where"

@@ -1,47 +1,39 @@
-"""The time and memory that splitting and indexing a long story take, beside commit f8e7f2c's.
+"""The time and memory that splitting and indexing a long story take.
 
     python -m benchmarks.splitting --prose FOLDER [--tokens 10000000]
 
-Each release trains its own small model, and prepares running text in which no sentence repeats:
+A small model prepares running text in which no sentence repeats:
 sentences of novels with a few facts among them, and a made-up log.
 """
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import relnet
 from benchmarks.haystacks import TOKENS_PER_WORD, Prose
 from benchmarks.markdown import table
-from benchmarks.releases import release_at, today
+from relnet.data.export import to_record
+from relnet.data.generator import generate, generate_orders
 
-EARLIER = "f8e7f2c"
 _FACTS = "Ada walked to the market. Bruno cycled to the harbour."
 _ORDER = "[{:02}:{:02}] {} picked up ORD-{}"
-# It runs in each release, so it uses only what both have.
+# It runs in a process of its own, so that the peak of memory is its own.
 _MEASURE = """
-import json, resource, sys, time, psutil, relnet
+import json, re, sys, time, psutil, relnet
 model = relnet.load(sys.argv[1], sys.argv[2])
 text, question = open(sys.argv[3], encoding="utf-8").read(), sys.argv[4]
 model.ask(text[:2000], question)
 before, started = psutil.Process().memory_info().rss, time.process_time()
 story = model.prepare(text)
 story.ask(question)
-seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+seconds = time.process_time() - started
+peak = int(re.findall("VmHWM:[^0-9]*([0-9]+)", open("/proc/self/status").read())[0])
 print(json.dumps([len(story), seconds, (peak * 1024 - before) / len(story)]))
-"""
-_TRAIN = """
-import sys, relnet
-from relnet.data.generator import generate, generate_orders
-for task, data in [("prose", generate("demo-where", train=600, held_out=0)),
-                   ("log", generate_orders(train=600, held_out=0))]:
-    records = [{"context": e.query.context, "question": e.query.question.text, "answer": e.answer}
-               for e in data.train]
-    relnet.train(records, task=task, store=sys.argv[1], epochs=1, device="cpu")
 """
 
 
@@ -64,19 +56,20 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=10**7)
     args = parser.parse_args()
 
-    os.environ["RELNET_COMPILED"] = "0"  # Or the earlier release would build its kernel meanwhile.
     texts, rows = stories(sorted(args.prose.glob("*.txt")), args.tokens), []
-    with tempfile.TemporaryDirectory() as name:
-        out = Path(name)
-        for title, release in {EARLIER: release_at(EARLIER, out), "Today": today(out)}.items():
-            python = [sys.executable, "-W", "ignore", "-c"]
-            subprocess.run([*python, _TRAIN, release.store], check=True, **release.where)
-            for task, (text, question) in texts.items():
-                (file := out / task).write_text(text, encoding="utf-8")
-                command = [*python, _MEASURE, str(release.store), task, str(file), question]
-                count, seconds, size = json.loads(subprocess.check_output(command, **release.where))
-                rows.append([task, title, f"{count:,}", f"{seconds:.1f}", f"{size:,.0f}"])
-    print(table(["Story", "Code", "Sentences", "Seconds", "Bytes a sentence"], sorted(rows)))
+    training = {
+        "prose": generate("demo-where", train=600, held_out=0).train,
+        "log": generate_orders(train=600, held_out=0).train,
+    }
+    with tempfile.TemporaryDirectory() as store:
+        for task, (text, question) in texts.items():
+            records = list(map(to_record, training[task]))
+            relnet.train(records, task=task, store=store, epochs=1, device="cpu")
+            (file := Path(store, f"{task}.txt")).write_text(text, encoding="utf-8")
+            command = [sys.executable, "-c", _MEASURE, store, task, str(file), question]
+            count, seconds, size = json.loads(subprocess.check_output(command))
+            rows.append([task, f"{count:,}", f"{seconds:.1f}", f"{size:,.0f}"])
+    print(table(["Story", "Sentences", "Seconds", "Bytes a sentence"], rows))
 
 
 if __name__ == "__main__":

@@ -20,12 +20,12 @@ from benchmarks.literal_loop import literal_loop
 from benchmarks.markdown import Target, conclude, table
 from benchmarks.timing import machine, seconds
 from relnet.config import DeviceName, HardwareConfig, PaperConfig, Precision
+from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
-from relnet.examples import Dataset
-from relnet.models.paper.model import PaperModel
-from relnet.models.paper.net import HIDDEN
-from relnet.runtime.hardware import Hardware, choose_hardware
-from relnet.runtime.process import tune_process
+from relnet.networks.hardware import Hardware, choose_hardware
+from relnet.networks.paper.model import PaperModel
+from relnet.networks.paper.net import HIDDEN
+from relnet.networks.torch_settings import tune_process
 from relnet.tasks import task_list
 
 BATCH = 64

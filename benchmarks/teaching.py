@@ -21,7 +21,7 @@ from benchmarks.markdown import Target, table
 from benchmarks.text import DATA, Run, execute, plan
 from relnet.data.export import json_lines, to_record
 from relnet.data.sources import read_source
-from relnet.store import open_store
+from relnet.registry.store import open_store
 
 TASK, WEEK_2 = "incidents", DATA / "extra" / "incidents-week2.jsonl.gz"
 PARENT, FRESH, TAUGHT = "Parent, on the first week", "Afresh, on both", "`--from`, on both"

@@ -20,27 +20,27 @@ import typer
 
 import relnet
 from benchmarks.markdown import table
-from benchmarks.releases import STORE
 from benchmarks.served_answers import request_body
 from benchmarks.timing import machine, seconds
+from benchmarks.training_runs import STORE
+from relnet.answering.catalogue import untrained
 from relnet.answering.predictor import Predictor
 from relnet.config import DeviceName, HardwareConfig, ModelName, TrainConfig
+from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
 from relnet.data.records import RecordParser
-from relnet.examples import Dataset
-from relnet.models.catalogue import untrained
-from relnet.models.recurrent.compiled.learning import CompiledLoss, compiled_loss
-from relnet.models.recurrent.compiled.machine_code import Kernel
-from relnet.models.recurrent.compiled.model import CompiledModel
-from relnet.models.recurrent.model import RecurrentModel
-from relnet.models.recurrent.selection.selector import Selector
-from relnet.runtime.hardware import choose_hardware
-from relnet.runtime.process import tune_process
+from relnet.networks.hardware import choose_hardware
+from relnet.networks.recurrent.compiled.learning import CompiledLoss, compiled_loss
+from relnet.networks.recurrent.compiled.machine_code import Kernel
+from relnet.networks.recurrent.compiled.model import CompiledModel
+from relnet.networks.recurrent.model import RecurrentModel
+from relnet.networks.recurrent.selection.selector import Selector
+from relnet.networks.torch_settings import tune_process
+from relnet.networks.training.muon import Muon
+from relnet.networks.training.network import Network
+from relnet.networks.training.optimiser import Optimiser
+from relnet.networks.training.updates import Updates
 from relnet.text.tokeniser import Tokeniser
-from relnet.training.muon import Muon
-from relnet.training.network import Network
-from relnet.training.optimiser import Optimiser
-from relnet.training.updates import Updates
 
 # A part's time leaves out that of the other parts that it calls.
 Parts = Mapping[str, Sequence[tuple[Any, str]]]

@@ -27,8 +27,8 @@ from benchmarks.minio import Minio
 from benchmarks.relay import relay
 from relnet.answering.predictor import Predictor
 from relnet.data.generator import TASKS, generate
-from relnet.store import Store, open_store
-from relnet.store.pruning import prune
+from relnet.registry.pruning import prune
+from relnet.registry.store import Store, open_store
 
 _VERBS = (b"GET /", b"PUT /", b"DELETE /")
 STAGES = ("No archive had begun", "Uploading", "Stored, not promoted", "Promoted")

@@ -7,9 +7,10 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from benchmarks.markdown import Target
+
+STORE = Path("data/bench/store")  # `speed` fills it, and the benchmarks after it use it.
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ class TrainingRun:
         ]
 
 
-def train_all(data: Path, task: str, store: Path, *flags: str, **where: Any) -> TrainingRun:
+def train_all(data: Path, task: str, store: Path, *flags: str) -> TrainingRun:
     command = [sys.executable, "-m", "trainer", "train", "--json", "--task", task, *flags]
     command += ["--force", "--tolerance", "1"]  # Whatever an earlier run has left in the store.
     command += ["--data", str(data), "--store", str(store)]
     started = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, **where)
+    done = subprocess.run(command, capture_output=True, text=True)
     seconds = time.perf_counter() - started
     if done.returncode:
         sys.exit(done.stderr)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
+    from relnet.answerer import LearntRule
     from relnet.answering.evidence import Evidence
     from relnet.answering.frames import to_frame
     from relnet.answering.history import History
@@ -22,11 +23,10 @@ if TYPE_CHECKING:
     from relnet.evaluation.wrong_labels import DoubtfulLabel
     from relnet.extraction.files import Extraction, extract_file
     from relnet.extraction.frames import Extractor, extract
-    from relnet.labelling.labelling import Labelling, label
-    from relnet.models.interface import LearntRule
-    from relnet.models.paper.net import RelationNet
-    from relnet.models.paper.relation_layer import RelationLayer
-    from relnet.models.recurrent.net import RecurrentRelationNet
+    from relnet.llm.labelling import Labelling, label
+    from relnet.networks.paper.net import RelationNet
+    from relnet.networks.paper.relation_layer import RelationLayer
+    from relnet.networks.recurrent.net import RecurrentRelationNet
     from relnet.text.story import Span
 
 __version__ = "0.1.0"
@@ -34,7 +34,7 @@ _MODULES = {
     "Comparison": "relnet.evaluation.comparison",
     "DataCheck": "relnet.evaluation.data_check",
     "History": "relnet.answering.history",
-    "LearntRule": "relnet.models.interface",
+    "LearntRule": "relnet.answerer",
     "Pick": "relnet.evaluation.picking",
     "Scorecard": "relnet.evaluation.scorecard",
     **dict.fromkeys(("check_data", "compare", "evaluate", "pick"), "relnet.evaluation.analysis"),
@@ -42,15 +42,15 @@ _MODULES = {
     "DoubtfulLabel": "relnet.evaluation.wrong_labels",
     **dict.fromkeys(("Extraction", "extract_file"), "relnet.extraction.files"),
     **dict.fromkeys(("Extractor", "extract"), "relnet.extraction.frames"),
-    **dict.fromkeys(("Labelling", "label"), "relnet.labelling.labelling"),
+    **dict.fromkeys(("Labelling", "label"), "relnet.llm.labelling"),
     "Evidence": "relnet.answering.evidence",
     "Prediction": "relnet.answering.prediction",
     "Predictor": "relnet.answering.predictor",
-    "RecurrentRelationNet": "relnet.models.recurrent.net",
-    "RelationLayer": "relnet.models.paper.relation_layer",
+    "RecurrentRelationNet": "relnet.networks.recurrent.net",
+    "RelationLayer": "relnet.networks.paper.relation_layer",
     "Span": "relnet.text.story",
     "PreparedStory": "relnet.answering.prepared",
-    "RelationNet": "relnet.models.paper.net",
+    "RelationNet": "relnet.networks.paper.net",
     "to_frame": "relnet.answering.frames",
     "train": "relnet.api",
     **dict.fromkeys(("load", "load_archive"), "relnet.answering.loading"),

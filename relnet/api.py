@@ -8,21 +8,22 @@ from typing import Literal
 
 from relnet.answering.loading import Location
 from relnet.answering.predictor import Predictor
-from relnet.columns import ColumnNames
-from relnet.config import DataConfig, HardwareConfig, RecurrentConfig, TrainConfig
+from relnet.config import HardwareConfig, RecurrentConfig, TrainConfig
+from relnet.data.columns import ColumnNames
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset, Example
+from relnet.data.fields import FieldNames
 from relnet.data.files import find_tasks
 from relnet.data.holdout import make_dataset
 from relnet.data.joint import find_parts, join
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
-from relnet.examples import Dataset, Example
-from relnet.fields import FieldNames
+from relnet.networks.hardware import choose_hardware
+from relnet.registry.store import open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.release.progress_bar import ProgressBar
-from relnet.runtime.hardware import choose_hardware
-from relnet.store import open_store
 from relnet.tasks import task_list, task_name
 
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from relnet.models.recurrent.compiled import library
+from relnet.networks.recurrent.compiled import library
 
 
 def main() -> None:

@@ -9,11 +9,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
-from relnet.columns import Columns
 from relnet.errors import InputError
 from relnet.options import Flag, Options, check_choice, option
-from relnet.text.lines import check_entry_start
-from relnet.text.tokeniser import Tokeniser
 
 MAX_ARCHIVE_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
 
@@ -41,29 +38,6 @@ class HardwareConfig(Options):
     precision: Precision = option(Precision.AUTO, "auto takes bfloat16 where it is known to pay.")
     fixed_shapes: bool = option(False, "Pad batches, so that an update never waits for the GPU.")
     cuda_graphs: bool = option(False, "Replay fixed shapes as CUDA graphs. Not yet run on a GPU.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class DataConfig(Options):
-    keep_case: bool = option(False, "Tell 'A' from 'a'.")
-    unordered_answers: bool = option(False, "Score lists as sets.")
-    columns: str | None = option(None, "Other names for fields: context=body,question=q,answer=a.")
-    fields: str | None = option(
-        None, "The data is a table, with a row for each story and these columns: 'total,who=Who?'."
-    )
-    entry_start: str | None = option(
-        None, "A regular expression for the first line of each entry; ^ makes each line one."
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        Columns(self.columns, self.fields)
-        if self.entry_start is not None:
-            check_entry_start(self.entry_start)
-
-    @property
-    def tokeniser(self) -> Tokeniser:
-        return Tokeniser(keep_case=self.keep_case, entry_start=self.entry_start)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +116,6 @@ class TrainConfig(Options):
     weight_decay: float = 0.3
     # These are counted in updates, because small data has very short epochs.
     warmup_updates: int = option(30, least=1)
-    patience_updates: int = option(1_000, least=1)  # Without a better validation score.
     cooldown_updates: int = option(300, least=1)  # The fewest with which to end a run early.
 
     @staticmethod

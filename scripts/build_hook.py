@@ -15,7 +15,7 @@ class KernelHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
         build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
-        built = Path(self.root, "relnet/models/recurrent/compiled/built")
+        built = Path(self.root, "relnet/networks/recurrent/compiled/built")
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "relnet.compiled", folder]
             if subprocess.run(command, cwd=self.root).returncode:

@@ -10,8 +10,8 @@ import typer.main
 import yaml
 
 from relnet.config import MAX_ARCHIVE_BYTES
-from relnet.data import content
 from relnet.doubts import MEANINGS
+from relnet.files import content
 from relnet.text import query
 from serving import limits
 from serving.errors import RequestError

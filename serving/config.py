@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from relnet.archive.mar import Batching
 from relnet.config import DeviceName
 from relnet.errors import InputError
 from relnet.options import Options, option
+from relnet.registry.mar import Batching
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
 
 LOOPBACK = "127.0.0.1"

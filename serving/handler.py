@@ -18,9 +18,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
 from relnet.config import DeviceName
 from relnet.errors import InputError
+from relnet.registry.archive import Archive
 from relnet.runtime.process import keep_freed_memory
 from serving.api_keys import ApiKeys
 from serving.errors import Unauthorized
@@ -163,6 +163,6 @@ class Handler:
 def _device(name: DeviceName) -> "torch.device | str":
     if name == DeviceName.CPU:
         return "cpu"
-    from relnet.runtime.hardware import choose_device
+    from relnet.networks.hardware import choose_device
 
     return choose_device(name)

@@ -20,11 +20,11 @@ import msgspec
 from relnet.answering.history import Busy, EmptyHistory, History
 from relnet.answering.prediction import Reply
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
-from relnet.data.following import NoSuchHistory, Rewritten
-from relnet.data.histories import root_at
-from relnet.data.paths import data_path
 from relnet.errors import InputError, LimitError, StoreError
+from relnet.files.following import NoSuchHistory, Rewritten
+from relnet.files.histories import root_at
+from relnet.files.paths import data_path
+from relnet.registry.archive import Archive
 from serving.calls import taking_calls
 from serving.errors import (
     HistoryNotReady,

@@ -4,7 +4,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
-from relnet.examples import RecordId
+from relnet.data.examples import RecordId
 from serving.limits import MAX_QUESTIONS
 
 

@@ -13,10 +13,10 @@ from hypothesis import settings
 
 from benchmarks.minio import Minio, isolated_settings
 from relnet.data.generator import generate
-from relnet.models.recurrent.compiled import library, machine_code
-from relnet.store import open_store
+from relnet.networks.recurrent.compiled import library, machine_code
+from relnet.registry.store import open_store
 from serving.supervisor.network import free_ports
-from tests.support import FORMAT_1_STORE, ROOT, program, unavailable, write_babi
+from tests.helpers.support import FORMAT_1_STORE, ROOT, program, unavailable, write_babi
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,7 +36,6 @@ SERVING = {
     "server_faults",
     "supervisor",
     "recurrent_model",
-    "released_interface",
 }
 
 
@@ -44,7 +43,7 @@ SERVING = {
 def pytest_collection_modifyitems(items):
     for item in items:
         name = "ui" if item.path.parent.name == "ui" else item.path.stem.removeprefix("test_")
-        serves = name in SERVING or item.path.parent.name == "deploy"
+        serves = name in SERVING or item.path.parent.name == "infra"
         item.add_marker(pytest.mark.xdist_group("servers" if serves else name))
 
 

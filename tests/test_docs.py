@@ -18,8 +18,8 @@ from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
 from scripts.reference import reference
 from serving.supervisor.network import free_ports
-from tests.language_model import completion, endpoint, right_answers
-from tests.support import ROOT, by_story
+from tests.helpers.language_model import completion, endpoint, right_answers
+from tests.helpers.support import ROOT, by_story
 
 
 def blocks(page, language):

@@ -15,10 +15,10 @@ import pytest
 from benchmarks.served_answers import ask_all, metric, request_body
 from relnet.answering.predictor import Predictor
 from relnet.data.files import find_tasks
-from relnet.store import open_store
+from relnet.registry.store import open_store
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
-from tests.support import (
+from tests.helpers.support import (
     FORMAT_1_STORE,
     ROOT,
     WHERE,

@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from tests.support import ROOT
+from tests.helpers.support import ROOT
 
 
 def make(*arguments):

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from relnet.training.loop import Progress
-from relnet.training.schedule import Epoch
+from relnet.networks.training.loop import Progress
+from relnet.networks.training.schedule import Epoch
 from trainer.output import log
 
 _LOG_SECONDS = 5

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import torch
-
 from relnet.config import ModelConfig
+from relnet.data.examples import Dataset
 from relnet.errors import InputError, RelnetError, StoreUnavailable
-from relnet.examples import Dataset
+from relnet.networks.hardware import Hardware
+from relnet.networks.torch_settings import thread_count, tune_process
+from relnet.registry.store import Store, open_store
 from relnet.release.pipeline import Pipeline
 from relnet.release.promotion import Verdict
-from relnet.runtime.failures import is_out_of_memory
-from relnet.runtime.hardware import Hardware
-from relnet.runtime.process import tune_process
+from relnet.runtime.failures import is_gpu_memory, is_out_of_memory
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
-from relnet.store import Store, open_store
 from trainer.job_config import JobConfig
 from trainer.jobs import run_jobs
 from trainer.output import Results, log
@@ -45,7 +43,7 @@ def share_cores(tasks: int, jobs: int | None, model: ModelConfig, hardware: Hard
     if jobs is None:
         pays = not wants_threads and hardware.device.type == "cpu"
         jobs = max(1, min(cores, allowed_memory() // _JOB_BYTES - 1)) if pays else 1
-    threads = max(1, min(cores // jobs, torch.get_num_threads())) if wants_threads else 1
+    threads = max(1, min(cores // jobs, thread_count())) if wants_threads else 1
     return Cores(min(jobs, tasks), threads)
 
 
@@ -100,8 +98,7 @@ def _run_task(
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        is_gpu = isinstance(error, torch.OutOfMemoryError) or "CUDA" in str(error)
-        raise RelnetError(_GPU_FULL if is_gpu else _MEMORY_FULL) from None
+        raise RelnetError(_GPU_FULL if is_gpu_memory(error) else _MEMORY_FULL) from None
     for warning in outcome.archive.description.warnings:
         log(f"warning: {task}: {warning}")
     return outcome.summary(time.monotonic() - started)

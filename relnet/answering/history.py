@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 
 from relnet.answering.prediction import AsOf, Line, Prediction, Reply
 from relnet.answering.prepared import PreparedStory
-from relnet.data.following import Follower, Lines, Rewritten
-from relnet.data.histories import Root
 from relnet.errors import InputError, RelnetError, quote
+from relnet.files.following import Follower, Lines, Rewritten
+from relnet.files.histories import Root
 
 # Up to this size, all of the text is split again when it grows. New lines can change how prose or
 # markup before them is read, though not how a log is.

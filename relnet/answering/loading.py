@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
-from relnet.store import open_store
+from relnet.registry.archive import Archive
+from relnet.registry.store import open_store
 from relnet.tasks import task_name
 
 Location = str | os.PathLike[str]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NotRequired, Self, TypedDict
 
 from relnet.answering.evidence import Evidence
-from relnet.confidence.thresholds import check_min_score
+from relnet.answering.scores.thresholds import check_min_score
+from relnet.data.examples import Answer, RecordId
 from relnet.doubts import Doubt
-from relnet.examples import Answer, RecordId
 from relnet.text.story import Span
 
 Method = Literal["rule", "network"]

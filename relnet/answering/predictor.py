@@ -6,27 +6,27 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from relnet.answerer import Candidates, LearntRule, Saved
+from relnet.answering import catalogue
 from relnet.answering.evidence import select_evidence
 from relnet.answering.history import History
 from relnet.answering.prediction import Prediction, abstains
 from relnet.answering.prepared import PreparedStory
-from relnet.archive.archive import Archive
-from relnet.archive.json_records import NewerFormat, convert, reading_records
-from relnet.columns import ColumnNames
-from relnet.confidence.drift import Usual
-from relnet.confidence.earlier_scores import Calibration
-from relnet.confidence.judge import Judge
+from relnet.answering.scores.drift import Usual
+from relnet.answering.scores.judge import Judge
 from relnet.config import ModelName
-from relnet.data.histories import root_at
-from relnet.data.paths import data_path
+from relnet.data.columns import ColumnNames
+from relnet.data.examples import Example
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
-from relnet.examples import Answer, Example
-from relnet.models import catalogue
-from relnet.models.encoder.files import INSTALL_ADVICE
-from relnet.models.interface import Answerer, Candidates, LearntRule, Saved
-from relnet.runtime.whole_files import replacing
+from relnet.files.histories import root_at
+from relnet.files.paths import data_path
+from relnet.files.whole_files import replacing
+from relnet.legacy.scores import Calibration
+from relnet.networks.encoder.files import INSTALL_ADVICE
+from relnet.registry.archive import Archive
+from relnet.registry.json_records import NewerFormat, convert, reading_records
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
 
@@ -38,17 +38,16 @@ class Predictor:
     """One archive's model, in float32, wherever it was trained."""
 
     def __init__(self, archive: Archive, device: "torch.device | str" = "cpu") -> None:
-        self.archive, written = archive, archive.description
-        self.task, self.version, self.metric = written.task, written.version, written.metric
+        self.archive, described = archive, archive.description
+        self.task, self.version, self.metric = described.task, described.version, described.metric
         name = f"{self.task} {self.version}"
         try:
-            if written.model not in list(ModelName):
-                raise NewerFormat(f"it holds a {quote(written.model)} model; upgrade relnet")
-            today = written.upgraded()
-            self._judge = _read_judge(today.calibration)
-            saved = Saved(today.tokeniser, today.selector, today.spec, archive.contents)
+            if described.model not in list(ModelName):
+                raise NewerFormat(f"it holds a {quote(described.model)} model; upgrade relnet")
+            self._judge = _read_judge(described.calibration)
+            saved = Saved(described.tokeniser, described.selector, described.spec, archive.contents)
             with reading_records():
-                self.answerer = catalogue.load(ModelName(today.model), saved, device)
+                self.answerer = catalogue.load(ModelName(described.model), saved, device)
             self.answerer.phrasebook = self._judge.phrasebook(self.answerer)
         except ImportError:
             raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
@@ -66,11 +65,6 @@ class Predictor:
         return self.answerer.uses_torch
 
     @property
-    def model(self) -> Answerer:
-        """The network alone, in torch. It is loaded on use."""
-        return self.answerer.reference
-
-    @property
     def rules(self) -> list[LearntRule]:
         return self.answerer.rules()
 
@@ -85,8 +79,6 @@ class Predictor:
             name = f"{predictor.task} {predictor.version}"
             raise ArchiveError(f"{name} cannot answer: {error!r}") from None
         return predictor
-
-    proven = load_and_check  # Its name in the first release.
 
     @property
     def fields(self) -> dict[str, str]:
@@ -186,14 +178,6 @@ class Predictor:
             raise InputError(f"top_k must be at least 1, got {top_k}")
         given = self.answerer.answer_all(excerpts, top_k, self.metric.unordered, explain)
         return list(map(self._prediction, excerpts, given))
-
-    def answer_key(self, answer: Answer) -> Answer:
-        """Two answers count as the same, for this model, when their keys are equal."""
-        return self.metric.key(answer)
-
-    def accuracy(self, examples: Sequence[Example]) -> float:
-        given = [one.items for one in self.predict([example.query for example in examples])]
-        return sum(map(self.metric.is_correct, given, examples)) / len(examples)
 
     def _prediction(self, excerpt: Excerpt, given: Candidates) -> Prediction:
         words = self.answerer.words(excerpt)

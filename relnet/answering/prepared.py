@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 
+from relnet.answerer import Answerer
 from relnet.answering.prediction import Prediction
 from relnet.data.records import check_context, check_question
 from relnet.errors import InputError
-from relnet.models.interface import Answerer
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from relnet.columns import Columns
-from relnet.data.content import Content, stripped
+from relnet.data.columns import Columns
+from relnet.data.examples import Example
 from relnet.data.records import Fault, RecordParser, split_answer
 from relnet.errors import InputError, quote
-from relnet.examples import Example
+from relnet.files.content import Content, stripped
 from relnet.text.query import check_story_length
 from relnet.text.tokeniser import single_spaced
 

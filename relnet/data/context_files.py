@@ -3,9 +3,9 @@
 import posixpath
 from pathlib import Path, PureWindowsPath
 
-from relnet.data.content import Content
-from relnet.data.paths import DataPath
 from relnet.errors import InputError, quote
+from relnet.files.content import Content
+from relnet.files.paths import DataPath
 
 
 def read_text(path: DataPath) -> str:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from relnet.columns import Columns
-from relnet.data.content import Content, stripped
+from relnet.data.columns import Columns
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Row
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
+from relnet.files.content import Content, stripped
 
 _SEPARATORS = ",;\t|"
 _HEADER_LINES, _HEADER_LENGTH = 5, 10_000  # A heading may be wrapped inside its cell.

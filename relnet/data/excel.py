@@ -8,8 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from relnet.columns import Columns
-from relnet.data.content import Content, check_expansion, damaged
+from relnet.data.columns import Columns
 from relnet.data.number_format import (
     LOCAL_DATE_IDS,
     Unformatted,
@@ -22,6 +21,7 @@ from relnet.data.rows import Row
 from relnet.data.splits import split_of_title
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
+from relnet.files.content import Content, check_expansion, damaged
 
 logger = logging.getLogger(__name__)
 

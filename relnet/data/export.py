@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from relnet.data.examples import Answer, Example
 from relnet.data.records import Numeral, typed
-from relnet.examples import Answer, Example
 from relnet.text.turns import Turn
 
 PLACE_FIELD = "read_from"

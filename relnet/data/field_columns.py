@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from relnet.examples import ExactMatch, Example
-from relnet.fields import Fields
+from relnet.data.examples import ExactMatch, Example
+from relnet.data.fields import Fields
 
 _SHOWN = 3
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from relnet.config import DataConfig
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset, Example
+from relnet.data.fields import parse_fields
 from relnet.data.formats import TEXT_SUFFIXES, read_records, split_suffix
 from relnet.data.holdout import make_dataset
-from relnet.data.paths import DataPath
 from relnet.data.records import RecordParser, gather
 from relnet.data.splits import SPLIT_NAMES, SPLITS, Split, SplitName, looks_like_split, parse_stem
 from relnet.errors import InputError
-from relnet.examples import Dataset, Example
-from relnet.fields import parse_fields
+from relnet.files.paths import DataPath
 from relnet.tasks import task_name, task_order
 
 Splits = dict[str, list[Example]]

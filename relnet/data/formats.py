@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from relnet.columns import Columns
 from relnet.data import babi, csv_files, excel, json_files, parquet
-from relnet.data.content import Content, stripped
-from relnet.data.other_kinds import other_kind
-from relnet.data.paths import DataPath
+from relnet.data.columns import Columns
+from relnet.data.examples import Example
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Read, checked
 from relnet.errors import InputError
-from relnet.examples import Example
+from relnet.files.content import Content, stripped
+from relnet.files.other_kinds import other_kind
+from relnet.files.paths import DataPath
 
 
 class Format(NamedTuple):

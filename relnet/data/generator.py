@@ -3,8 +3,8 @@
 import random
 from collections.abc import Callable
 
+from relnet.data.examples import Dataset, Example
 from relnet.data.records import RecordParser
-from relnet.examples import Dataset, Example
 
 _COURIERS = ("Ada", "Bruno", "Chen", "Dara")
 _PLACES = ("harbour", "library", "market", "station", "museum")

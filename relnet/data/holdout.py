@@ -12,12 +12,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 
+from relnet.data.examples import Dataset, Example, Holdout
+from relnet.data.fields import Fields
 from relnet.errors import InputError
-from relnet.examples import Dataset, Example, Holdout
-from relnet.fields import Fields
-from relnet.text import version1
+from relnet.legacy import version1
 from relnet.text.story import Log, Story
-from relnet.text.tokeniser import Tokeniser
 
 _ONE_IN, _ONE_IN_PEOPLE = 10, 2
 _MIN_GROUPS = 10  # With fewer, one group is too much to give up, and too little to judge by.
@@ -69,11 +68,13 @@ def make_dataset(
     raise TooFewStories(f"{name} {TOO_FEW}")
 
 
-def split_as(dataset: Dataset, holdouts: Mapping[str, str] | None) -> Dataset:
-    """Return the data as it is split for a stored model, which records `holdouts` unless it is of
-    an earlier format. Where that is how it is split already, return the very same object."""
+def split_as(dataset: Dataset, holdouts: Mapping[str, str]) -> Dataset:
+    """Return the data as it is split for a stored model, which records `holdouts`.
+
+    Where that is how it is split already, return the very same object.
+    """
     for task, own in dataset.holdouts.items():
-        wanted = Holdout.TEXTS if holdouts is None else holdouts.get(task)
+        wanted = holdouts.get(task)
         if wanted == own or wanted not in list(Holdout):
             continue
         holdout = Holdout(wanted)
@@ -116,7 +117,7 @@ def hold_out(examples: Sequence[Example], holdout: Holdout) -> Sides:
 
 @functools.lru_cache(2**16)
 def _words(text: str) -> str:
-    return " ".join(Tokeniser(version=1).tokenise(text).words)
+    return " ".join(version1.fold(text[start:end]) for start, end in version1.word_spans(text))
 
 
 def _sentences(text: str) -> Iterator[str]:

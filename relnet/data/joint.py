@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from relnet.config import DataConfig
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset, Example
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.holdout import make_dataset
-from relnet.data.paths import DataPath
 from relnet.data.splits import SPLITS, Split
 from relnet.errors import InputError
-from relnet.examples import Dataset, Example
+from relnet.files.paths import DataPath
 from relnet.tasks import task_order
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Any
 
-from relnet.columns import Columns
-from relnet.data.content import Content, stripped
+from relnet.data.columns import Columns
 from relnet.data.records import Fault, Numeral, RecordParser
 from relnet.data.rows import Row
 from relnet.errors import InputError
+from relnet.files.content import Content, stripped
 
 _NESTS = ("data", "paragraphs", "qas")  # SQuAD's keys, from the outside in.
 _MAX_DEPTH = 5

@@ -12,13 +12,13 @@ from itertools import repeat
 from typing import Any, Self
 from uuid import UUID
 
-from relnet.columns import RECORD_ROLES, ColumnNames, Columns, MissingField
-from relnet.config import DataConfig
+from relnet.data.columns import RECORD_ROLES, ColumnNames, Columns, MissingField
+from relnet.data.config import DataConfig
 from relnet.data.context_files import ContextFiles
-from relnet.data.paths import DataPath
+from relnet.data.examples import Answer, Example, RecordId
+from relnet.data.fields import FieldNames
 from relnet.errors import InputError, LimitError, quote
-from relnet.examples import Answer, Example, RecordId
-from relnet.fields import FieldNames
+from relnet.files.paths import DataPath
 from relnet.text.query import MAX_ITEMS, Query, QuerySplitter, check_length
 from relnet.text.tokeniser import Tokeniser, single_spaced
 from relnet.text.turns import Turn

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from relnet.data.cells import read_answer_cell, read_context_cell
+from relnet.data.examples import Example
 from relnet.data.records import Fault, RecordParser, is_blank, split_answer
 from relnet.errors import InputError, quote
-from relnet.examples import Example
 
 
 class Cells(Enum):

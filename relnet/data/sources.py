@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from relnet.data.examples import Example
 from relnet.data.formats import read_rows
 from relnet.data.frames import is_frame, read_frame
-from relnet.data.paths import DataPath, data_path, data_paths
 from relnet.data.records import RecordParser, gather
 from relnet.data.rows import Read, Row, checked
 from relnet.errors import InputError, quote
-from relnet.examples import Example
+from relnet.files.paths import DataPath, data_path, data_paths
 
 # Any stands for a data frame, since no frame library need be installed.
 Source: TypeAlias = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | Any

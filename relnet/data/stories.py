@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from relnet.data.formats import read_rows
-from relnet.data.paths import DataPath
 from relnet.data.records import RecordParser
 from relnet.data.rows import Read, Row
 from relnet.errors import InputError
+from relnet.files.paths import DataPath
 
 
 def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, DataPath]]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from relnet.examples import Answer, ExactMatch, Example
+from relnet.data.examples import Answer, ExactMatch, Example
 
 _SHOWN = 5
 

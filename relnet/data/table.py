@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from relnet.columns import Columns
 from relnet.data.cells import unguarded
-from relnet.data.content import stripped
+from relnet.data.columns import Columns
 from relnet.data.export import PLACE_FIELD
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Cells, Row, check_header
 from relnet.errors import InputError
+from relnet.files.content import stripped
 
 TITLE_ROWS = 50  # The header is among this many rows that are not empty.
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from relnet.data.cells import guarded
+from relnet.data.examples import Example
 from relnet.data.export import PLACE_FIELD, json_lines
 from relnet.data.records import split_answer
-from relnet.examples import Example
-from relnet.runtime.whole_files import is_stream, replacing
+from relnet.files.whole_files import is_stream, replacing
 from relnet.text.story import Story
 
 STORIES_FOLDER = "relnet-stories"  # Beside the records. Each file is named for its content.
@@ -47,10 +47,9 @@ def all_have(path: Path, field: str) -> bool:
     """Say whether a file holds nothing but records with this field, as one that we wrote would."""
     separator = _SEPARATORS.get(path.suffix.lower())
     with suppress(ValueError, RecursionError, csv.Error), path.open("rb") as file:
-        header = file.readline().decode("utf-8-sig")
-        if separator and not header.startswith("{"):
+        if separator:
+            header = file.readline().decode("utf-8-sig")
             return not header or field in next(csv.reader([header], delimiter=separator))
-        file.seek(0)  # Earlier releases wrote JSON Lines under any name.
         return all(isinstance(one, dict) and field in one for one in map(json.loads, file))
     return False
 

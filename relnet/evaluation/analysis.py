@@ -3,8 +3,11 @@
 import dataclasses
 from typing import TYPE_CHECKING, Literal
 
-from relnet.columns import ColumnNames
-from relnet.config import DataConfig, ModelConfig
+from relnet.config import ModelConfig
+from relnet.data.columns import ColumnNames
+from relnet.data.config import DataConfig
+from relnet.data.examples import Example
+from relnet.data.fields import FieldNames
 from relnet.data.files import find_tasks
 from relnet.data.joint import find_parts, of_task
 from relnet.data.records import RecordParser
@@ -14,8 +17,6 @@ from relnet.evaluation.comparison import Comparison, compare_models
 from relnet.evaluation.picking import Pick, pick_examples
 from relnet.evaluation.scorecard import Scorecard, score
 from relnet.evaluation.wrong_labels import DoubtfulLabel, doubtful_examples
-from relnet.examples import Example
-from relnet.fields import FieldNames
 from relnet.tasks import task_name
 
 if TYPE_CHECKING:

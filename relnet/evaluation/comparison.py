@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from relnet.data.examples import Example
 from relnet.evaluation.scorecard import Outcome, Scorecard, places_by_name, score
-from relnet.examples import Example
 
 if TYPE_CHECKING:
     from relnet.answering.predictor import Predictor

@@ -4,9 +4,12 @@ import contextlib
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from relnet.archive.description import SelectionRecord
-from relnet.config import DataConfig, ModelConfig, TrainConfig
+from relnet.answering.catalogue import untrained
+from relnet.config import ModelConfig, TrainConfig
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset, ExactMatch, Holdout
 from relnet.data.field_columns import FieldSurvey, survey_fields
+from relnet.data.fields import parse_fields
 from relnet.data.holdout import TooFewStories, make_dataset
 from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
@@ -19,9 +22,7 @@ from relnet.evaluation.doubtful_data import (
     unfilled_table,
 )
 from relnet.evaluation.sample_split import SampleSplit, sample_split
-from relnet.examples import Dataset, ExactMatch, Holdout
-from relnet.fields import parse_fields
-from relnet.models.catalogue import untrained
+from relnet.registry.description import SelectionRecord
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from relnet.archive.description import SelectionRecord
+from relnet.answerer import Answerer, Obstacle
+from relnet.answering.marking import mark
+from relnet.data.examples import Dataset, Example
 from relnet.errors import quote
-from relnet.examples import Dataset, Example
-from relnet.models.interface import Answerer, Obstacle
-from relnet.models.marking import mark
+from relnet.registry.description import SelectionRecord
 
 _OVERFIT_GAP = 0.2  # By which training accuracy must lead validation's, besides being high.
 _FITTED = 0.9

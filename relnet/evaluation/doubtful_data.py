@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
+from relnet.answerer import LearntRule
+from relnet.data.examples import Dataset, Example
 from relnet.data.field_columns import field_names, whole_rows
 from relnet.data.survey import query_words
 from relnet.errors import quote
-from relnet.examples import Dataset, Example
-from relnet.models.encoder.files import RECOMMENDED
-from relnet.models.interface import LearntRule
+from relnet.networks.encoder.files import RECOMMENDED
 from relnet.text.prose import is_prose
 from relnet.text.quantities import is_ambiguous, learn_decimal_mark
 from relnet.text.values import Kind, kind_of

@@ -15,9 +15,9 @@ from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from relnet.answering.prediction import Prediction
+from relnet.data.examples import Example
 from relnet.data.export import to_record
 from relnet.errors import InputError, quote
-from relnet.examples import Example
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import Sentence
 from relnet.text.values import shapes

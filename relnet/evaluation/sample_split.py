@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from relnet.examples import Example
+from relnet.data.examples import Example
 from relnet.text.entries import Entries
 
 _STORIES, _ENTRIES = 100, 3

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from relnet.answering.prediction import Prediction
-from relnet.confidence.thresholds import Threshold, by_threshold
+from relnet.answering.scores.thresholds import Threshold, by_threshold
+from relnet.data.examples import ExactMatch, Example
 from relnet.data.export import to_record
 from relnet.data.field_columns import field_names, whole_rows
+from relnet.data.fields import Fields
 from relnet.errors import InputError, quote
-from relnet.examples import ExactMatch, Example
-from relnet.fields import Fields
 from relnet.intervals import interval
 from relnet.text.excerpt import Excerpt
 from relnet.text.wording import wording_groups

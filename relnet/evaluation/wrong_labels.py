@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from relnet.answering.prediction import Prediction
+from relnet.data.examples import Example
 from relnet.data.export import to_record
 from relnet.evaluation.picking import check_count
-from relnet.examples import Example
 
 if TYPE_CHECKING:
     from relnet.answering.predictor import Predictor

@@ -17,18 +17,19 @@ from tqdm import tqdm
 
 from relnet.answering.loading import Location
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
-from relnet.columns import ColumnNames
+from relnet.data.columns import ColumnNames
 from relnet.data.export import PLACE_FIELD, context_of
-from relnet.data.paths import data_paths
 from relnet.data.records import Fault
 from relnet.data.stories import read_stories
 from relnet.errors import InputError, RelnetError
 from relnet.extraction.filling import Column, Filled, Filler, Story, lacks_id
 from relnet.extraction.frames import chunks
 from relnet.extraction.writers import writer_for
-from relnet.runtime.process import follow_parent, tune_torch_if_loaded
-from relnet.runtime.whole_files import check_new, replacing
+from relnet.files.paths import data_paths
+from relnet.files.whole_files import check_new, replacing
+from relnet.networks.torch_settings import tune_torch_if_loaded
+from relnet.registry.archive import Archive
+from relnet.runtime.process import follow_parent
 
 _CHUNKS_ALONE = 4  # So few take less time than starting other processes would.
 _WAITING_PER_JOB = 3

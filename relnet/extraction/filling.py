@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
-from relnet.columns import ColumnNames
-from relnet.confidence.thresholds import check_min_score
-from relnet.data.paths import DataPath
+from relnet.answering.scores.thresholds import check_min_score
+from relnet.data.columns import ColumnNames
+from relnet.data.examples import Example
+from relnet.data.fields import plain_name
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Read, Row, checked
 from relnet.doubts import SURE
 from relnet.errors import InputError
-from relnet.examples import Example
-from relnet.fields import plain_name
+from relnet.files.paths import DataPath
 
 Filled = dict[str, Any]  # A row's cells, by their columns' names.
 Story = tuple[Read, DataPath | None]  # A row, and the folder of its file.

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from relnet.answering.loading import Location, load
 from relnet.answering.predictor import Predictor
-from relnet.columns import ColumnNames
+from relnet.data.columns import ColumnNames
+from relnet.data.fields import plain_name
 from relnet.data.frames import eager_frame, is_frame
 from relnet.data.sources import Source, read_parts
 from relnet.errors import InputError, quote
 from relnet.extraction.filling import CHUNK_ROWS, Filled, Filler
-from relnet.fields import plain_name
 
 Item = TypeVar("Item")
 

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable
 
-from relnet.archive.versions import new_version
 from relnet.errors import ArchiveError, StoreError
-from relnet.store import Store, layout
-from relnet.store.pruning import sweep_checkpoints
-from relnet.training.checkpoint import Checkpoints, State, pack_state, unpack_state
+from relnet.networks.training.checkpoint import Checkpoints, State, pack_state, unpack_state
+from relnet.registry import layout
+from relnet.registry.pruning import sweep_checkpoints
+from relnet.registry.store import Store
+from relnet.registry.versions import new_version
 
 
 class StoredCheckpoints(Checkpoints):

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from relnet.confidence.drift import Usual
-from relnet.confidence.judge import Judge
-from relnet.confidence.learning import fit_judge, untrained_judge
-from relnet.confidence.thresholds import least_score, times_too_few
-from relnet.examples import Dataset, Holdout
+from relnet.answering.marking import Answered, mark
+from relnet.answering.scores.drift import Usual
+from relnet.answering.scores.judge import Judge
+from relnet.answering.scores.learning import fit_judge, untrained_judge
+from relnet.answering.scores.thresholds import least_score, times_too_few
+from relnet.data.examples import Dataset, Holdout
 from relnet.intervals import FEW_QUESTIONS, describe_accuracy
-from relnet.models.fitting import Fitted
-from relnet.models.marking import Answered, mark
+from relnet.networks.fitting import Fitted
 
 
 class Judged(NamedTuple):

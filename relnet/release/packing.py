@@ -6,13 +6,9 @@ from collections.abc import Mapping
 import msgspec
 
 import relnet
-from relnet.archive.archive import Archive
-from relnet.archive.description import Description, FieldRecord, Metrics
-from relnet.archive.fingerprint import data_hash
-from relnet.archive.learner_hash import learner_hash
-from relnet.archive.model_card import model_card
-from relnet.archive.versions import new_version
+from relnet.answerer import Answerer
 from relnet.config import TrainConfig
+from relnet.data.examples import Dataset
 from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
@@ -25,14 +21,18 @@ from relnet.evaluation.doubtful_data import (
     unclear_decimals,
     unfilled_table,
 )
-from relnet.examples import Dataset
-from relnet.models.encoder.files import EncoderFiles
-from relnet.models.fitting import Fitted
-from relnet.models.interface import Answerer
+from relnet.networks.encoder.files import EncoderFiles
+from relnet.networks.fitting import Fitted
+from relnet.networks.hardware import Hardware
+from relnet.registry.archive import Archive
+from relnet.registry.description import Description, FieldRecord, Metrics
+from relnet.registry.fingerprint import data_hash
+from relnet.registry.learner_hash import learner_hash
+from relnet.registry.model_card import model_card
+from relnet.registry.versions import new_version
 from relnet.release.judging import judge_model
 from relnet.release.parent import warnings_about
 from relnet.release.scores import Scores
-from relnet.runtime.hardware import Hardware
 
 
 def make_archive(

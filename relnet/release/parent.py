@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from relnet.archive.archive import Archive
-from relnet.archive.description import Description
 from relnet.config import ModelName, RecurrentConfig, TrainConfig
+from relnet.data.examples import Dataset
 from relnet.errors import InputError
-from relnet.examples import Dataset
-from relnet.models.encoder.hub import fetch_encoder
+from relnet.networks.encoder.hub import fetch_encoder
+from relnet.registry.archive import Archive
+from relnet.registry.description import Description
+from relnet.registry.store import Store
 from relnet.release.gate import ParentConfig
-from relnet.store import Store
 from relnet.text.query import QuerySplitter
 
 CURRENT = "current"
@@ -51,7 +51,7 @@ def inherit(
         return InputError(f"cannot start from {parent.version}: {cause}; {remedy}{_AFRESH}")
 
     settings = parent.training["settings"]
-    if parent.format == 1:
+    if not parent.tokeniser.can_be_taught:
         raise refusal("an earlier release trained it, and split its text in another way")
     if parent.model != ModelName.RECURRENT:
         raise refusal(f"it is a {parent.model} model, which cannot take new words or answers")

@@ -6,34 +6,34 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from relnet.answering.catalogue import fit
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
-from relnet.archive.description import Description, describe_selection
-from relnet.archive.fingerprint import archive_fingerprint, run_fingerprint
-from relnet.archive.model_card import model_card
-from relnet.config import DataConfig, TrainConfig
+from relnet.config import TrainConfig
+from relnet.data.config import DataConfig
+from relnet.data.examples import Dataset
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.holdout import NOTES, split_as
 from relnet.data.joint import JointFiles, find_parts
-from relnet.data.paths import DataPath
 from relnet.errors import ArchiveError, InputError
-from relnet.examples import Dataset
+from relnet.files.paths import DataPath
 from relnet.intervals import interval
-from relnet.models.catalogue import fit
-from relnet.models.encoder.files import EncoderFiles
-from relnet.models.encoder.hub import fetch_encoder
-from relnet.models.fitting import Fitting
+from relnet.networks.encoder.files import EncoderFiles
+from relnet.networks.encoder.hub import fetch_encoder
+from relnet.networks.fitting import Fitting
+from relnet.networks.hardware import Hardware
+from relnet.networks.training.checkpoint import Checkpoints
+from relnet.networks.training.loop import Diverged, Progress
+from relnet.registry.archive import Archive
+from relnet.registry.description import Description, describe_selection
+from relnet.registry.fingerprint import archive_fingerprint, run_fingerprint
+from relnet.registry.model_card import model_card
+from relnet.registry.store import Store, VersionRecord
 from relnet.release.checkpoints import StoredCheckpoints
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
 from relnet.release.parent import CURRENT, inherit, load_parent, split_for
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
-from relnet.runtime.hardware import Hardware
-from relnet.store import Store
-from relnet.store.store import VersionRecord
-from relnet.training.checkpoint import Checkpoints
-from relnet.training.loop import Diverged, Progress
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Pipeline:
         config = self._settings(task, dataset, store, parent)
         started_from = parent.description if parent else None
         if started_from:  # Its weights must not have been trained on the validation questions.
-            dataset = split_as(dataset, started_from.data.get("holdouts"))
+            dataset = split_as(dataset, started_from.data["holdouts"])
         for note in sorted({NOTES[one] for one in dataset.holdouts.values() if one in NOTES}):
             log(f"{task}: {note}")
         fingerprint = run_fingerprint(

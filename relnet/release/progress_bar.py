@@ -5,8 +5,8 @@ import sys
 import warnings
 from typing import Any
 
-from relnet.training.loop import Progress
-from relnet.training.schedule import Epoch
+from relnet.networks.training.loop import Progress
+from relnet.networks.training.schedule import Epoch
 
 logger = logging.getLogger("relnet")
 

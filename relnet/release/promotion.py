@@ -8,17 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
-from relnet.archive.fingerprint import archive_fingerprint
+from relnet.data.examples import Dataset
 from relnet.data.holdout import split_as
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
-from relnet.examples import Dataset
 from relnet.intervals import FEW_QUESTIONS, interval
+from relnet.registry.archive import Archive
+from relnet.registry.fingerprint import archive_fingerprint
+from relnet.registry.pointer import Pointer
+from relnet.registry.store import Store, UnreadableRecord, VersionRecord
 from relnet.release.gate import Gate
 from relnet.release.scores import Scores
-from relnet.store import Store
-from relnet.store.pointer import Pointer
-from relnet.store.store import UnreadableRecord, VersionRecord
 
 
 @dataclass(frozen=True)
@@ -176,10 +175,10 @@ def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
         return recorded
     # By the data's rules of case and order, and not each model's own.
     data = predictor.archive.description.data
-    holdouts = data.get("holdouts")
+    holdouts = data["holdouts"]
     valid = split_as(dataset, holdouts).valid
     measured = Scores.measure(predictor.answerer, valid, dataset.metric)
-    is_split_alike = all((holdouts or {}).get(t) == own for t, own in dataset.holdouts.items())
+    is_split_alike = all(holdouts.get(t) == own for t, own in dataset.holdouts.items())
     if not is_split_alike or (data.get("refitted") and dataset.holdouts):
         measured = measured.split_otherwise(recorded, valid)
     return replace(measured, by_task={**recorded.by_task, **measured.by_task})
@@ -188,6 +187,6 @@ def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
 def _share_validation(first: Predictor, second: Predictor) -> bool:
     one, other = first.archive.description, second.archive.description
     rules = {(d.unordered_answers, d.tokeniser.keep_case) for d in (one, other)}
-    hashes = {one.data["sha256"], one.data.get("valid_sha256")} - {None}
-    is_same_data = bool(hashes & {other.data["sha256"], other.data.get("valid_sha256")})
+    hashes = {one.data["sha256"], one.data["valid_sha256"]}
+    is_same_data = bool(hashes & {other.data["sha256"], other.data["valid_sha256"]})
     return len(rules) == 1 and is_same_data

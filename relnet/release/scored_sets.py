@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from relnet.data.examples import Example
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.joint import find_parts, of_task
-from relnet.data.paths import DataPath
 from relnet.data.records import RecordParser
 from relnet.errors import InputError, RelnetError
-from relnet.examples import Example
-from relnet.store import Store
+from relnet.files.paths import DataPath
+from relnet.registry.store import Store
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from relnet.answerer import Answerer
+from relnet.answering.marking import mark
+from relnet.data.examples import ExactMatch, Example
 from relnet.data.joint import accuracy_by_task
-from relnet.examples import ExactMatch, Example
 from relnet.intervals import FEW_QUESTIONS, describe_accuracy, interval
-from relnet.models.interface import Answerer
-from relnet.models.marking import mark
 from relnet.tasks import task_order
 
 _ROUNDING = 1e-9

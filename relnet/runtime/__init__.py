@@ -1,1 +1,1 @@
-"""The machine: devices, process settings and resource limits."""
+"""The machine: process settings, resource limits and failures."""

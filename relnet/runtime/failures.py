@@ -13,6 +13,11 @@ def is_out_of_memory(error: BaseException) -> bool:
     )
 
 
+def is_gpu_memory(error: BaseException) -> bool:
+    """Of a lack of memory, say whether it is the GPU's."""
+    return _is_torchs(error, "OutOfMemoryError") or "CUDA" in str(error)
+
+
 def is_gpu_failure(error: BaseException) -> bool:
     return _is_torchs(error, "AcceleratorError")
 

@@ -8,7 +8,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from relnet.text import version2
 from relnet.text.times import moments
 from relnet.text.tokeniser import Sentence
 from relnet.text.units import worth_of
@@ -61,18 +60,6 @@ def quantities(
             if first < at and first in found:
                 size += found[first].size[0]
             found[first] = Quantity(Kind.NUMBER, (size,), bool(unit) or kind == Kind.AMOUNT)
-    return found
-
-
-def as_written(text: Sentence, *, day_first: bool) -> dict[int, Quantity]:
-    """As `quantities`, for the models of earlier tokenisers, which take each token by itself."""
-    found = {}
-    for at, word in enumerate(text.words):
-        if (kind := kind_of(word)) in (Kind.NUMBER, Kind.AMOUNT):
-            found[at] = Quantity(Kind.NUMBER, (version2.number(word),), kind == Kind.AMOUNT)
-        elif kind in (Kind.DATE, Kind.TIME, Kind.VERSION):
-            size = version2.fields(word, is_date=kind == Kind.DATE, day_first=day_first)
-            found[at] = Quantity(kind, size)
     return found
 
 

@@ -9,17 +9,15 @@ from typing import Any, NamedTuple
 
 from relnet.errors import InputError, LimitError, quote
 from relnet.text.lines import BLANK, INDENTED
-from relnet.text.markup import Edits, Plain, plain
+from relnet.text.markup import Edits
 from relnet.text.memo import Memo
 from relnet.text.story import Log, Placed, Source, Story
-from relnet.text.tokeniser import Found, Sentence, Tokeniser
+from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.turns import Turn
-from relnet.text.version1 import has_words
 
 MAX_SENTENCES = 2_000_000  # In a story.
 MAX_WORDS = 200  # In a question or an item of an answer. A longer sentence is read in parts.
 MAX_ITEMS = 1_000  # In an answer.
-_PART_WORDS = 50
 _MAX_SHARED = 50_000  # Sentences that a splitter stores only once.
 _RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
 
@@ -110,16 +108,13 @@ class QuerySplitter:
         return story.extended(parts, placed)
 
     def _pieces(self, original: str, *, is_item: bool) -> "_Pieces":
-        version = self.tokeniser.version
-        text = plain(original) if version >= 3 else Plain(original)
-        if version == 1 and is_item:  # It takes each item as one sentence.
-            found = Found.of([(0, len(original))] if has_words(original) else [])
-        else:
-            found = self.tokeniser.find_sentences(text.text)
+        tokeniser = self.tokeniser
+        text = tokeniser.without_markup(original)
+        found = (tokeniser.find_in_item if is_item else tokeniser.find_sentences)(text.text)
         check_story_length(len(found.starts))
         _, sentences, starts, leads = pieces = _Pieces(text.steps, [], array("q"), [])
-        whole, is_long = text.text, version >= 3 and len(found.starts) >= _MAX_SHARED
-        is_ascii, lazily = whole.isascii(), self.tokeniser.lazily
+        whole, is_long = text.text, len(found.starts) >= _MAX_SHARED
+        is_ascii, lazily = whole.isascii(), tokeniser.lazily
         for start, end, lead in zip(*found, strict=True):
             if is_long and end - start <= MAX_WORDS and (is_ascii or whole[start:end].isascii()):
                 sentences.append(lazily(whole, start, end))
@@ -134,15 +129,13 @@ class QuerySplitter:
 
     def _in_parts(self, text: str) -> list[tuple[int, Sentence]]:
         """Return a sentence, or if it is too long its parts, with where each starts."""
-        if self.tokeniser.version < 3:
-            return [(0, self.sentence(text))]
         if len(self._sentences) >= _MAX_SHARED and len(text) <= MAX_WORDS and text.isascii():
             return [(0, self._sentences.get(text) or self.tokeniser.lazily(text, 0, len(text)))]
         whole = self._tokenised(text)
         if len(whole.words) <= MAX_WORDS:
             return [(0, whole)] if whole.words else []
         self._sentences.pop(text, None)
-        cuts = [0, *whole.starts[_PART_WORDS::_PART_WORDS], len(text)]
+        cuts = [0, *self.tokeniser.cuts(whole), len(text)]
         return [(a, self._tokenised(text[a:b].rstrip())) for a, b in pairwise(cuts)]
 
     def _tokenised(self, text: str) -> Sentence:
@@ -157,8 +150,7 @@ class QuerySplitter:
 
     def sentence(self, text: str, role: str = "sentence") -> Sentence:
         """Return a text that must be read whole, such as a question."""
-        is_marked_up = self.tokeniser.version >= 3
-        sentence = self._tokenised(plain(text).text if is_marked_up else text)
+        sentence = self._tokenised(self.tokeniser.without_markup(text).text)
         if not sentence.words:
             raise InputError(f"the {role} has no words")
         if len(sentence.words) > MAX_WORDS:  # Quoting is slow.

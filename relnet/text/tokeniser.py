@@ -4,19 +4,26 @@ import functools
 import re
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from relnet.text import characters, lines, sentences, version1, version2, words
+from relnet.text import characters, lines, markup, sentences, words
 from relnet.text.characters import Spans
 from relnet.text.memo import WordMemo
+from relnet.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from relnet.networks.recurrent.symbols import Symbols
+    from relnet.text.excerpt import Excerpt
+    from relnet.text.story import Span
 
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _IP_ADDRESS = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}")
+_PART_WORDS = 50
 _SHORT_NUMBER = 4  # In digits.
 _MAX_CHUNKS = 50_000  # That are remembered.
 
@@ -122,15 +129,22 @@ class Found(NamedTuple):
 
 
 class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An archive records this, so that its model always sees text split as in training."""
+    """An archive records this, so that its model always sees text split as in training.
 
-    version: Literal[1, 2, 3] = 3
+    Earlier versions are subclasses, in `legacy`.
+    """
+
+    version: Literal[3] = 3
     keep_case: bool = False
     entry_start: str | None = None  # A regular expression for the first line of each entry.
 
+    reads_structure: ClassVar[bool] = True  # Entries, their order, and the units of values.
+    can_be_taught: ClassVar[bool] = True  # Training can go on from a model that has it.
+
+    def without_markup(self, text: str) -> markup.Plain:
+        return markup.plain(text)
+
     def find_sentences(self, text: str) -> Found:
-        if self.version < 3:
-            return Found.of((version1 if self.version == 1 else version2).sentence_spans(text))
         visible, original = characters.visible(text)
         splitter, starts, ends, leads = sentences.Splitter(visible), array("q"), array("q"), []
         for first, last, lead in lines.blocks(visible, self.entry_start):
@@ -142,30 +156,46 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
                 lead = lines.WITHIN_LINE
         return Found(starts, ends, leads)
 
+    def find_in_item(self, text: str) -> Found:
+        """As `find_sentences`, in one item of a story that is a list."""
+        return self.find_sentences(text)
+
     def sentence_spans(self, text: str) -> Spans:
         return list(zip(*self.find_sentences(text)[:2], strict=True))
 
     def tokenise(self, text: str) -> Sentence:
-        if self.version >= 3:
-            return _Unplaced.of(text, _words_of(text, self.keep_case))
-        spans = (version1 if self.version == 1 else version2).word_spans(text)
-        found = tuple(sys.intern(self.fold(text[a:b]).removesuffix(".")) for a, b in spans)
-        return Sentence(text, found, *_unzipped(spans))
+        return _Unplaced.of(text, _words_of(text, self.keep_case))
 
     def lazily(self, whole: str, start: int, end: int) -> Sentence:
         """Tokenise a part of a text, but where it can, not until the words are asked for."""
-        is_lazy = self.version >= 3 and not self.keep_case
-        return _Unread(whole, start, end) if is_lazy else self.tokenise(whole[start:end])
+        return self.tokenise(whole[start:end]) if self.keep_case else _Unread(whole, start, end)
+
+    def cuts(self, sentence: Sentence) -> Sequence[int]:
+        """Return where to cut a sentence of over `MAX_WORDS` into parts."""
+        return sentence.starts[_PART_WORDS::_PART_WORDS]
 
     def fold(self, text: str) -> str:
         """Return the form in which words are compared."""
-        return (version1.fold if self.version == 1 else characters.fold)(text, self.keep_case)
+        return characters.fold(text, self.keep_case)
 
     def key(self, item: str) -> str:
         """Return the form in which answers are compared: their tokens, so `cellar.` is `cellar`."""
-        if self.version == 1 or (item.isascii() and item.isalpha()):
+        if item.isascii() and item.isalpha():
             return self.fold(item)
         return " ".join(self.tokenise(item).words) or self.fold(item)
+
+    def for_scoring(self) -> "Tokeniser":
+        """Return the one whose `key` says if an answer is right."""
+        return self
+
+    def vocabulary(self, known: Iterable[str], rare: Iterable[str]) -> Vocabulary:
+        return Vocabulary(known, rare)
+
+    def search(
+        self, symbols: "Symbols", excerpt: "Excerpt", item: Sequence[int]
+    ) -> "tuple[str, Span | None] | None":
+        """Find a copied item in the story. None says that the network gives its place itself."""
+        return None
 
 
 def word_of(token: str, keep_case: bool) -> str:

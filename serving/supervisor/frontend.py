@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from relnet.archive.mar import MODEL_NAME
+from relnet.registry.mar import MODEL_NAME
 from serving.config import LOOPBACK
 from serving.protocol import PROBE_HEADER
 from serving.supervisor.network import PREDICTION_PATH, call

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from relnet.archive.versions import version_time
+from relnet.registry.versions import version_time
 from serving.protocol import SharedFolder
 from serving.supervisor.ops import Status
 from serving.supervisor.sync import Sync

@@ -19,9 +19,9 @@ from typing import NamedTuple
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from relnet.data.histories import parts_of, root_at
-from relnet.data.paths import data_path
 from relnet.errors import InputError, StoreError, quote
+from relnet.files.histories import parts_of, root_at
+from relnet.files.paths import data_path
 from serving.calls import taking_calls
 from serving.config import ServeConfig
 from serving.errors import BY_NAME, HistoryNotReady, RequestError, TooLarge, UnknownHistory

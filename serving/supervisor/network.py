@@ -6,8 +6,8 @@ import json
 import socket
 from collections.abc import Mapping
 
-from relnet.archive.mar import MODEL_NAME
 from relnet.errors import InputError, RelnetError, quote
+from relnet.registry.mar import MODEL_NAME
 from serving.config import LOOPBACK
 
 PREDICTION_PATH = f"/predictions/{MODEL_NAME}"

@@ -15,7 +15,7 @@ from typing import NoReturn
 from prometheus_client.registry import Collector
 
 from relnet.errors import InputError, RelnetError
-from relnet.store import Store
+from relnet.registry.store import Store
 from serving.api_keys import read_keys
 from serving.config import FINISH_SECONDS, ServeConfig
 from serving.protocol import VISIBLE_DEVICES, SharedFolder, WorkerConfig, has_room

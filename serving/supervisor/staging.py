@@ -5,9 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
-from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError, quote
-from relnet.store import Store
+from relnet.registry.archive import Archive
+from relnet.registry.store import Store
 from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder
 
 _RETRIED_REASONS = ("missing", "checksum")  # Someone may yet upload the right bytes.

@@ -7,8 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from relnet.errors import InputError, RelnetError, StoreError, StoreUnavailable
-from relnet.store import Store
-from relnet.store.store import UnreadableRecord
+from relnet.registry.store import Store, UnreadableRecord
 from relnet.tasks import task_order
 from serving.config import ServeConfig
 from serving.protocol import SharedFolder

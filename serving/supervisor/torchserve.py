@@ -22,8 +22,8 @@ import psutil
 import ts
 
 import relnet
-from relnet.archive.mar import MODEL_NAME, write_mar
 from relnet.errors import RelnetError
+from relnet.registry.mar import MODEL_NAME, write_mar
 from serving.config import LOOPBACK, ServeConfig
 from serving.protocol import VISIBLE_DEVICES, WORKER_CONFIG_FILE, WorkerConfig
 from serving.supervisor.frontend import Ports

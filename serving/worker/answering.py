@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 from relnet.answering.prediction import Reply
 from relnet.answering.predictor import Predictor
+from relnet.networks.torch_settings import tune_process
 from relnet.runtime.failures import is_gpu_failure
-from relnet.runtime.process import tune_process
 from serving.errors import PredictionFailed, RequestError
 from serving.worker.request import Question
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from relnet.columns import Columns
-from relnet.data.content import GZIP
+from relnet.data.columns import Columns
 from relnet.errors import quote
+from relnet.files.content import GZIP
 from serving.errors import InvalidField, NotJson, RequestError
 
 Item = Mapping[str, Any]  # What TorchServe hands over for one request.
@@ -40,7 +40,7 @@ class Body:
         entries = given if isinstance(given := self.json(), list) else [given]
         count = len(entries)
         for entry in entries:
-            if isinstance(entry, dict) and isinstance(listed := listed_questions(entry), list):
+            if isinstance(entry, dict) and isinstance(listed := entry.get("questions"), list):
                 count += max(len(listed) - 1, 0)
         return count
 
@@ -52,26 +52,20 @@ class Body:
         return size
 
 
-def listed_questions(entry: Mapping[str, Any]) -> object:
-    """Beside a `question`, `questions` is ignored, as it was by the first release."""
-    if (listed := entry.get("questions")) is None:
-        return None
-    return None if _has_question(entry) else listed
+def check_alternatives(entry: Mapping[str, Any]) -> None:
+    """Refuse an entry with two stories or two ways of asking, as one would have to be ignored."""
+    roles = ((COLUMNS.role_of(name) or name, name, value) for name, value in entry.items())
+    # A generated client may send the defaults of fields that it does not use.
+    given = {role: name for role, name, one in roles if one or (one == [] and role == "questions")}
+    for alternatives in (("context", "history"), ("question", "questions", "fields")):
+        if len(names := [given[one] for one in alternatives if one in given]) > 1:
+            raise InvalidField(f"give only one of {' and '.join(map(quote, names))}")
 
 
 def asks_fields(entry: Mapping[str, Any]) -> bool:
-    """Beside a `question`, `fields` is ignored too."""
-    if entry.get("fields") in (None, False) or _has_question(entry):
-        return False
-    if entry["fields"] is not True:
-        raise InvalidField(f"'fields' must be true, got {quote(entry['fields'])}")
-    return True
-
-
-def _has_question(entry: Mapping[str, Any]) -> bool:
-    return any(
-        COLUMNS.role_of(name) == "question" and one is not None for name, one in entry.items()
-    )
+    if (wanted := entry.get("fields")) is not None and not isinstance(wanted, bool):
+        raise InvalidField(f"'fields' must be true, got {quote(wanted)}")
+    return bool(wanted)
 
 
 def _parse(item: Item) -> Json:

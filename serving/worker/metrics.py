@@ -11,7 +11,7 @@ from typing import Any
 
 from prometheus_client import Counter, Histogram
 
-from relnet.confidence.drift import DRIFT_SIGNALS, Usual
+from relnet.answering.scores.drift import DRIFT_SIGNALS, Usual
 from relnet.doubts import Doubt
 from serving.errors import RequestError
 from serving.protocol import has_room

@@ -6,8 +6,8 @@ import time
 from typing import TYPE_CHECKING, NoReturn
 
 from relnet.answering.predictor import Predictor
-from relnet.archive.archive import Archive
 from relnet.errors import ArchiveError
+from relnet.registry.archive import Archive
 from relnet.runtime.failures import is_gpu_failure, is_out_of_memory
 from serving.protocol import LOAD_FAILED, DesiredState, SharedFolder, WorkerStatus
 from serving.worker import metrics

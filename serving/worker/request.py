@@ -11,10 +11,10 @@ import msgspec
 
 from relnet.answering.prediction import Reply
 from relnet.answering.predictor import Predictor
-from relnet.data.histories import check_name
+from relnet.data.examples import RecordId
 from relnet.data.records import RecordParser, check_context, check_question
 from relnet.errors import InputError, quote
-from relnet.examples import RecordId
+from relnet.files.histories import check_name
 from relnet.tasks import task_name
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
@@ -29,7 +29,7 @@ from serving.errors import (
 )
 from serving.limits import check_cost, check_excerpt, check_question_count
 from serving.schema import Options
-from serving.worker.body import COLUMNS, ONE_OBJECT, Body, asks_fields, listed_questions
+from serving.worker.body import ONE_OBJECT, Body, asks_fields, check_alternatives
 
 logger = logging.getLogger(__name__)
 
@@ -137,7 +137,8 @@ class RequestReader:
                 raise NotReady(f"this server has no model for {task} yet; its log says why")
             if (parser := self._parsers.get(task)) is None:
                 parser = self._parsers[task] = predictor.parser()
-            options, texts = _parse_options(given), listed_questions(given)
+            check_alternatives(given)
+            options, texts = _parse_options(given), given.get("questions")
             if not isinstance(texts, list | None):
                 raise InvalidField(f"'questions' must be a list of texts, got {quote(texts)}")
             if texts is None and asks_fields(given):
@@ -163,10 +164,7 @@ class RequestReader:
             yield
 
     def _history_of(self, entry: Mapping[str, Any]) -> str | None:
-        """Beside a story, `history` is ignored, as it was by the first release."""
         if entry.get("history") is None:
-            return None
-        if any(value for name, value in entry.items() if COLUMNS.role_of(name) == "context"):
             return None
         if not self._has_histories:
             raise InvalidField("this server has no --histories; send the story as 'context'")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from relnet.examples import RecordId
+from relnet.data.examples import RecordId
 from serving.errors import RequestError, TooLarge, as_request_error
 from serving.limits import MAX_REPLY_BYTES, check_reply_size
 from serving.schema import Error

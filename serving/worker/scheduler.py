@@ -18,6 +18,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
+from relnet.networks.torch_settings import after_each_layer
 from serving.errors import Overloaded
 from serving.worker.answering import Outcome, answer
 from serving.worker.body import Body
@@ -155,9 +156,7 @@ class Scheduler:
         """On a busy core, a costly job in torch can outlast the watchdog's limit unstuck."""
         if job.is_compiled:
             return nullcontext()
-        from torch.nn.modules.module import register_module_forward_hook
-
-        return register_module_forward_hook(lambda *_: self._presence.note_progress())
+        return after_each_layer(self._presence.note_progress)
 
     def _work(self) -> NoReturn:
         while True:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.data.paths import data_path
 from relnet.errors import InputError, RelnetError
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE, Store, open_store
 from relnet.release.scored_sets import find_scored_sets
-from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_name
 from trainer.commands.options import ByOption, ColumnsOption, DataOption, JsonOption, StoreOption
 from trainer.groups import by_name, print_groups
@@ -35,7 +35,7 @@ def compare(
     """Show what one version fixed and broke against another, and if that is more than chance."""
     from relnet.answering.predictor import Predictor
     from relnet.evaluation.comparison import compare_models
-    from relnet.runtime.process import tune_process
+    from relnet.networks.torch_settings import tune_process
 
     task, source, fields = task_name(task), open_store(store), by or []
     versions = _choose_versions(source, task, version or [])

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.archive.description import describe_selection
-from relnet.config import DataConfig, ModelConfig
+from relnet.config import ModelConfig
+from relnet.data.config import DataConfig
 from relnet.data.files import TaskFiles, find_tasks, unread_files
 from relnet.data.holdout import NOTES, TOO_FEW
-from relnet.data.paths import DataPath, data_path
 from relnet.data.records import RecordParser
 from relnet.errors import InputError, quote
+from relnet.files.paths import DataPath, data_path
+from relnet.registry.description import describe_selection
 from relnet.tasks import task_list
 from trainer.commands.options import (
     JsonOption,

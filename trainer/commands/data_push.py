@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.config import DataConfig
+from relnet.data.config import DataConfig
 from relnet.data.context_files import locate, parts_of
 from relnet.data.files import TaskFiles, file_that_hides_folders, find_tasks, splits_in
 from relnet.data.formats import read_records, split_suffix
-from relnet.data.paths import DataPath, data_path
 from relnet.data.records import RecordParser, gather
 from relnet.data.splits import SPLITS, parse_stem
 from relnet.errors import InputError
+from relnet.files.paths import DataPath, data_path
 from relnet.tasks import task_list
 from trainer.commands.data_check import warn_of_unread_files
 from trainer.commands.options import ColumnsOption, FieldsOption, JsonOption, TasksOption
 from trainer.output import Results, log
 
 if TYPE_CHECKING:
-    from relnet.data.bucket import BucketPath
+    from relnet.files.bucket import BucketPath
 
 
 def push(
@@ -31,7 +31,7 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Check a data set, and copy its splits and stories to S3, in a folder for each task."""
-    from relnet.data.bucket import bucket_path
+    from relnet.files.bucket import bucket_path
 
     folder, results = bucket_path(destination), Results(as_json=as_json)
     found = find_tasks(data_path(path), task_list(task), None)

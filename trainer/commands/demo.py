@@ -14,7 +14,7 @@ import typer
 from relnet.config import DeviceName, HardwareConfig, TrainConfig
 from relnet.data import generator
 from relnet.errors import RelnetError
-from relnet.store import open_store
+from relnet.registry.store import open_store
 from serving.config import LOOPBACK, ServeConfig
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
 from serving.supervisor.signals import interrupt_once
@@ -60,8 +60,8 @@ def demo(
     ] = "relnet-demo",
 ) -> None:
     """Train, publish, serve and ask, on built-in stories."""
+    from relnet.networks.hardware import choose_hardware
     from relnet.release.pipeline import Pipeline
-    from relnet.runtime.hardware import choose_hardware
     from serving.supervisor.server import running_server
     from trainer.training_job import train_tasks
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from relnet.data.paths import data_path
 from relnet.data.writing import all_have, write_records
 from relnet.errors import InputError, RelnetError
+from relnet.files.paths import data_path
+from relnet.files.whole_files import replacing
+from relnet.registry.store import DEFAULT_STORE, Store, open_store
 from relnet.release.scored_sets import ScoredSet, find_scored_sets
-from relnet.runtime.whole_files import replacing
-from relnet.store import DEFAULT_STORE, Store, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import (
     ByOption,
@@ -52,7 +52,7 @@ def evaluate(
     from relnet.answering.predictor import Predictor
     from relnet.evaluation.doubtful_data import misread_lists, model_labels
     from relnet.evaluation.scorecard import score
-    from relnet.runtime.process import tune_process
+    from relnet.networks.torch_settings import tune_process
     from trainer.report.assessment import assess
 
     tasks, source, results = task_list(task), open_store(store), Results(as_json=as_json)

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import relnet
-from relnet.runtime.process import tune_torch_if_loaded
+from relnet.networks.torch_settings import tune_torch_if_loaded
+from relnet.registry.store import DEFAULT_STORE
 from relnet.runtime.resource_limits import allowed_cores
-from relnet.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
 from trainer.output import log, print_row
 

@@ -10,7 +10,7 @@ import typer
 
 import relnet
 from relnet.intervals import describe_accuracy
-from relnet.labelling.config import LabelConfig
+from relnet.llm.config import LabelConfig
 from trainer.commands.options import ColumnsOption, FieldsOption, JsonOption, with_config_flags
 from trainer.output import log, printable
 

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from relnet.archive.fingerprint import validation_fingerprint
 from relnet.errors import RelnetError
-from relnet.store import DEFAULT_STORE, Store, open_store
-from relnet.store.store import UnreadableRecord, VersionRecord
+from relnet.registry.fingerprint import validation_fingerprint
+from relnet.registry.store import DEFAULT_STORE, Store, UnreadableRecord, VersionRecord, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import JsonOption, StoreOption, TasksOption
 from trainer.output import Results, log

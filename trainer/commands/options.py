@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from relnet.config import DataConfig
+from relnet.data.config import DataConfig
 from relnet.errors import InputError
 from relnet.options import Flag, Options
 

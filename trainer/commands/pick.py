@@ -12,10 +12,10 @@ import typer
 import relnet
 from relnet.data.export import json_lines
 from relnet.data.formats import read_records
-from relnet.data.paths import data_path
 from relnet.data.records import gather
 from relnet.data.writing import Record, naming_its_file, write_records
-from relnet.store import DEFAULT_STORE
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
 from trainer.output import log
 
@@ -44,8 +44,8 @@ def pick(
     """Choose the records most worth labelling: the model is unsure of them, and they differ."""
     from relnet.evaluation.picking import pick_examples
     from relnet.evaluation.wrong_labels import doubtful_examples
-    from relnet.runtime.process import tune_process
-    from relnet.runtime.whole_files import check_new
+    from relnet.files.whole_files import check_new
+    from relnet.networks.torch_settings import tune_process
 
     if out is not None:
         check_new(out)

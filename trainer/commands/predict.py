@@ -11,13 +11,13 @@ import typer
 import relnet
 from relnet.answering.prediction import Prediction
 from relnet.data.context_files import read_text, text_of
+from relnet.data.examples import Example
 from relnet.data.formats import parse_records, read_records
-from relnet.data.paths import data_path
 from relnet.data.records import Fault, RecordParser, gather
 from relnet.doubts import MEANINGS, Doubt
 from relnet.errors import InputError, LimitError
-from relnet.examples import Example
-from relnet.store import DEFAULT_STORE
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import single_spaced
 from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, VersionOption
@@ -54,7 +54,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
-    from relnet.runtime.process import tune_torch_if_loaded
+    from relnet.networks.torch_settings import tune_torch_if_loaded
 
     if context is not None and context_file is not None:
         raise InputError("give --context or --context-file, and not both")

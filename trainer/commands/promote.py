@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from relnet.store import DEFAULT_STORE, open_store
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_name
 from trainer.commands.options import JsonOption, StoreOption, TaskOption
 from trainer.output import print_row

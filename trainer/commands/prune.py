@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from relnet.errors import StoreError, StoreUnavailable
-from relnet.store import DEFAULT_STORE, open_store, pruning
+from relnet.registry import pruning
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list
 from trainer.commands.options import JsonOption, StoreOption, TasksOption
 from trainer.output import Results, log

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from relnet.data.paths import data_path
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate
-from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_name
 from trainer.commands.options import (
     ColumnsOption,
@@ -39,8 +39,8 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Store an archive, and promote it if it is good enough."""
+    from relnet.networks.torch_settings import tune_process
     from relnet.release.pipeline import publish_file
-    from relnet.runtime.process import tune_process
 
     tune_process()
     started, results = time.monotonic(), Results(as_json=as_json)

@@ -1,6 +1,6 @@
 """`relnet rollback`."""
 
-from relnet.store import DEFAULT_STORE, open_store
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_name
 from trainer.commands.options import JsonOption, StoreOption, TaskOption
 from trainer.output import log, print_row

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import relnet
-from relnet.store import DEFAULT_STORE
+from relnet.registry.store import DEFAULT_STORE
 from trainer.commands.options import JsonOption, StoreOption, VersionOption
 from trainer.output import log, printable
 
 if TYPE_CHECKING:
-    from relnet.models.interface import LearntRule
+    from relnet.answerer import LearntRule
 
 _RIVALS_SHOWN = 2
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 
 from relnet.errors import RelnetError
-from relnet.store import DEFAULT_STORE, open_store
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from serving.config import ServeConfig
 from serving.supervisor.network import PREDICTION_PATH

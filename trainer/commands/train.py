@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from relnet.config import DataConfig, HardwareConfig, TrainConfig
+from relnet.config import HardwareConfig, TrainConfig
+from relnet.data.config import DataConfig
 from relnet.data.files import find_tasks
 from relnet.data.joint import JointFiles, find_parts
-from relnet.data.paths import data_path
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
-from relnet.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_list, task_name
 from trainer.commands.options import (
     DataOption,
@@ -60,8 +61,8 @@ def train(
     tasks, target, paths = task_list(task), open_store(store), list(map(data_path, data))
     name = None if joint is None else task_name(joint)
 
+    from relnet.networks.hardware import choose_hardware
     from relnet.release.pipeline import Pipeline
-    from relnet.runtime.hardware import choose_hardware
     from trainer.training_job import train_tasks
 
     with reported_start(job.pushgateway, job.shard_index or 0):

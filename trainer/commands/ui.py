@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 import typer
 
-from relnet.columns import Columns
-from relnet.data.paths import data_path
+from relnet.data.columns import Columns
 from relnet.errors import InputError
-from relnet.store import DEFAULT_STORE, open_store
+from relnet.files.paths import data_path
+from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.tasks import task_name
 from trainer.commands.options import ColumnsOption, StoreOption
 from trainer.output import log

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from relnet.answerer import LearntRule
 from relnet.answering.predictor import Predictor
-from relnet.archive.description import Description
-from relnet.confidence.thresholds import Threshold
+from relnet.answering.scores.thresholds import Threshold
 from relnet.evaluation.scorecard import Group, Outcome, Scorecard
-from relnet.models.interface import LearntRule
+from relnet.registry.description import Description
 
 _SCORE_BINS = 10
 _LENGTH_BINS = 10  # At most, within the window. Longer stories make one more.

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from relnet.answering.predictor import Predictor
 from relnet.data import generator
+from relnet.data.examples import Example
 from relnet.data.formats import read_records
-from relnet.data.paths import DataPath, data_path
 from relnet.data.records import gather
 from relnet.doubts import SURE
 from relnet.errors import RelnetError
 from relnet.evaluation.scorecard import Outcome, score
-from relnet.examples import Example
+from relnet.files.paths import DataPath, data_path
 
 _TRIED = 30  # From each source.
 _READ, _FILES = 200, 20  # Records of each training file, and such files.

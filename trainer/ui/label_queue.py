@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from relnet.answering.predictor import Predictor
 from relnet.data.field_columns import field_names
-from relnet.data.paths import DataPath
-from relnet.labelling.reading import read_data
+from relnet.files.paths import DataPath
+from relnet.llm.reading import read_data
 from trainer.ui.labels import key_of
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import filelock
 
+from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.data.export import json_lines, to_record
 from relnet.data.records import RecordParser, check_context, is_blank
 from relnet.data.rows import Cells, read_label
@@ -21,8 +22,7 @@ from relnet.data.writing import (
     with_context_file,
 )
 from relnet.errors import InputError
-from relnet.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
-from relnet.runtime.whole_files import replacing
+from relnet.files.whole_files import replacing
 from relnet.tasks import task_name
 
 _MARK = "labelled_in", "relnet ui"  # A field of each record, by which a file is known as ours.

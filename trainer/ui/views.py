@@ -10,8 +10,8 @@ from pathlib import Path
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
+from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.doubts import MEANINGS, SURE, Doubt
-from relnet.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.text.query import Query
 from relnet.text.story import Span, Story
 from relnet.text.tokeniser import Tokeniser

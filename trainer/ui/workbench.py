@@ -8,13 +8,13 @@ from pathlib import Path
 
 from relnet.answering.predictor import Predictor
 from relnet.data.context_files import text_of
-from relnet.data.paths import DataPath
+from relnet.data.examples import Example
 from relnet.data.records import check_question
 from relnet.errors import InputError, RelnetError
 from relnet.evaluation.scorecard import Scorecard, score
-from relnet.examples import Example
+from relnet.files.paths import DataPath
+from relnet.registry.store import Store
 from relnet.release.scored_sets import find_scored_sets
-from relnet.store import Store
 from relnet.tasks import task_name
 from relnet.text.query import Query
 from relnet.text.story import Story

@@ -1,1 +1,0 @@
-"""The interface of whatever answers questions, and a folder for each model."""

@@ -1,0 +1,1 @@
+"""The Relation Networks and their training. Only this folder imports torch."""

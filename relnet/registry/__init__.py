@@ -1,0 +1,1 @@
+"""Archives, their migrations, and the store that keeps each task's versions."""

@@ -1,0 +1,1 @@
+"""From labels to a rule: a search by minimum description length. `learner` starts it."""

@@ -1,0 +1,74 @@
+"""Joining wordings that ask the same thing, so that their labels count together."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+from statistics import fmean
+
+from relnet.rules.learning.groups import RULE_BITS, Group
+from relnet.rules.learning.labels import surprisals
+from relnet.rules.learning.search import Fit, Search
+from relnet.rules.rule import Rule
+from relnet.rules.wordings import Likeness
+
+MAX_WORDINGS = 100  # Only the commonest get a search.
+
+_DROPPED_WEIGHT = 2.5
+_LIKENESS_BITS = 10.0  # For sharing every word, where the labels alone leave doubt.
+_MAX_SHARED = 20  # Of one group's rules, that are tried on another.
+
+
+def pool(groups: Sequence[Group], search: Search) -> list[Group]:
+    """Join the two groups that gain most by sharing a rule, for as long as any two gain."""
+    left, gains = list(groups), dict[tuple[Group, Group], tuple[float, Group]]()
+    likeness = Likeness([wording for group in groups for wording in group.by_wording])
+    while True:
+        pairs = list(combinations(left[:MAX_WORDINGS], 2))
+        gains = {pair: gains.get(pair) or _joined(*pair, search, likeness) for pair in pairs}
+        best = max(gains, key=lambda pair: gains[pair][0], default=None)
+        if best is None or gains[best][0] <= 0:
+            return left
+        both = gains[best][1]
+        if search.can_afford(len(both.labels)) and not all(group.is_sure for group in best):
+            both = both.searched(search)
+        left = [both, *(group for group in left if group not in best)]
+
+
+def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[float, Group]:
+    if _signature(a) != _signature(b):
+        return 0, a
+    both = Group({**a.by_wording, **b.by_wording})
+    rules = [*_shared(a, b, search), *_shared(b, a, search)]
+    if not rules or not (fits := search.rank(rules, both.sample, both.pricing)):
+        return 0, a
+    own = {group: search.fit(fits[0].rule, group.sample, group.pricing) for group in (a, b)}
+    # The two share the rule's price, and neither gains by the words that only the other has.
+    gain = sum(_spared(group, fit) - fit.price / 2 for group, fit in own.items()) - RULE_BITS
+    if gain <= 0 and a.is_sure and b.is_sure:
+        return 0, a
+    cosine = fmean(likeness.cosine(*pair) for pair in product(a.by_wording, b.by_wording))
+    return gain + _LIKENESS_BITS * cosine, Group(both.by_wording, fits)
+
+
+def _spared(group: Group, fit: Fit) -> float:
+    """Return the bits that a group saves if it is given this rule free.
+
+    Two questions can have like answers, such as counts that are mostly 1. They are told apart by
+    the words of each that its own rule has, and a shared rule would have to drop.
+    """
+    reward = group.pricing.reward
+    own = surprisals(group.sample).sum() - max(0, group.saving)
+    dropped = reward(group.fits[0].rule.form) - reward(fit.rule.form) if group.fits else 0
+    return float(own - (fit.loss - fit.price) - _DROPPED_WEIGHT * max(0, dropped))
+
+
+def _shared(a: Group, b: Group, search: Search) -> Iterator[Rule]:
+    """Yield the rules of one group that give at least half of the other's first labels."""
+    lexer, labels = search.table.lexer, b.sample[:4]
+    for fit in a.fits[:_MAX_SHARED]:
+        missed = (x for x in labels if not x.is_given_by(search.run(fit.rule, x).answer, lexer))
+        if len(list(islice(missed, 3))) <= len(labels) // 2:
+            yield fit.rule
+
+
+def _signature(group: Group) -> list[bool]:
+    return [blank.precision > 0 or blank.date is not None for blank in group.sample[0].blanks]

@@ -1,0 +1,167 @@
+"""Answering by rule, from a stored model."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import relnet
+from benchmarks import made_up_logs
+from relnet.answering.ruled import MAX_EVIDENCE
+from relnet.rules import columns, index
+from relnet.rules.lexer import Lexer
+from relnet.text import lines, query
+from tests.helpers.support import RULES_STORE
+
+EVENTS = list(made_up_logs.SYSTEMS["web"].events(random.Random(5), 3_000))
+LINES = [event.line for event in EVENTS]
+LOG, IP = "\n".join(LINES), EVENTS[0].ip
+COUNT = f"How many requests came from {IP}?"
+PAYMENT = '{{"ts": "2026-01-02T10:00:00Z", "msg": "{}", "user": "ada", "shop": "north", "order": "ord-{}", "amount": {}}}'  # noqa: E501
+
+
+@pytest.fixture(scope="module")
+def model():
+    return relnet.load(RULES_STORE, "logs")
+
+
+def test_a_count_reads_every_entry_and_shows_some(model):
+    own = [at for at, event in enumerate(EVENTS) if event.ip == IP]
+
+    reply = model.ask(LOG, COUNT, explain=True).reply()
+
+    assert (reply["answer"], reply["matches"]) == (str(len(own)), len(own))
+    assert (reply["method"], reply["truncated"]) == ("rule", False)
+    assert IP in reply["rule"]
+    assert sorted(one["index"] for one in reply["evidence"]) == own[-MAX_EVIDENCE:]
+
+
+def test_a_quoted_answer_has_its_span_and_its_entry_comes_first(model):
+    slowest = max(EVENTS[:100], key=lambda event: event.ms)
+
+    given = model.ask("\n".join(LINES[:100]), "Which path had the slowest request?", explain=True)
+
+    (span,) = given.spans
+    assert LOG[span.start : span.end] == given.answer == slowest.path
+    assert given.evidence[0].sentence == slowest.line
+
+
+def test_decimals_add_up_exactly(model):
+    log = [PAYMENT.format("charge captured", n, 0.1) for n in range(1_003)]
+
+    assert model.ask(log, "How much was captured from ada?").answer == "100.30"
+
+
+def test_an_absent_subject_gives_zero_and_a_changed_format_a_warning(model):
+    question = "How much was captured from bo?"
+
+    absent = model.ask(PAYMENT.format("charge captured", 1, 5), question)
+    drifted = model.ask(PAYMENT.format("settled", 1, 5), question)
+
+    assert (absent.answer, absent.matches, absent.score > 0.7) == ("0.00", 0, True)
+    assert drifted.score < 0.25
+    assert "format may have changed" in drifted.rule
+
+
+@pytest.mark.parametrize(
+    ("log", "question", "reason"),
+    [
+        (
+            [LINES[0], LINES[0].rpartition(" ")[0]],
+            f"How many bytes were sent to {IP}?",
+            "read in 1",
+        ),
+        (LINES[:9], "How many responses were over 5 ms?", "unlike those of training"),
+        ([PAYMENT.format("a", 1, 5)], "What was the smallest amount for all?", 'matches "all"'),
+    ],
+)
+def test_a_reason_for_doubt_lowers_the_score_and_is_given(model, log, question, reason):
+    given = model.ask(log, question)
+
+    assert given.score < 0.8
+    assert reason in given.rule
+
+
+def test_a_tie_lowers_the_score(model):
+    log = [LINES[0], LINES[0].replace(IP, "10.9.9.9")]
+
+    given = model.ask(log, "Which client made the most requests?")
+
+    assert given.score < 0.5
+    assert "2 answers tie" in given.rule
+
+
+def test_a_new_wording_reaches_its_rule_but_only_a_polite_one_is_sure(model):
+    polite = model.ask(LOG, f"Please, how many requests came from {IP}?")
+    reworded = model.ask(LOG, f"How many requests arrived from {IP}?")
+
+    assert polite.answer == reworded.answer == model.ask(LOG, COUNT).answer
+    assert (polite.score > 0.9, reworded.score < 0.5) == (True, True)
+    assert "wording is new" in reworded.rule
+
+
+@pytest.mark.parametrize(
+    "question", ["Which path had the fastest request?", f"Who is {IP}?", "Why?"]
+)
+def test_an_untaught_question_scores_low(model, question):
+    assert model.ask(LOG, question).score < 0.5
+
+
+def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):
+    a, b = EVENTS[10], EVENTS[900]
+    kinds = made_up_logs.SYSTEMS["web"].kinds.values()
+    questions = [kind.wordings[0].format(a=a, b=b) for kind in kinds]
+    expected = [str(kind.answer(EVENTS, a, b)) for kind in kinds]
+
+    def answers(story):
+        return [one.answer for one in story.ask_many(questions)]
+
+    assert answers(model.prepare(LOG)) == answers(model.prepare("\r\n".join(LINES))) == expected
+    for module, name in [(index, "_BLOCK"), (index, "RECENT"), (query, "_MAX_SHARED")]:
+        monkeypatch.setattr(module, name, 700)  # So that it counts as a very long one.
+    monkeypatch.setattr(columns, "_SLOTS", 8)
+    assert answers(model.prepare(LOG)) == expected
+    growing = model.prepare(LINES[:1])
+    for start, end in [(1, 5), (5, 1_500), (1_500, 1_501), (1_501, 3_000)]:
+        growing.extend(LINES[start:end])
+        assert growing.ask(COUNT).matches == sum(event.ip == IP for event in EVENTS[:end])
+    assert answers(growing) == expected
+
+
+@pytest.mark.parametrize("system", made_up_logs.SYSTEMS)
+def test_the_quick_way_through_a_long_log_finds_the_same_lines(system, monkeypatch):
+    own = [event.line for event in made_up_logs.SYSTEMS[system].events(random.Random(0), 300)]
+    own[100:100] = ["Traceback (most recent call last):", "  File 'a.py'", ""]
+    text = "\n".join(own)
+    expected = list(lines.blocks(text))
+
+    monkeypatch.setattr(lines, "_MANY_LINES", 20)
+
+    assert list(lines.blocks(text)) == expected
+
+
+@given(st.lists(st.integers(-20, 20), max_size=40))
+def test_a_tally_counts_each_key_in_order(keys):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(columns, "_SLOTS", 4)
+        firsts, counts = columns.tally(np.array(keys, np.int64))
+
+    assert dict(zip(firsts, counts, strict=True)) == {
+        keys.index(k): n for k, n in Counter(keys).items()
+    }
+    assert list(firsts) == sorted(firsts)
+
+
+def test_a_quote_from_a_long_entry_reads_only_its_own_sentence(model, monkeypatch):
+    notes = "  Bo came in.\n" * 500
+    story = model.parser().query(f"{LINES[0]}\n{LINES[1]}\n{notes}  Cy took the key.", "any").story
+    own, read, tokens = index.Index(model.answerer.book, story), [], Lexer.tokens
+    before = len(own.lexer.tokens(LINES[1])) + 500 * 3
+    monkeypatch.setattr(own, "_tokens", lambda text: read.append(text) or tokens(own.lexer, text))
+
+    quote = own.quote(1, before + 2, 2)
+
+    assert (quote.text, quote.sentence, read) == ("the key", len(story) - 1, ["Cy took the key."])
