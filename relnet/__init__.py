@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from relnet.errors import InputError, ModelRefused, RelnetError, TrainingWarning
+from relnet.errors import InputError, LogWarning, ModelRefused, RelnetError, TrainingWarning
 
 if TYPE_CHECKING:
     from relnet.answerer import LearntRule
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from relnet.extraction.files import Extraction, extract_file
     from relnet.extraction.frames import Extractor, extract
     from relnet.llm.labelling import Labelling, label
+    from relnet.logs.querying import QueryResult, query
+    from relnet.logs.slots import Values
+    from relnet.logs.summary import Pattern, patterns
     from relnet.networks.paper.net import RelationNet
     from relnet.networks.paper.relation_layer import RelationLayer
     from relnet.networks.recurrent.net import RecurrentRelationNet
@@ -43,6 +46,9 @@ _MODULES = {
     **dict.fromkeys(("Extraction", "extract_file"), "relnet.extraction.files"),
     **dict.fromkeys(("Extractor", "extract"), "relnet.extraction.frames"),
     **dict.fromkeys(("Labelling", "label"), "relnet.llm.labelling"),
+    **dict.fromkeys(("QueryResult", "query"), "relnet.logs.querying"),
+    **dict.fromkeys(("Pattern", "patterns"), "relnet.logs.summary"),
+    "Values": "relnet.logs.slots",
     "Evidence": "relnet.answering.evidence",
     "Prediction": "relnet.answering.prediction",
     "Predictor": "relnet.answering.predictor",
@@ -66,11 +72,14 @@ __all__ = [
     "InputError",
     "Labelling",
     "LearntRule",
+    "LogWarning",
     "ModelRefused",
+    "Pattern",
     "Pick",
     "Prediction",
     "Predictor",
     "PreparedStory",
+    "QueryResult",
     "RecurrentRelationNet",
     "RelationLayer",
     "RelationNet",
@@ -78,6 +87,7 @@ __all__ = [
     "Scorecard",
     "Span",
     "TrainingWarning",
+    "Values",
     "check_data",
     "compare",
     "doubtful_labels",
@@ -87,7 +97,9 @@ __all__ = [
     "label",
     "load",
     "load_archive",
+    "patterns",
     "pick",
+    "query",
     "to_frame",
     "train",
 ]

@@ -13,6 +13,10 @@ from relnet.errors import InputError
 from relnet.options import Flag, Options, check_choice, option
 
 MAX_ARCHIVE_BYTES = 256 * 2**20  # Packed or not. A model of bAbI takes half a MiB.
+# Of flags that several commands have.
+COLUMNS_HELP = "Other names for fields: context=body,question=q,answer=a."
+FIELDS_HELP = "The data is a table, with a row for each story and these columns: 'total,who=Who?'."
+ENTRY_START_HELP = "A regular expression for the first line of each entry; ^ makes each line one."
 
 
 class ModelName(StrEnum):

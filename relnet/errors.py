@@ -1,6 +1,7 @@
 """Expected failures. Each says what was wrong and what would work, and needs no traceback."""
 
 import reprlib
+import warnings
 from typing import Literal
 
 Reason = Literal["missing", "checksum", "damaged", "newer_format", "unsafe_path", "too_large"]
@@ -46,6 +47,14 @@ class ModelRefused(RelnetError):
 
 class TrainingWarning(UserWarning):
     """A model was trained, but its data or its accuracy says that something is wrong."""
+
+
+class LogWarning(UserWarning):
+    """A log was read, but something in it had to be assumed or left out."""
+
+
+def warn_of_log(message: str) -> None:
+    warnings.warn(message, LogWarning, stacklevel=2)
 
 
 def quote(value: object) -> str:

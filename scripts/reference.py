@@ -11,11 +11,11 @@ import yaml
 
 from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.doubts import MEANINGS
-from relnet.files import content
+from relnet.files import compression, text
 from relnet.text import query
 from serving import limits
 from serving.errors import RequestError
-from trainer.cli import app
+from trainer.cli import make_app
 from trainer.ui.server import MAX_BODY_MIB
 
 ROOT = Path(__file__).parents[1]
@@ -50,12 +50,13 @@ def _commands(group: Any, prefix: str = "") -> Iterator[str]:
 
 
 def _limits() -> list[tuple[str, str]]:
-    expansion = f"{content.MAX_RATIO} times, past {content.FREE_BYTES // _MIB} MiB"
+    expansion = f"{compression.MAX_RATIO} times, past {compression.FREE_BYTES // _MIB} MiB"
     return [
         ("Sentences in a story", f"{query.MAX_SENTENCES:,}"),
         ("Words in a question, or in an item of an answer", f"{query.MAX_WORDS:,}"),
         ("Items in an answer", f"{query.MAX_ITEMS:,}"),
-        ("Expansion of a compressed file", expansion),
+        ("A line of a log or of a story's file", f"{text.MAX_LINE_BYTES // _MIB} MiB"),
+        ("Expansion of a compressed file, except in `patterns` and `query`", expansion),
         ("An archive, packed or not", f"{MAX_ARCHIVE_BYTES // _MIB} MiB"),
         ("A story on the page", f"{MAX_BODY_MIB} MiB"),
         ("HTTP: a request's body", "`--max-body-kib`"),
@@ -97,7 +98,7 @@ def reference() -> str:
         "# Reference",
         "`make reference` makes this page from the code.",
         "## Commands",
-        *_commands(typer.main.get_command(app)),
+        *_commands(typer.main.get_command(make_app())),
         "## Size limits",
         _table(["What", "Limit"], _limits()),
         "## Doubts",

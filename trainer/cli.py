@@ -1,5 +1,6 @@
 """The `relnet` command. Each of its commands has a file in `commands/`."""
 
+import importlib
 import io
 import signal
 import sys
@@ -9,32 +10,14 @@ import typer
 
 import relnet
 from relnet.errors import RelnetError
-from trainer.commands import (
-    compare,
-    data_check,
-    data_fetch,
-    data_push,
-    demo,
-    evaluate,
-    extract,
-    label,
-    list_versions,
-    pick,
-    predict,
-    promote,
-    prune,
-    publish,
-    remove,
-    rollback,
-    rules,
-    serve,
-    train,
-    ui,
-)
 from trainer.output import log
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-data_app = typer.Typer(no_args_is_help=True, help="Get data to train on, and look it over.")
+# In the order of `--help`. A command's module and function have its name, but for `list`.
+_COMMANDS = (
+    *("patterns", "query", "demo", "train", "evaluate", "pick", "compare", "rules", "ui", "label"),
+    *("predict", "extract", "serve", "list", "publish", "promote", "rollback", "prune", "remove"),
+)
+_DATA_COMMANDS = ("fetch", "check", "push")
 
 
 def _print_version(wanted: bool) -> None:
@@ -43,25 +26,27 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print relnet's version.")
     ] = False,
 ) -> None:
-    """Train a Relation Network to answer questions about stories, ship it, and serve it."""
+    """Query any log. Train a Relation Network to answer questions about stories, and serve it."""
 
 
-for command in (demo.demo, train.train, evaluate.evaluate, pick.pick, compare.compare):
-    app.command()(command)
-for command in (rules.rules, ui.ui, label.label, predict.predict, extract.extract, serve.serve):
-    app.command()(command)
-app.command("list")(list_versions.list_versions)
-for command in (publish.publish, promote.promote, rollback.rollback, prune.prune, remove.remove):
-    app.command()(command)
-for command in (data_fetch.fetch, data_check.check, data_push.push):
-    data_app.command()(command)
-app.add_typer(data_app, name="data")
+def make_app(chosen: str | None = None) -> typer.Typer:
+    """If a command is chosen, only that one is imported, which saves a third of a second."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    for name in [chosen] if chosen in _COMMANDS else _COMMANDS:
+        own = "list_versions" if name == "list" else str(name)
+        app.command(name)(getattr(importlib.import_module(f"trainer.commands.{own}"), own))
+    if chosen not in _COMMANDS:
+        data = typer.Typer(no_args_is_help=True, help="Get data to train on, and look it over.")
+        for name in _DATA_COMMANDS:
+            data.command()(getattr(importlib.import_module(f"trainer.commands.data_{name}"), name))
+        app.add_typer(data, name="data")
+    return app
 
 
 def main() -> None:
@@ -71,7 +56,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # An answer may be outside the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="relnet")
+        make_app(*sys.argv[1:2])(prog_name="relnet")
     except RelnetError as error:
         log(f"error: {error}")
         sys.exit(error.exit_status)

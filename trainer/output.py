@@ -3,16 +3,12 @@
 import json
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from relnet.errors import ModelRefused, RelnetError
+from relnet.errors import LogWarning, ModelRefused, RelnetError
 from relnet.intervals import describe_accuracy
 from relnet.tasks import task_order
 
@@ -21,6 +17,7 @@ if TYPE_CHECKING:
 
 # Control characters other than the tab, and those that override the direction of text.
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MAX_WARNINGS = 10
 _SHARES = (
     "accuracy",
     "answered",
@@ -39,6 +36,20 @@ def log(message: str) -> None:
     message = "\n".join(map(printable, message.split("\n")))
     # In one write, or the lines of tasks that train side by side could run together.
     print(f"{message}\n", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_afterwards() -> Iterator[None]:
+    """Log what the block warns of once it ends, and so once its progress bar has gone."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LogWarning)
+        try:
+            yield
+        finally:
+            for one in caught[:_MAX_WARNINGS]:
+                log(f"warning: {one.message}")
+            if more := len(caught[_MAX_WARNINGS:]):
+                log(f"warning: and {more:,} more")
 
 
 class Results:
@@ -127,6 +138,11 @@ def print_row(row: Mapping[str, Any], as_json: bool) -> None:
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    from rich import box  # rich is slow to import, and `query` needs none of it.
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     columns: dict[str, Any] = {}
     for row in rows:

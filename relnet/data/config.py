@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from relnet.config import COLUMNS_HELP, ENTRY_START_HELP, FIELDS_HELP
 from relnet.data.columns import Columns
 from relnet.options import Options, option
 from relnet.text.lines import check_entry_start
@@ -12,13 +13,9 @@ from relnet.text.tokeniser import Tokeniser
 class DataConfig(Options):
     keep_case: bool = option(False, "Tell 'A' from 'a'.")
     unordered_answers: bool = option(False, "Score lists as sets.")
-    columns: str | None = option(None, "Other names for fields: context=body,question=q,answer=a.")
-    fields: str | None = option(
-        None, "The data is a table, with a row for each story and these columns: 'total,who=Who?'."
-    )
-    entry_start: str | None = option(
-        None, "A regular expression for the first line of each entry; ^ makes each line one."
-    )
+    columns: str | None = option(None, COLUMNS_HELP)
+    fields: str | None = option(None, FIELDS_HELP)
+    entry_start: str | None = option(None, ENTRY_START_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,20 +4,8 @@ import posixpath
 from pathlib import Path, PureWindowsPath
 
 from relnet.errors import InputError, quote
-from relnet.files.content import Content
 from relnet.files.paths import DataPath
-
-
-def read_text(path: DataPath) -> str:
-    try:
-        return text_of(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def text_of(data: bytes, name: str) -> str:
-    """Line ends stay as they are, so that a span counts the file's own characters."""
-    return "".join(Content(name, data).lines())
+from relnet.files.text import read_text
 
 
 def parts_of(name: str) -> list[str]:

@@ -21,7 +21,8 @@ from relnet.data.rows import Row
 from relnet.data.splits import split_of_title
 from relnet.data.table import TITLE_ROWS, Table, choose_header, missing_header
 from relnet.errors import InputError, quote
-from relnet.files.content import Content, check_expansion, damaged
+from relnet.files.compression import check_expansion, damaged
+from relnet.files.content import Content
 
 logger = logging.getLogger(__name__)
 

@@ -47,7 +47,8 @@ def context_of(example: Example) -> object:
 def json_lines(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Text stays readable in any script. Half a character, which UTF-8 cannot hold, is escaped."""
     for record in records:
-        yield f"{json.dumps(record, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+        text = json.dumps(record, ensure_ascii=False, default=str)  # Dates become text.
+        yield f"{text}\n".encode(errors="backslashreplace")
 
 
 def _item(item: str) -> object:

@@ -10,6 +10,7 @@ from relnet.data.examples import Example
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Read, checked
 from relnet.errors import InputError
+from relnet.files import compression
 from relnet.files.content import Content, stripped
 from relnet.files.other_kinds import other_kind
 from relnet.files.paths import DataPath
@@ -39,8 +40,8 @@ _SUFFIXES = {*TEXT_SUFFIXES, *(suffix for one in FORMATS for suffix in one.suffi
 def split_suffix(name: str) -> tuple[str, str]:
     """Return a file's stem, and a suffix such as `.jsonl.gz`, which is empty if it is not ours."""
     path, outer = PurePosixPath(name), ""
-    if path.suffix.lower() == ".gz":
-        path, outer = PurePosixPath(path.stem), ".gz"
+    if path.suffix.lower() in compression.SUFFIXES:
+        path, outer = PurePosixPath(path.stem), path.suffix.lower()
     return path.stem, path.suffix.lower() + outer if path.suffix.lower() in _SUFFIXES else ""
 
 
@@ -81,11 +82,11 @@ def _choose_format(content: Content, columns: Columns) -> Format:
             return one
     if kind := other_kind(content.head):
         names = ", ".join(one.name for one in FORMATS)
-        raise InputError(f"{content.name} is {kind}; relnet reads {names}, and gzip of these")
+        raise InputError(f"{content.name} is {kind}; relnet reads {names}, compressed or not")
     if not any(map(stripped, content.lines())):
         raise InputError(f"{content.name} holds no questions")
-    suffix = split_suffix(content.name)[1].removesuffix(".gz")
+    suffix = split_suffix(content.name)[1]
     texts = [one for one in FORMATS if one.is_text]
-    named = next((one for one in texts if suffix in one.suffixes), None)
+    named = next((one for one in texts if suffix.startswith(one.suffixes)), None)
     # With no match, CSV's error says best what a file should hold.
     return named or next((one for one in texts if one.matches(content, columns)), _CSV)

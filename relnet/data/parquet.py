@@ -9,7 +9,8 @@ from relnet.data.frames import typed_rows
 from relnet.data.records import RecordParser
 from relnet.data.rows import Row
 from relnet.errors import InputError
-from relnet.files.content import Content, check_expansion, damaged
+from relnet.files.compression import check_expansion, damaged
+from relnet.files.content import Content
 
 _BATCH_ROWS = 64  # Few, since each row gets its own copy of a value that the file holds once.
 _ROW_BYTES = 200  # The least memory that a record takes once it is read.

@@ -19,6 +19,7 @@ from relnet.data.examples import Answer, Example, RecordId
 from relnet.data.fields import FieldNames
 from relnet.errors import InputError, LimitError, quote
 from relnet.files.paths import DataPath
+from relnet.files.text import MAX_LINE_BYTES
 from relnet.text.query import MAX_ITEMS, Query, QuerySplitter, check_length
 from relnet.text.tokeniser import Tokeniser, single_spaced
 from relnet.text.turns import Turn
@@ -199,6 +200,9 @@ def check_context(context: object) -> str | list[str]:
         )
     entries = list(map(str, given))
     _check_unicode("context", "".join(entries))
+    for text in (one for one in entries if len(one) > MAX_LINE_BYTES):
+        if max(map(len, text.splitlines())) > MAX_LINE_BYTES:
+            raise LimitError(f"a line of the context is over {MAX_LINE_BYTES // 2**20} MiB")
     return entries if is_list else entries[0]
 
 

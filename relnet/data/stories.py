@@ -1,13 +1,12 @@
 """Stories that need no question: the rows of a data file, or the text files of a folder."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from relnet.data.formats import read_rows
 from relnet.data.records import RecordParser
 from relnet.data.rows import Read, Row
 from relnet.errors import InputError
-from relnet.files.paths import DataPath
+from relnet.files.paths import DataPath, names_below
 
 
 def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, DataPath]]:
@@ -22,17 +21,8 @@ def read_stories(path: DataPath, parser: RecordParser) -> Iterator[tuple[Read, D
             f"{path} is a folder of text files, which have no questions; "
             "it needs a table's fields, or a model that was trained with --fields"
         )
-    if not (names := list(_files(path))):
+    if not (names := list(names_below(path))):
         raise InputError(f"{path} has no files")
     for name in names:
         file = str(path / name)
         yield Row(["id", "context_file"], [name, name], file, file, 1), path
-
-
-def _files(folder: DataPath, prefix: str = "") -> Iterator[str]:
-    for name in sorted(one.name for one in folder.iterdir() if not one.name.startswith(".")):
-        path = folder / name
-        if not path.is_dir():
-            yield prefix + name
-        elif not (isinstance(path, Path) and path.is_symlink()):  # Which could lead in a circle.
-            yield from _files(path, f"{prefix}{name}/")

@@ -1,7 +1,6 @@
 """Extraction from files to a file, a few rows at a time and on several cores."""
 
 import multiprocessing
-import os
 import signal
 import sys
 from collections import deque
@@ -11,7 +10,6 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 from tqdm import tqdm
 
@@ -21,12 +19,11 @@ from relnet.data.columns import ColumnNames
 from relnet.data.export import PLACE_FIELD, context_of
 from relnet.data.records import Fault
 from relnet.data.stories import read_stories
-from relnet.errors import InputError, RelnetError
-from relnet.extraction.filling import Column, Filled, Filler, Story, lacks_id
+from relnet.data.writers import Column, new_table
+from relnet.errors import RelnetError
+from relnet.extraction.filling import Filled, Filler, Story, lacks_id
 from relnet.extraction.frames import chunks
-from relnet.extraction.writers import writer_for
 from relnet.files.paths import data_paths
-from relnet.files.whole_files import check_new, replacing
 from relnet.networks.torch_settings import tune_torch_if_loaded
 from relnet.registry.archive import Archive
 from relnet.runtime.process import follow_parent
@@ -63,11 +60,7 @@ def extract_file(
 
     With several `jobs`, a script must call this under `if __name__ == "__main__"`.
     """
-    filler, path, found = Filler(predictor, columns, min_score), Path(out), Extraction()
-    if "://" in os.fspath(out):
-        raise InputError(f"{out} is not on disk; write the table here, and then copy it")
-    write = writer_for(path)
-    check_new(path)
+    filler, found, write = Filler(predictor, columns, min_score), Extraction(), new_table(out)
     paths, parser = data_paths(data), filler.parser()
     stories = (story for one in paths for story in read_stories(one, parser))
 
@@ -82,11 +75,10 @@ def extract_file(
     with closing(_in_order(filler, chunks(enumerate(stories, start=1)), jobs)) as filled:
         first = next(filled, [])
         rows = counted(row for chunk in chain([first], filled) for row in chunk)
-        path.parent.mkdir(parents=True, exist_ok=True)
         seconds = 0.5 if progress and sys.stderr.isatty() else 30  # A log keeps every update.
         shown = tqdm(rows, predictor.task, unit=" rows", disable=not progress, mininterval=seconds)
-        with shown, replacing(path) as file:
-            write(file, _columns(filler, first if len(paths) == 1 else []), shown)
+        with shown:
+            write(_columns(filler, first if len(paths) == 1 else []), shown)
     return found
 
 

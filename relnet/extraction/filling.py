@@ -1,7 +1,7 @@
 """From stories to the cells of their rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
@@ -11,6 +11,7 @@ from relnet.data.examples import Example
 from relnet.data.fields import plain_name
 from relnet.data.records import Fault, RecordParser
 from relnet.data.rows import Read, Row, checked
+from relnet.data.writers import Column
 from relnet.doubts import SURE
 from relnet.errors import InputError
 from relnet.files.paths import DataPath
@@ -20,11 +21,6 @@ Story = tuple[Read, DataPath | None]  # A row, and the folder of its file.
 
 CHUNK_ROWS = 64  # They are answered together, and then forgotten.
 _SCORE_PLACES = 4
-
-
-class Column(NamedTuple):
-    name: str
-    kind: type  # str, float, bool, int, or list for a list of texts.
 
 
 class Filler:

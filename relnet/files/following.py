@@ -1,13 +1,13 @@
 """Reading what is new in a history, in whole lines."""
 
-import codecs
 import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from relnet.errors import InputError, quote
-from relnet.files.content import GZIP, check_expansion, damaged
+from relnet.files.compression import SIGNATURE_BYTES, Growing, check_expansion, is_compressed
 from relnet.files.histories import Part, Root, parts_of
+from relnet.files.text import LineDecoder
 
 _READ_BYTES = 8 * 2**20  # In one request.
 _PIECE_BYTES = 2**18  # Of text, given at a time.
@@ -38,9 +38,8 @@ class Follower:
         """After a `StoreError`, the next call goes on from the last lines that were yielded."""
         if not (listed := parts_of(self._root, self._name)):
             raise NoSuchHistory(self._name)
-        # A shipper may open the next part before it has finished the last. One byte cannot show
-        # whether a part is compressed.
-        parts, cursors = [part for part in listed if part.size >= len(GZIP)], self._cursors
+        # A shipper may open the next part before it has finished the last.
+        parts, cursors = [part for part in listed if part.size > 1], self._cursors
         if [one.path for one in parts[: len(cursors)]] != [one.part.path for one in cursors]:
             raise Rewritten
         for cursor, part in zip(cursors, parts, strict=False):
@@ -59,9 +58,8 @@ class _Cursor:
         self.part, self._root, self._name = part, root, name
         self._done = self._checksum = self._unpacked = 0
         self._head = self._tail = b""
-        self._gzip: zlib._Decompress | None = None
-        self._held = bytearray()  # A line that has not ended.
-        self._is_first, self._is_closed = True, False
+        self._compressed: Growing | None = None
+        self._decoder, self._is_closed = LineDecoder(quote(name)), False
 
     def move_to(self, part: Part) -> None:
         """Take the part as it is now, if it has only grown."""
@@ -83,22 +81,34 @@ class _Cursor:
         self.part = part
 
     def new_lines(self, *, is_last: bool) -> Iterator[Lines]:
+        decoder = self._decoder
+        if is_last and self._may_be_signature():
+            return
         while self._done < self.part.size:
-            for piece in self._unpack(self._read()):
-                if b"\0" in piece[: max(0, _EDGE_BYTES - self._unpacked)]:
-                    raise InputError(f"{quote(self._name)} is not UTF-8 text, plain or gzipped")
+            for piece in self._pieces(self._read()):
                 self._unpacked += len(piece)
                 check_expansion(self._name, self._done, self._unpacked)
-                whole, end, rest = piece.rpartition(b"\n")
-                if end:
-                    yield self._lines(whole + end)
-                self._held += rest
-        if self._held and (self._gzip.eof if self._gzip else not is_last):
-            self._is_closed = True
-            yield self._lines(b"\n")
+                before = decoder.size
+                if text := decoder.add(piece):
+                    yield Lines(self._name, text, decoder.size - before)
+        has_ended = self._compressed.is_whole if self._compressed else not is_last
+        if decoder.has_open_line and has_ended:
+            self._is_closed, before = True, decoder.size
+            yield Lines(self._name, decoder.add(b"\n"), decoder.size - before)
         if not is_last:
-            self._is_closed, self._head, self._tail, self._gzip = True, b"", b"", None
-            self._held.clear()
+            self._is_closed, self._head, self._tail, self._compressed = True, b"", b"", None
+            decoder.finish()
+
+    def _may_be_signature(self) -> bool:
+        """A few bytes with no line end cannot yet show whether a part is compressed."""
+        if self._done or self.part.size >= SIGNATURE_BYTES:
+            return False
+        return b"\n" not in self._root.read(self.part.path, 0, self.part.size)
+
+    def _pieces(self, data: bytes) -> Iterator[bytes]:
+        if self._compressed:
+            return self._compressed.add(data, _PIECE_BYTES, is_all=self._done == self.part.size)
+        return (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
 
     def _read(self) -> bytes:
         """The last bytes are read again in the same request, so no other file can be joined on."""
@@ -107,34 +117,8 @@ class _Cursor:
         if len(data) < end - start or not data.startswith(self._tail):
             raise Rewritten
         new, self._tail = data[len(self._tail) :], data[-_EDGE_BYTES:]
-        if not self._done and new.startswith(GZIP):
-            self._gzip = _inflater()
+        if not self._done and is_compressed(new):
+            self._compressed = Growing(quote(self._name), new)
         self._head += new[: _EDGE_BYTES - len(self._head)]
         self._done, self._checksum = end, zlib.crc32(new, self._checksum)
         return new
-
-    def _unpack(self, data: bytes) -> Iterator[bytes]:
-        """A gzip file may be several streams end to end, and the last may be unfinished."""
-        if self._gzip is None:
-            yield from (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
-            return
-        piece = b""
-        while data or (piece and not self._gzip.eof):
-            if self._gzip.eof:
-                self._gzip = _inflater()
-            try:
-                piece = self._gzip.decompress(data, _PIECE_BYTES)
-            except zlib.error as error:
-                raise damaged(self._name, "gzip", error) from None
-            data = self._gzip.unused_data if self._gzip.eof else self._gzip.unconsumed_tail
-            yield piece
-
-    def _lines(self, ending: bytes) -> Lines:
-        """One bad byte must not end a log's use for good, so it is replaced."""
-        data, self._held = self._held + ending, bytearray()
-        encoding, self._is_first = "utf-8-sig" if self._is_first else "utf-8", False
-        return Lines(self._name, codecs.decode(data, encoding, "replace"), len(data))
-
-
-def _inflater() -> "zlib._Decompress":
-    return zlib.decompressobj(16 + zlib.MAX_WBITS)  # The 16 asks for gzip's header.

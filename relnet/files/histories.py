@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from relnet.errors import InputError, StoreError, quote
+from relnet.files.compression import SUFFIXES
 from relnet.files.paths import DataPath
 
 if TYPE_CHECKING:
@@ -50,13 +51,15 @@ def check_name(name: object) -> str:
 
 
 def parts_of(root: Root, name: str) -> list[Part]:
-    """Return a history's parts in name order, or none if there is no such history.
-
-    While a part is being compressed it is there twice, and only the plain one counts.
-    """
+    """Return a history's parts in name order, or none if there is no such history."""
     found = {one.path: one for one in root.files(name) if "/." not in one.path[len(name) :]}
-    copies = {f"{path}.gz" for path in found}
-    return [found[path] for path in sorted(found.keys() - copies)]
+    return [found[path] for path in without_copies(found)]
+
+
+def without_copies(names: Iterable[str]) -> list[str]:
+    """While a part is being compressed it is there twice, and only the plain one counts."""
+    found = set(names)
+    return sorted(found - {name + suffix for name in found for suffix in SUFFIXES})
 
 
 class _Folder:

@@ -1,7 +1,7 @@
 """Where data is: on disk, or in a bucket."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
@@ -28,3 +28,13 @@ def data_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]])
     """Parse one path, or several."""
     places = [given] if isinstance(given, str | os.PathLike) else given
     return [data_path(os.fspath(one)) for one in places]
+
+
+def names_below(folder: DataPath, prefix: str = "") -> Iterator[str]:
+    """Yield the path of each file from the folder, in order. Hidden ones are left out."""
+    for name in sorted(one.name for one in folder.iterdir() if not one.name.startswith(".")):
+        path = folder / name
+        if not path.is_dir():
+            yield prefix + name
+        elif not (isinstance(path, Path) and path.is_symlink()):  # Which could lead in a circle.
+            yield from names_below(path, f"{prefix}{name}/")

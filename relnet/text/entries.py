@@ -24,7 +24,7 @@ from relnet.text.lines import (
 )
 from relnet.text.story import Log, Story
 
-_SAMPLE = 2_000  # A story's first sentences decide, so that it is split alike however it grows.
+SAMPLE = 2_000  # A story's first sentences decide, so that it is split alike however it grows.
 _MIN_SHARE = 0.15  # Of the lines at the margin, that start entries.
 
 
@@ -34,18 +34,17 @@ class Entries:
     def __init__(self, log: Log, header: str | None) -> None:
         self.header, self.starts = header, array("I")
         self._bodies = array("I")  # The first sentence of each entry's second line.
-        self._leads, self._done, self._is_open = log.leads, 0, False
-        self._is_in_body = False
+        self._leads, self._done, self._boundaries = log.leads, 0, Boundaries(header)
 
     @staticmethod
     def of(story: Story) -> "Entries":
-        notes, sampled = story.log.indexes, min(len(story), _SAMPLE)
-        if _find_header in notes:
-            header = notes[_find_header]
-        elif (key := (_find_header, sampled)) in notes:
+        notes, sampled = story.log.indexes, min(len(story), SAMPLE)
+        if find_header in notes:
+            header = notes[find_header]
+        elif (key := (find_header, sampled)) in notes:
             header = notes[key]
         else:
-            header = notes[key] = _find_header(story.log.leads[:sampled])
+            header = notes[key] = find_header(story.log.leads[:sampled])
         if (Entries, header) not in notes:
             notes[Entries, header] = Entries(story.log, header)
         entries: Entries = notes[Entries, header]
@@ -55,7 +54,7 @@ class Entries:
     def rearranged(self, story: Story, spans: Sequence[range]) -> Story:
         """Return the story with its entries in this order."""
         other = story.rearranged(at for span in spans for at in span)
-        other.log.indexes[_find_header] = self.header
+        other.log.indexes[find_header] = self.header
         return other
 
     def around(self, sentence: int, length: int) -> range:
@@ -80,21 +79,31 @@ class Entries:
         return bool(self._bodies) and self._bodies[0] < length
 
     def _extend(self, length: int) -> None:
-        header = self.header
+        boundaries = self._boundaries
         for at in range(self._done, length):
-            lead = self._leads[at].removeprefix(BLANK)
-            if lead == WITHIN_LINE:
-                continues = self._is_open and (header is not None or self._is_in_body)
-            else:
-                is_header = lead != INDENTED if header is None else header in (lead, _kind(lead))
-                continues = self._is_open and not is_header
-                self._is_open |= is_header
-                if continues and not self._is_in_body:
-                    self._bodies.append(at)
-                self._is_in_body = continues
-            if not continues:
+            was_in_body = boundaries.is_in_body
+            if boundaries.starts_entry(self._leads[at]):
                 self.starts.append(at)
+            elif boundaries.is_in_body and not was_in_body:
+                self._bodies.append(at)
         self._done = max(self._done, length)
+
+
+class Boundaries:
+    """Takes the lead of each sentence in turn."""
+
+    def __init__(self, header: str | None) -> None:
+        self._header, self._is_open = header, False
+        self.is_in_body = False  # The latest is on a later line of its entry than the first.
+
+    def starts_entry(self, lead: str) -> bool:
+        header, lead = self._header, lead.removeprefix(BLANK)
+        if lead == WITHIN_LINE:
+            return not (self._is_open and (header is not None or self.is_in_body))
+        is_header = lead != INDENTED if header is None else header in (lead, _kind(lead))
+        self.is_in_body = self._is_open and not is_header
+        self._is_open |= is_header
+        return not self.is_in_body
 
 
 def _kind(lead: str) -> str:
@@ -102,7 +111,7 @@ def _kind(lead: str) -> str:
     return lead[-1] if lead.endswith((LABEL, VALUE, BULLET)) else lead
 
 
-def _find_header(leads: Sequence[str]) -> str | None:
+def find_header(leads: Sequence[str]) -> str | None:
     """A time at the start of a line is the surest sign, and then a lead that opens paragraphs.
 
     Otherwise take the first kind of lead that recurs.

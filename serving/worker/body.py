@@ -7,7 +7,7 @@ from typing import Any
 
 from relnet.data.columns import Columns
 from relnet.errors import quote
-from relnet.files.content import GZIP
+from relnet.files.compression import GZIP
 from serving.errors import InvalidField, NotJson, RequestError
 
 Item = Mapping[str, Any]  # What TorchServe hands over for one request.

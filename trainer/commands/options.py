@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from relnet.data.config import DataConfig
+from relnet.config import COLUMNS_HELP, FIELDS_HELP
 from relnet.errors import InputError
 from relnet.options import Flag, Options
 
@@ -30,11 +30,13 @@ DataOption = Annotated[
         "Repeat it to read several together.",
     ),
 ]
-ColumnsOption = Annotated[
-    str | None, typer.Option(envvar="RELNET_COLUMNS", help=DataConfig.flags()["columns"].help)
-]
-FieldsOption = Annotated[
-    str | None, typer.Option(envvar="RELNET_FIELDS", help=DataConfig.flags()["fields"].help)
+ColumnsOption = Annotated[str | None, typer.Option(envvar="RELNET_COLUMNS", help=COLUMNS_HELP)]
+FieldsOption = Annotated[str | None, typer.Option(envvar="RELNET_FIELDS", help=FIELDS_HELP)]
+LogArgument = Annotated[
+    str,
+    typer.Argument(
+        help="A file or a folder of parts, on disk or as s3://, or - for standard input."
+    ),
 ]
 StoreOption = Annotated[
     str, typer.Option(envvar="RELNET_STORE", help="A folder, or s3://bucket/prefix.")

@@ -10,13 +10,13 @@ import typer
 
 import relnet
 from relnet.answering.prediction import Prediction
-from relnet.data.context_files import read_text, text_of
 from relnet.data.examples import Example
 from relnet.data.formats import parse_records, read_records
 from relnet.data.records import Fault, RecordParser, gather
 from relnet.doubts import MEANINGS, Doubt
 from relnet.errors import InputError, LimitError
 from relnet.files.paths import data_path
+from relnet.files.text import read_text, text_of
 from relnet.registry.store import DEFAULT_STORE
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import single_spaced

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relnet.answering.predictor import Predictor
-from relnet.data.context_files import text_of
 from relnet.data.examples import Example
 from relnet.data.records import check_question
 from relnet.errors import InputError, RelnetError
 from relnet.evaluation.scorecard import Scorecard, score
 from relnet.files.paths import DataPath
+from relnet.files.text import text_of
 from relnet.registry.store import Store
 from relnet.release.scored_sets import find_scored_sets
 from relnet.tasks import task_name

@@ -1,0 +1,1 @@
+"""Any log as one table, `entries`. `table` loads it, and `querying` and `summary` ask it."""

@@ -1,0 +1,160 @@
+"""From the text of one part of a log to its entries."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, compress
+from typing import TYPE_CHECKING
+
+from relnet.files.text import MAX_LINE_BYTES
+from relnet.logs.batches import WITHIN_ENTRY, Batch, sample_lines
+from relnet.logs.delimited import delimited, find_header
+from relnet.logs.folds import unfold
+from relnet.logs.layout import Layout
+from relnet.logs.terminal import without_codes
+from relnet.logs.wrappers import find_wrapper, unwrapped
+
+if TYPE_CHECKING:
+    from relnet.logs.stories import StorySplitter
+
+# Shares of the lines at the margin that start as entries do. Below the first, the text is no log.
+_MIN_STARTS, _SURE_STARTS = 0.15, 0.9
+_AT_MARGIN = r"\S"
+_NOT_BLANK = re.compile(r"(?m)^[^\S\n]*\S")
+_FURTHER_WITH_DIGITS = re.compile(rf"{WITHIN_ENTRY}(?![ \t])([^\n\d\0]{{0,24}}\d[^\n\0]{{0,200}})")
+_SAME_DIGIT, _MAX_MISSED = str.maketrans("123456789", "0" * 9), 50
+_LINE_ENDS = re.compile(f"[\n{WITHIN_ENTRY}]")
+_BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?<![\s\0]\0)[ \t\0]*+(?=\n|\Z)")
+
+
+def read_entries(
+    blocks: Iterable[tuple[str, int]], part: str, entry_start: str | None
+) -> Iterator[Batch]:
+    """Each block is whole lines, with the number of its line feeds."""
+    lines = _numbered(blocks)
+    if (first := next(lines, None)) is None:
+        return
+    unread: Iterable[Batch] = chain([first], lines)
+    if unwrap := find_wrapper(sample_lines(first.text)):
+        unread = unwrapped(unread, unwrap)
+    elif entry_start is None and (header := find_header(first)):
+        yield from delimited(unread, header, part)
+        return
+    before = None
+    for batch in _whole_entries(unread, _Splitter(entry_start)):
+        unfold(batch, before)
+        yield (before := batch)
+
+
+def _numbered(blocks: Iterable[tuple[str, int]]) -> Iterator[Batch]:
+    """A lone carriage return ends a line only where nothing else does. Progress bars use it too."""
+    line = 1
+    for text, count in blocks:
+        if "\r" in text and count:
+            text = text.replace("\r\n", "\n")
+        elif "\r" in text:
+            text, count = text.replace("\r", "\n"), text.count("\r")
+        count += not text.endswith("\n")
+        # Files that were joined end to end have a byte-order mark at each join.
+        text = without_codes(text.removesuffix("\n").replace("\ufeff", ""))
+        yield Batch(text, range(line, line := line + count))
+
+
+def _whole_entries(blocks: Iterable[Batch], splitter: "_Splitter") -> Iterator[Batch]:
+    """A batch waits for the next block, whose first lines may belong to its last entry."""
+    waiting = None
+    for block in blocks:
+        rest, batch = splitter.split(block)
+        if rest.strip() and waiting and len(waiting.text) < MAX_LINE_BYTES:
+            waiting.text += WITHIN_ENTRY + rest.rstrip().replace("\n", WITHIN_ENTRY)
+        elif rest.strip():  # No entry comes before these lines, so each at the margin starts one.
+            yield from filter(None, [waiting])
+            waiting = _by_start(_first_lines(block, rest), _AT_MARGIN, keeps_first=True)[1]
+        if batch:
+            yield from filter(None, [waiting])
+            waiting = batch
+    yield from filter(None, [waiting])
+
+
+class _Splitter:
+    def __init__(self, entry_start: str | None) -> None:
+        self._entry_start, self._layout, self._is_log = entry_start, Layout(), False
+        self._story: StorySplitter | None = None
+
+    def split(self, block: Batch) -> tuple[str, Batch]:
+        """Return the text before the block's first entry, and its entries."""
+        sample = sample_lines(block.text)
+        layout = self._layout = self._layout.extended(sample) if sample else self._layout
+        margin = [line for line in sample if layout.is_indented or line[0] not in " \t"]
+        is_start = re.compile(layout.start, re.ASCII).match
+        share = sum(map(bool, map(is_start, margin))) / max(len(margin), 1)
+        if self._entry_start is not None:
+            rest, batch = self._story_splitter(block).split(block)
+            del batch.given["stamp"]
+            rows = {line: at for at, line in enumerate(block.lines)} if block.given else {}
+            batch.given = {k: [own[rows[n]] for n in batch.lines] for k, own in block.given.items()}
+        elif self._is_log or self._starts_as_log(block, share):
+            self._is_log = True
+            rest, batch = _by_start(block, layout.start if share or not margin else _AT_MARGIN)
+            # The sample misses rare kinds of first line, which would join the entry before.
+            if missed := _may_start_entries(rest, batch.text) if len(batch) < len(block) else []:
+                self._layout = layout.extended(missed, out_of=len(block))
+            if self._layout is not layout:
+                layout = self._layout
+                rest, batch = _by_start(block, layout.start)
+        elif block.given:  # A runtime's lines are events, whatever they look like.
+            rest, batch = _by_start(block, _AT_MARGIN)
+        else:
+            return self._story_splitter(block).split(block)
+        batch.layout = layout
+        return rest, batch
+
+    def _starts_as_log(self, block: Batch, share: float) -> bool:
+        if share >= _SURE_STARTS or share < _MIN_STARTS or block.given:
+            return share >= _MIN_STARTS
+        return not self._story_splitter(block).opens_paragraphs
+
+    def _story_splitter(self, block: Batch) -> "StorySplitter":
+        from relnet.logs.stories import StorySplitter  # It is slow to import, and logs need none.
+
+        self._story = self._story or StorySplitter(block.text, self._entry_start)
+        return self._story
+
+
+def _by_start(block: Batch, start: str, *, keeps_first: bool = False) -> tuple[str, Batch]:
+    """Split lines into entries that begin with a match. With `keeps_first`, so does the first."""
+    is_start, other_line = _compiled(start)
+    text, rest, skipped = block.text, "", 0
+    if not (first := (_NOT_BLANK if keeps_first else is_start).search(text)):
+        return text, Batch("", [])
+    if first.start():
+        rest, text = text[: first.start() - 1], text[first.start() :]
+        skipped = rest.count("\n") + 1
+    text, further = other_line.subn(WITHIN_ENTRY, text)
+    if not further:
+        return rest, Batch(
+            text, block.lines[skipped:], {k: x[skipped:] for k, x in block.given.items()}
+        )
+    kept = [False] * skipped + [True, *map("\n".__eq__, _LINE_ENDS.findall(text))]
+    given = {name: list(compress(own, kept)) for name, own in block.given.items()}
+    return rest, Batch(_BLANK_END.sub("", text), list(compress(block.lines, kept)), given)
+
+
+def _may_start_entries(rest: str, entries: str) -> list[str]:
+    """Return a few further lines that have digits early on, and that start differently."""
+    texts = f"\n{rest}".replace("\n", WITHIN_ENTRY), entries
+    found = (line for text in texts for line in _FURTHER_WITH_DIGITS.findall(text))
+    by_start = {line[:12].translate(_SAME_DIGIT): line for line in found}
+    return list(by_start.values())[:: len(by_start) // _MAX_MISSED + 1]
+
+
+def _first_lines(block: Batch, text: str) -> Batch:
+    count = text.count("\n") + 1
+    return Batch(
+        text, block.lines[:count], {name: own[:count] for name, own in block.given.items()}
+    )
+
+
+@functools.cache
+def _compiled(start: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    return re.compile(f"(?m:^){start}", re.ASCII), re.compile(f"\n(?!{start})", re.ASCII)

@@ -1,0 +1,174 @@
+"""The fields of JSON and logfmt entries, and which of them hold the time and the message."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from relnet.logs.config import DateOrder
+from relnet.logs.sql import extract, literal
+from relnet.logs.stamps import EPOCH, NO_DATE, Form, Stamp, find_stamp
+
+Path = tuple[str, ...]  # Keys, from the outside in. logfmt and headers have just one.
+Values = Mapping[Path, str]
+
+_QUOTED = r'"(?:[^"\\\n]|\\.)*"'
+_KEY = r"[^\s\d=\"'()\[\]{}<>,;:/?&|-][^\s=\"'()\[\]{}<>,;:/?&|]*"
+_VALUE = rf"(?:{_QUOTED}|\S*)"
+PAIR = rf"{_KEY}="
+# Each word is matched whole, so that no pair is found within quotes or within an address.
+_WORD = rf"{PAIR}{_VALUE}|{_QUOTED}|\S+"
+_PAIRS = re.compile(rf"({_KEY})=({_VALUE})|{_QUOTED}|\S+", re.ASCII)
+
+_MAX_DEPTH, _MAX_ROLES = 3, 4
+_MIN_SHARE = 0.3  # Of the entries, for a field that is chosen by its values and not by its name.
+# These names are hints, which decide between fields whose values fit alike.
+_TIME_NAME = re.compile(
+    r"(?i)[@_]*(?:t|ts|time|(?:real_?time_?|event_?)?time_?stamp|date_?(?:time)?)"
+)
+_TIME_WORD = re.compile(r"(?i)time|date|stamp|_at$")
+_MESSAGE_NAME = re.compile(r"(?i)[@_]*(?:(?P<first>m|msg|(?:short_)?message)|log|text|event|body)")
+_PLAIN_WORD = re.compile(r"[^\W\d_]{2,}[,.:]?")
+
+
+class Roles(NamedTuple):
+    """Each has the likeliest first. A time may be split into a date and a time of day."""
+
+    times: tuple[tuple[Path, ...], ...] = ()
+    messages: tuple[Path, ...] = ()
+    forms: frozenset[Form] = frozenset()  # Of the times.
+
+    def merged(self, other: "Roles") -> "Roles":
+        times, messages = self.times + other.times, self.messages + other.messages
+        return Roles(
+            tuple(dict.fromkeys(times))[:_MAX_ROLES],
+            tuple(dict.fromkeys(messages))[:_MAX_ROLES],
+            self.forms | other.forms,
+        )
+
+
+def json_values(line: str) -> Values:
+    start = 0 if line.startswith("{") else line.find('{"')
+    try:
+        return dict(flattened(msgspec.json.decode(line[start:]))) if start >= 0 else {}
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
+def flattened(value: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items() if len(path) < _MAX_DEPTH else ():
+            yield from flattened(inner, (*path, key))
+    elif isinstance(value, str):
+        yield path, value
+    elif isinstance(value, int | float):
+        yield path, str(value).lower()
+
+
+def pair_values(line: str) -> Values:
+    pairs = _PAIRS.findall(line) if "=" in line else []
+    return {(key,): value.strip('"') for key, value in reversed(pairs) if key}
+
+
+def find_roles(sample: Sequence[Values], *, by_name_only: bool = False) -> Roles:
+    least = len(sample) + 1 if by_name_only else _MIN_SHARE * len(sample)
+    found = [(paths, values) for values in sample if (paths := _time_of(values))]
+    counts = Counter(paths for paths, _ in found)
+    times = [one for one, count in counts.most_common() if _rank(one[0]) == 0 or count >= least]
+    stamps = (find_stamp(" ".join(own[x] for x in paths), within=2) for paths, own in found)
+    named = Counter(path for own in sample for path in own if _MESSAGE_NAME.fullmatch(path[-1]))
+    messages = sorted(named, key=lambda x: (not _is_surely_message(x), len(x), -named[x]))
+    if not messages:
+        wordy = Counter(path for own in sample for path, one in own.items() if _is_wordy(one))
+        messages = [path for path, count in wordy.most_common(1) if count >= least]
+    times.sort(key=lambda paths: _rank(paths[0]))
+    return Roles(tuple(times), tuple(messages), frozenset(one.form for one in stamps if one))
+
+
+def json_sql(text: str) -> str:
+    """Return SQL for the object that an entry is, or that its first line ends with, or null."""
+    line = f"split_part({text}, chr(10), 1)"
+    whole = f"coalesce(try_cast({text} AS JSON), try_cast({line} AS JSON))"
+    ending = f"""try_cast(substr({line}, strpos({line}, '{{"')) AS JSON)"""
+    return f"""CASE
+        WHEN starts_with({text}, '{{') THEN {whole} WHEN contains({text}, '{{"') THEN {ending}
+    END"""
+
+
+def fields_sql(text: str) -> str:
+    """Return SQL for an entry's fields. Of two pairs with one key, a look-up finds the first."""
+    words = f"regexp_extract_all(split_part({text}, chr(10), 1), {literal(_WORD)})"
+    pairs = f"list_filter({words}, lambda word: regexp_matches(word, {literal(f'^{PAIR}')}))"
+    key, value = "split_part(pair, '=', 1)", "substr(pair, strpos(pair, '=') + 1)"
+    member = f"to_json({key}) || ':' || to_json({_unquoted(value)})"
+    members = f"list_transform({pairs}, lambda pair: {member})"
+    as_object = f"nullif('{{' || array_to_string({members}, ',') || '}}', '{{}}')::JSON"
+    return f"coalesce({json_sql(text)}, CASE WHEN contains({text}, '=') THEN {as_object} END)"
+
+
+def json_value_sql(json: str, path: Path) -> str:
+    pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
+    return f"json_extract_string({json}, {literal(pointer)})"
+
+
+def pair_value_sql(text: str, path: Path) -> str:
+    key = (
+        re.escape(path[0])
+        if path[0].isascii()
+        else re.sub(r"[!-/:-@\[-^`{-~]", r"\\\g<0>", path[0])
+    )
+    up_to_value = extract(text, rf'^(?:(?:[^\s"]|{_QUOTED})*[ \t])*?{key}={_VALUE}')
+    pair = extract(up_to_value, rf"{key}={_VALUE}$")
+    return f"list_transform([substr({pair}, {len(path[0]) + 2})], lambda v: {_unquoted('v')})[1]"
+
+
+def _unquoted(value: str) -> str:
+    """logfmt escapes as JSON does, but a writer may not have."""
+    bare = f"substr({value}, 2, length({value}) - 2)"
+    decoded = f"coalesce(json_extract_string(try_cast({value} AS JSON), '$'), {bare})"
+    is_quoted = f"starts_with({value}, '\"') AND ends_with({value}, '\"') AND strlen({value}) > 1"
+    return f"CASE WHEN {is_quoted} THEN {decoded} ELSE {value} END"
+
+
+def _time_of(values: Values) -> tuple[Path, ...]:
+    stamps = {path: stamp for path, one in values.items() if (stamp := _stamp_in(path, one))}
+    if not stamps:
+        return ()
+    best = min(stamps, key=lambda path: (_rank(path), not stamps[path].form.is_whole, len(path)))
+    if stamps[best].form.is_whole:
+        return (best,)
+    halves = {
+        _is_clock(one): path for path, one in reversed(stamps.items()) if not one.form.is_whole
+    }
+    halves[_is_clock(stamps[best])] = best
+    return tuple(halves[is_clock] for is_clock in sorted(halves))
+
+
+def _stamp_in(path: Path, value: str) -> Stamp | None:
+    """A number that looks like an epoch time may be an id or a size."""
+    stamp = find_stamp(value, within=2) if 5 <= len(value) <= 64 else None
+    if stamp is None or 2 * len(stamp.text) < len(value):
+        return None
+    is_other_number = _rank(path) > 1 and re.search(r"(?i)(?:id|size|bytes|no|number)$", path[-1])
+    return None if stamp.form is EPOCH and is_other_number else stamp
+
+
+def _is_clock(stamp: Stamp) -> bool:
+    return (stamp.moment(DateOrder.DMY) or NO_DATE.max).year == NO_DATE.year
+
+
+def _rank(path: Path) -> int:
+    return 0 if _TIME_NAME.fullmatch(path[-1]) else 1 if _TIME_WORD.search(path[-1]) else 2
+
+
+def _is_surely_message(path: Path) -> bool:
+    return bool((found := _MESSAGE_NAME.fullmatch(path[-1])) and found["first"])
+
+
+def _is_wordy(value: str) -> bool:
+    words = value.split()[:20]
+    return len(words) > 1 and 2 * sum(bool(_PLAIN_WORD.fullmatch(one)) for one in words) > len(
+        words
+    )

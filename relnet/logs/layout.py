@@ -1,0 +1,213 @@
+"""How a log's entries start, and where each has its time and its message. A sample shows it."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from relnet.logs import fields
+from relnet.logs.config import DateOrder
+from relnet.logs.fields import Path, Roles, find_roles
+from relnet.logs.sql import extract, first_of, literal
+from relnet.logs.stamps import EPOCH, OPENERS, Form, Stamp, any_of, find_stamp
+
+_HEAD_CHARACTERS, _MAX_DEPTH = 160, 8  # A line's own time starts within so many, and so many words.
+_USUAL = 0.3  # The share of lines from which any place and form of a stamp are the log's own.
+_RARE = 0.05  # And from which those are that do not read as part of a message.
+_WORD, _BRACKET, _GLUE = r"(?:\S+[ \t]+)", r"[\[(<]?", rf"(?:\S*?[{OPENERS}]|[A-Z])??"
+# Two words of prose, or a label such as "Date:". A time after those is only talked about.
+_TALK = re.compile(r"(?:^|\s)[a-z]+:? [a-z]+:?\s|^[A-Z][a-z]+[ \w-]*:\s+$")
+_JSON_START = r'\{[ \t]*(?:"|(?m:$))'
+_MAX_NEW = 20  # Lines of a later block whose fields are looked at.
+
+
+class _Lead(NamedTuple):
+    """Where a stamp stands in its line."""
+
+    depth: int  # The whole words before it.
+    glue: str  # The mark before it, if it starts within a word.
+    form: Form
+
+
+@dataclass(frozen=True)
+class Layout:
+    """It grows with each block of a part, so that a kind of line stays known once it is seen."""
+
+    leads: tuple[_Lead, ...] = ()  # The commonest first.
+    usual: str = ""  # A plain expression for the first of those, which is quicker than its form's.
+    is_indented: bool = False  # As a whole, as a log that was pasted may be.
+    has_json: bool = False  # These two are of lines that start so.
+    has_pairs: bool = False
+    json: Roles = Roles()
+    pairs: Roles = Roles()
+
+    @property
+    def depth(self) -> int:
+        """The words before most lines' stamps."""
+        return self.leads[0].depth if self.leads else 0
+
+    @functools.cached_property
+    def start(self) -> str:
+        """A regular expression for the start of an entry's first line."""
+        ways = [_JSON_START] * self.has_json + [fields.PAIR] * self.has_pairs
+        ways += [self.usual, self._head] if self.leads else []
+        return self._margin + f"(?:{'|'.join(ways) or '(?!)'})"
+
+    def extended(self, lines: Sequence[str], *, out_of: int = 0) -> "Layout":
+        """Return it with what these lines show. None of them is blank.
+
+        Lines that were picked for being unlike the others come with `out_of`, the number of all.
+        """
+        is_first = self == Layout()
+        is_indented = self.is_indented or (is_first and all(one[0] in " \t" for one in lines))
+        lines = [one.lstrip() for one in lines if is_indented or one[0] not in " \t"]
+        total, is_known = out_of or len(lines), re.compile(self.start, re.ASCII).match
+        new = [line for line in lines if not is_known(line)]
+        objects = [line for line in new if re.match(_JSON_START, line)]
+        pairs = [line for line in new if _is_logfmt(line)]
+        has_json = self.has_json or len(objects) > _RARE * total
+        has_pairs = self.has_pairs or len(pairs) > _USUAL * total
+        structured = {*objects, *pairs * has_pairs}
+        leads = _find_leads([line for line in new if line not in structured], total)
+        grown = replace(
+            self,
+            leads=tuple(dict.fromkeys([*self.leads, *leads])),
+            usual=self.usual or next(iter(leads.values()), ""),
+            is_indented=is_indented,
+            has_json=has_json,
+            has_pairs=has_pairs,
+        )
+        if not out_of:
+            grown = grown._with_roles(lines if is_first else lines[:: len(lines) // _MAX_NEW + 1])
+        return self if grown == self else grown
+
+    def _with_roles(self, lines: Sequence[str]) -> "Layout":
+        def roles(sample: list[fields.Values], *, start_lines: bool) -> Roles:
+            """Where fields only follow a head, that has the time, and a message needs its name."""
+            if start_lines:
+                return find_roles(sample)
+            is_usual = len(sample) >= _USUAL * len(lines)
+            return Roles(messages=find_roles(sample, by_name_only=True).messages * is_usual)
+
+        objects = list(filter(None, map(fields.json_values, lines)))
+        pairs = list(filter(None, (fields.pair_values(one) for one in lines if one[0] != "{")))
+        return replace(
+            self,
+            json=self.json.merged(roles(objects, start_lines=self.has_json)),
+            pairs=self.pairs.merged(roles(pairs, start_lines=self.has_pairs)),
+        )
+
+    def stamp_sql(self, text: str) -> str:
+        """An entry that starts as JSON has its time only in a field."""
+        ways = []
+        if self.leads:
+            forms = any_of(lead.form for lead in self.leads)
+            if self.leads[0][:2] == (0, "") and not self.is_indented:
+                ways.append(extract(text, f"^{forms}"))
+            head = extract(extract(text, f"^{self._margin}{self._head}"), f"{forms}$")
+            ways.append(f"CASE WHEN NOT starts_with({text}, '{{\"') THEN {head} END")
+        in_fields = [
+            stamp_in_field(" || ' ' || ".join(map(value, paths)), roles.forms)
+            for value, roles in self._readers(text)
+            for paths in roles.times
+        ]
+        return first_of([*in_fields, *ways] if self.has_pairs else [*ways, *in_fields])
+
+    def message_sql(self, text: str) -> str | None:
+        """It is null for an entry whose message is in no field. An object with none is its keys."""
+        ways = [value(path) for value, roles in self._readers(text) for path in roles.messages]
+        if self.has_json:
+            keys = f"list_sort(json_keys({fields.json_sql(text)}))"
+            ways.append(f"array_to_string({keys}, {literal('=0 ')}) || '=0'")
+        return first_of(ways) if ways else None
+
+    def _readers(self, text: str) -> list[tuple[Callable[[Path], str], Roles]]:
+        return [
+            (functools.partial(fields.json_value_sql, fields.json_sql(text)), self.json),
+            (functools.partial(fields.pair_value_sql, text), self.pairs),
+        ]
+
+    @property
+    def _margin(self) -> str:
+        return r"[ \t]*" * self.is_indented
+
+    @property
+    def _head(self) -> str:
+        depth = max(lead.depth for lead in self.leads)
+        glue = _GLUE if any(lead.glue for lead in self.leads) else _BRACKET
+        return f"{_WORD}{{0,{depth}}}?{glue}{any_of(lead.form for lead in self.leads)}"
+
+
+def stamp_in_field(value: str, forms: Collection[Form]) -> str:
+    """A value of an unseen form is kept whole, so that it is read later, or warned of."""
+    found = extract("value", any_of(forms)) if forms else "NULL"
+    own = f"coalesce({found}, CASE WHEN strlen(value) BETWEEN 5 AND 64 THEN value END)"
+    return f"list_transform([{value}], lambda value: {own})[1]"
+
+
+def _is_logfmt(line: str) -> bool:
+    return re.match(fields.PAIR, line) is not None and len(fields.pair_values(line)) > 1
+
+
+def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
+    """Return the log's own, commonest first, each with a plain expression that most lines fit.
+
+    `total` counts these lines, and those of the sample whose start is already known.
+    """
+    seen, plausible, stamps = Counter[_Lead](), set[_Lead](), dict[_Lead, str]()
+    for line in lines:
+        if stamp := _own_stamp(line):
+            before = line[: stamp.start]
+            glue = before[-1:].strip()
+            lead = _Lead(len(before.split()) - bool(glue), glue, stamp.form)
+            if lead.depth <= _MAX_DEPTH:
+                seen[lead] += 1
+                stamps[lead] = stamp.text
+            if stamp.form.is_whole and not _TALK.search(before):
+                plausible.add(lead)
+
+    def is_own(lead: _Lead, count: int) -> bool:
+        if count >= _USUAL * total:
+            return True
+        if lead not in plausible:
+            return lead.depth == 0 and count >= _RARE * total and 2 * count > seen.total()
+        alike = sum(seen[other] for other in plausible if other.form == lead.form)
+        least = _USUAL if lead.form is EPOCH else _RARE
+        return lead[:2] in ((0, ""), (0, "[")) or alike >= least * total
+
+    return {lead: _plainly(lead, stamps[lead]) for lead, n in seen.most_common() if is_own(lead, n)}
+
+
+def _plainly(lead: _Lead, stamp: str) -> str:
+    """Return an expression for lines with a stamp of just this shape, up to its seconds."""
+    if lead.form is EPOCH or not lead.form.is_whole:
+        shape = any_of([lead.form])
+    else:
+        start = re.sub(r"(:\d\d:\d\d).*", r"\1", stamp)
+        shape = "".join(map(_class_of, start)).replace(r"\ \ \d", r"\ \d\d")
+        shape = shape.replace(r"[A-Za-z]\ \d\d", r"[A-Za-z]\ [ \d]\d")
+    if lead.glue.isalpha():
+        return f"[A-Z]{shape}"
+    glue = rf"[^\s{re.escape(lead.glue)}]*+{re.escape(lead.glue)}" if lead.glue else ""
+    return r"\S++[ \t]++" * lead.depth + glue + shape
+
+
+def _class_of(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return r"\d" if character.isdigit() else "[A-Za-z]"
+    return re.escape(character)
+
+
+def _own_stamp(line: str) -> Stamp | None:
+    """Take the first, unless it is a number that a later date shows to be no epoch time."""
+    stamp = find_stamp(line, within=_HEAD_CHARACTERS)
+    if stamp and stamp.form is EPOCH:
+        end = stamp.start + len(stamp.text)
+        later = find_stamp("_" * end + line[end:], within=end + 40)
+        moments = [one.moment(DateOrder.YMD) if one else None for one in (stamp, later)]
+        years = [one.year for one in moments if one and one.year >= 1970]
+        if later and later.form.is_certain and max(years) - min(years) > 1:
+            return later
+    return stamp

@@ -1,0 +1,115 @@
+"""Masking the values in messages, which leaves a log of millions of lines with a few shapes."""
+
+import re
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from relnet.errors import warn_of_log
+from relnet.logs.batches import WITHIN_ENTRY
+from relnet.logs.headers import strip_headers
+from relnet.logs.templates import MARKS, MASK, SHOWN_MASK, WORD, mine
+
+MAX_SHAPES = 100_000  # Past them, as in free text, a new one gets the pattern "<*>".
+
+_IN_FIELD = "\x02"  # In front of a message that was a field, and so has no header.
+_LONGEST = 1_000  # Bytes of a shape.
+_FURTHER_LINES = re.compile(f"{WITHIN_ENTRY}.*")
+# With its query, if it has one. The slash of "I/O" starts none.
+_PATH = re.compile(r"""/(?<![^\W\d]/)[^\s"'()\[\]{},;|?]*+(?:\?[^\s"']*+)?""")
+_KINDS = bytes(
+    0 if chr(n) in f"{MARKS} \t\r\n{_IN_FIELD}" else 2 if 48 <= n < 58 else 1 for n in range(256)
+)
+_MARK, _LETTER, _DIGIT = range(3)
+# A block with more shapes than this has names or ids without digits. A word that so few of those
+# shapes have is masked too, where that makes them alike.
+_MANY_SHAPES, _RARE_WORD, _MIN_ALIKE = 2_000, 10, 5
+
+Shape = tuple[int, str]  # With the number of words before its time.
+
+
+class Shapes:
+    """Numbers the shapes of a log. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Shape, int] = {(0, _IN_FIELD + MASK): 0}
+        self._lock, self._is_full = threading.Lock(), False
+
+    def numbers(self, entries: str, messages: str | None, depth: int) -> str:
+        """Take a line for each entry, and give one. A message in a field stands for its entry."""
+        text = _FURTHER_LINES.sub("", entries) if WITHIN_ENTRY in entries else entries
+        if messages is not None:
+            pairs = zip(messages.split("\n"), text.split("\n"), strict=True)
+            text = "\n".join([_IN_FIELD + message if message else own for message, own in pairs])
+        lines = masked(text).split(b"\n")
+        shapes = {line: line[:_LONGEST].decode(errors="ignore") for line in dict.fromkeys(lines)}
+        if len(shapes) > _MANY_SHAPES:
+            shapes = _without_rare_words(shapes)
+        with self._lock:
+            numbers = {line: str(self._number((depth, shape))) for line, shape in shapes.items()}
+        return "\n".join(map(numbers.__getitem__, lines))
+
+    def patterns(self, counts: Mapping[int, int]) -> tuple[list[str], list[int]]:
+        """Given each shape's entries, return the patterns, and the place of each shape's there."""
+        if self._is_full:
+            warn_of_log(
+                f"the log has over {MAX_SHAPES:,} shapes of message; the rest are {SHOWN_MASK}"
+            )
+        weights = {shape: counts.get(number, 0) for shape, number in self._numbers.items()}
+        plain = {shape: n for shape, n in weights.items() if not shape[1].startswith(_IN_FIELD)}
+        stripped, messages = strip_headers(plain), Counter[str]()
+        own = [stripped.get(shape, shape[1].removeprefix(_IN_FIELD)) for shape in weights]
+        for message, weight in zip(own, weights.values(), strict=True):
+            messages[message] += weight
+        found = mine(messages)
+        places = {pattern: at for at, pattern in enumerate(sorted(set(found.values())))}
+        return list(places), [places[found[message]] for message in own]
+
+    def _number(self, shape: Shape) -> int:
+        if len(self._numbers) < MAX_SHAPES:
+            return self._numbers.setdefault(shape, len(self._numbers))
+        self._is_full |= shape not in self._numbers
+        return self._numbers.get(shape, 0)
+
+
+def masked(text: str) -> bytes:
+    """Put `MASK` for each path, and each word with a digit, unless it is a name such as ssh2.
+
+    A regular expression would take several times as long as these passes over arrays, and would
+    keep other threads waiting.
+    """
+    data = f"\n{_PATH.sub('0', text.replace('://', '0/'))}\n".encode()
+    kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
+    in_word, is_digit = kinds != _MARK, kinds == _DIGIT
+    is_digit[1:-1] &= (kinds[:-2] != _LETTER) | in_word[2:]
+    edges = np.flatnonzero(in_word[1:] != in_word[:-1]) + 1
+    if not len(edges):
+        return data[1:-1]
+    starts, ends = edges[::2], edges[1::2]
+    has_digit = np.logical_or.reduceat(is_digit, starts)
+    starts, ends = starts[has_digit], ends[has_digit]
+    # What is kept and what is dropped alternate. A masked word keeps its first byte, as the mask.
+    cuts = np.column_stack([starts + 1, ends]).ravel()
+    is_kept = np.arange(len(cuts) + 1) % 2 == 0
+    result = np.frombuffer(data, np.uint8).copy()
+    result[starts] = ord(MASK)
+    kept = result[np.repeat(is_kept, np.diff(cuts, prepend=0, append=len(data)))]
+    return bytes(kept[1:-1].data)
+
+
+def _without_rare_words(shapes: dict[bytes, str]) -> dict[bytes, str]:
+    words = {line: WORD.findall(shape) for line, shape in shapes.items()}
+    counts = Counter(word for own in words.values() for word in own)
+    alike = defaultdict[str, list[bytes]](list)
+    for line, own in words.items():
+        rare = {word for word in own if counts[word] < _RARE_WORD}
+        if rare and 2 * len(rare) < len(own):
+            alike[_masking(rare, shapes[line])].append(line)
+    groups = ((shape, lines) for shape, lines in alike.items() if len(lines) >= _MIN_ALIKE)
+    return shapes | {line: shape for shape, lines in groups for line in lines}
+
+
+def _masking(words: set[str], shape: str) -> str:
+    return WORD.sub(lambda word: MASK if word[0] in words else word[0], shape)

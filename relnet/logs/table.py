@@ -1,0 +1,142 @@
+"""The table `entries` of one log."""
+
+import os
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+
+from relnet.errors import warn_of_log
+from relnet.files.parts import LogFile, log_files
+from relnet.files.text import LineDecoder, whole_lines
+from relnet.logs.batches import Batch
+from relnet.logs.config import LogConfig
+from relnet.logs.database import COLUMNS, set_list
+from relnet.logs.entries import read_entries
+from relnet.logs.fields import fields_sql
+from relnet.logs.loading import Loader
+from relnet.logs.progress import Progress
+from relnet.logs.sql import look_up
+from relnet.logs.timeline import Timeline
+from relnet.logs.window import Window, find_window, parse_bound
+from relnet.logs.zones import parse_zone
+
+if TYPE_CHECKING:
+    from relnet.logs.shapes import Shapes
+
+Log = str | os.PathLike[str]
+
+# These are over the view `placed`.
+KIND = "getvariable('kinds')[shape + 1]"
+_OWN_FIELDS = f"coalesce(cells::JSON, CASE WHEN cells IS NULL THEN {fields_sql('text')} END)"
+FIELDS = f"""CASE WHEN stream IS NULL THEN {_OWN_FIELDS} ELSE
+    list_transform([coalesce({_OWN_FIELDS}, '{{}}')], lambda own: CASE
+        WHEN json_exists(own, 'stream') THEN own
+        ELSE json_merge_patch(own, json_object('stream', stream))
+    END)[1] END"""
+
+
+class Table:
+    """Loading it makes two views: `entries`, and `whole`, which is not narrowed to the window.
+
+    Only the `wanted` columns are worked out, and the others are null. `whole` also has `place`,
+    which is `position`, and with patterns `kind`, which numbers them.
+    """
+
+    def __init__(
+        self,
+        db: DuckDBPyConnection,
+        log: Log,
+        config: LogConfig,
+        wanted: Collection[str],
+        progress: Progress,
+    ) -> None:
+        _check(config)
+        self._db, self._files, self._config = db, log_files(log), config
+        self._sizes, self._read = [0] * len(self._files), 0
+        self.patterns: list[str] = []  # By `kind`.
+        wanted = {*wanted, *["time"] * (config.since is not None or config.until is not None)}
+        shapes = None
+        if "pattern" in wanted:
+            from relnet.logs.shapes import Shapes  # Only patterns need numpy.
+
+            shapes = Shapes()
+        total = sum(file.size for file in self._files)
+        progress.stage("reading", lambda: total and self._read / total)
+        loader = Loader(db, wanted, shapes)
+        loader.load(self._batches())
+        timeline = Timeline(db, loader.sampled_stamps(), self._sizes, config)
+        progress.stage("reading times")
+        values = {
+            "position": "position",
+            "part": look_up((file.name for file in self._files), "part"),
+            "time": timeline.time() if "time" in wanted else "NULL",
+            "fields": FIELDS,
+            "pattern": f"getvariable('patterns')[{KIND} + 1]",
+        }
+        if shapes:
+            progress.stage("finding patterns")
+            self._mine(shapes)
+        columns = ", ".join(
+            f"({values.get(name, name) if name in wanted else 'NULL'})::{kind} AS {name}"
+            for name, kind in COLUMNS.items()
+        )
+        more = f"position AS place, {KIND if shapes else 'NULL'} AS kind"
+        db.execute(f"CREATE VIEW whole AS SELECT {columns}, {more} FROM placed")
+        last_time = cache(lambda: db.execute("SELECT max(time) FROM whole").fetchall()[0][0])
+        self.window = find_window(config, timeline.zone, timeline.order, last_time)
+        db.execute(f"""
+            CREATE VIEW entries AS SELECT {", ".join(COLUMNS)} FROM whole
+            WHERE {self.window.condition} {"" if timeline.is_in_order else "ORDER BY place"};
+            SET lock_configuration = true
+        """)
+        if self.window != Window():
+            self._warn_of_window()
+
+    def _batches(self) -> Iterator[tuple[int, Batch]]:
+        for part, file in enumerate(self._files):
+            for batch in read_entries(self._blocks(file), str(file), self._config.entry_start):
+                self._sizes[part] += len(batch)
+                yield part, batch
+
+    def _blocks(self, file: LogFile) -> Iterator[tuple[str, int]]:
+        before, lines, decoder = self._read, 0, LineDecoder(str(file))
+        with file.open() as opened:
+            for text in whole_lines(opened, decoder):
+                self._read = before + (opened.tell() if file.size else 0)
+                yield text, decoder.lines - lines
+                lines = decoder.lines
+        if warning := decoder.warning():
+            warn_of_log(warning)
+
+    def _mine(self, shapes: "Shapes") -> None:
+        counts = dict(self._db.execute("SELECT shape, count(*) FROM raw GROUP BY shape").fetchall())
+        self.patterns, kinds = shapes.patterns(counts)
+        set_list(self._db, "patterns", "VARCHAR", self.patterns)
+        set_list(self._db, "kinds", "INTEGER", kinds)
+
+    def _warn_of_window(self) -> None:
+        ((inside, untimed, first, last),) = self._db.execute(f"""
+            SELECT count(*) FILTER ({self.window.condition}), count(*) - count(time),
+                min(time), max(time)
+            FROM whole
+        """).fetchall()
+        if untimed:
+            warn_of_log(f"--since and --until leave out the entries with no time: {untimed:,}")
+        if first and not inside:
+            warn_of_log(
+                f"no entry is within --since and --until; the log runs from {first} to {last} UTC. "
+                "If its times are in another zone, give --timezone"
+            )
+
+
+def _check(config: LogConfig) -> None:
+    """Refuse a slip before the log is read."""
+    parse_zone(config.timezone)
+    parse_bound("--since", config.since)
+    parse_bound("--until", config.until)
+    if config.entry_start is not None:
+        from relnet.text.lines import check_entry_start
+
+        check_entry_start(config.entry_start)
