@@ -1,5 +1,7 @@
 """The `relnet` command. Each of its commands has a file in `commands/`."""
 
+import atexit
+import gc
 import importlib
 import io
 import signal
@@ -17,6 +19,7 @@ _COMMANDS = (
     *("patterns", "query", "demo", "train", "evaluate", "pick", "compare", "rules", "ui", "label"),
     *("predict", "extract", "serve", "list", "publish", "promote", "rollback", "prune", "remove"),
 )
+_OBJECTS_PER_COLLECTION = 50_000  # At the usual 700, a tenth of importing goes into collecting.
 _DATA_COMMANDS = ("fetch", "check", "push")
 
 
@@ -55,6 +58,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # An answer may be outside the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Or Python searches every module for garbage as it exits.
     try:
         make_app(*sys.argv[1:2])(prog_name="relnet")
     except RelnetError as error:

@@ -18,7 +18,7 @@ from relnet.files.paths import DataPath
 logger = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 64 * 2**20  # Ten million words of prose may be on one line.
-PIECE_BYTES = 4 * 2**20
+PIECE_BYTES = 2 * 2**20  # Larger ones outgrow the processor's cache.
 
 _HEAD_BYTES = 8_192
 _UTF_16 = re.compile(rb"(?s)(?:\xff\xfe|\xfe\xff)(?:.*?(?:\n\0|\0\n)|[^\n]*\Z)|(?:[^\0]\0){8}")

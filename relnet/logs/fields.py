@@ -73,8 +73,9 @@ def pair_values(line: str) -> Values:
 
 
 def find_roles(sample: Sequence[Values], *, by_name_only: bool = False) -> Roles:
+    """With `by_name_only`, find no time, and a message only if its name says that it is one."""
     least = len(sample) + 1 if by_name_only else _MIN_SHARE * len(sample)
-    found = [(paths, values) for values in sample if (paths := _time_of(values))]
+    found = [] if by_name_only else [(paths, own) for own in sample if (paths := _time_of(own))]
     counts = Counter(paths for paths, _ in found)
     times = [one for one, count in counts.most_common() if _rank(one[0]) == 0 or count >= least]
     stamps = (find_stamp(" ".join(own[x] for x in paths), within=2) for paths, own in found)
@@ -104,13 +105,18 @@ def fields_sql(text: str) -> str:
     key, value = "split_part(pair, '=', 1)", "substr(pair, strpos(pair, '=') + 1)"
     member = f"to_json({key}) || ':' || to_json({_unquoted(value)})"
     members = f"list_transform({pairs}, lambda pair: {member})"
-    as_object = f"nullif('{{' || array_to_string({members}, ',') || '}}', '{{}}')::JSON"
+    as_object = f"('{{' || list_aggregate({members}, 'string_agg', ',') || '}}')::JSON"
     return f"coalesce({json_sql(text)}, CASE WHEN contains({text}, '=') THEN {as_object} END)"
 
 
-def json_value_sql(json: str, path: Path) -> str:
-    pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
-    return f"json_extract_string({json}, {literal(pointer)})"
+def json_value_sql(text: str, path: Path) -> str:
+    """Most lines are just an object, and are parsed only once."""
+    pointer = literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+    is_object = f"starts_with({text}, '{{') AND ends_with({text}, '}}')"
+    return f"""coalesce(
+        CASE WHEN {is_object} THEN TRY(json_extract_string({text}, {pointer})) END,
+        json_extract_string({json_sql(text)}, {pointer})
+    )"""
 
 
 def pair_value_sql(text: str, path: Path) -> str:

@@ -45,7 +45,10 @@ def shift(
     db: DuckDBPyConnection, gap: Gap, written: str, ranges: dict[int, Range], now: datetime
 ) -> str:
     """Return SQL for what to add to `written`, given the range of such times in each part."""
-    rows = f"(FROM (SELECT part, position, {written} AS t FROM placed) WHERE year(t) = {gap.year})"
+    rows = f"""(
+        FROM (SELECT part, position, {written} AS t FROM in_order)
+        WHERE t >= '{gap.year}-01-01' AND t < '{gap.year + 1}-01-01'
+    )"""
     ends, turns = {part: _End(one.last) for part, one in ranges.items()}, "0"
     if any(_needs_a_closer_look(gap, one) for one in ranges.values()):
         steps = _steps(db, gap, rows, most := gap.max_turns * len(ranges))
@@ -57,9 +60,11 @@ def shift(
         cases = [f"WHEN position >= {at} THEN {total}" for (at, _), total in totals]
         turns = f"CASE {' '.join(reversed(cases))} ELSE 0 END" if cases else "0"
         found = db.execute(f"""
-            SELECT part, arg_max(t, (turns, t)), max(turns),
-                max(turns) FILTER (t::DATE = '{_LEAP_DAY}')
-            FROM (SELECT *, {turns} AS turns FROM {rows}) GROUP BY part
+            SELECT part, arg_max(last, turns), max(turns), max(turns) FILTER (has_leap_day) FROM (
+                SELECT part, {turns} AS turns, max(t) AS last,
+                    bool_or(t::DATE = '{_LEAP_DAY}') AS has_leap_day
+                FROM {rows} GROUP BY ALL
+            ) GROUP BY part
         """)
         ends = {part: _End(*end) for part, *end in found.fetchall()}
     periods_by_part = (
@@ -84,10 +89,12 @@ def _steps(db: DuckDBPyConnection, gap: Gap, rows: str, most: int) -> list[tuple
     A step forward of nearly the whole period is to an entry that was written late, just after a
     turn. It has -1.
     """
+    period = gap.period // timedelta(microseconds=1)
     return db.execute(f"""
         SELECT position, CASE WHEN t < before THEN 1 ELSE -1 END
-        FROM (SELECT *, lag(t) OVER (PARTITION BY part ORDER BY position) AS before FROM {rows})
-        WHERE t < before - {literal(gap.period / 4)} OR t > before + {literal(gap.period * 0.98)}
+        FROM (SELECT *, lag(t) OVER () AS before, lag(part) OVER () AS part_before FROM {rows})
+        WHERE epoch_us(t) - epoch_us(before) NOT BETWEEN {-period // 4} AND {period // 50 * 49}
+            AND part = part_before
         ORDER BY position LIMIT {10 * most + 1}
     """).fetchall()
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from relnet.logs import fields
 from relnet.logs.config import DateOrder
 from relnet.logs.fields import Path, Roles, find_roles
-from relnet.logs.sql import extract, first_of, literal
+from relnet.logs.sql import extract, literal
 from relnet.logs.stamps import EPOCH, OPENERS, Form, Stamp, any_of, find_stamp
 
 _HEAD_CHARACTERS, _MAX_DEPTH = 160, 8  # A line's own time starts within so many, and so many words.
 _USUAL = 0.3  # The share of lines from which any place and form of a stamp are the log's own.
 _RARE = 0.05  # And from which those are that do not read as part of a message.
-_WORD, _BRACKET, _GLUE = r"(?:\S+[ \t]+)", r"[\[(<]?", rf"(?:\S*?[{OPENERS}]|[A-Z])??"
+_WORD, _GLUE = r"(?:\S+[ \t]+)", rf"(?:\S*?[{OPENERS}]|[A-Z])??"
 # Two words of prose, or a label such as "Date:". A time after those is only talked about.
 _TALK = re.compile(r"(?:^|\s)[a-z]+:? [a-z]+:?\s|^[A-Z][a-z]+[ \w-]*:\s+$")
 _JSON_START = r'\{[ \t]*(?:"|(?m:$))'
@@ -89,7 +89,7 @@ class Layout:
             if start_lines:
                 return find_roles(sample)
             is_usual = len(sample) >= _USUAL * len(lines)
-            return Roles(messages=find_roles(sample, by_name_only=True).messages * is_usual)
+            return find_roles(sample, by_name_only=True) if is_usual else Roles()
 
         objects = list(filter(None, map(fields.json_values, lines)))
         pairs = list(filter(None, (fields.pair_values(one) for one in lines if one[0] != "{")))
@@ -99,35 +99,33 @@ class Layout:
             pairs=self.pairs.merged(roles(pairs, start_lines=self.has_pairs)),
         )
 
-    def stamp_sql(self, text: str) -> str:
-        """An entry that starts as JSON has its time only in a field."""
-        ways = []
-        if self.leads:
-            forms = any_of(lead.form for lead in self.leads)
-            if self.leads[0][:2] == (0, "") and not self.is_indented:
-                ways.append(extract(text, f"^{forms}"))
+    def stamps_sql(self, text: str) -> list[str]:
+        """Return the ways to find an entry's stamp, of which the first that gives one counts."""
+        forms = any_of(lead.form for lead in self.leads)
+        is_first = [lead[:2] == (0, "") and not self.is_indented for lead in self.leads]
+        in_head = [extract(text, f"^{forms}")] * any(is_first[:1])
+        if not all(is_first):
             head = extract(extract(text, f"^{self._margin}{self._head}"), f"{forms}$")
-            ways.append(f"CASE WHEN NOT starts_with({text}, '{{\"') THEN {head} END")
+            # An entry that starts as JSON has its time only in a field.
+            in_head.append(f"CASE WHEN NOT starts_with({text}, '{{\"') THEN {head} END")
         in_fields = [
-            stamp_in_field(" || ' ' || ".join(map(value, paths)), roles.forms)
-            for value, roles in self._readers(text)
+            _stamp_in(" || ' ' || ".join(value(text, path) for path in paths), roles.forms)
+            for value, roles in self._readers
             for paths in roles.times
         ]
-        return first_of([*in_fields, *ways] if self.has_pairs else [*ways, *in_fields])
+        return [*in_fields, *in_head] if self.has_pairs else [*in_head, *in_fields]
 
-    def message_sql(self, text: str) -> str | None:
-        """It is null for an entry whose message is in no field. An object with none is its keys."""
-        ways = [value(path) for value, roles in self._readers(text) for path in roles.messages]
+    def messages_sql(self, text: str) -> list[str]:
+        """Likewise for a message that is a field. An object that has none is known by its keys."""
+        ways = [value(text, path) for value, roles in self._readers for path in roles.messages]
         if self.has_json:
             keys = f"list_sort(json_keys({fields.json_sql(text)}))"
             ways.append(f"array_to_string({keys}, {literal('=0 ')}) || '=0'")
-        return first_of(ways) if ways else None
+        return ways
 
-    def _readers(self, text: str) -> list[tuple[Callable[[Path], str], Roles]]:
-        return [
-            (functools.partial(fields.json_value_sql, fields.json_sql(text)), self.json),
-            (functools.partial(fields.pair_value_sql, text), self.pairs),
-        ]
+    @property
+    def _readers(self) -> list[tuple[Callable[[str, Path], str], Roles]]:
+        return [(fields.json_value_sql, self.json), (fields.pair_value_sql, self.pairs)]
 
     @property
     def _margin(self) -> str:
@@ -136,14 +134,15 @@ class Layout:
     @property
     def _head(self) -> str:
         depth = max(lead.depth for lead in self.leads)
-        glue = _GLUE if any(lead.glue for lead in self.leads) else _BRACKET
+        glue = _GLUE * any(lead.glue for lead in self.leads)
         return f"{_WORD}{{0,{depth}}}?{glue}{any_of(lead.form for lead in self.leads)}"
 
 
-def stamp_in_field(value: str, forms: Collection[Form]) -> str:
+def _stamp_in(value: str, forms: Collection[Form]) -> str:
     """A value of an unseen form is kept whole, so that it is read later, or warned of."""
-    found = extract("value", any_of(forms)) if forms else "NULL"
-    own = f"coalesce({found}, CASE WHEN strlen(value) BETWEEN 5 AND 64 THEN value END)"
+    around = f"^.??({any_of(forms)}).*$"
+    own = f"CASE WHEN regexp_full_match(value, {literal(any_of(forms))}) THEN value"
+    own += rf" ELSE left(regexp_replace(value, {literal(around)}, '\1'), 64) END"
     return f"list_transform([{value}], lambda value: {own})[1]"
 
 

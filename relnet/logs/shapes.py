@@ -3,9 +3,10 @@
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from relnet.errors import warn_of_log
 from relnet.logs.batches import WITHIN_ENTRY
@@ -15,10 +16,10 @@ from relnet.logs.templates import MARKS, MASK, SHOWN_MASK, WORD, mine
 MAX_SHAPES = 100_000  # Past them, as in free text, a new one gets the pattern "<*>".
 
 _IN_FIELD = "\x02"  # In front of a message that was a field, and so has no header.
-_LONGEST = 1_000  # Bytes of a shape.
+_LONGEST = 1_000  # Bytes of a line that count.
 _FURTHER_LINES = re.compile(f"{WITHIN_ENTRY}.*")
 # With its query, if it has one. The slash of "I/O" starts none.
-_PATH = re.compile(r"""/(?<![^\W\d]/)[^\s"'()\[\]{},;|?]*+(?:\?[^\s"']*+)?""")
+_PATH = re.compile(rb"""/(?<![A-Za-z\x80-\xff]/)[^\s"'()\[\]{},;|?]*+(?:\?[^\s"']*+)?""")
 _KINDS = bytes(
     0 if chr(n) in f"{MARKS} \t\r\n{_IN_FIELD}" else 2 if 48 <= n < 58 else 1 for n in range(256)
 )
@@ -43,12 +44,13 @@ class Shapes:
         if messages is not None:
             pairs = zip(messages.split("\n"), text.split("\n"), strict=True)
             text = "\n".join([_IN_FIELD + message if message else own for message, own in pairs])
-        lines = masked(text).split(b"\n")
-        shapes = {line: line[:_LONGEST].decode(errors="ignore") for line in dict.fromkeys(lines)}
-        if len(shapes) > _MANY_SHAPES:
-            shapes = _without_rare_words(shapes)
+        lines = _with_zeros(text).split(b"\n")
+        distinct = dict.fromkeys(lines)
+        shapes = _masked(b"\n".join([line[:_LONGEST] for line in distinct])).split("\n")
+        fewer = _without_rare_words(set(shapes))
         with self._lock:
-            numbers = {line: str(self._number((depth, shape))) for line, shape in shapes.items()}
+            known = {x: str(self._number((depth, fewer.get(x, x)))) for x in dict.fromkeys(shapes)}
+        numbers = dict(zip(distinct, map(known.__getitem__, shapes), strict=True))
         return "\n".join(map(numbers.__getitem__, lines))
 
     def patterns(self, counts: Mapping[int, int]) -> tuple[list[str], list[int]]:
@@ -74,41 +76,55 @@ class Shapes:
         return self._numbers.get(shape, 0)
 
 
-def masked(text: str) -> bytes:
-    """Put `MASK` for each path, and each word with a digit, unless it is a name such as ssh2.
+def _with_zeros(text: str) -> bytes:
+    """Make the digits of values 0. Most lines are then alike, and need be masked only once."""
+    data = f"\n{text}\n".encode()
+    codes = np.frombuffer(data, np.uint8)
+    return bytes((codes - (codes - ord("0")) * _value_digits(_kinds(data)))[1:-1].data)
+
+
+def _masked(lines: bytes) -> str:
+    """Put `MASK` for each path, and for each word with a digit.
 
     A regular expression would take several times as long as these passes over arrays, and would
     keep other threads waiting.
     """
-    data = f"\n{_PATH.sub('0', text.replace('://', '0/'))}\n".encode()
-    kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
-    in_word, is_digit = kinds != _MARK, kinds == _DIGIT
-    is_digit[1:-1] &= (kinds[:-2] != _LETTER) | in_word[2:]
+    data = b"\n" + _PATH.sub(b"0", lines.replace(b"://", b"0/")) + b"\n"
+    in_word = (kinds := _kinds(data)) != _MARK
     edges = np.flatnonzero(in_word[1:] != in_word[:-1]) + 1
-    if not len(edges):
-        return data[1:-1]
-    starts, ends = edges[::2], edges[1::2]
-    has_digit = np.logical_or.reduceat(is_digit, starts)
-    starts, ends = starts[has_digit], ends[has_digit]
+    has_digit = np.logical_or.reduceat(_value_digits(kinds), edges[::2])
+    starts, ends = edges[::2][has_digit], edges[1::2][has_digit]
     # What is kept and what is dropped alternate. A masked word keeps its first byte, as the mask.
     cuts = np.column_stack([starts + 1, ends]).ravel()
-    is_kept = np.arange(len(cuts) + 1) % 2 == 0
-    result = np.frombuffer(data, np.uint8).copy()
-    result[starts] = ord(MASK)
-    kept = result[np.repeat(is_kept, np.diff(cuts, prepend=0, append=len(data)))]
-    return bytes(kept[1:-1].data)
+    is_kept = np.repeat(
+        np.arange(len(cuts) + 1) % 2 == 0, np.diff(cuts, prepend=0, append=len(data))
+    )
+    codes = np.frombuffer(data, np.uint8).copy()
+    codes[starts] = ord(MASK)
+    return bytes(codes[is_kept][1:-1].data).decode(errors="ignore")
 
 
-def _without_rare_words(shapes: dict[bytes, str]) -> dict[bytes, str]:
-    words = {line: WORD.findall(shape) for line, shape in shapes.items()}
+def _kinds(data: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(data.translate(_KINDS), np.uint8)
+
+
+def _value_digits(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """One digit at the end of a word is part of a name, such as ssh2."""
+    is_digit: NDArray[np.bool_] = kinds == _DIGIT
+    is_digit[1:-1] &= (kinds[:-2] != _LETTER) | (kinds[2:] != _MARK)
+    return is_digit
+
+
+def _without_rare_words(shapes: Collection[str]) -> dict[str, str]:
+    """Return a shape with more masks for some of them."""
+    words = {one: WORD.findall(one) for one in shapes} if len(shapes) > _MANY_SHAPES else {}
     counts = Counter(word for own in words.values() for word in own)
-    alike = defaultdict[str, list[bytes]](list)
-    for line, own in words.items():
+    alike = defaultdict[str, list[str]](list)
+    for shape, own in words.items():
         rare = {word for word in own if counts[word] < _RARE_WORD}
         if rare and 2 * len(rare) < len(own):
-            alike[_masking(rare, shapes[line])].append(line)
-    groups = ((shape, lines) for shape, lines in alike.items() if len(lines) >= _MIN_ALIKE)
-    return shapes | {line: shape for shape, lines in groups for line in lines}
+            alike[_masking(rare, shape)].append(shape)
+    return {one: fewer for fewer, own in alike.items() if len(own) >= _MIN_ALIKE for one in own}
 
 
 def _masking(words: set[str], shape: str) -> str:

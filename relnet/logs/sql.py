@@ -27,5 +27,16 @@ def first_of(expressions: Iterable[str]) -> str:
 
 
 def extract(text: str, pattern: str) -> str:
-    """Return the first match, or null. Asking for a group instead would be several times slower."""
-    return f"nullif(regexp_extract({text}, {literal(pattern)}), '')"
+    """Return the first match, or ''. Asking for a group instead would be several times slower."""
+    return f"regexp_extract({text}, {literal(pattern)})"
+
+
+def filled(rows: str, column: str, expressions: Iterable[str]) -> str:
+    """Return the subquery `rows`, with an empty `column` set to the first of these that is not.
+
+    Each has a subquery of its own, since nullif and CASE would work a value out twice.
+    """
+    for one in expressions:
+        value = f"CASE WHEN {column} <> '' THEN {column} ELSE {one} END"
+        rows = f"(SELECT * REPLACE ({value} AS {column}) FROM {rows})"
+    return rows

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from relnet.logs import months
 from relnet.logs.config import DateOrder
+from relnet.logs.spelling import Spelling
 
 # What a stamp leaves out is filled in with these, and put right later. 1904 is a leap year.
 NO_DATE, NO_YEAR = datetime(1900, 6, 1), 1904
@@ -103,15 +104,6 @@ def any_of(forms: Iterable[Form]) -> str:
     """Return one expression for these forms, with no groups."""
     wanted = set(forms)
     return f"(?:{'|'.join(_NAME.sub('(?:', one.pattern) for one in FORMS if one in wanted)})"
-
-
-class Spelling(NamedTuple):
-    """How DuckDB reads all the stamps that are written like one."""
-
-    format: str  # For strptime. It is empty for an epoch time.
-    filler: str = ""  # What is put in front of the stamp, for the year or the day that it lacks.
-    zone: str = ""  # As written.
-    rewrite: tuple[tuple[str, str], ...] = ()  # Regular expressions, each with its replacement.
 
 
 class Stamp:

@@ -54,7 +54,7 @@ class Table:
     ) -> None:
         _check(config)
         self._db, self._files, self._config = db, log_files(log), config
-        self._sizes, self._read = [0] * len(self._files), 0
+        self._read = 0  # Bytes.
         self.patterns: list[str] = []  # By `kind`.
         wanted = {*wanted, *["time"] * (config.since is not None or config.until is not None)}
         shapes = None
@@ -64,9 +64,8 @@ class Table:
             shapes = Shapes()
         total = sum(file.size for file in self._files)
         progress.stage("reading", lambda: total and self._read / total)
-        loader = Loader(db, wanted, shapes)
-        loader.load(self._batches())
-        timeline = Timeline(db, loader.sampled_stamps(), self._sizes, config)
+        loaded = Loader(db, wanted, shapes).load(self._batches(), len(self._files))
+        timeline = Timeline(db, loaded, config)
         progress.stage("reading times")
         values = {
             "position": "position",
@@ -88,7 +87,7 @@ class Table:
         self.window = find_window(config, timeline.zone, timeline.order, last_time)
         db.execute(f"""
             CREATE VIEW entries AS SELECT {", ".join(COLUMNS)} FROM whole
-            WHERE {self.window.condition} {"" if timeline.is_in_order else "ORDER BY place"};
+            WHERE {self.window.condition} {timeline.ordering and "ORDER BY place"};
             SET lock_configuration = true
         """)
         if self.window != Window():
@@ -97,7 +96,6 @@ class Table:
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         for part, file in enumerate(self._files):
             for batch in read_entries(self._blocks(file), str(file), self._config.entry_start):
-                self._sizes[part] += len(batch)
                 yield part, batch
 
     def _blocks(self, file: LogFile) -> Iterator[tuple[str, int]]:

@@ -14,48 +14,45 @@ from duckdb import DuckDBPyConnection
 from relnet.errors import quote, warn_of_log
 from relnet.logs.config import DateOrder, LogConfig
 from relnet.logs.gaps import GAPS, Range, latest_year, shift
+from relnet.logs.loading import Loaded
 from relnet.logs.order import YEAR, choose_date_order, runs_newest_first
+from relnet.logs.spelling import Spelling
 from relnet.logs.sql import first_of, literal, look_up
-from relnet.logs.stamps import NO_DATE, NO_YEAR, Spelling, offset_of, whole_stamp
+from relnet.logs.stamps import NO_DATE, NO_YEAR, offset_of, whole_stamp
 from relnet.logs.zones import in_utc, parse_zone
 
 _SKEW = timedelta(minutes=10)  # By which the writer's clock may be ahead of ours.
 _MAX_ROUNDS, _LEARNT_A_ROUND = 8, 500  # Of looking for stamps that no spelling reads yet.
-_SINCE_1875 = 3 * 10**15  # Microseconds. Added to an epoch time, they make it positive.
-_EPOCH = (
-    r"CASE WHEN regexp_full_match(stamp, '\d{10}(\.\d+|(\d{3})*)') THEN "
-    "make_timestamp(try_cast(rpad(replace(stamp, '.', ''), 16, '0') AS BIGINT)) END"
-)
 
 
 class Timeline:
-    """It makes the view `placed`, which is `raw` with `position`, from the sampled stamps alone."""
+    """From the sampled stamps alone, it makes the views `placed` and `in_order`.
 
-    def __init__(
-        self,
-        db: DuckDBPyConnection,
-        sampled: Sequence[tuple[int, str]],
-        sizes: Sequence[int],
-        config: LogConfig,
-    ) -> None:
-        """`sampled` has some stamps in order, each with its part, and `sizes` each part's rows."""
-        self._db, self._sizes, self._given_order = db, sizes, config.date_order
+    Both are `raw` with `position`, and the second has its rows in that order.
+    """
+
+    def __init__(self, db: DuckDBPyConnection, loaded: Loaded, config: LogConfig) -> None:
+        self._db, self._sizes, self._given_order = db, loaded.sizes, config.date_order
+        self._already_read = loaded.spelling
         self.zone = parse_zone(config.timezone)
         # A log with no zone is often in that of the machine that reads it, which may be ahead.
         clocks = [datetime.now(self.zone), *[datetime.now()] * (self.zone is UTC)]
         self._now = max(one.replace(tzinfo=None) for one in clocks) + _SKEW
-        found = [(part, stamp) for part, text in sampled if (stamp := whole_stamp(text))]
+        found = [(part, stamp) for part, text in loaded.stamps if (stamp := whole_stamp(text))]
         self._stamps = [stamp for _, stamp in found]
         self._choose_order()
-        moments: list[list[datetime]] = [[] for _ in sizes]
+        moments: list[list[datetime]] = [[] for _ in self._sizes]
         for part, stamp in found:
             moments[part] += filter(None, [stamp.moment(self.order)])
         signs = [-1 if runs_newest_first(own) else 1 for own in moments]
         parts = self._oldest_first([own[::sign] for own, sign in zip(moments, signs, strict=True)])
-        self.is_in_order = parts == sorted(parts) and -1 not in signs  # As the rows were loaded.
-        db.execute(
-            f"CREATE VIEW placed AS SELECT *, {self._position(parts, signs)} position FROM raw"
-        )
+        is_in_order = parts == sorted(parts) and -1 not in signs  # As the rows were loaded.
+        self.ordering = "" if is_in_order else "ORDER BY position"
+        position = self._position(parts, signs)
+        db.execute(f"""
+            CREATE VIEW placed AS SELECT *, {position} AS position FROM raw;
+            CREATE VIEW in_order AS FROM placed {self.ordering}
+        """)
 
     def time(self) -> str:
         """Return the expression over `placed`. It needs every entry's stamp, and reads them all."""
@@ -92,6 +89,7 @@ class Timeline:
         chosen = (DateOrder(given), None) if given else choose_date_order(self._stamps, self._now)
         self.order, self._unclear = chosen
         counts = Counter(one.spelling(self.order) for one in self._stamps if one.moment(self.order))
+        counts.update(filter(None, [self._already_read]))
         # strptime's %Y would also take a year of two digits.
         self._spellings = sorted(counts, key=lambda one: ("%y" not in one.format, -counts[one]))
 
@@ -119,18 +117,7 @@ class Timeline:
         return f"{look_up(bases, 'part')} + {look_up(signs, 'part')} * rowid"
 
     def _read(self, spelling: Spelling) -> str:
-        if not spelling.format:
-            return _EPOCH
-        text = "stamp"
-        for pattern, replacement in spelling.rewrite:
-            text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)})"
-        text = f"{literal(spelling.filler)} || {text}" if spelling.filler else text
-        read = f"try_strptime({text}, {literal(spelling.format)})"
-        if "%n" in spelling.format:  # A cast would round, perhaps into the next second.
-            read = f"make_timestamp((epoch_ns({read}) + {_SINCE_1875}000) // 1000 - {_SINCE_1875})"
-        if spelling.zone and len(self._spellings) > 1:  # A failure costs ten times a success.
-            return f"CASE WHEN contains(stamp, {literal(spelling.zone)}) THEN {read} END"
-        return read
+        return "written" if spelling == self._already_read else spelling.sql
 
     def _written(self) -> str:
         """Each stamp's time as written: without its zone, and with a gap where it has one."""
@@ -141,7 +128,8 @@ class Timeline:
         for rounds_left in reversed(range(_MAX_ROUNDS)):
             rows = self._db.execute(f"""
                 SELECT part, count(*) - count(t), min(t), max(t)
-                FROM (SELECT part, {self._written()} AS t FROM raw WHERE stamp IS NOT NULL)
+                FROM (SELECT part, {self._written()} AS t FROM raw
+                      WHERE stamp IS NOT NULL OR written IS NOT NULL)
                 GROUP BY part, t < '{NO_YEAR}-01-01', t < '{NO_YEAR + 1}-01-01'
             """).fetchall()
             if not (unread := sum(row[1] for row in rows)):
