@@ -19,6 +19,8 @@ _PIPED_WIDTH = 160
 _MAX_NEW = 100
 _PLACES, _VALUES, _LONGEST_VALUE, _LONGEST_NAME = 3, 3, 40, 20  # That are shown.
 _PATTERN_LINES = 3
+_MAIN_PLACES = 8  # For a pattern that has most of the entries, as an access log's has.
+_MIN_SHOWN = 0.14  # The share of a place's entries that its commonest values must have.
 
 
 def print_patterns(found: Sequence[Pattern], top: int, *, marks_new: bool) -> None:
@@ -66,7 +68,8 @@ def _block(one: Pattern, console: Console, total: int, digits: int) -> Iterator[
     if one.events != one.count:
         details.append(Text(f"{one.events:,} events, with the repeats that syslog folded"))
     details.append(Text(_safe(one.example), "dim"))
-    places = list(filter(_is_telling, one.values))[:_PLACES]
+    places = list(filter(_is_telling, one.values))
+    places = places[: _MAIN_PLACES if 2 * one.count > total else _PLACES]
     names = max((len(place.name[:_LONGEST_NAME]) for place in places), default=0)
     details += (_values(place, names) for place in places)
     for at, line in enumerate([*lines, *details]):
@@ -77,8 +80,9 @@ def _block(one: Pattern, console: Console, total: int, digits: int) -> Iterator[
 
 def _is_telling(place: Values) -> bool:
     """A constant says no more than the example does, and nor do values that hardly recur."""
-    top = place.commonest[0][1]
-    return place.distinct > 1 and (place.distinct <= _VALUES or top >= max(3, 0.03 * place.entries))
+    shown = sum(count for _, count in place.commonest[:_VALUES])
+    recurs = place.commonest[0][1] > 1 and shown >= _MIN_SHOWN * place.entries
+    return place.distinct > 1 and (place.distinct <= _VALUES or recurs)
 
 
 def _values(place: Values, width: int) -> Text:

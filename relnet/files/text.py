@@ -31,7 +31,7 @@ class LineDecoder:
     """Takes a file's bytes in any pieces. It drops NULs, and replaces what is not UTF-8."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.lines = name, 0  # The line feeds that it has given.
+        self.name, self.line_feeds = name, 0  # That it has given.
         self.first_bad_line: int | None = None
         self.size = 0  # The bytes of those lines.
         self._head, self._held, self._dropped = b"", bytearray(), 0
@@ -52,8 +52,8 @@ class LineDecoder:
         end = piece.rfind(b"\n") + 1 or (len(self._held) > PIECE_BYTES and piece.rfind(b"\r") + 1)
         if len(self._held) + (max(piece.find(b"\n"), 0) if end else len(piece)) > MAX_LINE_BYTES:
             raise LimitError(
-                f"{self.name}:{self.lines + 1}: the line is over {MAX_LINE_BYTES // 2**20} MiB, "
-                "which is the limit; break it into shorter lines"
+                f"{self.name}:{self.line_feeds + 1}: the line is over "
+                f"{MAX_LINE_BYTES // 2**20} MiB, which is the limit; break it into shorter lines"
             )
         if not end:
             self._held += piece
@@ -76,27 +76,35 @@ class LineDecoder:
         try:
             text = data.decode()
         except UnicodeDecodeError as error:
-            line = self.lines + data.count(b"\n", 0, error.start) + 1
+            line = self.line_feeds + data.count(b"\n", 0, error.start) + 1
             self.first_bad_line, text = self.first_bad_line or line, data.decode(errors="replace")
         if not self.size:
             text = text.removeprefix("\ufeff")
-        self.lines += data.count(b"\n")
+        self.line_feeds += data.count(b"\n")
         self.size, self._dropped = self.size + len(data) + self._dropped, 0
         return text
 
 
-def whole_lines(file: BinaryIO, decoder: LineDecoder, *, limited: bool = False) -> Iterator[str]:
-    """Yield a file's text, some MiB of whole lines at a time."""
-    unpacked = pieces(file, decoder.name, PIECE_BYTES, limited=limited)
-    yield from filter(None, map(decoder.add, unpacked))
-    if last := decoder.finish():
-        yield last
+def whole_lines(
+    file: BinaryIO, decoder: LineDecoder, *, limited: bool = False
+) -> Iterator[tuple[str, int]]:
+    """Yield a file's text, some MiB of whole lines at a time, with the line feeds in each."""
+    waiting, given, before = "", 0, 0
+    for text in filter(
+        None, map(decoder.add, pieces(file, decoder.name, PIECE_BYTES, limited=limited))
+    ):
+        if waiting:
+            yield waiting, before - given
+        waiting, given, before = text, before, decoder.line_feeds
+    if last := waiting + decoder.finish():
+        yield last, before - given
 
 
 def text_of(source: bytes | Path, name: str) -> str:
     """Line ends stay as they are, so that a span counts the file's own characters."""
     with open_binary(source) as file:
-        text = "".join(whole_lines(file, decoder := LineDecoder(name), limited=True))
+        blocks = whole_lines(file, decoder := LineDecoder(name), limited=True)
+        text = "".join(block for block, _ in blocks)
     if warning := decoder.warning():
         logger.warning("warning: %s", warning)
     return text

@@ -11,7 +11,7 @@ from relnet.logs.layout import Layout
 WITHIN_ENTRY = "\0"
 
 _LINE = re.compile(r"(?m)^[^\S\n]*\S.*")
-_RUNS, _RUN, _LONGEST_SAMPLED = 8, 25, 100_000
+_RUNS, _RUN, _FIRST_RUN, _LONGEST_SAMPLED = 8, 15, 100, 100_000
 
 
 @dataclass
@@ -33,7 +33,7 @@ def sample_lines(text: str) -> list[str]:
     """Return a few runs of lines that are not blank, from the text's start to its end."""
     starts = [text.rfind("\n", 0, len(text) * run // _RUNS) + 1 for run in range(_RUNS)]
     starts.append(text.rfind("\n") + 1)
-    runs = (islice(_LINE.finditer(text, start), _RUN) for start in starts)
+    runs = (islice(_LINE.finditer(text, at), _RUN if at else _FIRST_RUN) for at in starts)
     found = {line.start(): line[0][:_LONGEST_SAMPLED] for run in runs for line in run}
     return [found[start] for start in sorted(found)]
 

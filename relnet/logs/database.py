@@ -1,14 +1,18 @@
 """DuckDB, set up so that a query can reach nothing but its tables."""
 
-import json
+import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from typing import TypeVar
 
 import duckdb
 
 from relnet.errors import InputError, RelnetError
 from relnet.runtime.resource_limits import allowed_cores, allowed_memory
+
+Result = TypeVar("Result")
 
 COLUMNS = {
     "position": "BIGINT",
@@ -20,6 +24,11 @@ COLUMNS = {
     "fields": "JSON",
     "pattern": "VARCHAR",
     "repeats": "INTEGER",
+}
+_COLUMN_READ = re.compile(r'\{"index":(\d+),"child_indexes"')  # In a plan, which is nearly JSON.
+_HINTS = {
+    "Could not convert string": "try_cast gives null where a text is no number",
+    "invalid timestamp field format": "for a time of day, compare time::TIME",
 }
 _SCHEMA = ", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())
 
@@ -48,9 +57,9 @@ def connect(memory_mib: int) -> Iterator[duckdb.DuckDBPyConnection]:
         except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
             cause = str(error).partition("\n")[0]
             raise RelnetError(f"{cause}; raise --memory-mib, or make room in TMPDIR") from None
-        except RuntimeError as error:  # DuckDB wraps what a signal's handler raised.
-            if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
-                raise error.__cause__ from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # DuckDB's stand-in for what a signal raised.
+                raise KeyboardInterrupt from None
             raise
 
 
@@ -65,37 +74,35 @@ def columns_read(db: duckdb.DuckDBPyConnection, sql: str) -> set[str]:
     db.execute(f"CREATE TABLE entries ({_SCHEMA})")
     # Or DuckDB would see that the table is empty, and plan to read nothing.
     db.execute("SET disabled_optimizers = 'statistics_propagation'")
-    with explained():
-        statements = db.extract_statements(sql)
-        if [one.type for one in statements] != [duckdb.StatementType.SELECT]:
-            raise InputError(f"give one SELECT, and no other statement; {_describe_table()}")
-        db.sql(sql)  # It binds the names, and runs nothing.
+    statements = run_for_user(db, lambda: db.extract_statements(sql))
+    if [one.type for one in statements] != [duckdb.StatementType.SELECT]:
+        raise InputError(f"give one SELECT, and no other statement; {_describe_table()}")
+    run_for_user(db, lambda: db.sql(sql))  # It binds the names, and runs nothing.
     ((plan,),) = db.execute("SELECT json_serialize_plan(?, optimize := true)", [sql]).fetchall()
     db.execute("RESET disabled_optimizers; DROP TABLE entries")
-    read, names = set[str](), list(COLUMNS)
-
-    def note(node: dict[str, object]) -> dict[str, object]:
-        if node.get("error") is True:
-            read.update(names)
-        elif node.get("type") == "LOGICAL_GET" and node.get("names") == names:
-            indexes = node.get("column_indexes")
-            assert isinstance(indexes, list)
-            read.update(names[one["index"]] for one in indexes if one["index"] < len(names))
-        return node
-
-    json.loads(plan, object_hook=note)
-    return read
+    if not plan.startswith('{"error":false'):
+        return set(COLUMNS)
+    read = set(map(int, _COLUMN_READ.findall(plan)))
+    return {name for at, name in enumerate(COLUMNS) if at in read}
 
 
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn the faults of a user's query into an `InputError`."""
-    try:
-        yield
-    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
-        raise
-    except duckdb.Error as error:
-        raise InputError(f"{str(error).strip()}\n{_describe_table()}") from None
+def run_for_user(db: duckdb.DuckDBPyConnection, step: Callable[[], Result]) -> Result:
+    """Run a step of a user's query, and turn its faults into an `InputError`.
+
+    It runs on another thread, since DuckDB would not stop for SIGTERM on this one.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(step)
+        try:
+            return running.result()
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            hints = (hint for sign, hint in _HINTS.items() if sign in str(error))
+            raise InputError("\n".join([str(error).strip(), *hints, _describe_table()])) from None
+        finally:
+            while wait([running], timeout=0.05).not_done:
+                db.interrupt()
 
 
 def _describe_table() -> str:

@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 # Shares of the lines at the margin that start as entries do. Below the first, the text is no log.
 _MIN_STARTS, _SURE_STARTS = 0.15, 0.9
+# Lines. With so many at the margin of a sample and no start, the text has stopped being a log.
+_MIN_SAMPLE = 100
 _AT_MARGIN = r"\S"
 _NOT_BLANK = re.compile(r"(?m)^[^\S\n]*\S")
 _FURTHER_WITH_DIGITS = re.compile(rf"{WITHIN_ENTRY}(?![ \t])([^\n\d\0]{{0,24}}\d[^\n\0]{{0,200}})")
 _SAME_DIGIT, _MAX_MISSED = str.maketrans("123456789", "0" * 9), 50
 _LINE_ENDS = re.compile(f"[\n{WITHIN_ENTRY}]")
-_BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?<![\s\0]\0)[ \t\0]*+(?=\n|\Z)")
+_BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?<!\0\0)[ \t\0]*+(?=\n|\Z)")
 
 
 def read_entries(
@@ -65,15 +67,23 @@ def _whole_entries(blocks: Iterable[Batch], splitter: "_Splitter") -> Iterator[B
     waiting = None
     for block in blocks:
         rest, batch = splitter.split(block)
-        if rest.strip() and waiting and len(waiting.text) < MAX_LINE_BYTES:
-            waiting.text += WITHIN_ENTRY + rest.rstrip().replace("\n", WITHIN_ENTRY)
-        elif rest.strip():  # No entry comes before these lines, so each at the margin starts one.
-            yield from filter(None, [waiting])
+        if rest is not None and waiting and len(waiting.text) < MAX_LINE_BYTES:
+            waiting.text += WITHIN_ENTRY + rest.replace("\n", WITHIN_ENTRY)
+        elif rest and rest.strip():  # No entry comes before, so each line at the margin starts one.
+            yield from _finished(waiting)
             waiting = _by_start(_first_lines(block, rest), _AT_MARGIN, keeps_first=True)[1]
         if batch:
-            yield from filter(None, [waiting])
+            yield from _finished(waiting)
             waiting = batch
-    yield from filter(None, [waiting])
+    yield from _finished(waiting)
+
+
+def _finished(batch: Batch | None) -> Iterator[Batch]:
+    """Blank lines belong to an entry only if more of it follows."""
+    if batch:
+        if WITHIN_ENTRY in batch.text:
+            batch.text = _BLANK_END.sub("", batch.text)
+        yield batch
 
 
 class _Splitter:
@@ -81,10 +91,10 @@ class _Splitter:
         self._entry_start, self._layout, self._is_log = entry_start, Layout(), False
         self._story: StorySplitter | None = None
 
-    def split(self, block: Batch) -> tuple[str, Batch]:
-        """Return the text before the block's first entry, and its entries."""
+    def split(self, block: Batch) -> tuple[str | None, Batch]:
+        """Return the lines before the block's first entry, if any, and its entries."""
         sample = sample_lines(block.text)
-        layout = self._layout = self._layout.extended(sample) if sample else self._layout
+        layout = self._layout = self._extended(sample)
         margin = [line for line in sample if layout.is_indented or line[0] not in " \t"]
         is_start = re.compile(layout.start, re.ASCII).match
         share = sum(map(bool, map(is_start, margin))) / max(len(margin), 1)
@@ -95,10 +105,15 @@ class _Splitter:
             batch.given = {k: [own[rows[n]] for n in batch.lines] for k, own in block.given.items()}
         elif self._is_log or self._starts_as_log(block, share):
             self._is_log = True
-            rest, batch = _by_start(block, layout.start if share or not margin else _AT_MARGIN)
+            has_ended = not share and len(margin) >= _MIN_SAMPLE
+            rest, batch = _by_start(block, _AT_MARGIN if has_ended else layout.start)
             # The sample misses rare kinds of first line, which would join the entry before.
-            if missed := _may_start_entries(rest, batch.text) if len(batch) < len(block) else []:
-                self._layout = layout.extended(missed, out_of=len(block))
+            if (
+                missed := _may_start_entries(rest or "", batch.text)
+                if len(batch) < len(block)
+                else []
+            ):
+                self._layout = layout.extended(missed, out_of=block.lines[-1])
             if self._layout is not layout:
                 layout = self._layout
                 rest, batch = _by_start(block, layout.start)
@@ -108,6 +123,12 @@ class _Splitter:
             return self._story_splitter(block).split(block)
         batch.layout = layout
         return rest, batch
+
+    def _extended(self, sample: list[str]) -> Layout:
+        """A later block of a few lines is no sample of the log, and may be just a stack trace."""
+        if not sample or (self._is_log and len(sample) < _MIN_SAMPLE):
+            return self._layout
+        return self._layout.extended(sample)
 
     def _starts_as_log(self, block: Batch, share: float) -> bool:
         if share >= _SURE_STARTS or share < _MIN_STARTS or block.given:
@@ -121,10 +142,10 @@ class _Splitter:
         return self._story
 
 
-def _by_start(block: Batch, start: str, *, keeps_first: bool = False) -> tuple[str, Batch]:
+def _by_start(block: Batch, start: str, *, keeps_first: bool = False) -> tuple[str | None, Batch]:
     """Split lines into entries that begin with a match. With `keeps_first`, so does the first."""
     is_start, other_line = _compiled(start)
-    text, rest, skipped = block.text, "", 0
+    text, rest, skipped = block.text, None, 0
     if not (first := (_NOT_BLANK if keeps_first else is_start).search(text)):
         return text, Batch("", [])
     if first.start():
@@ -137,7 +158,7 @@ def _by_start(block: Batch, start: str, *, keeps_first: bool = False) -> tuple[s
         )
     kept = [False] * skipped + [True, *map("\n".__eq__, _LINE_ENDS.findall(text))]
     given = {name: list(compress(own, kept)) for name, own in block.given.items()}
-    return rest, Batch(_BLANK_END.sub("", text), list(compress(block.lines, kept)), given)
+    return rest, Batch(text, list(compress(block.lines, kept)), given)
 
 
 def _may_start_entries(rest: str, entries: str) -> list[str]:

@@ -75,7 +75,7 @@ def pair_values(line: str) -> Values:
 def find_roles(sample: Sequence[Values], *, by_name_only: bool = False) -> Roles:
     """With `by_name_only`, find no time, and a message only if its name says that it is one."""
     least = len(sample) + 1 if by_name_only else _MIN_SHARE * len(sample)
-    found = [] if by_name_only else [(paths, own) for own in sample if (paths := _time_of(own))]
+    found = [] if by_name_only else [(paths, own) for own in sample if (paths := time_of(own))]
     counts = Counter(paths for paths, _ in found)
     times = [one for one, count in counts.most_common() if _rank(one[0]) == 0 or count >= least]
     stamps = (find_stamp(" ".join(own[x] for x in paths), within=2) for paths, own in found)
@@ -138,7 +138,8 @@ def _unquoted(value: str) -> str:
     return f"CASE WHEN {is_quoted} THEN {decoded} ELSE {value} END"
 
 
-def _time_of(values: Values) -> tuple[Path, ...]:
+def time_of(values: Values) -> tuple[Path, ...]:
+    """Return the likeliest field, or two for a date and a time of day, or none."""
     stamps = {path: stamp for path, one in values.items() if (stamp := _stamp_in(path, one))}
     if not stamps:
         return ()

@@ -20,6 +20,7 @@ _WORD, _GLUE = r"(?:\S+[ \t]+)", rf"(?:\S*?[{OPENERS}]|[A-Z])??"
 # Two words of prose, or a label such as "Date:". A time after those is only talked about.
 _TALK = re.compile(r"(?:^|\s)[a-z]+:? [a-z]+:?\s|^[A-Z][a-z]+[ \w-]*:\s+$")
 _JSON_START = r'\{[ \t]*(?:"|(?m:$))'
+_OBJECT_OF_LINES = re.compile(r"(?m)^\{\n(?:[ \t].*\n)+\}")
 _MAX_NEW = 20  # Lines of a later block whose fields are looked at.
 
 
@@ -62,6 +63,7 @@ class Layout:
         """
         is_first = self == Layout()
         is_indented = self.is_indented or (is_first and all(one[0] in " \t" for one in lines))
+        spread_out = _OBJECT_OF_LINES.findall("\n".join(lines)) if "{" in lines else []
         lines = [one.lstrip() for one in lines if is_indented or one[0] not in " \t"]
         total, is_known = out_of or len(lines), re.compile(self.start, re.ASCII).match
         new = [line for line in lines if not is_known(line)]
@@ -69,7 +71,7 @@ class Layout:
         pairs = [line for line in new if _is_logfmt(line)]
         has_json = self.has_json or len(objects) > _RARE * total
         has_pairs = self.has_pairs or len(pairs) > _USUAL * total
-        structured = {*objects, *pairs * has_pairs}
+        structured = {*objects, *(filter(_has_time_field, pairs) if has_pairs else ())}
         leads = _find_leads([line for line in new if line not in structured], total)
         grown = replace(
             self,
@@ -80,7 +82,8 @@ class Layout:
             has_pairs=has_pairs,
         )
         if not out_of:
-            grown = grown._with_roles(lines if is_first else lines[:: len(lines) // _MAX_NEW + 1])
+            some = lines if is_first else lines[:: len(lines) // _MAX_NEW + 1]
+            grown = grown._with_roles([*some, *spread_out])
         return self if grown == self else grown
 
     def _with_roles(self, lines: Sequence[str]) -> "Layout":
@@ -150,6 +153,10 @@ def _is_logfmt(line: str) -> bool:
     return re.match(fields.PAIR, line) is not None and len(fields.pair_values(line)) > 1
 
 
+def _has_time_field(line: str) -> bool:
+    return bool(fields.time_of(fields.pair_values(line)))
+
+
 def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
     """Return the log's own, commonest first, each with a plain expression that most lines fit.
 
@@ -161,14 +168,15 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
             before = line[: stamp.start]
             glue = before[-1:].strip()
             lead = _Lead(len(before.split()) - bool(glue), glue, stamp.form)
-            if lead.depth <= _MAX_DEPTH:
+            is_talked_of = not stamp.form.is_whole and any(map(_is_prose, before.split()))
+            if lead.depth <= _MAX_DEPTH and not is_talked_of:
                 seen[lead] += 1
                 stamps[lead] = stamp.text
             if stamp.form.is_whole and not _TALK.search(before):
                 plausible.add(lead)
 
     def is_own(lead: _Lead, count: int) -> bool:
-        if count >= _USUAL * total:
+        if count >= _USUAL * total and (lead in plausible or 2 * count > total):
             return True
         if lead not in plausible:
             return lead.depth == 0 and count >= _RARE * total and 2 * count > seen.total()
@@ -177,6 +185,10 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
         return lead[:2] in ((0, ""), (0, "[")) or alike >= least * total
 
     return {lead: _plainly(lead, stamps[lead]) for lead, n in seen.most_common() if is_own(lead, n)}
+
+
+def _is_prose(word: str) -> bool:
+    return word.isalpha() and not word.isupper()
 
 
 def _plainly(lead: _Lead, stamp: str) -> str:

@@ -53,7 +53,14 @@ class Progress:
     def _draw_bar(self, interval: float) -> None:
         from tqdm import tqdm
 
-        with tqdm(total=1, bar_format="{desc} {elapsed}", leave=False, desc=self._stage[0]) as bar:
+        with tqdm(
+            total=1,
+            ncols=70,
+            nrows=2,
+            bar_format="{desc} {elapsed}",
+            leave=False,
+            desc=self._stage[0],
+        ) as bar:
             while True:
                 name, share = self._stage
                 bar.n = min(max(share(), 0), 1)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from relnet.logs.config import LogConfig
-from relnet.logs.database import columns_read, connect, explained
+from relnet.logs.database import columns_read, connect, run_for_user
 from relnet.logs.progress import Progress
 from relnet.logs.table import Log, Table
 from relnet.logs.values import table_column, table_value
@@ -77,17 +77,15 @@ def streamed(log: Log, sql: str, config: LogConfig, progress: Progress) -> Itera
     with connect(config.memory_mib) as db, progress:
         Table(db, log, config, columns_read(db, sql), progress)
         progress.stage("querying", lambda: db.query_progress() / 100)
-        with explained():
-            names, types = zip(*(one[:2] for one in db.execute(sql).description), strict=True)
-            first, kinds = db.fetchmany(_FETCHED), list(map(str, types))
-        yield Stream(_distinct(list(names)), kinds, _rows(db, first, kinds))
+        first = run_for_user(db, lambda: db.execute(sql).fetchmany(_FETCHED))
+        names, types = [one[0] for one in db.description], [str(one[1]) for one in db.description]
+        yield Stream(_distinct(names), types, _rows(db, first, types))
 
 
 def _rows(db: DuckDBPyConnection, rows: list[Row], types: list[str]) -> Iterator[Row]:
     while rows:
         yield from (tuple(map(_decoded, row, types)) for row in rows) if "JSON" in types else rows
-        with explained():
-            rows = db.fetchmany(_FETCHED)
+        rows = run_for_user(db, lambda: db.fetchmany(_FETCHED))
 
 
 def _decoded(value: Any, kind: str) -> Any:

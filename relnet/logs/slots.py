@@ -39,7 +39,8 @@ def find_values(pattern: str, entries: Iterable[Entry]) -> list[Values]:
     """Return the masks from left to right, and then the header's columns or the other fields."""
     pieces = pattern.split(SHOWN_MASK)
     labels = [found[1] if (found := _LABEL.search(one[-60:])) else "" for one in pieces[:-1]]
-    names = [label or f"value {at}" for at, label in enumerate(labels, start=1)]
+    numbered = enumerate(labels, start=1)
+    names = [x if x and labels.count(x) == 1 else f"{x or SHOWN_MASK} {at}" for at, x in numbered]
     masks, others = [Counter[str]() for _ in names], defaultdict[str, Counter[str]](Counter)
     for entry in entries:
         line = (entry.message or entry.text)[:_LONGEST].partition("\n")[0]

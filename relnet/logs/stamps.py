@@ -69,10 +69,10 @@ FORMS = (
     Form(rf"{_YEAR_LAST}{_THEN}{_CLOCK}{_ZONE}", is_certain=True),
     Form(rf"(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<c>\d\d?){_THEN}{_CLOCK}{_ZONE}", is_certain=True),
     *_named(_NAMED, _MONTH, is_certain=True),
-    *_named([rf"{_MONTH_FIRST} {_CLOCK} {_YEAR}\b{_ZONE}"], _MONTH, is_certain=False),
-    *_named([rf"{_MONTH_FIRST} {_CLOCK}{_ZONE} {_YEAR}\b"], _MONTH, is_certain=False),
+    *_named([rf"{_MONTH_FIRST} {_CLOCK} {_YEAR}\b{_ZONE}"], _MONTH, is_certain=True),
+    *_named([rf"{_MONTH_FIRST} {_CLOCK}{_ZONE} {_YEAR}\b"], _MONTH, is_certain=True),
     *_named(_YEARLESS, _MONTH, is_certain=True),
-    *_named((*_NAMED, *_YEARLESS), _OTHER_MONTH, is_certain=False),
+    *_named((*_NAMED, *_YEARLESS), _OTHER_MONTH, is_certain=True),
     Form(rf"{_YEAR_FIRST}[ T_-]{_SOLID_CLOCK}{_ZONE}"),
     Form(rf"{_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d){_THEN}{_CLOCK}{_ZONE}"),
     Form(rf"{_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d)[ T_-]?{_SOLID_CLOCK}{_ZONE}\b"),
@@ -167,7 +167,7 @@ class Stamp:
                 rewrite.append((re.escape(name), english))
         if "weekday" in parts:
             directives["weekday"] = ""
-            rewrite.append((r"^[A-Za-z]+", ""))
+            rewrite.append((r"^[A-Za-z]+,? +", ""))
         if "ms" in parts:  # A count of milliseconds, so ":6" is not ".6".
             rewrite += [(r"(:\d+:\d+:)(\d\d?)\b", r"\10\2")] * 2
         if len(parts.get("f", "")) > 9:
@@ -176,7 +176,7 @@ class Stamp:
         for name in sorted(parts, key=self._match.start):
             form += text[done : self._match.start(name)] + directives.get(name, f"%{name}")
             done = self._match.end(name)
-        form = re.sub(" +", " ", form + text[done : self._match.end()])
+        form = re.sub(" +", " ", form + text[done : self._match.end()]).lstrip(", ")
         filler = ""
         if "%d" not in form:
             filler, form = f"{NO_DATE:%Y-%m-%d} ", f"%Y-%m-%d {form}"
@@ -196,7 +196,7 @@ def find_stamp(text: str, *, within: int = 1) -> Stamp | None:
     for start in _START.finditer(text, 0, within + _LONGEST_START):
         for form in FORMS if start.start() < within else ():
             match = _compiled(form).match(text, start.start())
-            if match and not _GOES_ON.match(text, match.end()):
+            if match and not (_GOES_ON.match(text, match.end()) and not _has_fraction(match)):
                 stamp = Stamp(form, match)
                 if any(map(stamp.moment, DateOrder)):
                     return stamp
@@ -214,6 +214,10 @@ def offset_of(zone: str) -> timedelta | None:
         sign = -1 if found[1] == "-" else 1
         return sign * timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
     return timedelta(hours=_ZONES[zone.strip()]) if zone else None
+
+
+def _has_fraction(match: re.Match[str]) -> bool:
+    return bool(match.groupdict().get("f") or "." in match.groupdict().get("epoch", ""))
 
 
 @functools.cache

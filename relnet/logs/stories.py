@@ -33,7 +33,7 @@ class StorySplitter:
         # As the commits of `git log` do, whose later lines have times too.
         self.opens_paragraphs = not is_timed and len(opening) > 0 and leads[0] in opening
 
-    def split(self, block: Batch) -> tuple[str, Batch]:
+    def split(self, block: Batch) -> tuple[str | None, Batch]:
         """Return the text that belongs to an earlier entry, and the block's own entries."""
         text = block.text
         if self._is_prose:
@@ -51,7 +51,7 @@ class StorySplitter:
         batch = Batch(joined, [block.lines[row] for row in rows])
         is_talk = self._header in (None, lines.LABEL)  # There a time is only talked about.
         batch.given = {"stamp": [""] * len(batch) if is_talk else list(_stamps(entries))}
-        return text[: cuts[0] if cuts else len(text)].rstrip(), batch
+        return text[: cuts[0] if cuts else len(text)].rstrip() or None, batch
 
 
 def _stamps(entries: Sequence[str]) -> Iterator[str]:

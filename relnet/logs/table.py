@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Log = str | os.PathLike[str]
 
+_NOT_LOADED = "error('relnet did not load a column that this query needs')"
 # These are over the view `placed`.
 KIND = "getvariable('kinds')[shape + 1]"
 _OWN_FIELDS = f"coalesce(cells::JSON, CASE WHEN cells IS NULL THEN {fields_sql('text')} END)"
@@ -40,8 +41,8 @@ FIELDS = f"""CASE WHEN stream IS NULL THEN {_OWN_FIELDS} ELSE
 class Table:
     """Loading it makes two views: `entries`, and `whole`, which is not narrowed to the window.
 
-    Only the `wanted` columns are worked out, and the others are null. `whole` also has `place`,
-    which is `position`, and with patterns `kind`, which numbers them.
+    Only the `wanted` columns are worked out, and to read another is an error. `whole` also has
+    `place`, which is `position`, and with patterns `kind`, which numbers them.
     """
 
     def __init__(
@@ -78,7 +79,7 @@ class Table:
             progress.stage("finding patterns")
             self._mine(shapes)
         columns = ", ".join(
-            f"({values.get(name, name) if name in wanted else 'NULL'})::{kind} AS {name}"
+            f"({values.get(name, name) if name in wanted else _NOT_LOADED})::{kind} AS {name}"
             for name, kind in COLUMNS.items()
         )
         more = f"position AS place, {KIND if shapes else 'NULL'} AS kind"
@@ -99,12 +100,11 @@ class Table:
                 yield part, batch
 
     def _blocks(self, file: LogFile) -> Iterator[tuple[str, int]]:
-        before, lines, decoder = self._read, 0, LineDecoder(str(file))
+        before, decoder = self._read, LineDecoder(str(file))
         with file.open() as opened:
-            for text in whole_lines(opened, decoder):
+            for block in whole_lines(opened, decoder):
                 self._read = before + (opened.tell() if file.size else 0)
-                yield text, decoder.lines - lines
-                lines = decoder.lines
+                yield block
         if warning := decoder.warning():
             warn_of_log(warning)
 

@@ -13,11 +13,16 @@ from trainer.commands.options import JsonOption, LogArgument, with_config_flags
 from trainer.output import warnings_afterwards
 from trainer.rows import print_rows
 
+_SQL_HELP = (
+    "One DuckDB SELECT over entries(position, part, line, time, stamp, text, fields, pattern, "
+    'repeats), such as "SELECT hour(time), count(*) FROM entries GROUP BY 1".'
+)
+
 
 @with_config_flags
 def query(
     log: LogArgument,
-    sql: Annotated[str, typer.Argument(help="One SELECT over the table entries, for DuckDB.")],
+    sql: Annotated[str, typer.Argument(help=_SQL_HELP)],
     config: LogConfig,
     out: Annotated[
         str | None, typer.Option(help="A new .csv, .tsv, .xlsx, .parquet or .jsonl file.")
