@@ -29,23 +29,31 @@ _LINE_ENDS = re.compile(f"[\n{WITHIN_ENTRY}]")
 _BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?<!\0\0)[ \t\0]*+(?=\n|\Z)")
 
 
-def read_entries(
-    blocks: Iterable[tuple[str, int]], part: str, entry_start: str | None
-) -> Iterator[Batch]:
-    """Each block is whole lines, with the number of its line feeds."""
-    lines = _numbered(blocks)
-    if (first := next(lines, None)) is None:
-        return
-    unread: Iterable[Batch] = chain([first], lines)
-    if unwrap := find_wrapper(sample_lines(first.text)):
-        unread = unwrapped(unread, unwrap)
-    elif entry_start is None and (header := find_header(first)):
-        yield from delimited(unread, header, part)
-        return
-    before = None
-    for batch in _whole_entries(unread, _Splitter(entry_start)):
-        unfold(batch, before)
-        yield (before := batch)
+class EntryReader:
+    """Reads the parts of a log. One that starts as the last did is spared finding its layout."""
+
+    def __init__(self, entry_start: str | None) -> None:
+        self._entry_start, self._layout = entry_start, Layout()
+
+    def read(self, blocks: Iterable[tuple[str, int]], part: str) -> Iterator[Batch]:
+        """Each block is whole lines, with the number of its line feeds."""
+        lines = _numbered(blocks)
+        if (first := next(lines, None)) is None:
+            return
+        unread: Iterable[Batch] = chain([first], lines)
+        sample = sample_lines(first.text)
+        if unwrap := find_wrapper(sample):
+            unread = unwrapped(unread, unwrap)
+        elif self._entry_start is None and (header := find_header(first)):
+            yield from delimited(unread, header, part)
+            return
+        is_alike = self._layout.usual and all(re.match(self._layout.usual, x) for x in sample[:5])
+        splitter = _Splitter(self._entry_start, self._layout if is_alike else Layout())
+        before = None
+        for batch in _whole_entries(unread, splitter):
+            unfold(batch, before)
+            self._layout, before = batch.layout, batch
+            yield batch
 
 
 def _numbered(blocks: Iterable[tuple[str, int]]) -> Iterator[Batch]:
@@ -87,8 +95,8 @@ def _finished(batch: Batch | None) -> Iterator[Batch]:
 
 
 class _Splitter:
-    def __init__(self, entry_start: str | None) -> None:
-        self._entry_start, self._layout, self._is_log = entry_start, Layout(), False
+    def __init__(self, entry_start: str | None, layout: Layout) -> None:
+        self._entry_start, self._layout, self._is_log = entry_start, layout, False
         self._story: StorySplitter | None = None
 
     def split(self, block: Batch) -> tuple[str | None, Batch]:

@@ -5,8 +5,9 @@ as it can be with no entry in the future. The year or the day turns wherever tim
 """
 
 import calendar
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -16,6 +17,7 @@ from relnet.logs.sql import literal, look_up
 from relnet.logs.stamps import NO_DATE, NO_YEAR
 
 _LEAP_DAY = date(NO_YEAR, 2, 29)
+_BREAK = 45 * DAY  # With no entry for longer, a stretch of the calendar ends.
 
 
 class Gap(NamedTuple):
@@ -71,6 +73,24 @@ def shift(
         _periods(gap, ends[at], now) if at in ends else 0 for at in range(max(ends) + 1)
     )
     return f"{gap.add}({look_up(periods_by_part, 'part')} + {turns})"
+
+
+def end_of_parts(moments: Iterable[datetime], now: datetime) -> datetime:
+    """Return the time that no part may pass, given some times with no year from all of them.
+
+    If they make one stretch of the calendar, all belong before its end. Otherwise a part from
+    December could follow one from January.
+    """
+    times = sorted(moments)
+    ends = [a for a, b in pairwise([*times, *(one + YEAR for one in times[:1])]) if b - a > _BREAK]
+    if len(ends) != 1:
+        return now
+    return min(in_year(ends[0], latest_year(ends[0], now)) + DAY, now)
+
+
+def in_year(moment: datetime, year: int) -> datetime:
+    """29 February is 1 March in a year that lacks it."""
+    return moment.replace(year=year, day=1) + (moment.day - 1) * DAY
 
 
 def latest_year(moment: datetime, now: datetime) -> int:

@@ -13,7 +13,8 @@ from relnet.logs.templates import MASK, with_dates_masked
 COLUMN = re.compile(r"[\s|]*+((?:\[[^\[\]]{0,120}\]|[^\s|])++)")
 
 _NEARLY_ALL, _MAX_COLUMNS = 0.9, 12
-_PLAIN = re.compile(r"""["']|[^\W_]+(?:[,.!?*]|-[^\W_]+)*$|\S*=""")
+# In brackets, a tag such as "sshd:", a value, or only marks. What is quoted or has "=" is none.
+_FIELD = re.compile(rf"""[\[<].*|[^"'=]*(?::|{MASK}[^"'=]*)|\W+""")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 
 Shape = tuple[int, str]  # With the number of words before its time.
@@ -50,16 +51,19 @@ def _strip(rests: dict[Shape, str], weights: Mapping[Shape, int]) -> dict[Shape,
 def _next_field(text: str) -> re.Match[str] | None:
     """Return the first column, if it does not read as the start of a message and one is left.
 
-    A plain word, such as a host's name, counts if a name of that other kind follows it.
+    A name, such as a host's or a logger's, counts if a field that is no mere value follows it.
     """
     if not (column := COLUMN.match(text)) or not _LETTERS.search(text, column.end()):
         return None
-    if _is_field(column[1]):
+    if _is_field(column[1]) or text.startswith("|", column.end()):
         return column
     following = COLUMN.match(text, column.end())
-    is_name = following and _is_field(following[1]) and following[1].strip(f"{MASK}():,")
-    return column if is_name and following and _LETTERS.search(text, following.end()) else None
+    if following and following[1] == MASK:  # Such as a process's number.
+        following = COLUMN.match(text, following.end())
+    if following and _is_field(following[1]) and following[1].strip(f"{MASK}(),"):
+        return column if _LETTERS.search(text, following.end()) else None
+    return None
 
 
 def _is_field(column: str) -> bool:
-    return (column.isalpha() and column.isupper()) or not _PLAIN.match(column)
+    return (column.isalpha() and column.isupper()) or _FIELD.fullmatch(column) is not None

@@ -42,7 +42,7 @@ _SOURCES = {
     "pattern": ("shape",),
     "time": ("stamp", "written"),
 }
-# Entries of a part's first batch and of later ones, whose stamps are read whatever is wanted.
+# Entries whose stamps are read whatever is wanted: of the parts' first batches, and of a later one.
 _SAMPLED_FIRST, _SAMPLED_LATER = 64, 2
 _MAX_THREADS = 16  # One thread splits the text, and cannot keep more busy.
 
@@ -78,7 +78,8 @@ class Loader:
         waiting, previous = deque[Future[None]](), None
         with _own_threads(self._db), ThreadPoolExecutor(threads) as pool:
             for part, batch in batches:
-                sampled += _sample(part, batch, _SAMPLED_LATER if sizes[part] else _SAMPLED_FIRST)
+                count = _SAMPLED_LATER if sizes[part] else max(_SAMPLED_FIRST // parts, 8)
+                sampled += _sample(part, batch, count)
                 if previous is None and "written" in self._columns:
                     self._spelling = _usual_spelling(self._stamps(sampled))
                 sizes[part] += len(batch)

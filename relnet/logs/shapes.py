@@ -1,6 +1,7 @@
 """Masking the values in messages, which leaves a log of millions of lines with a few shapes."""
 
 import re
+import string
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -20,10 +21,9 @@ _LONGEST = 1_000  # Bytes of a line that count.
 _FURTHER_LINES = re.compile(f"{WITHIN_ENTRY}.*")
 # With its query, if it has one. The slash of "I/O" starts none.
 _PATH = re.compile(rb"""/(?<![A-Za-z\x80-\xff]/)[^\s"'()\[\]{},;|?]*+(?:\?[^\s"']*+)?""")
-_KINDS = bytes(
-    0 if chr(n) in f"{MARKS} \t\r\n{_IN_FIELD}" else 2 if 48 <= n < 58 else 1 for n in range(256)
-)
-_MARK, _LETTER, _DIGIT = range(3)
+_MARK, _LETTER, _DIGIT, _OTHER = range(4)  # Kinds of byte. All but marks are parts of words.
+_KIND_OF = dict.fromkeys(f"{MARKS} \t\r\n{_IN_FIELD}", _MARK) | dict.fromkeys(string.digits, _DIGIT)
+_KINDS = bytes(_KIND_OF.get(chr(n), _LETTER if chr(n).isalpha() else _OTHER) for n in range(256))
 # A block with more shapes than this has names or ids without digits. A word that so few of those
 # shapes have is masked too, where that makes them alike.
 _MANY_SHAPES, _RARE_WORD, _MIN_ALIKE = 2_000, 10, 5

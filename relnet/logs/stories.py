@@ -3,17 +3,18 @@
 They are found as a model finds them, which is far slower than a log's are.
 """
 
-from collections.abc import Iterator, Sequence
+import re
 from itertools import accumulate, compress, islice, pairwise
 
 from relnet.logs.batches import WITHIN_ENTRY, Batch
-from relnet.logs.stamps import Stamp, find_stamp
+from relnet.logs.stamps import find_stamp
 from relnet.text import lines
 from relnet.text.entries import SAMPLE, Boundaries, find_header
 from relnet.text.sentences import ends_in_stop
 from relnet.text.tokeniser import Tokeniser
 
-_SAMPLE_CHARACTERS = 500_000
+_SAMPLE_CHARACTERS, _TIMES_SAMPLED = 500_000, 50
+_MAY_HAVE_DATE = re.compile(r"(?:19|20)\d\d|\d:\d\d")
 _HEADER_LINES = 5  # An entry's time is in one of these, or in its last.
 
 
@@ -28,6 +29,7 @@ class StorySplitter:
         stops = sum(ends_in_stop(first[start:end].rstrip()) for start, end, _ in blocks)
         self._is_prose = self._header is None and 2 * stops > len(blocks)
         self._boundaries = Boundaries(self._header)
+        self._has_times: bool | None = None
         is_timed = self._header in (None, lines.TIME, lines.JSON)
         opening = [lead.removeprefix(lines.BLANK) for lead in leads if lead.startswith(lines.BLANK)]
         # As the commits of `git log` do, whose later lines have times too.
@@ -49,27 +51,21 @@ class StorySplitter:
         rows = accumulate(text.count("\n", a, b) for a, b in pairwise([0, *cuts]))
         joined = "\n".join(entry.replace("\n", WITHIN_ENTRY) for entry in entries)
         batch = Batch(joined, [block.lines[row] for row in rows])
-        is_talk = self._header in (None, lines.LABEL)  # There a time is only talked about.
-        batch.given = {"stamp": [""] * len(batch) if is_talk else list(_stamps(entries))}
+        if self._has_times is None:  # In prose or a chat, a time is only talked about.
+            some = [] if self._header in (None, lines.LABEL) else entries[:_TIMES_SAMPLED]
+            self._has_times = 2 * sum(map(bool, map(_stamp_of, some))) >= max(len(some), 1)
+        batch.given = {
+            "stamp": list(map(_stamp_of, entries)) if self._has_times else [""] * len(batch)
+        }
         return text[: cuts[0] if cuts else len(text)].rstrip() or None, batch
 
 
-def _stamps(entries: Sequence[str]) -> Iterator[str]:
-    """Past an entry's first line, only a date with a time of day counts as its own."""
-    for entry in entries:
-        first, *rest = entry.split("\n")
-        found = (_stamp_in(line) for line in (*rest[-1:], *rest[: _HEADER_LINES - 1]))
-        own = _stamp_in(first)
-        if not (own and own.form.is_certain):
-            own = next((one for one in found if one and one.form.is_certain), own)
-        is_dated = own and (own.form.is_certain or not (own.form.is_whole or ":" in own.text))
-        yield own.text if own and is_dated else ""
-
-
-def _stamp_in(line: str) -> Stamp | None:
-    return find_stamp(line, within=200) if _may_have_date(line) else None
-
-
-def _may_have_date(line: str) -> bool:
-    """Most lines have no year and no clock, and are spared the search."""
-    return any(sign in line for sign in ("19", "20", ":"))
+def _stamp_of(entry: str) -> str:
+    """A date with a time of day is taken first. A date alone counts only in the first line."""
+    first, *rest = entry.split("\n")
+    own = (first, *rest[-1:], *rest[: _HEADER_LINES - 1])
+    stamps = [find_stamp(one, within=200) if _MAY_HAVE_DATE.search(one) else None for one in own]
+    if whole := next((one for one in stamps if one and one.form.is_certain), None):
+        return whole.text
+    date = stamps[0]
+    return date.text if date and not date.form.is_whole and ":" not in date.text else ""

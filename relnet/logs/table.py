@@ -13,7 +13,7 @@ from relnet.files.text import LineDecoder, whole_lines
 from relnet.logs.batches import Batch
 from relnet.logs.config import LogConfig
 from relnet.logs.database import COLUMNS, set_list
-from relnet.logs.entries import read_entries
+from relnet.logs.entries import EntryReader
 from relnet.logs.fields import fields_sql
 from relnet.logs.loading import Loader
 from relnet.logs.progress import Progress
@@ -95,8 +95,9 @@ class Table:
             self._warn_of_window()
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
+        reader = EntryReader(self._config.entry_start)
         for part, file in enumerate(self._files):
-            for batch in read_entries(self._blocks(file), str(file), self._config.entry_start):
+            for batch in reader.read(self._blocks(file), str(file)):
                 yield part, batch
 
     def _blocks(self, file: LogFile) -> Iterator[tuple[str, int]]:

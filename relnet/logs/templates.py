@@ -23,7 +23,7 @@ _DATE_NAME = "|".join([*months.SHORT, "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", 
 _DATE = re.compile(rf"(?:\b(?:{_DATE_NAME}),? +{MASK}?[ ,]*)+(?={MASK})")
 # An address with its port, a time of day, a list, or a mail address.
 _COMPOUND = re.compile(
-    rf"(?:(?<![\w.-])[\w-]++(?:\.[\w-]++)++:)?{MASK}(?:[:,]++{MASK})*|(?<![\w.+-])[\w.+-]++@[\w.-]+"
+    rf"(?:(?<![\w.-])[\w-]++(?:\.[\w-]++)++:)?{MASK}(?:[:,]++{MASK})*(?::[a-z]++(?![\w.=]))?|(?<![\w.+-])[\w.+-]++@[\w.-]+"
 )
 _UNIT = re.compile(rf"(?<={MASK}) ?(?:[KMGT]i?B|k?B|[nuµm]?s|sec|min)\b")
 _ENCLOSED = re.compile(r""""[^"]*"|(?<=[ =(])'[^']*'|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}""")

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection
 
 from relnet.errors import quote, warn_of_log
 from relnet.logs.config import DateOrder, LogConfig
-from relnet.logs.gaps import GAPS, Range, latest_year, shift
+from relnet.logs.gaps import GAPS, Range, end_of_parts, in_year, latest_year, shift
 from relnet.logs.loading import Loaded
 from relnet.logs.order import YEAR, choose_date_order, runs_newest_first
 from relnet.logs.spelling import Spelling
@@ -44,6 +44,10 @@ class Timeline:
         moments: list[list[datetime]] = [[] for _ in self._sizes]
         for part, stamp in found:
             moments[part] += filter(None, [stamp.moment(self.order)])
+        self._latest = {gap.year: self._now for gap in GAPS}  # That a time with this gap can be.
+        if len(moments) > 1:
+            yearless = (one for own in moments for one in own if one.year == NO_YEAR)
+            self._latest[NO_YEAR] = end_of_parts(yearless, self._now)
         signs = [-1 if runs_newest_first(own) else 1 for own in moments]
         parts = self._oldest_first([own[::sign] for own, sign in zip(moments, signs, strict=True)])
         is_in_order = parts == sorted(parts) and -1 not in signs  # As the rows were loaded.
@@ -68,7 +72,9 @@ class Timeline:
         if NO_DATE.year in ranges:
             warn_of_log("the log's times have no date, so its end is put in the last 24 hours")
         shifts = {
-            str(gap.year): shift(self._db, gap, self._written(), ranges[gap.year], self._now)
+            str(gap.year): shift(
+                self._db, gap, self._written(), ranges[gap.year], self._latest[gap.year]
+            )
             for gap in GAPS
             if gap.year in ranges
         }
@@ -100,10 +106,7 @@ class Timeline:
             start, end = moments[part][0], moments[part][-1]
             if start.year != NO_YEAR:
                 return start
-            since_new_year = end - datetime(end.year, 1, 1)
-            return (
-                datetime(latest_year(end, self._now), 1, 1) + since_new_year - (end - start) % YEAR
-            )
+            return in_year(end, latest_year(end, self._latest[NO_YEAR])) - (end - start) % YEAR
 
         filled = [at for at, size in enumerate(self._sizes) if size]
         is_dated = all(moments[at] and moments[at][0].year != NO_DATE.year for at in filled)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from relnet.errors import InputError, quote
 from relnet.logs.config import DateOrder, LogConfig
+from relnet.logs.gaps import in_year
 from relnet.logs.order import DAY
 from relnet.logs.sql import literal
 from relnet.logs.stamps import NO_DATE, NO_YEAR, Stamp, whole_stamp
@@ -64,7 +65,7 @@ def find_window(
             clocks = [day + n * DAY for n in range(-2, 3)]
         elif moment.year == NO_YEAR:
             year = (last_time() or now).year
-            clocks = [_in_year(moment, year + n) for n in range(-1, 2)]
+            clocks = [in_year(moment, year + n) for n in range(-1, 2)]
         offset = bound.offset
         return [one - (offset_at(zone, one) if offset is None else offset) for one in clocks]
 
@@ -79,8 +80,3 @@ def find_window(
     if since and until and until <= since:
         raise InputError(f"--until must come after --since, but they are {until} and {since} UTC")
     return Window(since, until)
-
-
-def _in_year(moment: datetime, year: int) -> datetime:
-    """29 February is 1 March in a year that lacks it."""
-    return moment.replace(year=year, day=1) + (moment.day - 1) * DAY

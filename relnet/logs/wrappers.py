@@ -10,17 +10,20 @@ from relnet.files.text import MAX_LINE_BYTES
 from relnet.logs.batches import Batch
 from relnet.logs.terminal import without_codes
 
-_CRI = re.compile(r"(\d{4}-\d\d-\d\dT\S+) (stdout|stderr) ([FP])\S*(?: |$)")
+# A line that is not wrapped, such as one that a crash cut off, is all text.
+_CRI = re.compile(r"(?m)^(?:(\d{4}-\d\d-\d\dT\S+) (stdout|stderr) (?:F|(P))\S*(?: |$))?(.*)")
 
 
-class _Piece(NamedTuple):
-    stamp: str
-    stream: str
-    text: str
-    is_partial: bool = False  # A runtime cuts a long line, and the stream's next piece goes on.
+class _Pieces(NamedTuple):
+    """Each has a value for every line. A runtime cuts a long line into partial ones."""
+
+    stamps: Sequence[str]
+    streams: Sequence[str]
+    are_partial: Sequence[object]
+    texts: Sequence[str]
 
 
-class _Docker(msgspec.Struct, forbid_unknown_fields=True):
+class _Docker(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """An object with other fields is an entry of its own, so that none of them is lost."""
 
     log: str
@@ -29,63 +32,73 @@ class _Docker(msgspec.Struct, forbid_unknown_fields=True):
     attrs: object = None
 
 
-Unwrap = Callable[[str], _Piece | None]
-_decode = msgspec.json.Decoder(_Docker).decode
+Unwrap = Callable[[str], _Pieces]
+_Line = tuple[int, str, str, str]  # Its number, stamp, stream and text.
+_DOCKER = msgspec.json.Decoder(_Docker)
 
 
 def find_wrapper(lines: Sequence[str]) -> Unwrap | None:
     for unwrap in (_from_cri, _from_docker):
-        pieces = [piece for piece in map(unwrap, lines) if piece]
+        stamps, _, are_partial, _ = unwrap("\n".join(lines))
+        ended = [not is_cut for stamp, is_cut in zip(stamps, are_partial, strict=True) if stamp]
         # Other shippers write Docker's fields too, but end no line.
-        if 2 * len(pieces) > len(lines) and (
-            unwrap is _from_cri or not all(one.is_partial for one in pieces)
-        ):
+        if 2 * len(ended) > len(lines) and (any(ended) or unwrap is _from_cri):
             return unwrap
     return None
 
 
 def unwrapped(blocks: Iterable[Batch], unwrap: Unwrap) -> Iterator[Batch]:
-    """A line that is not wrapped, such as one that a crash cut off, stays as it is."""
-    waiting: dict[str, tuple[int, _Piece, list[str]]] = {}  # By stream.
+    waiting: dict[str, list[_Line]] = {}  # Partial lines, by their stream.
     for block in blocks:
+        pieces = unwrap(block.text)
+        if not waiting and not any(pieces.are_partial):
+            yield _batch(block.lines, pieces.stamps, pieces.streams, pieces.texts)
+            continue
         whole = []
-        for number, line in zip(block.lines, block.text.split("\n"), strict=True):
-            piece = unwrap(line) or _Piece("", "", line)
-            if not (piece.is_partial or piece.stream in waiting):
-                whole.append((number, piece))
-                continue
-            first, opening, texts = waiting.setdefault(piece.stream, (number, piece, []))
-            texts.append(piece.text)
-            if not piece.is_partial or len(texts) * len(piece.text) > MAX_LINE_BYTES:
-                whole.append((first, opening._replace(text="".join(waiting.pop(piece.stream)[2]))))
+        for number, stamp, stream, is_partial, text in zip(block.lines, *pieces, strict=True):
+            (own := waiting.setdefault(stream, [])).append((number, stamp, stream, text))
+            if not is_partial or len(own) * len(text) > MAX_LINE_BYTES:
+                whole.append(_joined(waiting.pop(stream)))
         if whole:
-            yield _batch(whole)
+            yield _batch(*zip(*sorted(whole), strict=True))
     if waiting:
-        yield _batch([(n, one._replace(text="".join(texts))) for n, one, texts in waiting.values()])
+        yield _batch(*zip(*sorted(map(_joined, waiting.values())), strict=True))
 
 
-def _batch(pieces: list[tuple[int, _Piece]]) -> Batch:
-    pieces.sort(key=lambda pair: pair[0])
-    if any("\n" in piece.text for _, piece in pieces):
-        pieces = [
-            (n, one._replace(text=line)) for n, one in pieces for line in one.text.split("\n")
-        ]
-    stamps, streams, texts, _ = zip(*(piece for _, piece in pieces), strict=True)
+def _joined(pieces: Sequence[_Line]) -> _Line:
+    return *pieces[0][:3], "".join([text for *_, text in pieces])
+
+
+def _batch(
+    lines: Sequence[int], stamps: Sequence[str], streams: Sequence[str], texts: Sequence[str]
+) -> Batch:
     text = without_codes("\n".join(texts).replace("\0", ""))
-    return Batch(text, [n for n, _ in pieces], {"stamp": list(stamps), "stream": list(streams)})
+    if text.count("\n") >= len(lines):  # A runtime may put several lines in one object.
+        rows = [at for at, one in enumerate(texts) for _ in one.split("\n")]
+        lines = [lines[at] for at in rows]
+        stamps, streams = [stamps[at] for at in rows], [streams[at] for at in rows]
+    return Batch(text, list(lines), {"stamp": list(stamps), "stream": list(streams)})
 
 
-def _from_cri(line: str) -> _Piece | None:
-    found = _CRI.match(line)
-    return _Piece(found[1], found[2], line[found.end() :], found[3] == "P") if found else None
+def _from_cri(text: str) -> _Pieces:
+    return _Pieces(*zip(*_CRI.findall(text), strict=True))
 
 
-def _from_docker(line: str) -> _Piece | None:
+def _from_docker(text: str) -> _Pieces:
+    found = list(map(_object, text.split("\n")))
+    logs = [one.log for one in found]
+    return _Pieces(
+        [one.time for one in found],
+        [one.stream for one in found],
+        [one[-1:] != "\n" for one in logs],
+        [one.removesuffix("\n").removesuffix("\r") for one in logs],
+    )
+
+
+def _object(line: str) -> _Docker:
     try:
-        one = _decode(line)
+        if "\n" not in (one := _DOCKER.decode(line)).time and "\n" not in one.stream:
+            return one
     except (msgspec.DecodeError, RecursionError):
-        return None
-    if not (one.time + one.stream).isprintable():
-        return None
-    text = one.log.removesuffix("\n")
-    return _Piece(one.time, one.stream, text.removesuffix("\r"), is_partial=text == one.log)
+        pass
+    return _Docker(f"{line}\n", "")

@@ -222,6 +222,19 @@ def test_positions_rise_through_rotated_parts_and_reversed_text(select, tmp_path
     assert select("text", folder) == [line.strip() for line in lines]
 
 
+@pytest.mark.parametrize("first", [datetime(2020, 12, 29), NOW - timedelta(days=367)])
+def test_parts_with_no_year_stay_together_across_new_year_and_today(select, tmp_path, first):
+    (folder := tmp_path / "app").mkdir()
+    for n in range(5):
+        (folder / f"app.log.{4 - n}").write_text(syslog([first + n * 24 * HOUR])[0])
+
+    names, times = zip(*select("part, time", folder), strict=True)
+
+    assert names == tuple(f"app.log.{4 - n}" for n in range(5))
+    assert abs(times[-1] - times[0] - 96 * HOUR) <= 24 * HOUR  # A leap day may come between.
+    assert NOW - timedelta(days=367) < times[-1] <= NOW + 24 * HOUR
+
+
 HOURLY = [f"{WHEN.replace(minute=0, second=0) + n * HOUR:%F %T} hour {n}" for n in range(30)]
 
 
