@@ -12,6 +12,8 @@ import yaml
 from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.doubts import MEANINGS
 from relnet.files import compression, text
+from relnet.logs.arrays import MAX_ARRAY_BYTES
+from relnet.logs.shapes import MAX_SHAPES
 from relnet.text import query
 from serving import limits
 from serving.errors import RequestError
@@ -56,6 +58,8 @@ def _limits() -> list[tuple[str, str]]:
         ("Words in a question, or in an item of an answer", f"{query.MAX_WORDS:,}"),
         ("Items in an answer", f"{query.MAX_ITEMS:,}"),
         ("A line of a log or of a story's file", f"{text.MAX_LINE_BYTES // _MIB} MiB"),
+        ("A log that is one JSON array", f"{MAX_ARRAY_BYTES // _MIB} MiB"),
+        ("Shapes of message in a log, past which a pattern is `<*>`", f"{MAX_SHAPES:,}"),
         ("Expansion of a compressed file, except in `patterns` and `query`", expansion),
         ("An archive, packed or not", f"{MAX_ARCHIVE_BYTES // _MIB} MiB"),
         ("A story on the page", f"{MAX_BODY_MIB} MiB"),

@@ -7,6 +7,7 @@ from itertools import chain, compress
 from typing import TYPE_CHECKING
 
 from relnet.files.text import MAX_LINE_BYTES
+from relnet.logs.arrays import as_json_lines, is_array
 from relnet.logs.batches import WITHIN_ENTRY, Batch, sample_lines
 from relnet.logs.delimited import delimited, find_header
 from relnet.logs.folds import unfold
@@ -44,6 +45,8 @@ class EntryReader:
         sample = sample_lines(first.text)
         if unwrap := find_wrapper(sample):
             unread = unwrapped(unread, unwrap)
+        elif is_array(first):
+            unread = as_json_lines(unread, part)
         elif self._entry_start is None and (header := find_header(first)):
             yield from delimited(unread, header, part)
             return

@@ -36,7 +36,7 @@ _ZONE = (
     r"(?P<zone>Z| ?(?:UTC|GMT)[+-]\d\d?(?::?[034][05])?\b| ?[+-](?:0\d|1[0-4])(?::?[034][05])?\b"
     rf"| (?:{'|'.join(_ZONES)})\b)?"
 )
-_THEN = r"(?:[T:_\t,;|-]|,? {1,2}| at | - )"
+_THEN = "(?:[T:_\t\xa0,;|-]|,? {1,2}| at | - )"
 _YEAR_FIRST = rf"{_YEAR}(?:[-/.]|[年년] ?)(?P<m>\d\d?)(?:[-/.]|[月월] ?)(?P<d>\d\d?)[日일]?"
 _YEAR_LAST = rf"(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]{_YEAR}"
 _DAY_FIRST = rf"(?:{_WEEKDAY})?(?P<d>\d\d?)\.?[ /-]MONTH(?:[ /-]{_YEAR}|[/-](?P<y>\d\d))"
@@ -121,7 +121,8 @@ class Stamp:
         """The order that such a spelling most often has."""
         if not self._parts.keys() & {"Y", "c"} or self.text[:6].isdigit():
             return DateOrder.YMD
-        return DateOrder.MDY if "p" in self._parts else DateOrder.DMY
+        is_american = "p" in self._parts or re.match(r"\d/|\d\d/\d/", self.text)
+        return DateOrder.MDY if is_american else DateOrder.DMY
 
     @property
     def offset(self) -> timedelta | None:

@@ -34,6 +34,15 @@ def test_json_may_follow_a_head_or_run_over_several_lines(select):
     assert select("fields, hour(time)", [json.dumps(record, indent=2)] * 2) == [(record, 10)] * 2
 
 
+@pytest.mark.parametrize(("indent", "lines"), [(None, [1, 1, 1]), (2, [2, 6, 10])])
+def test_a_log_may_be_one_json_array(select, indent, lines):
+    records = [{"time": f"2024-03-17T10:00:0{n}Z", "msg": "up"} for n in range(3)]
+
+    found = select("line, second(time), fields", json.dumps(records, indent=indent))
+
+    assert found == list(zip(lines, range(3), records, strict=True))
+
+
 def test_logfmt_is_read_with_its_quoting(select):
     line = r'level=info msg="skipped \"it\": level=error" url=/a?b=c empty= path="C:\dir" level=x'
 

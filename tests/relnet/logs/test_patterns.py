@@ -51,7 +51,7 @@ def made_up(head, count=600):
             "thread": rng.choice(["main", "IPC Server handler 3"]),
             "ids": " ".join(f"blk_{rng.randrange(999)}" for _ in range(rng.randint(1, 4))),
             "unit": rng.choice(["KB", "MB"]),
-            "name": f"{rng.choice(USERS).title()} {rng.choice(['Lane', 'Osei', 'Silva', 'Berg'])}",
+            "name": " ".join("".join(rng.sample("aeioulmnrst", 5)).title() for _ in range(2)),
             "hex": f"{rng.getrandbits(64):x}",
             "date": f"{START + timedelta(days=rng.randrange(300)):%a %b %e %T %Y}",
             "agent": rng.choice(["curl/8.1", "Mozilla/5.0 (X11; Linux) Gecko", "Go client", "-"]),
