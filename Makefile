@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 BABI ?= data/babi/10k
 BABI_1K ?= data/babi/1k
 PROSE ?= data/prose
+LOGS ?= data/log-questions
 STEPGAME ?= data/stepgame
 BUILDER ?= $(if $(shell docker info >/dev/null 2>&1 && echo up),docker build,buildah bud --layers)
 REGISTRY ?= localhost
@@ -16,7 +17,7 @@ KERNEL := $(wildcard $(COMPILED)/kernel/*.py) $(COMPILED)/build.py $(COMPILED)/l
 	relnet/networks/recurrent/constants.py
 MONITORING := infra/components/monitoring
 
-.PHONY: demo test test-all test-cuda cuda lint install tools bench soak accuracy text messy teaching encoder joint long-stories stepgame images reference rules venv
+.PHONY: demo test test-all test-cuda cuda lint install tools bench logs soak accuracy text messy teaching encoder joint long-stories stepgame images reference rules venv
 
 demo: $(VENV)/.installed
 	@$(BIN)/relnet demo
@@ -49,6 +50,10 @@ bench: $(VENV)/.installed
 	@status=0; for name in speed replica time_profile step_speed; do \
 		$(BIN)/python -m benchmarks.$$name --data $(BABI) || status=1; \
 	done; exit $$status
+
+logs: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.log_questions $(LOGS)
+	$(BIN)/python -m benchmarks.log_speed $(LOGS)/openssh/system.log
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.accuracy --data-10k $(BABI) --data-1k $(BABI_1K)

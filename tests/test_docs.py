@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import relnet
 from examples.nearest_colour import Flat, Relational, train_and_test
 from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
@@ -26,7 +27,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -70,16 +71,41 @@ def test_the_relation_layer_beats_an_mlp_of_its_size():
     assert accuracy > max(0.9, mlp_accuracy + 0.2)
 
 
+def run_shell(script, folder):
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    command, env = ["bash", "-ec", script], os.environ | {"PATH": path}
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
+
+
+def test_the_readme_goes_from_a_raw_log_to_its_patterns_and_a_top_five():
+    done = run_shell(blocks(readme := ROOT / "README.md", "sh")[1], ROOT)
+
+    assert (done.stdout, done.stderr) == (blocks(readme, "text")[0], "")
+
+
+def test_the_page_on_logs_shows_what_works(tmp_path):
+    text, log = (ROOT / "docs/logs.md").read_text(), tmp_path / "a.log"
+    recipes = re.findall(r"`([^`]*(?:\(|>)[^`]*)`", text.split("| To get")[1].split("\n\n")[0])
+    stamps = re.findall(r"`(.*?)`", text.split("| Spelling")[1].split("| A date or")[0])
+
+    assert len(recipes) == 7
+    for recipe in recipes:
+        assert relnet.query(ROOT / "examples/auth.log", f"SELECT {recipe} FROM entries").rows
+    for stamp in stamps:
+        log.write_text(f"{stamp} up")
+        order = {"12": "dmy", "3/": "mdy"}.get(stamp[:2], "ymd")
+        found = relnet.query(
+            log, "SELECT strftime(time, '%m-%d %M') FROM entries", date_order=order
+        )
+        assert found.rows == [("03-12 15",)], stamp
+
+
 def test_the_readmes_job_gives_the_answer_that_it_shows(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    readme, path = ROOT / "README.md", f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    command = ["bash", "-ec", blocks(readme, "sh")[1]]
 
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
+    done = run_shell(blocks(readme := ROOT / "README.md", "sh")[2], tmp_path)
 
-    answer, rule = blocks(readme, "text")[0].splitlines()
+    answer, rule = blocks(readme, "text")[1].splitlines()
     assert answer in done.stdout.splitlines()
     assert rule in done.stderr
     assert (tmp_path / "data/logins/train.csv").read_text().startswith(blocks(readme, "csv")[0])

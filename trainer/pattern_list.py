@@ -81,8 +81,7 @@ def _block(one: Pattern, console: Console, total: int, digits: int) -> Iterator[
 def _is_telling(place: Values) -> bool:
     """A constant says no more than the example does, and nor do values that hardly recur."""
     shown = sum(count for _, count in place.commonest[:_VALUES])
-    recurs = place.commonest[0][1] > 1 and shown >= _MIN_SHOWN * place.entries
-    return place.distinct > 1 and (place.distinct <= _VALUES or recurs)
+    return place.distinct > 1 and place.commonest[0][1] > 1 and shown >= _MIN_SHOWN * place.entries
 
 
 def _values(place: Values, width: int) -> Text:

@@ -78,7 +78,7 @@ def test_the_field_may_have_another_name(folder):
         ("{secret}", "outside the data's folder"),
         ("link.log", "outside the data's folder"),
         ("http://127.0.0.1:1/day.log", "outside the data's folder"),
-        ("latin.log", r"latin\.log:2: not UTF-8"),
+        ("wide.log", r"wide\.log is UTF-16"),
         ("", "must be a file's name"),
         (None, "must be a file's name"),
     ],
@@ -87,7 +87,7 @@ def test_the_field_may_have_another_name(folder):
 def test_a_file_that_is_missing_or_elsewhere_is_refused_by_line(folder, name, cause):
     secret = folder.parent / "secret.log"
     (folder / "link.log").symlink_to(secret)
-    (folder / "latin.log").write_bytes(b"Ada left.\nZo\xeb left.")
+    (folder / "wide.log").write_text("Ada left.\n", "utf-16")
     os.mkfifo(folder / "pipe")
     names = ["logs/day.log", name and name.replace("{secret}", str(secret))]
     path = write(folder / "a.jsonl", [{"context_file": one, **ASKED} for one in names])

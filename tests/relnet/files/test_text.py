@@ -13,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import relnet
+from relnet.data.records import RecordParser
+from relnet.data.sources import read_source
 from relnet.errors import InputError, LimitError
 from relnet.files import text
 from relnet.files.following import Follower
@@ -138,3 +140,14 @@ def test_the_text_does_not_depend_on_how_the_bytes_come(pieces, data):
     found = decoder.add(whole[:cut]) + decoder.add(whole[cut:]) + decoder.finish()
 
     assert found == whole.replace(b"\0", b"").decode(errors="replace")
+
+
+@pytest.mark.parametrize(("suffix", "compress"), [("xz", lzma.compress), ("zst", zstd)])
+def test_a_file_of_labels_may_be_compressed_too_but_stays_strict(tmp_path, suffix, compress):
+    rows = "context,question,answer\n" + "".join(f"Zoë is in {n}.,Where?,{n}\n" for n in range(20))
+    (path := tmp_path / f"train.csv.{suffix}").write_bytes(compress(rows.encode()))
+
+    assert len(read_source(path, "records", RecordParser())) == 20
+    path.write_bytes(compress(rows.encode("latin-1")))
+    with pytest.raises(InputError, match=":2: not UTF-8"):
+        read_source(path, "records", RecordParser())
