@@ -1,4 +1,7 @@
-"""A log that is one JSON array of objects, as a cloud's console exports it."""
+"""A log that is one JSON array of objects, as a cloud's console exports it.
+
+The array may be the first member of an object, as in {"Records": [...]}.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,10 +11,11 @@ import msgspec
 
 from relnet.errors import LimitError
 from relnet.logs.batches import Batch
+from relnet.logs.fields import json_values, time_of
 
 MAX_ARRAY_BYTES = 256 * 2**20  # It is held in memory whole.
 
-_START = re.compile(r'\s*\[\s*\{\s*"')
+_START = re.compile(r'\s*(?:\{\s*"(\w+)"\s*:\s*)?\[\s*\{\s*"')
 _BATCH_OBJECTS = 10_000
 
 
@@ -33,9 +37,7 @@ def as_json_lines(blocks: Iterable[Batch], part: str) -> Iterator[Batch]:
                 "give it as JSON lines, as jq -c '.[]' writes them"
             )
     data = "\n".join(block.text for block in held).encode()
-    try:
-        objects = msgspec.json.decode(data, type=list[msgspec.Raw])
-    except (msgspec.DecodeError, RecursionError):
+    if not (objects := _objects(data, held[0])):
         yield from held
         return
     lines, line, at = [], 1, 0
@@ -50,5 +52,17 @@ def as_json_lines(blocks: Iterable[Batch], part: str) -> Iterator[Batch]:
         yield Batch(text.decode(), lines[own])
 
 
+def _objects(data: bytes, first: Batch) -> list[msgspec.Raw]:
+    """An object is only a wrapping if those within it have times."""
+    try:
+        if not ((start := _START.match(first.text)) and start[1]):
+            return msgspec.json.decode(data, type=list[msgspec.Raw])
+        array = msgspec.json.decode(data, type=dict[str, msgspec.Raw])[start[1]]
+        objects = msgspec.json.decode(array, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        return []
+    return objects if objects and time_of(json_values(bytes(objects[0]).decode())) else []
+
+
 def _is_many_arrays(text: str) -> bool:
-    return "]\n[" in text
+    return "]\n[" in text or "}\n{" in text

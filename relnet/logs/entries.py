@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, compress
 from typing import TYPE_CHECKING
 
@@ -13,21 +14,26 @@ from relnet.logs.delimited import delimited, find_header
 from relnet.logs.folds import unfold
 from relnet.logs.layout import Layout
 from relnet.logs.terminal import without_codes
-from relnet.logs.wrappers import find_wrapper, unwrapped
+from relnet.logs.wrappers import breaks, find_wrapper, unwrapped
 
 if TYPE_CHECKING:
     from relnet.logs.stories import StorySplitter
 
 # Shares of the lines at the margin that start as entries do. Below the first, the text is no log.
 _MIN_STARTS, _SURE_STARTS = 0.15, 0.9
+_MIN_TIMED_STARTS = 0.015  # For a log with whole times in front, which may be nearly all traces.
 # Lines. With so many at the margin of a sample and no start, the text has stopped being a log.
 _MIN_SAMPLE = 100
 _AT_MARGIN = r"\S"
+_BREAK = "\ufeff"  # It marks lines for a moment. A byte-order mark is never kept in a text.
 _NOT_BLANK = re.compile(r"(?m)^[^\S\n]*\S")
-_FURTHER_WITH_DIGITS = re.compile(rf"{WITHIN_ENTRY}(?![ \t])([^\n\d\0]{{0,24}}\d[^\n\0]{{0,200}})")
+_FURTHER_WITH_DIGITS = re.compile(
+    rf"{WITHIN_ENTRY}(?![ \t])(?=[^\n\0]{{0,160}}?\d[\d:]\d)([^\n\0]{{1,99999}})"
+)
 _SAME_DIGIT, _MAX_MISSED = str.maketrans("123456789", "0" * 9), 50
 _LINE_ENDS = re.compile(f"[\n{WITHIN_ENTRY}]")
-_BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?<!\0\0)[ \t\0]*+(?=\n|\Z)")
+# Blank lines within an entry are matched too, and kept, so that no run is searched twice.
+_BLANK_END = re.compile(rf"{WITHIN_ENTRY}(?:[ \t\0]*+(?=\n|\Z)|[ \t]*+(\0)[ \t\0]*+)")
 
 
 class EntryReader:
@@ -93,7 +99,7 @@ def _finished(batch: Batch | None) -> Iterator[Batch]:
     """Blank lines belong to an entry only if more of it follows."""
     if batch:
         if WITHIN_ENTRY in batch.text:
-            batch.text = _BLANK_END.sub("", batch.text)
+            batch.text = _BLANK_END.sub(lambda run: run[0] if run[1] else "", batch.text)
         yield batch
 
 
@@ -101,6 +107,7 @@ class _Splitter:
     def __init__(self, entry_start: str | None, layout: Layout) -> None:
         self._entry_start, self._layout, self._is_log = entry_start, layout, False
         self._story: StorySplitter | None = None
+        self._last: Batch | None = None
 
     def split(self, block: Batch) -> tuple[str | None, Batch]:
         """Return the lines before the block's first entry, if any, and its entries."""
@@ -128,11 +135,13 @@ class _Splitter:
             if self._layout is not layout:
                 layout = self._layout
                 rest, batch = _by_start(block, layout.start)
+            if block.given and len(batch) < len(block) and not has_ended:
+                rest, batch = _by_start_or_break(block, layout.start, self._last)
         elif block.given:  # A runtime's lines are events, whatever they look like.
-            rest, batch = _by_start(block, _AT_MARGIN)
+            rest, batch = _by_start_or_break(block, _AT_MARGIN, self._last)
         else:
             return self._story_splitter(block).split(block)
-        batch.layout = layout
+        batch.layout, self._last = layout, block
         return rest, batch
 
     def _extended(self, sample: list[str]) -> Layout:
@@ -142,8 +151,9 @@ class _Splitter:
         return self._layout.extended(sample)
 
     def _starts_as_log(self, block: Batch, share: float) -> bool:
-        if share >= _SURE_STARTS or share < _MIN_STARTS or block.given:
-            return share >= _MIN_STARTS
+        least = _MIN_TIMED_STARTS if self._layout.has_time_in_front else _MIN_STARTS
+        if share >= _SURE_STARTS or share < least or block.given:
+            return share >= least
         return not self._story_splitter(block).opens_paragraphs
 
     def _story_splitter(self, block: Batch) -> "StorySplitter":
@@ -170,6 +180,17 @@ def _by_start(block: Batch, start: str, *, keeps_first: bool = False) -> tuple[s
     kept = [False] * skipped + [True, *map("\n".__eq__, _LINE_ENDS.findall(text))]
     given = {name: list(compress(own, kept)) for name, own in block.given.items()}
     return rest, Batch(text, list(compress(block.lines, kept)), given)
+
+
+def _by_start_or_break(block: Batch, start: str, last: Batch | None) -> tuple[str | None, Batch]:
+    """Split a runtime's lines. One that was not written with the line before is a start too."""
+    lines = zip(breaks(block, last), block.text.split("\n"), strict=True)
+    text = "\n".join(
+        [_BREAK + line if is_apart and line.strip() else line for is_apart, line in lines]
+    )
+    rest, batch = _by_start(replace(block, text=text), f"(?:{_BREAK}|{start})")
+    batch.text = batch.text.replace(_BREAK, "")
+    return rest, batch
 
 
 def _may_start_entries(rest: str, entries: str) -> list[str]:

@@ -18,7 +18,11 @@ _USUAL = 0.3  # The share of lines from which any place and form of a stamp are 
 _RARE = 0.05  # And from which those are that do not read as part of a message.
 _WORD, _GLUE = r"(?:\S+[ \t]+)", rf"(?:\S*?[{OPENERS}]|[A-Z])??"
 # Two words of prose, or a label such as "Date:". A time after those is only talked about.
-_TALK = re.compile(r"(?:^|\s)[a-z]+:? [a-z]+:?\s|^[A-Z][a-z]+[ \w-]*:\s+$")
+_TALK = re.compile(
+    r"(?:^[A-Z]?|\s)[a-z]+:? [a-z]+:?\s|^(?:[A-Z][a-z]+[ \w-]*|[a-z]\w*\.[\w.]+):\s+$"
+)
+_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_PLAIN_OPENING = re.compile(r'(?:^[A-Z]?|\s|\[|="?)$')
 _JSON_START = r'\{[ \t]*(?:"|(?m:$))'
 _OBJECT_OF_LINES = re.compile(r"(?m)^\{\n(?:[ \t].*\n)+\}")
 _MAX_NEW = 20  # Lines of a later block whose fields are looked at.
@@ -38,7 +42,7 @@ class Layout:
 
     leads: tuple[_Lead, ...] = ()  # The commonest first.
     usual: str = ""  # A plain expression for the first of those, which is quicker than its form's.
-    is_indented: bool = False  # As a whole, as a log that was pasted may be.
+    is_indented: bool = False  # Mostly, as a log that was pasted may be.
     has_json: bool = False  # These two are of lines that start so.
     has_pairs: bool = False
     json: Roles = Roles()
@@ -48,6 +52,10 @@ class Layout:
     def depth(self) -> int:
         """The words before most lines' stamps."""
         return self.leads[0].depth if self.leads else 0
+
+    @property
+    def has_time_in_front(self) -> bool:
+        return any(lead.depth <= 1 and lead.form.is_certain for lead in self.leads)
 
     @functools.cached_property
     def start(self) -> str:
@@ -62,17 +70,19 @@ class Layout:
         Lines that were picked for being unlike the others come with `out_of`, the number of all.
         """
         is_first = self == Layout()
-        is_indented = self.is_indented or (is_first and all(one[0] in " \t" for one in lines))
+        is_indented = self.is_indented or (is_first and _is_indented(lines))
         spread_out = _OBJECT_OF_LINES.findall("\n".join(lines)) if "{" in lines else []
         lines = [one.lstrip() for one in lines if is_indented or one[0] not in " \t"]
         total, is_known = out_of or len(lines), re.compile(self.start, re.ASCII).match
         new = [line for line in lines if not is_known(line)]
         objects = [line for line in new if re.match(_JSON_START, line)]
         pairs = [line for line in new if _is_logfmt(line)]
-        has_json = self.has_json or len(objects) > _RARE * total
-        has_pairs = self.has_pairs or len(pairs) > _USUAL * total
-        structured = {*objects, *(filter(_has_time_field, pairs) if has_pairs else ())}
+        timed = [line for line in pairs if fields.time_of(fields.pair_values(line))]
+        has_json = self.has_json or len(objects) > _USUAL * total or any(map(_is_event, objects))
+        has_pairs = self.has_pairs or len(timed) > _USUAL * total
+        structured = {*objects, *(timed if has_pairs else ())}
         leads = _find_leads([line for line in new if line not in structured], total)
+        has_pairs |= len(pairs) > _USUAL * total and not (leads or self.leads)
         grown = replace(
             self,
             leads=tuple(dict.fromkeys([*self.leads, *leads])),
@@ -81,6 +91,8 @@ class Layout:
             has_json=has_json,
             has_pairs=has_pairs,
         )
+        if has_json and not self.has_json:
+            grown = replace(grown, json=find_roles([*map(fields.json_values, objects)]))
         if not out_of:
             some = lines if is_first else lines[:: len(lines) // _MAX_NEW + 1]
             grown = grown._with_roles([*some, *spread_out])
@@ -106,7 +118,7 @@ class Layout:
         """Return the ways to find an entry's stamp, of which the first that gives one counts."""
         forms = any_of(lead.form for lead in self.leads)
         is_first = [lead[:2] == (0, "") and not self.is_indented for lead in self.leads]
-        in_head = [extract(text, f"^{forms}")] * any(is_first[:1])
+        in_head = [f"ltrim({extract(text, f'^ ?{forms}')}, ' ')"] * any(is_first[:1])
         if not all(is_first):
             head = extract(extract(text, f"^{self._margin}{self._head}"), f"{forms}$")
             # An entry that starts as JSON has its time only in a field.
@@ -116,6 +128,7 @@ class Layout:
             for value, roles in self._readers
             for paths in roles.times
         ]
+        in_fields += [fields.other_time_sql(text)] * self.has_json
         return [*in_fields, *in_head] if self.has_pairs else [*in_head, *in_fields]
 
     def messages_sql(self, text: str) -> list[str]:
@@ -136,9 +149,10 @@ class Layout:
 
     @property
     def _head(self) -> str:
+        """One space in front is padding, as for a level or a day that is aligned right."""
         depth = max(lead.depth for lead in self.leads)
         glue = _GLUE * any(lead.glue for lead in self.leads)
-        return f"{_WORD}{{0,{depth}}}?{glue}{any_of(lead.form for lead in self.leads)}"
+        return f" ?{_WORD}{{0,{depth}}}?{glue}{any_of(lead.form for lead in self.leads)}"
 
 
 def _stamp_in(value: str, forms: Collection[Form]) -> str:
@@ -153,8 +167,19 @@ def _is_logfmt(line: str) -> bool:
     return re.match(fields.PAIR, line) is not None and len(fields.pair_values(line)) > 1
 
 
-def _has_time_field(line: str) -> bool:
-    return bool(fields.time_of(fields.pair_values(line)))
+def _is_event(line: str) -> bool:
+    """An object with a time of its own is more than a payload that the entry before prints."""
+    values = fields.json_values(line)
+    stamps = (find_stamp(one) for path, one in values.items() if fields.is_time_name(path[0]))
+    return any(one and one.form.is_whole for one in stamps)
+
+
+def _is_indented(lines: Sequence[str]) -> bool:
+    indented = [one.lstrip() for one in lines if one[0] in " \t"]
+    if len(indented) == len(lines) or 2 * len(indented) <= len(lines):
+        return len(indented) == len(lines)
+    stamps = (find_stamp(one, within=20) for one in indented if one[0] != '"')
+    return 2 * sum(bool(one and one.form.is_certain) for one in stamps) > len(lines)
 
 
 def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
@@ -162,7 +187,8 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
 
     `total` counts these lines, and those of the sample whose start is already known.
     """
-    seen, plausible, stamps = Counter[_Lead](), set[_Lead](), dict[_Lead, str]()
+    seen, stamps = Counter[_Lead](), dict[_Lead, str]()
+    plausible, plain = set[_Lead](), set[_Lead]()
     for line in lines:
         if stamp := _own_stamp(line):
             before = line[: stamp.start]
@@ -172,8 +198,10 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
             if lead.depth <= _MAX_DEPTH and not is_talked_of:
                 seen[lead] += 1
                 stamps[lead] = stamp.text
-            if stamp.form.is_whole and not _TALK.search(before):
+            if stamp.form.is_whole and not _TALK.search(_BRACKETED.sub("[]", before)):
                 plausible.add(lead)
+                if _is_plainly_a_head(stamp, line):
+                    plain.add(lead)
 
     def is_own(lead: _Lead, count: int) -> bool:
         if count >= _USUAL * total and (lead in plausible or 2 * count > total):
@@ -182,9 +210,17 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
             return lead.depth == 0 and count >= _RARE * total and 2 * count > seen.total()
         alike = sum(seen[other] for other in plausible if other.form == lead.form)
         least = _USUAL if lead.form is EPOCH else _RARE
-        return lead[:2] in ((0, ""), (0, "[")) or alike >= least * total
+        return lead in plain or lead[:2] in ((0, ""), (0, "[")) or alike >= least * total
 
     return {lead: _plainly(lead, stamps[lead]) for lead, n in seen.most_common() if is_own(lead, n)}
+
+
+def _is_plainly_a_head(stamp: Stamp, line: str) -> bool:
+    """No prose comes before it, and a message follows. Then even one line shows a lead."""
+    before, after = line[: stamp.start], line[stamp.start + len(stamp.text) :]
+    has_prose = any(map(_is_prose, _BRACKETED.sub("[]", before).split()))
+    is_opened = _PLAIN_OPENING.search(before) is not None
+    return is_opened and not has_prose and stamp.form is not EPOCH and " " in after.rstrip()
 
 
 def _is_prose(word: str) -> bool:
@@ -212,13 +248,16 @@ def _class_of(character: str) -> str:
 
 
 def _own_stamp(line: str) -> Stamp | None:
-    """Take the first, unless it is a number that a later date shows to be no epoch time."""
+    """Take the first, unless it may be something else, and a whole one follows it in the head."""
     stamp = find_stamp(line, within=_HEAD_CHARACTERS)
-    if stamp and stamp.form is EPOCH:
-        end = stamp.start + len(stamp.text)
-        later = find_stamp("_" * end + line[end:], within=end + 40)
-        moments = [one.moment(DateOrder.YMD) if one else None for one in (stamp, later)]
-        years = [one.year for one in moments if one and one.year >= 1970]
-        if later and later.form.is_certain and max(years) - min(years) > 1:
-            return later
-    return stamp
+    if stamp is None or (stamp.form.is_whole and stamp.form is not EPOCH):
+        return stamp
+    end = stamp.start + len(stamp.text)
+    later = find_stamp("_" * end + line[end:], within=end + 40)
+    if not (later and later.form.is_certain) or any(
+        map(_is_prose, line[end : later.start].split())
+    ):
+        return stamp
+    moments = [one.moment(DateOrder.YMD) for one in (stamp, later)]
+    years = [one.year for one in moments if one and one.year >= 1970]
+    return stamp if stamp.form is EPOCH and max(years) - min(years) <= 1 else later

@@ -1,5 +1,6 @@
 """What a sample of stamps shows: the order of a date's parts, and which way a text runs."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -22,7 +23,7 @@ class _Fit(NamedTuple):
     impossible: int
     is_future: bool
     distance: timedelta  # The sum of the steps from each time to the next.
-    is_unusual_for_solid: bool  # Six digits in a row nearly always start with the year.
+    is_very_unusual: bool  # Six digits in a row nearly always have the year first, and dots last.
     age: int  # In years.
     is_unusual: bool
 
@@ -40,7 +41,7 @@ def choose_date_order(stamps: Sequence[Stamp], now: datetime) -> tuple[DateOrder
             impossible=moments[order].count(None),
             is_future=max(valid) > now + DAY,
             distance=sum((abs(step(*pair)) for pair in pairwise(valid)), timedelta()),
-            is_unusual_for_solid=is_unusual and stamps[0].text[:6].isdigit(),
+            is_very_unusual=is_unusual and bool(re.match(r"\d{6}|\d\d?\.", stamps[0].text)),
             age=now.year - max(valid).year,
             is_unusual=is_unusual,
         )
@@ -51,7 +52,7 @@ def choose_date_order(stamps: Sequence[Stamp], now: datetime) -> tuple[DateOrder
     for other in others:
         if fits[other][:2] == fits[best][:2] and fits[other].distance < too_far:
             readings = zip(stamps, moments[best], moments[other], strict=True)
-            if unclear := next((stamp for stamp, a, b in readings if a != b), None):
+            if unclear := next((stamp for stamp, a, b in readings if a and a != b), None):
                 return best, unclear
     return best, None
 

@@ -19,6 +19,7 @@ MAX_SHAPES = 100_000  # Past them, as in free text, a new one gets the pattern "
 _IN_FIELD = "\x02"  # In front of a message that was a field, and so has no header.
 _LONGEST = 1_000  # Bytes of a line that count.
 _FURTHER_LINES = re.compile(f"{WITHIN_ENTRY}.*")
+_ONLY_A_TIME = re.compile(rf"(\n[\d :.,/TZ+\[\]-]++){WITHIN_ENTRY}")  # The message is below it.
 # With its query, if it has one. The slash of "I/O" starts none.
 _PATH = re.compile(rb"""/(?<![A-Za-z\x80-\xff]/)[^\s"'()\[\]{},;|?]*+(?:\?[^\s"']*+)?""")
 _MARK, _LETTER, _DIGIT, _OTHER = range(4)  # Kinds of byte. All but marks are parts of words.
@@ -40,7 +41,9 @@ class Shapes:
 
     def numbers(self, entries: str, messages: str | None, depth: int) -> str:
         """Take a line for each entry, and give one. A message in a field stands for its entry."""
-        text = _FURTHER_LINES.sub("", entries) if WITHIN_ENTRY in entries else entries
+        text = entries
+        if WITHIN_ENTRY in text:
+            text = _FURTHER_LINES.sub("", _ONLY_A_TIME.sub(r"\1 ", f"\n{text}")[1:])
         if messages is not None:
             pairs = zip(messages.split("\n"), text.split("\n"), strict=True)
             text = "\n".join([_IN_FIELD + message if message else own for message, own in pairs])
@@ -105,7 +108,12 @@ def _masked(lines: bytes) -> str:
 
 
 def _kinds(data: bytes) -> NDArray[np.uint8]:
-    return np.frombuffer(data.translate(_KINDS), np.uint8)
+    """Characters of three bytes are marks: most are of scripts that put no space between words."""
+    kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
+    if not data.isascii():
+        kinds, starts = kinds.copy(), np.flatnonzero(np.frombuffer(data, np.uint8) >> 4 == 0xE)
+        kinds[np.minimum(starts[:, None] + np.arange(3), len(data) - 1)] = _MARK
+    return kinds
 
 
 def _value_digits(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:

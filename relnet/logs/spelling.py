@@ -6,8 +6,8 @@ from relnet.logs.sql import literal
 
 _SINCE_1875 = 3 * 10**15  # Microseconds. Added to an epoch time, they make it positive.
 _EPOCH = (
-    r"CASE WHEN regexp_full_match(stamp, '\d{10}(\.\d+|(\d{3})*)') THEN "
-    "make_timestamp(try_cast(rpad(replace(stamp, '.', ''), 16, '0') AS BIGINT)) END"
+    r"CASE WHEN regexp_full_match(stamp, '\d{10}(\.\d+|(\d{3})*)|1\.\d+e\+09') THEN make_timestamp("
+    "try_cast(rpad(replace(split_part(stamp, 'e', 1), '.', ''), 16, '0') AS BIGINT)) END"
 )
 
 

@@ -4,7 +4,7 @@ import re
 
 # Syslog and printed strings spell the escape character out. Within JSON, its backslash is doubled.
 _CODE = re.compile(
-    r"(?:\x1b|#033|\\\\?(?:033|x1[bB]|u001[bB]))\[[0-?]{0,40}[@-~]"
+    r"(?:\x1b|#033|(?<!\\)\\\\?(?:033|x1[bB]|u001[bB]))\[[0-?]{0,40}[@-~]"
     r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[()]?[0-~]"
 )
 _SIGNS = {"\x1b": ("\x1b",), "#": ("#033[",), "\\": ("\\033[", "1b[", "1B[")}

@@ -6,7 +6,7 @@ through a repeated hour is meant, all depend on the stamps around it.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import accumulate
 
 from duckdb import DuckDBPyConnection
@@ -17,8 +17,8 @@ from relnet.logs.gaps import GAPS, Range, end_of_parts, in_year, latest_year, sh
 from relnet.logs.loading import Loaded
 from relnet.logs.order import YEAR, choose_date_order, runs_newest_first
 from relnet.logs.spelling import Spelling
-from relnet.logs.sql import first_of, literal, look_up
-from relnet.logs.stamps import NO_DATE, NO_YEAR, offset_of, whole_stamp
+from relnet.logs.sql import first_of, look_up
+from relnet.logs.stamps import NO_DATE, NO_YEAR, whole_stamp, zone_of
 from relnet.logs.zones import in_utc, parse_zone
 
 _SKEW = timedelta(minutes=10)  # By which the writer's clock may be ahead of ours.
@@ -78,17 +78,13 @@ class Timeline:
             for gap in GAPS
             if gap.year in ranges
         }
-        zoned, local = [], []
+        clocks = defaultdict[tzinfo, list[str]](list)
         for spelling in self._spellings:
             clock = self._read(spelling)
             clock += f" + {added}" if (added := shifts.get(spelling.filler[:4])) else ""
-            if spelling.format and not spelling.zone:
-                local.append(clock)
-            else:
-                offset = offset_of(spelling.zone)
-                zoned.append(f"{clock} - {literal(offset)}" if offset else clock)
-        zoned += [in_utc(self._db, first_of(local), self.zone)] if local else []
-        return f"{first_of(zoned)}::TIMESTAMP"
+            clocks[(zone_of(spelling.zone) or self.zone) if spelling.format else UTC].append(clock)
+        times = (in_utc(self._db, first_of(own), zone) for zone, own in clocks.items())
+        return f"{first_of(times)}::TIMESTAMP"
 
     def _choose_order(self) -> None:
         given = self._given_order
@@ -100,17 +96,18 @@ class Timeline:
         self._spellings = sorted(counts, key=lambda one: ("%y" not in one.format, -counts[one]))
 
     def _oldest_first(self, moments: Sequence[list[datetime]]) -> list[int]:
-        """Order the parts by their first times. Unless all have dates, their names decide."""
+        """Order the parts by their first times. Those with no dates come first, by name."""
 
         def first(part: int) -> datetime:
+            if not moments[part] or moments[part][0].year == NO_DATE.year:
+                return datetime.min
             start, end = moments[part][0], moments[part][-1]
             if start.year != NO_YEAR:
                 return start
             return in_year(end, latest_year(end, self._latest[NO_YEAR])) - (end - start) % YEAR
 
         filled = [at for at, size in enumerate(self._sizes) if size]
-        is_dated = all(moments[at] and moments[at][0].year != NO_DATE.year for at in filled)
-        return sorted(filled, key=first) if is_dated else filled
+        return sorted(filled, key=first)
 
     def _position(self, parts: Sequence[int], signs: Sequence[int]) -> str:
         rows, bases, done = [0, *accumulate(self._sizes)], [1] * len(signs), 0
@@ -146,9 +143,10 @@ class Timeline:
                 self._stamps += filter(None, (whole_stamp(text) for (text,) in texts))
                 self._choose_order()
             if known == set(self._spellings):
+                is_ordered = any(one.is_ambiguous for one in self._stamps)
                 warn_of_log(
-                    f"{unread:,} of the entries have no time, since their stamps are no real "
-                    f"times in the order {self.order}, such as {quote(texts[0][0])}"
+                    f"{unread:,} of the entries have no time, since their stamps are no real times"
+                    f"{f' in the order {self.order}' * is_ordered}, such as {quote(texts[0][0])}"
                 )
                 break
         ranges = defaultdict[int, dict[int, Range]](dict)

@@ -66,8 +66,7 @@ def find_window(
         elif moment.year == NO_YEAR:
             year = (last_time() or now).year
             clocks = [in_year(moment, year + n) for n in range(-1, 2)]
-        offset = bound.offset
-        return [one - (offset_at(zone, one) if offset is None else offset) for one in clocks]
+        return [one - offset_at(bound.zone or zone, one) for one in clocks]
 
     starts, ends = candidates("--since", config.since), candidates("--until", config.until)
     since, until = next(iter(starts), None), next(iter(ends), None)

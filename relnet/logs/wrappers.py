@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +14,7 @@ from relnet.logs.terminal import without_codes
 
 # A line that is not wrapped, such as one that a crash cut off, is all text.
 _CRI = re.compile(r"(?m)^(?:(\d{4}-\d\d-\d\dT\S+) (stdout|stderr) (?:F|(P))\S*(?: |$))?(.*)")
+_MAX_PAUSE = timedelta(seconds=2)  # Between the lines of one entry.
 
 
 class _Pieces(NamedTuple):
@@ -63,6 +66,24 @@ def unwrapped(blocks: Iterable[Batch], unwrap: Unwrap) -> Iterator[Batch]:
             yield _batch(*zip(*sorted(whole), strict=True))
     if waiting:
         yield _batch(*zip(*sorted(map(_joined, waiting.values())), strict=True))
+
+
+def breaks(block: Batch, before: Batch | None) -> list[bool]:
+    """Say of each line whether its stream differs from the one before, or it came much later."""
+    first, at = (before, -1) if before else (block, 0)
+    streams = [first.given["stream"][at], *block.given["stream"]]
+    seconds = [one[:19] for one in (first.given["stamp"][at], *block.given["stamp"])]
+    return [
+        a != b or (earlier != later and _is_much_later(earlier, later))
+        for (a, b), (earlier, later) in zip(pairwise(streams), pairwise(seconds), strict=True)
+    ]
+
+
+def _is_much_later(earlier: str, later: str) -> bool:
+    try:
+        return datetime.fromisoformat(later) - datetime.fromisoformat(earlier) > _MAX_PAUSE
+    except (ValueError, TypeError):
+        return False
 
 
 def _joined(pieces: Sequence[_Line]) -> _Line:

@@ -4,7 +4,7 @@ import re
 import zoneinfo
 from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from relnet.errors import InputError, quote
 from relnet.logs.order import DAY
 from relnet.logs.sql import literal
-from relnet.logs.stamps import offset_of
+from relnet.logs.stamps import zone_of
 
 
 class _Transition(NamedTuple):
@@ -25,7 +25,7 @@ def parse_zone(name: str) -> tzinfo:
     if (name := name.strip()).upper() in ("UTC", "Z"):
         return UTC
     if re.fullmatch(r"(?i)(?:UTC)?[+-](?:0?\d|1[0-4])(?::?[0-5]\d)?", name):
-        return timezone(offset_of(name) or timedelta())
+        return zone_of(name.upper()) or UTC
     try:
         return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):

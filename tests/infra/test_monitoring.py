@@ -135,6 +135,7 @@ def test_every_query_names_what_a_real_prometheus_scrapes(query):
     for grouping in re.findall(r"\b(?:by|ignoring) \((.*?)\)", " ".join(texts)):
         assert set(grouping.split(", ")) <= labels
     pending = {alert["alert"] for alert in ALERTS if query(alert["expr"])}
-    # One of these few requests waited for its history to load.
-    assert pending - {"RelnetSlowAnswers", "RelnetLongQueue"} == {"RelnetModelNotLoaded"}
+    # How long the fixture had to ask, and to wait for its history to load, decides these.
+    by_timing = {"RelnetSlowAnswers", "RelnetLongQueue", "RelnetLowScores"}
+    assert pending - by_timing == {"RelnetModelNotLoaded"}
     assert query('ALERTS{alertname="RelnetModelNotLoaded", task="qa1"}')

@@ -14,6 +14,9 @@ TRACE = [
     '  File "a.py", line 7, in run',
     "",
     "Caused by: the token expired at 2020-01-01 10:00:00",
+    "java.lang.IllegalArgumentException: 2020-01-01 10:00:00",
+    "Error at 2020-01-01 10:00:00 in job 7",
+    "PATH=/bin LANG=C",
     "Date: Wed, 01 Jan 2020 10:00:00 GMT",
 ]
 
@@ -29,8 +32,8 @@ def test_an_entry_keeps_its_further_lines(select, end):
     assert select("line, text", end.join(lines)) == [
         (2, "A title"),
         (3, "\n".join([stamped(0), *TRACE])),
-        (11, stamped(1)),
-        (12, stamped(2)),
+        (14, stamped(1)),
+        (15, stamped(2)),
     ]
 
 
@@ -47,6 +50,49 @@ def test_a_log_that_is_indented_as_a_whole_is_split_alike(select):
     log = [f"    {line}" for line in (stamped(0), *TRACE[:2], stamped(1))]
 
     assert select("line, second(time)", log) == [(1, 0), (4, 1)]
+
+
+def test_a_log_that_is_nearly_all_traces_is_still_a_log(select):
+    trace = [f"#{n} /a.php(1): f()" for n in range(40)]
+
+    assert select("second(time)", [stamped(0), *trace, stamped(1), *trace]) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "heads",
+    [
+        [" INFO 2024-03-17", " WARN 2024-03-17", "ERROR 2024-03-17"],
+        ["    INFO 2024-03-17", "    INFO 2024-03-17", "CRITICAL 2024-03-17"],
+        ["31 Mar 2024", "31 Mar 2024", " 1 Apr 2024"],
+    ],
+)
+def test_a_head_may_be_aligned_right(select, heads):
+    log = [f"{head} 10:00:0{n} up" for n, head in enumerate(heads)]
+
+    assert select("second(time)", log) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "rare",
+    [
+        '{"level":"error","ts":"2024-03-17T10:59:59Z"}',
+        'level=error ts=2024-03-17T10:59:59Z msg="no disk"',
+        '192.0.2.7 - - [17/Mar/2024:10:59:59 +0000] "GET / HTTP/1.1" 200',
+        "E0317 10:59:59.000001 7 a.go:1] no disk",
+        "ERROR [Reference Reaper for the pool] 2024-03-17 10:59:59 no disk",
+    ],
+)
+def test_one_line_of_another_program_is_an_entry(select, rare):
+    log = list(map(stamped, range(3_000)))
+    log[1_234] = rare
+
+    assert select("text, minute(time)", log)[1_234] == (rare, 59)
+
+
+def test_blank_lines_within_an_entry_stay(select):
+    entry = stamped(0) + "\n " * 200_000 + "\nend"
+
+    assert select("text", [entry, " ", stamped(1)]) == [entry, stamped(1)]
 
 
 def test_colour_codes_go(select):
@@ -86,7 +132,7 @@ def test_a_runtimes_wrapping_goes_and_its_partial_lines_are_joined(select, wrap)
         ),
         (2, 1, 11, stamped(7), {"stream": "stderr"}),
         (5, 4, 11, "\n".join([stamped(8), *TRACE]), {"stream": "stderr"}),
-        (11, 6, 11, stamped(9), {"stream": "stdout"}),
+        (14, 6, 11, stamped(9), {"stream": "stdout"}),
     ]
 
 
@@ -97,6 +143,16 @@ def test_wrapped_lines_with_no_times_of_their_own_are_each_an_entry(select, wrap
     log = [x for n, t in enumerate(texts) for x in (wrap(n, t[:4], partial=True), wrap(n, t[4:]))]
 
     assert select("text", log) == ["GET /a 200", "starting up", "GET /b 500\n  at a.b"] * 12
+
+
+@pytest.mark.parametrize("wrap", [docker, cri])
+def test_a_line_from_another_stream_or_from_much_later_starts_an_entry(select, wrap):
+    log = [
+        *(wrap(0, stamped(0)), wrap(0, "panic: boom", "stderr"), wrap(1, "main.go:1", "stderr")),
+        *(wrap(2, stamped(2)), wrap(30, "Killed")),
+    ]
+
+    assert select("text", log) == [stamped(0), "panic: boom\nmain.go:1", stamped(2), "Killed"]
 
 
 def test_a_shippers_object_with_more_fields_stays_whole(select):

@@ -43,6 +43,26 @@ def test_a_log_may_be_one_json_array(select, indent, lines):
     assert found == list(zip(lines, range(3), records, strict=True))
 
 
+def test_an_object_that_only_wraps_timed_ones_goes(select):
+    records = [{"eventTime": f"2024-03-17T10:00:0{n}Z"} for n in range(3)]
+    event = {"errors": [{"code": 7}], "time": "2024-03-17T10:00:00Z"}
+
+    assert select("fields", json.dumps({"Records": records})) == records
+    assert select("fields", json.dumps(event)) == [event]
+
+
+@pytest.mark.parametrize(
+    ("message", "fields"),
+    [
+        ("relay=x[1]:25, delay=0.5; f=g(1)", {"relay": "x[1]:25", "delay": "0.5", "f": "g(1)"}),
+        ("Order(id=5, total=3) [req=abc]", {"id": "5", "total": "3", "req": "abc"}),
+        ("msg='op res=failed'", {"msg": "'op", "res": "failed"}),
+    ],
+)
+def test_the_marks_around_a_pair_are_no_part_of_it(select, message, fields):
+    assert select("fields", [f"2024-03-17 10:00:00 INFO {message}"]) == [fields]
+
+
 def test_logfmt_is_read_with_its_quoting(select):
     line = r'level=info msg="skipped \"it\": level=error" url=/a?b=c empty= path="C:\dir" level=x'
 
@@ -108,6 +128,39 @@ def test_a_header_may_be_a_comment(select):
         (3, 7, "200"),
         (6, 7, "200"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "separator", "names"),
+    [
+        ("a,time,b,c,5xx,latency [ms]", ",", ["a", "time", *"bc", "5xx", "latency [ms]"]),
+        ("a,time,b,c,d,d", ",", ["a", "time", *"bcd", "d_2"]),
+        ("a,time,b,c,d", ",", ["a", "time", *"bcd", "column6"]),
+        ("#Fields: a time b c d e", "\t", ["a", "time", *"bcde"]),
+        ("a time b c d e", " ", ["a", "time", *"bcde"]),
+    ],
+)
+def test_headers_as_tools_write_them(select, header, separator, names):
+    cells = ["x", "1710669600", "1", "2", "3", "4"]
+
+    assert (
+        select("fields, hour(time)", [header, *[separator.join(cells)] * 3])
+        == [(dict(zip(names, cells, strict=True)), 10)] * 3
+    )
+
+
+def test_a_later_header_may_have_other_columns(select):
+    log = ["#Fields: ip status", "192.0.2.7 200", "#Fields: status ip", "500 192.0.2.7"]
+
+    assert select("fields->>'status'", log) == ["200", "500"]
+
+
+@pytest.mark.parametrize("title", ["Welcome, friend", "    return f(a, b)"])
+@pytest.mark.parametrize("rest", [",123 started", " INFO got 5, ok"])
+def test_a_line_with_a_comma_above_a_log_is_no_header(select, title, rest):
+    log = [title, *[f"2024-03-17 10:00:00{rest}"] * 5]
+
+    assert select("text, fields", log) == [(line, None) for line in log]
 
 
 def test_a_row_with_a_cell_too_many_has_no_fields(select):

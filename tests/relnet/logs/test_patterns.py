@@ -146,3 +146,17 @@ def test_an_empty_log_has_none(tmp_path):
     (tmp_path / "a.log").touch()
 
     assert relnet.patterns(tmp_path / "a.log") == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "patterns"),
+    [
+        ("2024-03-17 10:00:00 用户{n}登录{end}", ["用户<*>登录成功", "用户<*>登录失败"]),
+        ("2024-03-17T10:00:00Z\njob {n} {end}", ["job <*> 成功", "job <*> 失败"]),
+    ],
+    ids=["no spaces", "below its time"],
+)
+def test_a_message_is_not_masked_whole(select, entry, patterns):
+    log = [entry.format(n=n, end=end) for n in (12, 345) for end in ("成功", "失败")]
+
+    assert select("pattern", log) == patterns * 2

@@ -67,6 +67,27 @@ LINES = {
     '{"expires":"2030-01-01T00:00:00Z","id":1500000000,"ts":|1710684309.25|}': WHEN + 250 * MS,
     '{"t":{"$date":"|2024-03-17T15:05:09.000+01:00|"},"msg":"up"}': WHEN,
     '{"Zeit":"|17.03.2024 14:05:09|","Meldung":"Dienst ist da"}': WHEN,
+    "|Sun Mar 17 14:05:09 CST 2024| up": WHEN,
+    "Sun |17 Mar 15:05:09 CET 2024| up": WHEN,
+    "[|17-Mar-2024 15:05:09 Europe/Berlin|] PHP Warning": WHEN,
+    "|2024-03-17T15:05:09,2500000+01:00| up": WHEN + 250 * MS,
+    "[|2024-03-17][14:05:09|][app] up": WHEN,
+    "[|2024.03.17-14.05.09:250|][  0]Init: up": WHEN + 250 * MS,
+    "|17.03.2024 14.05.09| alku": WHEN,
+    "|17/03/2024 02:05:09 p. m.| inicio": WHEN,
+    "|2024-03-17 오후 2:05:09| 시작": WHEN,
+    "|2024/3/17 上午 12:05:09| 启动": WHEN.replace(hour=0),
+    "|14:05:09 17/03/2024| up": WHEN,
+    "aa:bb:cc:10:20:30 |2024-03-17 14:05:09| up": WHEN,
+    '2001:db8:10:20::1 - - [|17/Mar/2024:14:05:09 +0000|] "GET /"': WHEN,
+    "000217: *|Mar 17 2024 14:05:09.250|: %LINK-3-UPDOWN: up": WHEN + 250 * MS,
+    "|1.71068430925e+09|\tINFO\tup": WHEN + 250 * MS,
+    "|1710684309| cert expires 2030-01-01 00:00:00": WHEN,
+    '{"eventTime":"|2024-03-17T14:05:09Z|","request":{"date":"2019-01-01"}}': WHEN,
+    '{"date":"2019-01-01","asctime":"|2024-03-17 14:05:09|"}': WHEN,
+    '{"attr":{"command":{"ts":1600000000}},"t":{"$date":"|2024-03-17T14:05:09Z|"}}': WHEN,
+    '{"order":1234567890,"time":"00:05:03","start":"|2024-03-17 14:05:09|"}': WHEN,
+    '{"time":"|2024-03-17T14:05:09Z|","loss":NaN}': WHEN,
     "|2024-03-17| up": datetime(2024, 3, 17),
 }
 
@@ -90,6 +111,34 @@ def test_a_rare_spelling_among_others_starts_an_entry_and_is_read(select):
     times = select("time", lines)
 
     assert (len(times), times[777], times[1_234], times[2_345]) == (3_000, WHEN, WHEN, WHEN)
+
+
+def test_a_rare_name_for_the_time_is_read_and_a_phone_number_is_not(select):
+    lines = ['{"time":"2024-03-17T14:05:09Z"}'] * 3_000
+    lines[1_234] = '{"@timestamp":1710684309000}'
+
+    assert set(select("time", lines)) == {WHEN}
+    assert select("time", ['{"phone":"2125551234"}']) == [None]
+
+
+def test_dates_in_two_orders_leave_some_entries_without_a_time(select):
+    log = ["25/03/2024 09:00:00 a"] * 2 + ["03/25/2024 09:00:00 a"] * 2
+
+    with pytest.warns(relnet.LogWarning, match="order"):
+        assert sorted(select("time::DATE::TEXT", log), key=str) == ["2024-03-25"] * 2 + [None] * 2
+
+
+def test_a_date_with_dots_starts_with_its_day(select):
+    with pytest.warns(relnet.LogWarning, match="as dmy"):
+        assert select("time", ["25.06.21 09:00:00 a"]) == [datetime(2021, 6, 25, 9)]
+
+
+def test_a_part_with_no_times_leaves_the_others_in_order(select, tmp_path):
+    texts = {"a.log": "2024-03-17 10:00:00 a", "a.log.1": "2024-03-16 10:00:00 a", "a.log.2": "x"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+
+    assert select("part", tmp_path) == ["a.log.2", "a.log.1", "a.log"]
 
 
 SPELLINGS = [
