@@ -17,7 +17,7 @@ from tests.helpers.support import relnet as command
 
 DATASET = generate("demo-where", train=100, held_out=20)
 TRAIN, VALID, TEST = map(records, (DATASET.train, DATASET.valid, DATASET.test))
-WRONG = [record | {"label": "nowhere"} for record in TEST]
+WRONG = [record | {"answer": "nowhere"} for record in TEST]
 
 
 def train(store, **options):
@@ -79,8 +79,8 @@ def test_a_change_to_the_learner_trains_again_and_another_change_does_not(folder
             source.write("CHANGED = True\n")
         return run(folder, cwd=code)["skipped"]
 
-    assert is_skipped_after_editing("store/pruning.py")
-    assert not is_skipped_after_editing("models/recurrent/relations.py")
+    assert is_skipped_after_editing("registry/pruning.py")
+    assert not is_skipped_after_editing("networks/recurrent/relations.py")
 
 
 def test_validation_is_decoded_once_after_training(tmp_path, monkeypatch):

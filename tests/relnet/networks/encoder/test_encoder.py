@@ -113,7 +113,7 @@ def test_models_share_one_copy_of_their_encoder(store, model):
     other = relnet.load(store, "orders")
 
     assert encoder_of(other) is encoder_of(model)
-    assert other.model.encoder is model.answerer.reference.encoder
+    assert other.answerer.reference.encoder is model.answerer.reference.encoder
 
 
 def test_a_sentence_is_encoded_once_and_the_cache_is_bounded(model, monkeypatch):
