@@ -36,7 +36,7 @@ QUERIES = {
     "by hour": f"SELECT hour(time), count(*) {_FAILED} GROUP BY 1 ORDER BY 1",
 }
 _BY_FIELD = "SELECT hour(time), count(*) FROM entries WHERE fields->>'level' = 'warn' GROUP BY 1"
-_BY_HAND = """
+BY_HAND = """
 import duckdb, json, sys
 db = duckdb.connect()
 db.execute('''
@@ -132,7 +132,7 @@ def main() -> None:
             f"{plain.stat().st_size / 1e6:.0f} MB, and {size:.2f} times that as JSON\n", flush=True
         )
         own = commands(plain, QUERIES)
-        named = own | {f"by hand, {x}": ["-c", _BY_HAND, plain, sql] for x, sql in QUERIES.items()}
+        named = own | {f"by hand, {x}": ["-c", BY_HAND, plain, sql] for x, sql in QUERIES.items()}
         named |= {f"JSON: {x}": one for x, one in commands(objects, {"by hour": _BY_FIELD}).items()}
         if not args.no_scale:
             long = write_log(args.seed, 10 * args.lines, Path(folder, "long.log"))

@@ -1,10 +1,12 @@
 """Train and score on questions that count, add up and list, and print the tables.
 
     python -m benchmarks.rules [--system-logs FOLDER] [--changelogs FOLDER] [--encoder NAME]
+        [--log-questions FOLDER] [--as-given FOLDER ...]
 
 Each folder within `--system-logs` holds `train.jsonl` and `test.jsonl`, whose records have a `kind`
 and a `slice`. `--changelogs` holds those two files itself, and is also trained on in excerpts.
-Four made-up logs are always run.
+`--log-questions` holds the logs of `log_kinds`. Each folder within an `--as-given` one holds the
+two files too, and is only trained on as it is. Four made-up logs are always run.
 
 Each log is trained on as it is, with one label in ten swapped for another of its kind, and with the
 encoder if one is named. The seed chooses the swapped labels and the validation questions, and makes
@@ -19,7 +21,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import made_up_logs
+from benchmarks import log_kinds, made_up_logs
 from benchmarks.text import Run, add_run_options, report, results
 from relnet.doubts import SURE
 
@@ -64,6 +66,18 @@ def plan(seed: int, args: argparse.Namespace) -> Iterator[Run]:
         if args.encoder:
             options = {"encoder": args.encoder}
             yield Run(f"{name}-encoder", seed, args.out, clean, [test], ["slice"], options)
+    for name in log_kinds.LOGS if args.log_questions else ():
+        train, test = (
+            written(
+                f"{name}-{each}",
+                log_kinds.records(args.log_questions, name, each, seed, is_test=each == _TEST),
+            )
+            for each in (_TRAIN, _TEST)
+        )
+        yield Run(f"kinds-{name}", seed, args.out, train, [test], ["kind", "name"])
+    for test in sorted(one for folder in args.as_given for one in folder.glob("*/test.jsonl")):
+        name = f"{test.parents[1].name}-{test.parent.name}"
+        yield Run(name, seed, args.out, test.with_name("train.jsonl"), [test])
     if folder := args.changelogs:
         train, test = folder / "train.jsonl", folder / "test.jsonl"
         yield Run("changelogs", seed, args.out, train, [test], ["kind"])
@@ -102,6 +116,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--system-logs", type=Path)
     parser.add_argument("--changelogs", type=Path)
+    parser.add_argument("--log-questions", type=Path)
+    parser.add_argument("--as-given", type=Path, nargs="+", default=[])
     parser.add_argument("--encoder")
     add_run_options(parser, Path("data/rules"))
     args = parser.parse_args()

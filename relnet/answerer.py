@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # Far past what training writes, but a damaged archive must not make a network that fills memory.
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_024)]
+RULES_FILE = "rules.json"  # Among a saved model's files.
 _BATCH = 256
 
 
@@ -56,6 +57,7 @@ class Ruling(NamedTuple):
     """How a rule came to its answer."""
 
     text: str  # The rule in words, with any reason to doubt it.
+    sql: str
     matches: int  # The entries that it took.
     scores: list[float]  # Of each candidate, by the rule's labels and its rivals alone.
     doubts: Sequence[Doubt] = ()
@@ -86,10 +88,13 @@ class RuleLabel:
 
 @dataclass(frozen=True, kw_only=True)
 class LearntRule:
-    """A rule in words. <A>, <B> and <C> stand for values that the question gives."""
+    """A rule, learnt or written. A name such as <A> stands for a value that the question gives."""
 
+    name: str
     wordings: list[str]
-    text: str
+    text: str  # In plain words.
+    sql: str
+    is_written: bool
     labels: int
     fitted: int
     agreeing: list[RuleLabel]  # The first few of each.
@@ -98,6 +103,8 @@ class LearntRule:
 
     @property
     def record(self) -> str:
+        if not self.labels:
+            return "is unchecked, since no label has tested it"
         return f"fits {self.fitted:,} of {self.labels:,} label{'s' * (self.labels != 1)}"
 
     def __str__(self) -> str:
@@ -121,14 +128,25 @@ class Answerer(ABC):
 
     def read(self, queries: Iterable[Query]) -> list[Excerpt]:
         """As `excerpt`, but a story that was split for another model is split again, once."""
-        return list(map(self.excerpt, map(QuerySplitter(self.tokeniser).again, queries)))
+        return self.excerpts(list(map(QuerySplitter(self.tokeniser).again, queries)))
 
     def excerpt(self, query: Query) -> Excerpt:
         """As `select`, but a question in new words is first matched with those of training."""
+        return self.excerpts([query])[0]
+
+    def excerpts(self, queries: Sequence[Query]) -> list[Excerpt]:
         if self.phrasebook is None:
-            return self.select(query)
-        query, rewording = self.phrasebook.reword(query, self.has_rule)
-        return replace(self.select(query), rewording=rewording) if rewording else self.select(query)
+            return self.select_all(queries)
+        reword = self.phrasebook.reword
+        matched = [(x, None) if self.is_taught(x) else reword(x, self.has_rule) for x in queries]
+        chosen = self.select_all([query for query, _ in matched])
+        return [
+            replace(excerpt, rewording=rewording) if rewording else excerpt
+            for excerpt, (_, rewording) in zip(chosen, matched, strict=True)
+        ]
+
+    def select_all(self, queries: Sequence[Query]) -> list[Excerpt]:
+        return list(map(self.select, queries))
 
     def answer_all(
         self, excerpts: Sequence[Excerpt], count: int, unordered: bool, explain: bool = False
@@ -140,6 +158,9 @@ class Answerer(ABC):
 
     def index(self, story: Story) -> None:  # noqa: B027 (a model may have nothing to do)
         """Do now the work on a story that all its questions share."""
+
+    def warm_up(self, story: Story) -> None:  # noqa: B027
+        """Do now what its first questions would do."""
 
     @abstractmethod
     def select(self, query: Query) -> Excerpt:
@@ -176,8 +197,16 @@ class Answerer(ABC):
     def rules(self) -> list[LearntRule]:
         return []
 
+    def rules_file(self) -> str:
+        """Its rules, as `train --rules` takes them."""
+        return ""
+
     def has_rule(self, query: Query) -> bool:
         """Say whether a rule answers this, in place of the network."""
+        return False
+
+    def is_taught(self, query: Query) -> bool:
+        """Say whether a rule has this very wording."""
         return False
 
     @property

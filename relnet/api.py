@@ -19,16 +19,18 @@ from relnet.data.joint import find_parts, join
 from relnet.data.records import RecordParser
 from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
+from relnet.files.paths import data_path
 from relnet.networks.hardware import choose_hardware
 from relnet.registry.store import open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
 from relnet.release.progress_bar import ProgressBar
+from relnet.release.written_rules import no_labels, read_rules
 from relnet.tasks import task_list, task_name
 
 
 def train(
-    records: Source,
+    records: Source | None = None,
     *,
     valid: Source | None = None,
     test: Source | None = None,
@@ -57,6 +59,7 @@ def train(
     entry_start: str | None = None,
     no_rules: bool = False,
     fields: FieldNames = None,
+    rules: Location | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -64,6 +67,8 @@ def train(
     The options are those of `relnet train`. Without `valid`, a tenth of the data is set aside.
     With `store`, the model is also stored as a version of `task`, or loaded from there if the same
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
+
+    `rules` is a file of written rules. Records then test those, and may be left out.
 
     With `fields`, each record is a table's row instead: a `context`, and a value for each field.
 
@@ -88,15 +93,21 @@ def train(
     gate = Gate.from_options(options)
     hardware = choose_hardware(HardwareConfig.from_options(options), config.model)
     data_config = DataConfig.from_options(options)
-    if joint is None:
-        dataset = _dataset(records, {"valid": valid, "test": test}, task, data_config)
+    written = () if rules is None else read_rules(data_path(os.fspath(rules)))
+    storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
+    pipeline = Pipeline(config, hardware, gate, storing, parent=origin, written=written)
+    others = {"valid": valid, "test": test}
+    if records is None:
+        if not written or valid is not None or test is not None:
+            raise InputError("give records to train on, or only rules")
+        dataset = no_labels(data_config)
+    elif joint is None:
+        dataset = pipeline.data(lambda: _dataset(records, others, task, data_config))
     else:
-        dataset = _joint_dataset(records, {"valid": valid, "test": test}, chosen, data_config)
+        dataset = _joint_dataset(records, others, chosen, data_config)
     target = None if store is None else open_store(os.fspath(store))
     if target:
         target.check_writable(task)
-    storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
-    pipeline = Pipeline(config, hardware, gate, storing, parent=origin)
     with closing(ProgressBar(task, progress)) as bar:
         outcome = pipeline.run(task, dataset, target, bar, bar.log, parent)
     for warning in outcome.archive.description.warnings:

@@ -22,6 +22,7 @@ class Doubt(StrEnum):
     UNUSUAL_VALUE = "unusual_value"
     UNREAD_VALUES = "unread_values"
     CUT_LIST = "cut_list"
+    UNCHECKED = "unchecked"
 
 
 MEANINGS = {
@@ -40,6 +41,7 @@ MEANINGS = {
     Doubt.UNUSUAL_VALUE: "a value in the question is unlike those of training",
     Doubt.UNREAD_VALUES: "the rule could not read its value in some entries",
     Doubt.CUT_LIST: "the list is too long to give whole",
+    Doubt.UNCHECKED: "the rule was written, and no label has tested it",
 }
 
 

@@ -2,9 +2,14 @@
 
 import reprlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal
 
 Reason = Literal["missing", "checksum", "damaged", "newer_format", "unsafe_path", "too_large"]
+
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 class RelnetError(Exception):
@@ -21,6 +26,10 @@ class InputError(RelnetError):
 
 class LimitError(InputError):
     """Input past a stated limit."""
+
+
+class RuleError(InputError):
+    """A rule's SQL is refused, or fails on a story, or passes a limit."""
 
 
 class StoreError(RelnetError):
@@ -54,7 +63,18 @@ class LogWarning(UserWarning):
 
 
 def warn_of_log(message: str) -> None:
-    warnings.warn(message, LogWarning, stacklevel=2)
+    if not _is_quiet.get():
+        warnings.warn(message, LogWarning, stacklevel=2)
+
+
+@contextmanager
+def quiet_logs() -> Iterator[None]:
+    """Give no `LogWarning` on this thread. A server would print one for each request."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def quote(value: object) -> str:

@@ -100,6 +100,19 @@ def test_the_page_on_logs_shows_what_works(tmp_path):
         assert found.rows == [("03-12 15",)], stamp
 
 
+def test_each_rule_of_the_cookbook_gives_the_answer_that_it_shows(tmp_path):
+    page, file = ROOT / "docs/cookbook.md", tmp_path / "rules.toml"
+    file.write_text("\n".join([*blocks(page, "toml"), *blocks(ROOT / "docs/rules.md", "toml")]))
+    with pytest.warns(relnet.TrainingWarning, match="unchecked"):
+        model, (log,) = relnet.train(rules=file), blocks(page, "log")
+
+    shown = blocks(page, "answer")
+    assert len(model.rules) == len(shown) + 1
+    for question, answer in map(str.splitlines, shown):
+        given = model.ask(log, question)
+        assert (json.dumps(given.table["rows"]) if given.table else given.answer) == answer
+
+
 def test_the_readmes_job_gives_the_answer_that_it_shows(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
 

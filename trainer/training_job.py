@@ -94,7 +94,7 @@ def _run_task(
     started = time.monotonic()
     try:
         with closing(TrainingProgress(task, alone=cores.jobs == 1)) as progress:
-            outcome = pipeline.run(task, load(), open_store(store), progress, log)
+            outcome = pipeline.run(task, pipeline.data(load), open_store(store), progress, log)
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise

@@ -1,9 +1,10 @@
 """The model behind each value of `--model`. Whatever needs torch is imported on use."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from relnet.answerer import Answerer, Saved
-from relnet.answering.ruled import with_saved_rules
+from relnet.answerer import RULES_FILE, Answerer, Saved
+from relnet.answering.no_network import RULES_ALONE, NoNetwork
 from relnet.config import ModelName, TrainConfig
 from relnet.data.examples import Dataset
 from relnet.networks.recurrent.loading import load_recurrent
@@ -12,14 +13,25 @@ if TYPE_CHECKING:
     import torch
 
     from relnet.networks.fitting import Fitted, Fitting
+    from relnet.rules.rule import Rule
 
 
-def load(name: ModelName, saved: Saved, device: "torch.device | str") -> Answerer:
+def load(name: str, saved: Saved, device: "torch.device | str") -> Answerer:
+    if name == RULES_ALONE:
+        return with_saved_rules(NoNetwork(saved.tokeniser), saved)
     if name == ModelName.PAPER:
         from relnet.networks.paper.model import PaperModel
 
         return with_saved_rules(PaperModel.load(saved, device), saved)
     return with_saved_rules(load_recurrent(saved, device), saved)
+
+
+def with_saved_rules(network: Answerer, saved: Saved) -> Answerer:
+    if RULES_FILE not in saved.files:
+        return network
+    from relnet.answering.ruled import RuledAnswerer  # DuckDB is slow to import.
+
+    return RuledAnswerer.load(network, saved)
 
 
 def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:
@@ -33,13 +45,15 @@ def untrained(dataset: Dataset, config: TrainConfig) -> Answerer:
     return RecurrentModel.for_dataset(dataset, config.model)
 
 
-def fit(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":
+def fit(
+    dataset: Dataset, config: TrainConfig, fitting: "Fitting", written: Sequence["Rule"] = ()
+) -> "Fitted":
     """Train one model. The test split is not looked at."""
-    if config.no_rules:
+    if config.no_rules and not written:
         return _fit_network(dataset, config, fitting)
     from relnet.answering import ruled_training as recipe
 
-    return recipe.fit(dataset, config, fitting, _fit_network)
+    return recipe.fit(dataset, config, fitting, _fit_network, written)
 
 
 def _fit_network(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":

@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, NotRequired, Self, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 
 from relnet.answering.evidence import Evidence
 from relnet.answering.scores.thresholds import check_min_score
-from relnet.data.examples import Answer, RecordId
+from relnet.data.examples import Answer, RecordId, TableAnswer
 from relnet.doubts import Doubt
 from relnet.text.story import Span
 
@@ -60,6 +60,13 @@ class EvidenceReply(_InHistory):
     weight: float
 
 
+class TableReply(TypedDict):
+    """An answer with several columns. A time is in UTC, and an interval is its seconds."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+
+
 class Reply(TypedDict):
     """The answer to one question."""
 
@@ -77,7 +84,9 @@ class Reply(TypedDict):
     truncated: bool
     method: Method
     rule: NotRequired[str]
+    sql: NotRequired[str]
     matches: NotRequired[int]
+    table: NotRequired[TableReply]
     evidence: NotRequired[list[EvidenceReply]]
     as_of: NotRequired[AsOf]
 
@@ -105,6 +114,7 @@ class Prediction:
     spans: list[Span] = field(default_factory=list)  # Of the items copied from the story.
     method: Method = "network"
     rule: str | None = None  # In words, if one gave the answer.
+    sql: str | None = None  # What the rule ran.
     matches: int | None = None  # The entries that the rule took.
 
     def __post_init__(self) -> None:
@@ -116,6 +126,13 @@ class Prediction:
     @property
     def items(self) -> Answer:
         return self.ranked[0][0]
+
+    @property
+    def table(self) -> TableReply | None:
+        """The whole answer, if it has several columns. `items` is then the first."""
+        if not isinstance(own := self.items, TableAnswer):
+            return None
+        return {"columns": list(own.columns), "rows": list(map(list, own.rows))}
 
     def at(self, min_score: float | None) -> Self:
         """Return the same prediction, judged by another least score if one is given."""
@@ -143,8 +160,10 @@ class Prediction:
             "truncated": self.truncated,
             "method": self.method,
         }
-        if self.rule is not None and self.matches is not None:
-            reply["rule"], reply["matches"] = self.rule, self.matches
+        if self.rule is not None and self.sql is not None and self.matches is not None:
+            reply["rule"], reply["sql"], reply["matches"] = self.rule, self.sql, self.matches
+        if table := self.table:
+            reply["table"] = table
         if self.evidence is not None:
             reply["evidence"] = [
                 {"index": e.index, "sentence": e.sentence, "weight": e.weight}

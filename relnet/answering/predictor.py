@@ -10,6 +10,7 @@ from relnet.answerer import Candidates, LearntRule, Saved
 from relnet.answering import catalogue
 from relnet.answering.evidence import select_evidence
 from relnet.answering.history import History
+from relnet.answering.no_network import RULES_ALONE
 from relnet.answering.prediction import Prediction, abstains
 from relnet.answering.prepared import PreparedStory
 from relnet.answering.scores.drift import Usual
@@ -22,7 +23,7 @@ from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
 from relnet.files.histories import root_at
 from relnet.files.paths import data_path
-from relnet.files.whole_files import replacing
+from relnet.files.whole_files import is_stream, replacing
 from relnet.legacy.scores import Calibration
 from relnet.networks.encoder.files import INSTALL_ADVICE
 from relnet.registry.archive import Archive
@@ -42,12 +43,12 @@ class Predictor:
         self.task, self.version, self.metric = described.task, described.version, described.metric
         name = f"{self.task} {self.version}"
         try:
-            if described.model not in list(ModelName):
+            if described.model not in (*ModelName, RULES_ALONE):
                 raise NewerFormat(f"it holds a {quote(described.model)} model; upgrade relnet")
             self._judge = _read_judge(described.calibration)
             saved = Saved(described.tokeniser, described.selector, described.spec, archive.contents)
             with reading_records():
-                self.answerer = catalogue.load(ModelName(described.model), saved, device)
+                self.answerer = catalogue.load(described.model, saved, device)
             self.answerer.phrasebook = self._judge.phrasebook(self.answerer)
         except ImportError:
             raise ArchiveError(f"cannot run {name}: {INSTALL_ADVICE}", "newer_format") from None
@@ -73,6 +74,7 @@ class Predictor:
         """Load a model that is about to go live, and check that it can answer."""
         predictor = cls(archive, device)
         try:
+            predictor.answerer.warm_up(predictor.parser().story("ready"))  # It checks each rule.
             if not math.isfinite(predictor.ask("ready", "ready").score):
                 raise ValueError("its score is not a number")
         except Exception as error:
@@ -149,6 +151,15 @@ class Predictor:
         with replacing(Path(path)) as file:
             file.write(self.archive.pack())
 
+    def export_rules(self, path: str | PathLike[str]) -> None:
+        """Write its rules to a new file, in which they can be edited and given to `train`."""
+        if not (text := self.answerer.rules_file()):
+            raise InputError(f"{self.task} {self.version} has no rules")
+        if Path(path).exists() and not is_stream(Path(path)):
+            raise InputError(f"{path} exists, and may have been edited; name a new file")
+        with replacing(Path(path)) as file:
+            file.write(text.encode())
+
     @property
     def window(self) -> int:
         """The most sentences of a story that it reads."""
@@ -197,6 +208,7 @@ class Predictor:
             spans=given.spans,
             method="rule" if ruling else "network",
             rule=ruling.text if ruling else None,
+            sql=ruling.sql if ruling else None,
             matches=ruling.matches if ruling else None,
         )
 

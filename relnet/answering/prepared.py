@@ -39,6 +39,8 @@ class PreparedStory:
 
     def warm_up(self) -> None:
         """Ask about its last sentence, since some indexes are built only on first use."""
+        with self._lock:
+            self._model.warm_up(self._story)
         for sentence in self._story[-1:]:
             self.ask(sentence.text)
 
@@ -76,5 +78,5 @@ class PreparedStory:
         with self._lock:
             if not self._story:
                 raise InputError("the story has no words yet; extend it first")
-            excerpts = [self._model.excerpt(Query(self._story, q, tokeniser)) for q in asked]
+            excerpts = self._model.excerpts([Query(self._story, q, tokeniser) for q in asked])
         return [one.at(min_score) for one in self._answer(excerpts, top_k, explain)]

@@ -1,35 +1,57 @@
-"""A network with rules in front of it. The network gets the questions that have none."""
+"""Rules in front of a network, which gets the questions that have none."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
-from relnet.answerer import Answerer, Candidates, LearntRule, Obstacle, Ruling, Saved, Words
+from relnet.answerer import RULES_FILE, Answerer, Candidates, LearntRule, Obstacle, Saved, Words
 from relnet.data.examples import Answer
 from relnet.doubts import Doubt
-from relnet.networks.encoder.pretrained import Encoder
-from relnet.rules.blanks import parts_of
-from relnet.rules.book import Book
-from relnet.rules.columns import Column
-from relnet.rules.describing import present
-from relnet.rules.index import Index
+from relnet.errors import RuleError
+from relnet.rules import evidence, running
+from relnet.rules.questions import Part
 from relnet.rules.routing import Route, Router
-from relnet.rules.ruling import Verdict, apply
+from relnet.rules.rule import Rule, RuleSet
+from relnet.rules.rules_file import format_rules
+from relnet.rules.verdict import judge
 from relnet.text.excerpt import Excerpt
-from relnet.text.order import oldest_first
 from relnet.text.query import Query
 from relnet.text.story import Story
 from relnet.text.tokeniser import Tokeniser
 
-MAX_EVIDENCE = 20  # Entries.
+if TYPE_CHECKING:
+    import numpy as np
 
-_FILE = "rules.json"
+    from relnet.networks.encoder.pretrained import Encoder
+
 _REPLY_SECONDS = 1e-4
 _MAX_GUESSED_FROM = 5_000  # Sentences.
+_MAX_SEARCHED = 2**18  # The latest characters, for a word that may be a value.
+_NETWORK_LIMITS = {
+    "none": "It has no network, so it answers no other question.",
+    "brief": "Its network was hardly trained, so a question with no rule scores low.",
+}
+
+
+class _Shown(Sequence[int]):
+    """The sentences of the evidence. They are found on use, since that splits a long story."""
+
+    def __init__(self, find: Callable[[], dict[int, float]]) -> None:
+        self._find = find
+
+    @functools.cached_property
+    def weights(self) -> dict[int, float]:
+        return dict(sorted(self._find().items()))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, at: Any) -> Any:
+        return list(self.weights)[at]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +59,7 @@ class _Answered(Excerpt):
     """A rule answers as it reads, so its excerpt is only the evidence."""
 
     candidates: Candidates
+    shown: _Shown
 
     @property
     def is_truncated(self) -> bool:
@@ -44,141 +67,146 @@ class _Answered(Excerpt):
 
 
 class RuledAnswerer(Answerer):
-    def __init__(self, network: Answerer, book: Book) -> None:
-        embed = partial(_embed, network.encoder) if network.encoder else None
-        self.book, self._network, self._router = book, network, Router(book, embed)
+    def __init__(self, network: Answerer, rule_set: RuleSet) -> None:
+        embed = functools.partial(_embed, network.encoder) if network.encoder else None
+        self.rule_set, self.network, self._router = rule_set, network, Router(rule_set, embed)
         self.tokeniser, self.window = network.tokeniser, network.window
-        self.encoder = network.encoder
+        self.encoder, self._entry_start = network.encoder, network.tokeniser.entry_start
+        self._is_network_used = rule_set.network in ("whole", "rest")
+
+    @classmethod
+    def load(cls, network: Answerer, saved: Saved) -> "RuledAnswerer":
+        return cls(network, msgspec.json.decode(saved.files[RULES_FILE], type=RuleSet))
 
     def index(self, story: Story) -> None:
-        self._index(story)
-        if not self.book.is_network_brief:
-            self._network.index(story)
+        running.keep_up(story, self._entry_start)
+        if self._is_network_used:
+            self.network.index(story)
+
+    def warm_up(self, story: Story) -> None:
+        running.warm_up(self.rule_set.rules, story, self._entry_start)
 
     def route(self, query: Query) -> Route | None:
-        parts = parts_of(query.question.text, self.book.lexer)
-        return self._router.route(parts, partial(self._index, query.story))
+        return self._router.route(query.question.text, functools.partial(self._finds, query.story))
 
     def has_rule(self, query: Query) -> bool:
         return self.route(query) is not None
 
+    def is_taught(self, query: Query) -> bool:
+        return self._router.exact(query.question.text)[1] is not None
+
     def select(self, query: Query) -> Excerpt:
-        if (route := self.route(query)) is None:
-            return self._unruled(query)
-        verdict = apply(route, index := self._index(query.story))
-        has_drifted = Doubt.CHANGED_FORMAT in verdict.doubts
-        if has_drifted and route.lesson.rule.quotes and not self.book.is_network_brief:
-            return self._network.select(query)  # It may still find the answer, in other words.
-        return _answered(replace(query, story=oldest_first(query.story)), index, verdict)
+        return self.select_all([query])[0]
+
+    def select_all(self, queries: Sequence[Query]) -> list[Excerpt]:
+        """One question about many stories is run on them together."""
+        routes, alike = list(map(self.route, queries)), defaultdict[object, list[int]](list)
+        for at, route in enumerate(routes):
+            alike[route and (route.rule, *route.values.items())].append(at)
+        excerpts = {at: self._unruled(queries[at]) for at in alike.pop(None, ())}
+        for places in alike.values():
+            first, stories = routes[places[0]], [queries[at].story for at in places]
+            assert first
+            results = running.run_all(first.rule, stories, self._entry_start, first.values)
+            for at, result in zip(places, results, strict=True):
+                excerpts[at] = self._answered(queries[at], routes[at] or first, result)
+        return [excerpts[at] for at in range(len(queries))]
 
     def answer(
         self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
     ) -> list[Candidates]:
         left = [one for one in excerpts if not isinstance(one, _Answered)]
-        given = self._network.answer_all(left, count, unordered, explain)
+        given = self.network.answer_all(left, count, unordered, explain)
         return [
-            _first(one.candidates, count, explain) if isinstance(one, _Answered) else next(given)
-            for one in excerpts
+            _first(x, count, explain) if isinstance(x, _Answered) else next(given) for x in excerpts
         ]
 
     def words(self, excerpt: Excerpt) -> Words:
         if isinstance(excerpt, _Answered):
             return Words((), excerpt.query.question.words, [], knows_question=True)
-        return self._network.words(excerpt)
+        return self.network.words(excerpt)
 
     def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
         if isinstance(excerpt, _Answered):
             return _REPLY_SECONDS
-        return self._network.seconds(excerpt, explain=explain)
+        return self.network.seconds(excerpt, explain=explain)
 
     def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
-        return None if isinstance(excerpt, _Answered) else self._network.obstacle(excerpt, answer)
+        return None if isinstance(excerpt, _Answered) else self.network.obstacle(excerpt, answer)
 
     def limits(self) -> list[str]:
-        own = "A rule reads every entry, but only knows entries of the forms that training had."
-        if self.book.is_network_brief:
-            return [own, "Its network was hardly trained, so a question with no rule scores low."]
-        return [own, "The network answers questions with no rule.", *self._network.limits()]
+        own = "A rule reads every entry, but only knows entries of the forms that it was made for."
+        if not self._is_network_used:
+            return [own, _NETWORK_LIMITS[self.rule_set.network]]
+        return [own, "The network answers questions with no rule.", *self.network.limits()]
 
     def classes(self) -> Sequence[str]:
-        return self._network.classes()
+        return self.network.classes()
 
     def rules(self) -> list[LearntRule]:
-        return list(map(present, self.book.lessons))
+        return [rule.present() for rule in self.rule_set.rules]
+
+    def rules_file(self) -> str:
+        return format_rules(self.rule_set.rules)
 
     def save(self) -> Saved:
-        saved = self._network.save()
-        return saved._replace(files={**saved.files, _FILE: msgspec.json.encode(self.book)})
+        saved = self.network.save()
+        return saved._replace(files={**saved.files, RULES_FILE: msgspec.json.encode(self.rule_set)})
 
     @property
     def reference(self) -> Answerer:
-        return self._network.reference
+        return self.network.reference
 
     @property
     def is_compiled(self) -> bool:
-        return self._network.is_compiled
+        return self.network.is_compiled
 
     @property
     def uses_torch(self) -> bool:
-        return self._network.uses_torch
+        return self.network.uses_torch
+
+    def _answered(self, query: Query, route: Route, result: running.Result) -> Excerpt:
+        story, rule = query.story, route.rule
+        has_form = functools.partial(running.has_form, rule, story, self._entry_start)
+        answers, ruling = judge(route, result, has_form)
+        if (
+            Doubt.CHANGED_FORMAT in ruling.doubts
+            and rule.quotes
+            and self.rule_set.network == "whole"
+        ):
+            return self.network.select(query)  # It may still find the answer, in other words.
+        copied = evidence.quotes(story, result, is_written=rule.is_written) if rule.quotes else []
+        shown = _Shown(functools.partial(evidence.weights, story, result, copied))
+        candidates = Candidates(answers, (), [one.span for one in copied], ruling=ruling)
+        return _Answered(query, shown, candidates=candidates, shown=shown)
+
+    def _finds(self, story: Story, rule: Rule, values: dict[str, Part]) -> bool:
+        """Say whether a rule takes some entry, with the values of a question in new words."""
+        names = [one.text.lower() for one in values.values() if not one.is_value]
+        latest = "\n".join(story.parts[-2_000:])[-_MAX_SEARCHED:].lower() if names else ""
+        try:
+            is_there = all(name in latest for name in names)
+            return is_there and (
+                not values or running.run(rule, story, self._entry_start, values).matches > 0
+            )
+        except RuleError:
+            return False
 
     def _unruled(self, query: Query) -> Excerpt:
         """A guess of a network that was hardly trained is not worth indexing a long story for."""
-        if not self.book.is_network_brief or len(query.story) <= _MAX_GUESSED_FROM:
-            return self._network.select(query)
+        if self.rule_set.network != "brief" or len(query.story) <= _MAX_GUESSED_FROM:
+            return self.network.select(query)
         latest = query.story.only(range(len(query.story))[-self.window :])
-        excerpt = self._network.select(replace(query, story=latest))
+        excerpt = self.network.select(replace(query, story=latest))
         return replace(excerpt, is_compacted=True, may_lack_facts=True)
 
-    def _index(self, story: Story) -> Index:
-        return Index.of(self.book, oldest_first(story))
 
-
-def with_saved_rules(network: Answerer, saved: Saved) -> Answerer:
-    if _FILE not in saved.files:
-        return network
-    return RuledAnswerer(network, msgspec.json.decode(saved.files[_FILE], type=Book))
-
-
-def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+def _embed(encoder: "Encoder", texts: Sequence[str]) -> "np.ndarray":
     return encoder.meanings(list(map(Tokeniser().tokenise, texts)))
 
 
-def _answered(query: Query, index: Index, verdict: Verdict) -> _Answered:
-    """The evidence is the entries that settle the answer, and then the latest of the others.
-
-    Each is shown by its first sentence, and by those that the answer is copied or worked out from.
-    """
-    result = verdict.result
-    latest = result.entries[-MAX_EVIDENCE:][::-1].tolist()
-    shown = islice(dict.fromkeys(chain(result.deciding, latest)), MAX_EVIDENCE)
-    weights = {index.sentences(entry)[0]: 1.0 for entry in shown}
-    sources = [quote.sentence for quote in result.quotes[:MAX_EVIDENCE]]
-    if result.sources is not None:
-        sources = list(_sentences(index, result.sources.take(slice(-MAX_EVIDENCE, None))))
-    weights |= dict.fromkeys(sources, MAX_EVIDENCE if result.deciding else 1)
-    indices = sorted(weights)
-    candidates = Candidates(
-        answers=list(verdict.scores),
-        logits=(),
-        spans=[query.story.span(one.sentence, one.start, one.end) for one in result.quotes],
-        evidence=[weights[at] for at in reversed(indices)],
-        ruling=Ruling(
-            verdict.text, len(result.entries), list(verdict.scores.values()), verdict.doubts
-        ),
-    )
-    return _Answered(query, indices, candidates=candidates)
-
-
-def _sentences(index: Index, values: Column) -> Iterator[int]:
-    """Yield the sentence of each value. An entry of only one need not be read again."""
-    for entry, token in zip(values.entries.tolist(), values.tokens.tolist(), strict=True):
-        own = index.sentences(entry)
-        yield own[0] if len(own) == 1 else index.quote(entry, token, 1).sentence
-
-
-def _first(given: Candidates, count: int, explain: bool) -> Candidates:
-    return given._replace(
-        answers=given.answers[:count],
-        evidence=given.evidence if explain else None,
+def _first(answered: _Answered, count: int, explain: bool) -> Candidates:
+    weights = list(answered.shown.weights.values())[::-1] if explain else None
+    return answered.candidates._replace(
+        answers=answered.candidates.answers[:count], evidence=weights
     )

@@ -1,82 +1,131 @@
 """Training rules and a network together, and deciding which of them answers what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-import msgspec
+from msgspec import structs
 
 from relnet.answerer import Answerer
 from relnet.answering.marking import mark
 from relnet.answering.ruled import RuledAnswerer
 from relnet.config import TrainConfig
-from relnet.data.examples import Dataset
+from relnet.data.examples import Dataset, Example
 from relnet.networks.fitting import Fitted, Fitting
-from relnet.rules.book import Book, Lesson
-from relnet.rules.learning.learner import learn
-from relnet.rules.wordings import Wording
+from relnet.rules.learning.inheriting import overlaid, taught, tests_of
+from relnet.rules.learning.learner import MAX_OTHERS, Learner, fits_enough
+from relnet.rules.routing import Router
+from relnet.rules.rule import NetworkRole, Rule, RuleSet, named_apart
+from relnet.rules.wordings import Key, key_of
 
 FitNetwork = Callable[[Dataset, TrainConfig, Fitting], Fitted]
 
 _FEW_LABELS = 500  # Too few to spare a tenth, or for a network to learn what a rule can.
 _MIN_COMPARED = 10  # Validation questions, before a tie between the two means anything.
+_NEARLY_ALL = 0.7  # The share of labels with a rule, from which the network learns only the others.
 
 
-def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting, fit_network: FitNetwork) -> Fitted:
-    parent = fitting.parent.book if isinstance(fitting.parent, RuledAnswerer) else None
-    if parent and parent.is_network_brief:  # Its weights are no better a start than random ones.
+def fit(
+    dataset: Dataset,
+    config: TrainConfig,
+    fitting: Fitting,
+    fit_network: FitNetwork,
+    written: Sequence[Rule],
+) -> Fitted:
+    """No training label has the wording of a `written` rule."""
+    parent = fitting.parent.rule_set if isinstance(fitting.parent, RuledAnswerer) else RuleSet()
+    if parent.network in ("brief", "none"):  # Its weights are no better a start than random ones.
         fitting = replace(fitting, parent=None)
-    book = whole = learn(dataset.train, parent, fields=dataset.fields.values())
-    if not book.lessons:
-        return fit_network(dataset, config, fitting)
     is_few = len(dataset.train) < _FEW_LABELS
-    if is_refitted := is_few and bool(dataset.holdouts):
-        whole = learn(
-            [*dataset.train, *dataset.valid], book, is_refit=True, fields=dataset.fields.values()
-        )
-    looks_up = all(lesson.looks_up for lesson in whole.lessons)
-    is_brief = not (whole.others or config.epochs or fitting.parent) and (is_few or not looks_up)
-    if is_brief:
-        few = replace(dataset, train=dataset.train[:_FEW_LABELS], valid=dataset.valid[:_FEW_LABELS])
-        fitted, dropped = fit_network(few, replace(config, epochs=1), fitting), set[Wording]()
-    else:
-        fitted = fit_network(dataset, config, fitting)
-        dropped = _outdone(RuledAnswerer(fitted.model, book), dataset)
+    first = whole = RuleSet(tuple(written))
+    if not config.no_rules:
+        first, whole = _learn(dataset, parent, written, refits=is_few and bool(dataset.holdouts))
+    if not first.rules:
+        return fit_network(dataset, config, fitting)
+    train, valid = (_unruled(whole, own) for own in (dataset.train, dataset.valid))
+    learnt = [rule for rule in whole.rules if not rule.is_written]
+    is_needless = is_few or not all(rule.looks_up for rule in learnt)
+    role: NetworkRole = "whole"
+    if learnt and is_needless and not (config.epochs or fitting.parent):
+        is_mostly_ruled = len(train) <= (1 - _NEARLY_ALL) * len(dataset.train)
+        role = "brief" if not (train and whole.others) else "rest" if is_mostly_ruled else "whole"
+    own = replace(
+        dataset, valid=_unruled(RuleSet(tuple(written)), dataset.valid) or dataset.train[:1]
+    )
+    if role == "brief":
+        own = replace(own, train=own.train[:_FEW_LABELS], valid=own.valid[:_FEW_LABELS])
+    elif role == "rest":
+        own = replace(own, train=train, valid=valid or train[:1])
+    fitted = fit_network(own, replace(config, epochs=1) if role == "brief" else config, fitting)
+    dropped = _outdone(RuledAnswerer(fitted.model, first), own) if role == "whole" else set()
 
-    def in_front(book: Book) -> Answerer:
-        book = msgspec.structs.replace(_without(book, dropped), is_network_brief=is_brief)
-        return RuledAnswerer(fitted.model, book) if book.lessons else fitted.model
+    def in_front(rule_set: RuleSet) -> Answerer:
+        rule_set = structs.replace(_without(rule_set, dropped), network=role)
+        return RuledAnswerer(fitted.model, rule_set) if rule_set.rules else fitted.model
 
     model = in_front(whole)
-    held_out = in_front(book) if is_refitted and model is not fitted.model else None
-    return fitted._replace(model=model, is_brief=is_brief, held_out=held_out)
+    held_out = in_front(first) if whole is not first and model is not fitted.model else None
+    return fitted._replace(model=model, is_brief=role == "brief", held_out=held_out)
 
 
-def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Wording]:
-    """Return the wordings that the network answers better, in validation.
+def _learn(
+    dataset: Dataset, parent: RuleSet, written: Sequence[Rule], *, refits: bool
+) -> tuple[RuleSet, RuleSet]:
+    """Return the rules from training's labels, and if it `refits`, from validation's as well.
+
+    A parent's rule stays until labels speak against it. With all of its own, it is relearnt.
+    """
+    metric = replace(dataset.metric, unordered=True)
+    every = [*dataset.train, *(_unruled(RuleSet(tuple(written)), dataset.valid) if refits else ())]
+    kept, spare = list[Rule](), list[Rule]()
+    for rule in overlaid(written, [x for x in parent.rules if not x.is_written])[len(written) :]:
+        own = taught(rule, tests := tests_of(rule, every, metric, parent.date_order), metric)
+        is_upheld = len(tests) < rule.labels and own.fitted == rule.fitted + len(tests)
+        if is_upheld or fits_enough(own.labels, own.labels - own.fitted):
+            (kept if is_upheld else spare).append(own)
+    left = _unruled(RuleSet(tuple(kept)), every)
+    learner = Learner(left, metric, dataset.fields.values())
+
+    def together(learnt: RuleSet) -> RuleSet:
+        rules = tuple(named_apart([*written, *overlaid([*kept, *learnt.rules], spare)]))
+        ruled = {key_of(one) for rule in rules for one in rule.wordings}
+        others = {key_of(x): x for x in (*parent.others, *learnt.others) if key_of(x) not in ruled}
+        order = learnt.date_order if left else parent.date_order
+        return RuleSet(rules, tuple(others.values())[:MAX_OTHERS], date_order=order)
+
+    first = together(learner.learn(held_out=dataset.valid))
+    return first, together(learner.learn()) if refits and first.rules else first
+
+
+def _unruled(rule_set: RuleSet, examples: Sequence[Example]) -> list[Example]:
+    exact = Router(rule_set).exact
+    return [one for one in examples if not (rule_set.rules and exact(one.query.question.text)[1])]
+
+
+def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
+    """Return the learnt wordings that the network answers better, in validation.
 
     It also wins a tie where a rule only looks something up, since it can follow new phrasing.
     """
-
     network, ruled = (mark(one, dataset.valid, dataset.metric) for one in (model.reference, model))
-    asked = defaultdict[Lesson, list[int]](list)
+    asked = defaultdict[Rule, list[int]](list)
     for at, example in enumerate(dataset.valid):
-        if route := model.route(example.query):
-            asked[route.lesson].append(at)
-    wordings, first = set[Wording](), network.correct[:_FEW_LABELS]
+        if (route := model.route(example.query)) and not route.rule.is_written:
+            asked[route.rule].append(at)
+    keys, first = set[Key](), network.correct[:_FEW_LABELS]
     is_flawless = len(first) >= _MIN_COMPARED and all(first)
-    for lesson, places in asked.items():
+    for rule, places in asked.items():
         lead = sum(network.correct[at] - ruled.correct[at] for at in places)
         is_proven = is_flawless or len(places) >= _MIN_COMPARED
-        if lead > 0 or (lead == 0 and lesson.looks_up and is_proven):
-            wordings.update(one.words for one in lesson.wordings)
-    return wordings
+        if lead > 0 or (lead == 0 and rule.looks_up and is_proven):
+            keys.update(map(key_of, rule.wordings))
+    return keys
 
 
-def _without(book: Book, wordings: Collection[Wording]) -> Book:
-    gone = [x for x in book.lessons if any(asked.words in wordings for asked in x.wordings)]
-    return msgspec.structs.replace(
-        book,
-        lessons=tuple(lesson for lesson in book.lessons if lesson not in gone),
-        others=(*book.others, *(asked for lesson in gone for asked in lesson.wordings)),
+def _without(rule_set: RuleSet, keys: Collection[Key]) -> RuleSet:
+    gone = [rule for rule in rule_set.rules if any(key_of(one) in keys for one in rule.wordings)]
+    return structs.replace(
+        rule_set,
+        rules=tuple(rule for rule in rule_set.rules if rule not in gone),
+        others=(*rule_set.others, *(one for rule in gone for one in rule.wordings)),
     )

@@ -1,9 +1,10 @@
 """Labelled questions, and the rule by which an answer counts as right."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from relnet.data.fields import Fields
 from relnet.text.query import Query
@@ -14,6 +15,27 @@ RecordId = str | int | float
 LABELLED_BY = "labelled_by_model"  # A record's field, with the name of the model that labelled it.
 # Those of a record whose label a model failed to give: why, what it said, and its name.
 REVIEW_FIELDS = ("set_aside", "proposed", "proposed_by")
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
+
+
+class TableAnswer(tuple[str, ...]):
+    """An answer with several columns. As a tuple it is the first, as an answer spells it."""
+
+    columns: Sequence[str]  # A label may have none.
+    rows: Sequence[Sequence[Any]]  # Cells are as JSON has them.
+
+    @classmethod
+    def of(cls, items: Answer, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Self:
+        table = cls(items)
+        table.columns, table.rows = columns, rows
+        return table
+
+
+def flattened(answer: Answer) -> Answer:
+    """Return it with an item for each row of a table, to be shown on one line."""
+    if not isinstance(answer, TableAnswer):
+        return answer
+    return tuple(" ".join("" if cell is None else str(cell) for cell in row) for row in answer.rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +79,20 @@ class ExactMatch:
         return tuple(sorted(items)) if self.unordered else items
 
     def is_correct(self, given: Answer, example: Example) -> bool:
+        if isinstance(label := example.answer, TableAnswer):
+            order = sorted if self.unordered or example.unordered else list
+            return order(self._rows(given)) == order(self._rows(label))
         key = ExactMatch(self.tokeniser, unordered=True).key if example.unordered else self.key
         return key(given) in map(key, example.answers)
+
+    def _rows(self, answer: Answer) -> Iterator[Answer]:
+        """Numbers count by their values, since a table's have no spelling."""
+        for row in answer.rows if isinstance(answer, TableAnswer) else zip(answer):
+            texts = ["" if cell is None else str(cell) for cell in row]
+            yield tuple(
+                repr(float(text)) if _PLAIN_NUMBER.fullmatch(text) else self.key((text,))[0]
+                for text in texts
+            )
 
 
 class Holdout(StrEnum):
@@ -85,10 +119,13 @@ class Dataset:
     fields: Fields = field(default_factory=dict)  # If it is a table.
     files: Sequence[str] = ()  # The whole paths of training's, if it was read from some.
     columns: str | Mapping[str, str] | None = None  # As `--columns` named theirs.
+    rules_sha256: str | None = None  # Of the written rules that came with it.
+    default_tokeniser: Tokeniser = field(default_factory=Tokeniser)  # If it has no examples.
 
     @property
     def tokeniser(self) -> Tokeniser:
-        return self.train[0].query.tokeniser
+        examples = self.train or self.valid
+        return examples[0].query.tokeniser if examples else self.default_tokeniser
 
     @property
     def metric(self) -> ExactMatch:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from relnet.data.examples import Answer, Example
+from relnet.data.examples import Answer, Example, TableAnswer
 from relnet.data.records import Numeral, typed
 from relnet.text.turns import Turn
 
@@ -55,7 +55,9 @@ def _item(item: str) -> object:
     return item.message() if isinstance(item, Turn) else item
 
 
-def _answer(answer: Answer) -> str | list[str]:
+def _answer(answer: Answer) -> object:
+    if isinstance(answer, TableAnswer):
+        return answer.rows
     return answer[0] if len(answer) == 1 else list(answer)
 
 

@@ -43,6 +43,8 @@ Sides = tuple[list[Example], list[Example]]  # Training, and validation.
 class TooFewStories(InputError):
     """One side of the split would be empty."""
 
+    dataset: Dataset  # With no validation.
+
 
 def make_dataset(
     splits: Mapping[str, Sequence[Example]],
@@ -65,7 +67,9 @@ def make_dataset(
             return replace(
                 dataset, train=sides[0], valid=sides[1], holdouts={"": holdout}, unsplit=train
             )
-    raise TooFewStories(f"{name} {TOO_FEW}")
+    error = TooFewStories(f"{name} {TOO_FEW}")
+    error.dataset = dataset
+    raise error
 
 
 def split_as(dataset: Dataset, holdouts: Mapping[str, str]) -> Dataset:

@@ -15,7 +15,7 @@ from uuid import UUID
 from relnet.data.columns import RECORD_ROLES, ColumnNames, Columns, MissingField
 from relnet.data.config import DataConfig
 from relnet.data.context_files import ContextFiles
-from relnet.data.examples import Answer, Example, RecordId
+from relnet.data.examples import Answer, Example, RecordId, TableAnswer
 from relnet.data.fields import FieldNames
 from relnet.errors import InputError, LimitError, quote
 from relnet.files.paths import DataPath
@@ -159,6 +159,8 @@ class RecordParser(QuerySplitter):
                 return [()]
             if not is_blank(answers):
                 return self._alternatives(answers)
+        if (rows := _rows_of(answer)) is not None:
+            return [TableAnswer.of(self.answer([row[0] or "-" for row in rows]), (), rows)]
         if isinstance(answer, Mapping):
             return self._alternatives(answer)
         if isinstance(answer, list | tuple) and any(isinstance(one, Mapping) for one in answer):
@@ -175,6 +177,20 @@ class RecordParser(QuerySplitter):
         value = _span_text(value)
         listed = value if isinstance(value, list | tuple) else [value]
         return list(dict.fromkeys(self.answer(_span_text(one)) for one in listed)) or [()]
+
+
+def _rows_of(answer: object) -> list[list[str]] | None:
+    """A table is a list of rows, or an object with `rows`, as a reply has it."""
+    is_object = isinstance(answer, Mapping) and "rows" in answer
+    rows: Any = _native(answer["rows"]) if isinstance(answer, Mapping) and is_object else answer
+    rows = list(map(_native, rows)) if isinstance(rows, list | tuple) else None
+    if not (is_object or (rows and all(isinstance(row, list | tuple) for row in rows))):
+        return None
+    if rows is None or not all(
+        isinstance(x, list | tuple) and 0 < len(x) == len(rows[0]) for x in rows
+    ):
+        raise InputError("a table's rows must be lists, each with the same number of cells")
+    return [["" if cell is None else _item(cell) for cell in row] for row in rows]
 
 
 def _context_file(places: Mapping[str, int], values: Sequence[object]) -> object | None:

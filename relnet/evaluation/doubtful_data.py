@@ -84,13 +84,14 @@ def leaked_tests(dataset: Dataset) -> Iterator[str]:
         )
 
 
-def disputed_labels(rules: Sequence[LearntRule]) -> list[str]:
+def doubts_of_rules(rules: Sequence[LearntRule]) -> list[str]:
     return [
         f"check the label at {one.where}: it says {quote(one.label)} for {quote(one.question)}, "
-        f"but a rule that {rule.record} gives {quote(one.given)}"
+        f"but {f'the rule {quote(rule.name)}, which' if rule.is_written else 'a rule that'} "
+        f"{rule.record}{',' * rule.is_written} gives {quote(one.given)}"
         for rule in rules
         for one in rule.disagreeing
-    ]
+    ] + [f"the rule {quote(rule.name)} {rule.record}" for rule in rules if not rule.labels]
 
 
 def encoder_advice(examples: Sequence[Example]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.scores.thresholds import Threshold, by_threshold
-from relnet.data.examples import ExactMatch, Example
+from relnet.data.examples import ExactMatch, Example, flattened
 from relnet.data.export import to_record
 from relnet.data.field_columns import field_names, whole_rows
 from relnet.data.fields import Fields
@@ -176,7 +176,7 @@ def field_values(examples: Sequence[Example], name: str) -> list[str]:
 def _fields(example: Example) -> dict[str, object]:
     usual = {
         "question": example.query.question.text,
-        "answer": ",".join(example.answer) or "(no answer)",
+        "answer": ",".join(flattened(example.answer)) or "(no answer)",
         "id": example.id,
         "file": example.file or None,
         "task": example.task or None,

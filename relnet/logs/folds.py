@@ -20,6 +20,10 @@ def repeats_sql(text: str) -> str:
     return f"coalesce(CASE WHEN contains({text}, {literal(_SIGN.lstrip())}) THEN {count} END, 1)"
 
 
+def may_have_folds(text: str) -> bool:
+    return _SIGN.lstrip() in text
+
+
 def unfold(batch: Batch, before: Batch | None) -> None:
     """Give a bare fold the text of the entry that it repeats, which may be in the batch before."""
     if not _has_bare_fold(batch.text):

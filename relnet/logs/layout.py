@@ -54,6 +54,10 @@ class Layout:
         return self.leads[0].depth if self.leads else 0
 
     @property
+    def has_stamps(self) -> bool:
+        return bool(self.leads or self.has_json or self.pairs.times)
+
+    @property
     def has_time_in_front(self) -> bool:
         return any(lead.depth <= 1 and lead.form.is_certain for lead in self.leads)
 
@@ -189,8 +193,11 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
     """
     seen, stamps = Counter[_Lead](), dict[_Lead, str]()
     plausible, plain = set[_Lead](), set[_Lead]()
+    in_front: tuple[_Lead, re.Pattern[str]] | None = None  # Finding each stamp anew is slow.
     for line in lines:
-        if stamp := _own_stamp(line):
+        if in_front and in_front[1].match(line):
+            seen[in_front[0]] += 1
+        elif stamp := _own_stamp(line):
             before = line[: stamp.start]
             glue = before[-1:].strip()
             lead = _Lead(len(before.split()) - bool(glue), glue, stamp.form)
@@ -202,6 +209,8 @@ def _find_leads(lines: Sequence[str], total: int) -> dict[_Lead, str]:
                 plausible.add(lead)
                 if _is_plainly_a_head(stamp, line):
                     plain.add(lead)
+                    if not (in_front or stamp.start) and stamp.form.is_certain:
+                        in_front = lead, re.compile(_plainly(lead, stamp.text), re.ASCII)
 
     def is_own(lead: _Lead, count: int) -> bool:
         if count >= _USUAL * total and (lead in plausible or 2 * count > total):

@@ -76,6 +76,7 @@ def streamed(log: Log, sql: str, config: LogConfig, progress: Progress) -> Itera
     """The log is read, and the first rows are ready, when the block starts."""
     with connect(config.memory_mib) as db, progress:
         Table(db, log, config, columns_read(db, sql), progress)
+        db.execute("SET lock_configuration = true")
         progress.stage("querying", lambda: db.query_progress() / 100)
         first = run_for_user(db, lambda: db.execute(sql).fetchmany(_FETCHED))
         names, types = [one[0] for one in db.description], [str(one[1]) for one in db.description]

@@ -1,7 +1,7 @@
 """The table `entries` of one log."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from relnet.errors import warn_of_log
 from relnet.files.parts import LogFile, log_files
-from relnet.files.text import LineDecoder, whole_lines
+from relnet.files.text import PIECE_BYTES, LineDecoder, whole_lines
 from relnet.logs.batches import Batch
 from relnet.logs.config import LogConfig
 from relnet.logs.database import COLUMNS, set_list
@@ -38,6 +38,28 @@ FIELDS = f"""CASE WHEN stream IS NULL THEN {_OWN_FIELDS} ELSE
     END)[1] END"""
 
 
+class Text:
+    """A log that is already in memory."""
+
+    name, size = "", 0
+
+    def __init__(self, text: str) -> None:
+        self._text, self.line_feeds = text, 0
+
+    def __str__(self) -> str:
+        return "the story"
+
+    def blocks(self) -> Iterator[tuple[str, int]]:
+        """Yield whole lines, with the number of their line feeds."""
+        start, self.line_feeds = 0, 0
+        while start < len(self._text):
+            end = self._text.find("\n", start + PIECE_BYTES) + 1 or len(self._text)
+            block = self._text[start:end].replace("\0", "")
+            self.line_feeds += (count := block.count("\n"))
+            yield block, count
+            start = end
+
+
 class Table:
     """Loading it makes two views: `entries`, and `whole`, which is not narrowed to the window.
 
@@ -48,13 +70,14 @@ class Table:
     def __init__(
         self,
         db: DuckDBPyConnection,
-        log: Log,
+        log: Log | Text,
         config: LogConfig,
         wanted: Collection[str],
         progress: Progress,
     ) -> None:
         _check(config)
-        self._db, self._files, self._config = db, log_files(log), config
+        self._db, self._config = db, config
+        self._files: Sequence[LogFile | Text] = [log] if isinstance(log, Text) else log_files(log)
         self._read = 0  # Bytes.
         self.patterns: list[str] = []  # By `kind`.
         wanted = {*wanted, *["time"] * (config.since is not None or config.until is not None)}
@@ -67,6 +90,8 @@ class Table:
         progress.stage("reading", lambda: total and self._read / total)
         loaded = Loader(db, wanted, shapes).load(self._batches(), len(self._files))
         timeline = Timeline(db, loaded, config)
+        self.length, self.date_order = sum(loaded.sizes), timeline.order
+        self.is_reordered = bool(timeline.ordering)
         progress.stage("reading times")
         values = {
             "position": "position",
@@ -88,8 +113,7 @@ class Table:
         self.window = find_window(config, timeline.zone, timeline.order, last_time)
         db.execute(f"""
             CREATE VIEW entries AS SELECT {", ".join(COLUMNS)} FROM whole
-            WHERE {self.window.condition} {timeline.ordering and "ORDER BY place"};
-            SET lock_configuration = true
+            WHERE {self.window.condition} {timeline.ordering and "ORDER BY place"}
         """)
         if self.window != Window():
             self._warn_of_window()
@@ -97,7 +121,8 @@ class Table:
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         reader = EntryReader(self._config.entry_start)
         for part, file in enumerate(self._files):
-            for batch in reader.read(self._blocks(file), str(file)):
+            blocks = file.blocks() if isinstance(file, Text) else self._blocks(file)
+            for batch in reader.read(blocks, str(file)):
                 yield part, batch
 
     def _blocks(self, file: LogFile) -> Iterator[tuple[str, int]]:

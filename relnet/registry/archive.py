@@ -23,7 +23,7 @@ from relnet.registry.json_records import (
     load_fields,
 )
 from relnet.registry.mar import write_mar
-from relnet.registry.migrations import migrate
+from relnet.registry.migrations import migrate, migrate_files
 from relnet.registry.versions import is_version
 from relnet.tasks import is_task_name
 
@@ -114,21 +114,26 @@ class Archive:
                 raise ArchiveError(f"the archive is damaged: its {quote(name)} is missing")
             return File.of(data)
 
-        description, hashes = _read_description(read(_DESCRIPTION), lambda name: file(name).sha256)
+        described = read(_DESCRIPTION)
+        description, hashes, written_as = _read_description(described, lambda x: file(x).sha256)
         if changed := [name for name, sha256 in hashes.items() if file(name).sha256 != sha256]:
             raise ArchiveError(f"the archive is damaged: its {quote(changed[0])} has changed")
         card = (read(_MODEL_CARD) or b"").decode(errors="replace")
-        return cls(description, card, {name: file(name) for name in hashes})
+        archive = cls(description, card, {name: file(name) for name in hashes})
+        try:
+            return archive.with_files(migrate_files(archive.contents, written_as))
+        except ValueError as error:
+            raise ArchiveError(f"the archive is damaged: {error}") from None
 
 
 def _read_description(
     data: bytes | None, sha256_of: Callable[[str], str]
-) -> tuple[Description, dict[str, str]]:
-    """Return it in today's format, with the SHA-256 of each file."""
+) -> tuple[Description, dict[str, str], int]:
+    """Return it in today's format, with the SHA-256 of each file, and the format that it had."""
     if data is None:
         raise ArchiveError(f"not a relnet archive: it has no {_DESCRIPTION}")
     try:
-        values = migrate(load_fields(data, ARCHIVE_FORMAT), sha256_of)
+        values = migrate(written := load_fields(data, ARCHIVE_FORMAT), sha256_of)
         description = Description.parse(values)
         hashes = convert(values.get("files"), dict[str, str])
     except ValueError as error:
@@ -136,7 +141,7 @@ def _read_description(
         raise ArchiveError(f"cannot read the archive's {_DESCRIPTION}: {error}", reason) from None
     if not (is_task_name(description.task) and is_version(description.version)):
         raise ArchiveError("the archive is damaged: its task or version is not a valid name")
-    return description, hashes
+    return description, hashes, written["format"]
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:

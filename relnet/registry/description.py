@@ -24,6 +24,7 @@ class DataRecord(TypedDict):
     columns: NotRequired[str | dict[str, str] | None]
     sha256: str  # Of the training and validation splits.
     valid_sha256: str
+    rules_sha256: NotRequired[str]  # Of the written rules.
     holdouts: dict[str, str]  # As in `Dataset`.
     refitted: NotRequired[bool]  # After they were scored, its rules learnt from validation too.
     train: int  # These three count questions.
@@ -60,7 +61,7 @@ class TaskMetrics(TypedDict):
 
 
 class Metrics(TypedDict):
-    valid_accuracy: float
+    valid_accuracy: float | None  # None for written rules that came with no labels.
     test_accuracy: float | None
     tasks: NotRequired[dict[str, TaskMetrics]]  # Of a joint model. The two above pool them.
 
@@ -73,7 +74,7 @@ class Description:
     relnet_version: str
     tokeniser: Tokeniser
     selector: dict[str, Any]  # How the model chooses sentences. It always has a `window`.
-    model: str  # The value of `--model`.
+    model: str  # The value of `--model`, or "rules" if it has no network.
     spec: dict[str, Any]  # What that model needs besides weights. Only the model reads it.
     unordered_answers: bool
     training: TrainingRecord

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from relnet.config import TrainConfig
-from relnet.data.examples import Dataset, Example
+from relnet.data.examples import Dataset, Example, TableAnswer
 from relnet.registry.description import Description
 from relnet.registry.learner_hash import learner_hash
 from relnet.text.story import Log, Story
@@ -35,6 +35,7 @@ def data_hash(*splits: Sequence[Example]) -> str:
         for example in split:
             story, question = example.query.story, example.query.question
             row = [text_or_digest(story), plain(question.text), *example.answers]
+            row += [example.answer.rows] if isinstance(example.answer, TableAnswer) else []
             if example.task:
                 row.append({example.task: example.unordered})
             digest.update(json.dumps(row).encode())
@@ -50,6 +51,7 @@ def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = 
         config.settings(),
         learner_hash(),
         *filter(None, [parent, dataset.tokeniser.entry_start, [*dataset.fields.items()]]),
+        *filter(None, [dataset.rules_sha256]),
     )
 
 
@@ -63,6 +65,7 @@ def archive_fingerprint(description: Description) -> str:
         description.training["settings"],
         description.training["learner"],
         *filter(None, [description.parent, description.tokeniser.entry_start, fields]),
+        *filter(None, [description.data.get("rules_sha256")]),
     )
 
 

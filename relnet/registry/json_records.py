@@ -13,7 +13,7 @@ import msgspec
 
 # A number rises only for a change that an earlier release would misread. They are separate, so
 # that a server that cannot run a new archive still reads the store, and serves on.
-ARCHIVE_FORMAT = 3
+ARCHIVE_FORMAT = 4
 STORE_FORMAT = 1  # Of pointers and version records.
 
 Record = TypeVar("Record")

@@ -1,13 +1,14 @@
-"""Bringing an earlier archive's `relnet.json` up to today's format, once, as it is opened.
+"""Bringing an earlier archive's records up to today's format, once, as it is opened.
 
 The stored archive stays as it was written. Each step writes down what the releases of its format
 kept in their code, so the values here never change.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from relnet.answerer import RULES_FILE
 from relnet.legacy.tokenisers import EARLIER_TOKENISERS
 from relnet.registry.json_records import ARCHIVE_FORMAT, convert
 from relnet.text.tokeniser import Tokeniser
@@ -37,6 +38,18 @@ def migrate(values: Json, sha256_of: Sha256Of) -> Json:
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"it is not of format {values['format']} ({error!r})") from None
     return values
+
+
+def migrate_files(files: Mapping[str, bytes], written_as: int) -> dict[str, bytes]:
+    """Return those that differ in today's format. Before format 4, rules were not SQL."""
+    if written_as >= 4 or RULES_FILE not in files:
+        return {}
+    from relnet.legacy.rules import translate
+
+    try:
+        return {RULES_FILE: translate(files[RULES_FILE])}
+    except (KeyError, TypeError, AttributeError, IndexError) as error:
+        raise ValueError(f"its rules are not of format {written_as} ({error!r})") from None
 
 
 def read_tokeniser(recorded: object) -> Tokeniser:
@@ -83,4 +96,9 @@ def _listed_files(encoder_sha256: str | None, sha256_of: Sha256Of) -> dict[str, 
     return {"weights.safetensors": sha256_of("weights.safetensors"), **encoder}
 
 
-_STEPS = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(values: Json, sha256_of: Sha256Of) -> Json:
+    """Only its rules differ, which `migrate_files` translates."""
+    return values
+
+
+_STEPS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

@@ -26,14 +26,19 @@ def model_card(description: Description, limits: list[str], rules: Sequence[obje
         "List answers": _list_rule(description),
         "Letter case": "kept" if description.tokeniser.keep_case else "ignored",
         **({"An entry starts with": start} if (start := description.tokeniser.entry_start) else {}),
-        "Seed": training["settings"]["seed"],
-        "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
-        "Trained on": training["hardware"],
     }
+    about = "Rules in SQL, which answer questions about a story."
+    if training["epochs"]:
+        about = "A Relation Network (Santoro et al., 2017) that answers questions about a story."
+        rows |= {
+            "Seed": training["settings"]["seed"],
+            "Epoch kept": f"{training['best_epoch']} of {len(training['epochs'])}",
+            "Trained on": training["hardware"],
+        }
     lines = [
         f"# {description.task}",
         "",
-        "A Relation Network (Santoro et al., 2017) that answers questions about a story.",
+        about,
         "",
         "| | |",
         "| --- | --- |",

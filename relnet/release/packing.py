@@ -13,7 +13,7 @@ from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import (
-    disputed_labels,
+    doubts_of_rules,
     encoder_advice,
     leaked_tests,
     misread_lists,
@@ -25,7 +25,7 @@ from relnet.networks.encoder.files import EncoderFiles
 from relnet.networks.fitting import Fitted
 from relnet.networks.hardware import Hardware
 from relnet.registry.archive import Archive
-from relnet.registry.description import Description, FieldRecord, Metrics
+from relnet.registry.description import DataRecord, Description, FieldRecord, Metrics
 from relnet.registry.fingerprint import data_hash
 from relnet.registry.learner_hash import learner_hash
 from relnet.registry.model_card import model_card
@@ -52,7 +52,7 @@ def make_archive(
         for name, split in (("train", dataset.train), ("valid", dataset.valid))
     }
     unreachable = find_unreachable(model, splits)
-    warnings = disputed_labels(model.rules())
+    warnings = doubts_of_rules(model.rules())
     if not trained.is_brief:
         warnings += _warnings(model, dataset, scores, unreachable)
         warnings += () if config.model.encoder else encoder_advice(dataset.train)
@@ -78,18 +78,7 @@ def make_archive(
             "best_epoch": trained.best.number,
             "epochs": [dataclasses.asdict(epoch) for epoch in trained.epochs],
         },
-        data={
-            "source": dataset.source,
-            "files": list(dataset.files),
-            "columns": dict(names) if isinstance(names := dataset.columns, Mapping) else names,
-            "sha256": data_hash(dataset.train, dataset.valid),
-            "valid_sha256": data_hash(dataset.valid),
-            "holdouts": {task: holdout.value for task, holdout in dataset.holdouts.items()},
-            "refitted": trained.held_out is not None,
-            "train": len(dataset.train),
-            "valid": len(dataset.valid),
-            "test": len(dataset.test),
-        },
+        data={**data_record(dataset), "refitted": trained.held_out is not None},
         metrics=measure(model, dataset, scores),
         calibration=msgspec.to_builtins(judge, order="deterministic"),
         selection=measure_selection(model, splits, unreachable),
@@ -100,6 +89,21 @@ def make_archive(
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card).with_files(saved.files)
+
+
+def data_record(dataset: Dataset) -> DataRecord:
+    record = DataRecord(
+        source=dataset.source,
+        files=list(dataset.files),
+        columns=dict(names) if isinstance(names := dataset.columns, Mapping) else names,
+        sha256=data_hash(dataset.train, dataset.valid),
+        valid_sha256=data_hash(dataset.valid),
+        holdouts={task: holdout.value for task, holdout in dataset.holdouts.items()},
+        train=len(dataset.train),
+        valid=len(dataset.valid),
+        test=len(dataset.test),
+    )
+    return {**record, "rules_sha256": dataset.rules_sha256} if dataset.rules_sha256 else record
 
 
 def _table(dataset: Dataset) -> list[FieldRecord]:

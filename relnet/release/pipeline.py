@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from relnet.answering.catalogue import fit
+from relnet.answering.no_network import RULES_ALONE
 from relnet.answering.predictor import Predictor
 from relnet.config import TrainConfig
 from relnet.data.config import DataConfig
 from relnet.data.examples import Dataset
 from relnet.data.files import TaskFiles, find_tasks
-from relnet.data.holdout import NOTES, split_as
+from relnet.data.holdout import NOTES, TooFewStories, split_as
 from relnet.data.joint import JointFiles, find_parts
 from relnet.errors import ArchiveError, InputError
 from relnet.files.paths import DataPath
@@ -34,6 +35,9 @@ from relnet.release.packing import make_archive, measure
 from relnet.release.parent import CURRENT, inherit, load_parent, split_for
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
+from relnet.release.written_rules import rule_set_of, try_written, without_training
+from relnet.rules.learning.inheriting import overlaid
+from relnet.rules.rule import Rule, RuleSet
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,16 @@ class Pipeline:
     storing: StoreConfig = field(default_factory=StoreConfig)
     publish_with: Sequence[str] = ()  # More arguments for the command that publishes a kept model.
     parent: ParentConfig = field(default_factory=ParentConfig)
+    written: Sequence[Rule] = ()
+
+    def data(self, load: Callable[[], Dataset]) -> Dataset:
+        """Labels that only test written rules may be too few to split."""
+        try:
+            return load()
+        except TooFewStories as error:
+            if not self.written or try_written(self.written, error.dataset, RuleSet())[1].train:
+                raise
+            return error.dataset
 
     def run(
         self,
@@ -78,13 +92,17 @@ class Pipeline:
         one that was cut off goes on. `parent` is for a model to start from that is not stored."""
         if self.parent.start_from is not None:
             parent = load_parent(store, task, self.parent.start_from)
-        if parent:
-            dataset = split_for(parent.description, dataset)
-            dataset = replace(dataset, fields=dataset.fields or parent.description.fields)
-        config = self._settings(task, dataset, store, parent)
-        started_from = parent.description if parent else None
+        started_from, earlier = parent.description if parent else None, rule_set_of(parent)
         if started_from:  # Its weights must not have been trained on the validation questions.
-            dataset = split_as(dataset, started_from.data["holdouts"])
+            dataset = split_as(split_for(started_from, dataset), started_from.data["holdouts"])
+            dataset = replace(dataset, fields=dataset.fields or started_from.fields)
+        written = list(overlaid(self.written, [one for one in earlier.rules if one.is_written]))
+        if written:
+            written, dataset = try_written(written, dataset, earlier)
+        if not dataset.train:
+            return self._without_training(task, written, dataset, store, parent, log)
+        has_network = parent and parent.description.model != RULES_ALONE
+        config = self._settings(task, dataset, store, parent if has_network else None)
         for note in sorted({NOTES[one] for one in dataset.holdouts.values() if one in NOTES}):
             log(f"{task}: {note}")
         fingerprint = run_fingerprint(
@@ -103,7 +121,7 @@ class Pipeline:
         origin = f", from {started_from.version}" if started_from else ""
         log(f"{task}: training on {len(dataset.train):,} questions{origin} ({self.hardware})")
         encoder = EncoderFiles.among(parent.contents) if parent else None
-        if self.config.model.encoder and not parent:
+        if self.config.model.encoder and not has_network:
             encoder = fetch_encoder(self.config.model.encoder)[1]
         fitting = Fitting(
             self.hardware,
@@ -113,12 +131,12 @@ class Pipeline:
             encoder,
         )
         try:
-            trained = fit(dataset, config, fitting)
+            trained = fit(dataset, config, fitting, written)
         except Diverged:
             if checkpoints:  # Or a run at another precision would go on from these weights.
                 checkpoints.clear()
             raise
-        if rules := len(trained.model.rules()):
+        if rules := sum(not rule.is_written for rule in trained.model.rules()):
             log(f"{task}: learnt {rules} rule{'s' * (rules > 1)}; `relnet rules` shows them")
         if trained.is_brief:
             log(f"{task}: rules cover every question, so the network's one epoch does not count")
@@ -134,6 +152,36 @@ class Pipeline:
         checkpoints.clear()
         scores = Scores.recorded(archive.description.metrics)
         return Outcome(archive, release(store, record, self.gate, dataset, scores))
+
+    def _without_training(
+        self,
+        task: str,
+        written: Sequence[Rule],
+        dataset: Dataset,
+        store: Store | None,
+        parent: Archive | None,
+        log: Callable[[str], None],
+    ) -> Outcome:
+        """With no labels at all, the rules join the current version, so that it loses nothing."""
+        adds = parent is not None
+        if store and not (parent or dataset.valid) and store.pointer(task):
+            parent = store.load(task)
+        archive = without_training(task, written, dataset, self.config, parent, adds=adds)
+        origin = f", beside what {parent.description.version} has learnt" if parent else ""
+        log(f"{task}: took {len(written)} written rule{'s' * (len(written) > 1)}{origin}")
+        if store is None:
+            return Outcome(archive, Verdict(False, "there is no store"))
+        labelled = dataset if dataset.valid else None
+        found = _find(store, task, {archive_fingerprint(archive.description)})
+        if parent and parent.files == archive.files:
+            found = store.find_record(task, parent.description.version)
+        if found and not self.storing.force:
+            log(f"{task}: {found.version} has the same rules and labels; --force stores them again")
+            verdict = release(store, found, self.gate, labelled)
+            return Outcome(store.load(task, found.version), verdict, skipped=True)
+        arguments = [*self.publish_with, *self.gate.arguments()]
+        record = upload(store, archive, self.storing.keep_in, arguments)
+        return Outcome(archive, release(store, record, self.gate, labelled))
 
     def _settings(
         self, task: str, dataset: Dataset, store: Store | None, parent: Archive | None

@@ -10,7 +10,7 @@ from pathlib import Path
 from relnet.answering.predictor import Predictor
 from relnet.data.examples import Dataset
 from relnet.data.holdout import split_as
-from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, StoreError
+from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, RuleError, StoreError
 from relnet.intervals import FEW_QUESTIONS, interval
 from relnet.registry.archive import Archive
 from relnet.registry.fingerprint import archive_fingerprint
@@ -103,26 +103,34 @@ def _objection(
     if pointer and (duplicate := _deleted_duplicate(store, pointer, candidate)):
         return stored(f"it repeats {duplicate}, which was rolled back")
     questions = candidate.archive.description.data["valid"]
-    if cause := scores.below(gate.min_accuracy) or scores.unproven(gate.min_accuracy, questions):
+    is_unchecked = not questions and dataset is None
+    if is_unchecked and gate.min_accuracy:
+        return stored("it has no labels, so give --data to show its accuracy", is_refusal=True)
+    if cause := scores.below(gate.min_accuracy) or scores.unproven(
+        gate.min_accuracy, questions or 1
+    ):
         return stored(cause, is_refusal=True)
     if gate.no_promote:
         return stored("promotion is turned off")
     if pointer and pointer.held:
         return stored(f"a rollback holds {task} at {pointer.version}")
-    if pointer is None:
+    if pointer is None or is_unchecked:
         return None
     rivals = {}
     if rival := _live_model(store, task, pointer):
         if dataset is None and not _share_validation(candidate, rival):
             cause = f"{rival.version} was scored on other data, so give --data to compare the two"
             return stored(cause, is_refusal=True)
-        rivals[rival.version] = _scores(rival, dataset)
+        with contextlib.suppress(RuleError):  # A rule that fails must not keep its mend out.
+            rivals[rival.version] = _scores(rival, dataset)
     # Servers may still hold a current version whose archive has broken since they loaded it.
-    if pointer.version not in rivals and (lost := store.find_record(task, pointer.version)):
+    if not (rival and rival.version == pointer.version) and (
+        lost := store.find_record(task, pointer.version)
+    ):
         rivals[lost.version] = Scores.recorded(lost.metrics)
     behind = (scores.behind(to_beat, other, gate.tolerance) for other, to_beat in rivals.items())
     causes = [*filter(None, behind)][:1]
-    if rival and (cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions)):
+    if rival and (cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions or 1)):
         causes.append(f"{cause}, as {rival.version} is")
     return stored("; ".join(causes), is_refusal=True) if causes else None
 
@@ -132,7 +140,7 @@ def _least_shown(model: Predictor) -> float:
     description = model.archive.description
     if (questions := description.data["valid"]) < FEW_QUESTIONS:
         return 0
-    return interval(description.metrics["valid_accuracy"], questions)[0]
+    return interval(description.metrics["valid_accuracy"] or 0, questions)[0]
 
 
 def _deleted_duplicate(store: Store, pointer: Pointer, candidate: Predictor) -> str | None:
@@ -179,7 +187,7 @@ def _scores(predictor: Predictor, dataset: Dataset | None) -> Scores:
     valid = split_as(dataset, holdouts).valid
     measured = Scores.measure(predictor.answerer, valid, dataset.metric)
     is_split_alike = all(holdouts.get(t) == own for t, own in dataset.holdouts.items())
-    if not is_split_alike or (data.get("refitted") and dataset.holdouts):
+    if data["valid"] and (not is_split_alike or (data.get("refitted") and dataset.holdouts)):
         measured = measured.split_otherwise(recorded, valid)
     return replace(measured, by_task={**recorded.by_task, **measured.by_task})
 

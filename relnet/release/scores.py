@@ -39,7 +39,7 @@ class Scores:
     @classmethod
     def recorded(cls, metrics: Mapping[str, Any]) -> Self:
         by_task = {task: own["valid_accuracy"] for task, own in metrics.get("tasks", {}).items()}
-        return cls(float(metrics.get("valid_accuracy", 0)), by_task)
+        return cls(float(metrics.get("valid_accuracy") or 0), by_task)
 
     def split_otherwise(self, recorded: "Scores", examples: Sequence[Example]) -> "Scores":
         """Mark the scores of a model whose data was not split as today's is.

@@ -1,22 +1,21 @@
 """Finding the rule that a question asks for, and the values to run it with."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from relnet.doubts import Doubt
-from relnet.rules.blanks import Part, joined
-from relnet.rules.book import Asked, Book, Lesson
-from relnet.rules.columns import key_of
-from relnet.rules.index import Index
-from relnet.rules.lexer import hashes
-from relnet.rules.pricing import are_alike
-from relnet.rules.wordings import BLANK, MAX_PARTS, Likeness, Wording, fill, is_like
+from relnet.rules.questions import Part, Question, words_of
+from relnet.rules.rule import Rule, RuleSet, Slot, Wording
+from relnet.rules.wordings import BLANK, MAX_WORDS, Key, Likeness, are_alike, blanked, key_of, match
 from relnet.text.values import TIME_KINDS, Kind
 
-Embed = Callable[[Sequence[str]], np.ndarray]  # Gives each text a vector of length 1.
+if TYPE_CHECKING:
+    import numpy as np
+
+Embed = Callable[[Sequence[str]], "np.ndarray"]  # Gives each text a vector of length 1.
+Finds = Callable[[Rule, dict[str, Part]], bool]  # Says whether the story has these values.
 
 _CLEAR_LIKENESS, _CLEAR_LEAD = 0.5, 0.1  # Of a new wording to a known one, and over the next best.
 _REWORDED = (Doubt.NEW_QUESTION_WORDING,)
@@ -24,81 +23,88 @@ _UNTAUGHT = (*_REWORDED, Doubt.UNTAUGHT_QUESTION)
 _FOUND_BONUS = 0.15
 _FEW_LABELS = 30  # From which the network will not have learnt a kind of question either.
 _LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another.
+_MEASURES = ("size", "duration")
 
 
 class Route(NamedTuple):
-    lesson: Lesson
-    blanks: list[Part]
+    rule: Rule
+    values: dict[str, Part]  # By slot.
     doubts: tuple[Doubt, ...]  # That the question means this rule.
 
 
+class _Option(NamedTuple):
+    known: int
+    values: dict[str, Part]
+    key: Key  # The question's own.
+    bonus: float
+
+
 class Router:
-    def __init__(self, book: Book, embed: Embed | None = None) -> None:
-        self._book, self._embed = book, embed
-        ruled = [(asked, lesson) for lesson in book.lessons for asked in lesson.wordings]
-        known: list[tuple[Asked, Lesson | None]] = [*ruled, *((one, None) for one in book.others)]
-        self._known = sorted(known, key=lambda one: -sum(w != BLANK for w in one[0].words))
-        self._bags = [_bag(asked, lesson) for asked, lesson in self._known]
-        kinds = [{w for asked in lesson.wordings for w in asked.words} for lesson in book.lessons]
-        kinds += [set(asked.words) for asked in book.others]
-        self._likeness = Likeness(kinds)
-        self._vectors = embed([_text(asked.words) for asked, _ in self._known]) if embed else None
-
-    def route(self, parts: Sequence[Part], read: Callable[[], Index]) -> Route | None:
-        """Return None for a question that is the network's. `read` is called only if need be."""
-        if len(parts) > MAX_PARTS:
-            return None
-        for asked, lesson in self._known:
-            blanks = fill(asked.words, parts)
-            if blanks is not None and is_like(blanks, asked.blanks):
-                is_usual = all(map(_suits, blanks, asked.blanks))
-                doubts = () if is_usual else (Doubt.UNUSUAL_VALUE,)
-                return Route(lesson, blanks, doubts) if lesson else None
-        return self._nearest(parts, read)
-
-    def _nearest(self, parts: Sequence[Part], read: Callable[[], Index]) -> Route | None:
-        options = [
-            (at, blanks, words, bonus)
-            for at, (asked, lesson) in enumerate(self._known)
-            for blanks, words, bonus in self._readings(asked, lesson, parts, read)
+    def __init__(self, rule_set: RuleSet, embed: Embed | None = None) -> None:
+        self._set, self._embed = rule_set, embed
+        known: list[tuple[Wording, Rule | None]] = [
+            *((wording, rule) for rule in rule_set.rules for wording in rule.wordings),
+            *((wording, None) for wording in rule_set.others),
         ]
+        self._known = sorted(known, key=lambda one: len(one[0].slots) - len(key_of(one[0])))
+        kinds = [{w for one in rule.wordings for w in key_of(one)} for rule in rule_set.rules]
+        self._likeness = Likeness([*kinds, *map(key_of, rule_set.others)])
+        self._vectors = embed([_text(key_of(one)) for one, _ in self._known]) if embed else None
+        self.exact = functools.lru_cache(2**10)(self._exact)
+
+    def route(self, text: str, finds: Finds) -> Route | None:
+        """Return None for a question that is the network's."""
+        is_known, route = self.exact(text)
+        return route if is_known else self._nearest(Question(text, self._set.date_order), finds)
+
+    def _exact(self, text: str) -> tuple[bool, Route | None]:
+        """Say whether that settles it, and give its route."""
+        if len((question := Question(text, self._set.date_order)).words) > MAX_WORDS:
+            return True, None
+        for wording, rule in self._known:
+            if (values := match(wording, question)) is not None:
+                is_usual = all(_suits(values[slot.name], slot) for slot in wording.slots)
+                doubts = () if is_usual else (Doubt.UNUSUAL_VALUE,)
+                return True, Route(rule, values, doubts) if rule else None
+        return False, None
+
+    def _nearest(self, question: Question, finds: Finds) -> Route | None:
+        options = [x for at in range(len(self._known)) for x in self._options(at, question, finds)]
         if not options:
             return None
-        likeness = np.array(
-            [self._likeness.cosine(words, self._bags[at]) for at, _, words, _ in options]
-        )
+        likeness = [
+            self._likeness.cosine(one.key, _bag(*self._known[one.known])) for one in options
+        ]
         if self._embed and self._vectors is not None:
-            texts = list(dict.fromkeys(_text(words) for _, _, words, _ in options))
+            texts = list(dict.fromkeys(_text(one.key) for one in options))
             vectors = dict(zip(texts, self._embed(texts), strict=True))
-            cosines = [vectors[_text(words)] @ self._vectors[at] for at, _, words, _ in options]
-            likeness = (likeness + 2 * np.array(cosines)) / 3
-        scores = likeness + [bonus for *_, bonus in options]
-        nearest, blanks, words, bonus = options[best := int(scores.argmax())]
-        asked, lesson = self._known[nearest]
-        if lesson is None:
+            cosines = [vectors[_text(one.key)] @ self._vectors[one.known] for one in options]
+            likeness = [(a + 2 * b) / 3 for a, b in zip(likeness, cosines, strict=True)]
+        scores = [own + one.bonus for own, one in zip(likeness, options, strict=True)]
+        best = options[first := scores.index(max(scores))]
+        wording, rule = self._known[best.known]
+        if rule is None:
             return None
-        others = scores[[self._known[at][1] is not lesson for at, *_ in options]]
-        lead = scores[best] - others.max(initial=0)
-        if likeness[best] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and bonus >= 0:
-            return Route(lesson, blanks, _UNTAUGHT if _swaps(words, asked, lesson) else _REWORDED)
-        is_best_guess = self._book.is_network_brief or lesson.labels < _FEW_LABELS
-        return Route(lesson, blanks, _UNTAUGHT) if is_best_guess else None
-
-    def _readings(
-        self, asked: Asked, lesson: Lesson | None, parts: Sequence[Part], read: Callable[[], Index]
-    ) -> Iterator[tuple[list[Part], Wording, float]]:
-        """Yield the best way to fill a wording's blanks from a question that is worded otherwise.
-
-        With it come the question's own wording, and a bonus if the story has those values.
-        """
-        values = [(at, at + 1) for at, part in enumerate(parts) if part.is_value]
-        if lesson is None:
-            yield [], _without(parts, values), 0
-            return
-        missing = len(asked.blanks) - len(values)
-        longest = max(
-            (n for own in asked.blanks for kind, n in own if kind == Kind.WORD), default=0
+        others = (
+            s for s, x in zip(scores, options, strict=True) if self._known[x.known][1] is not rule
         )
+        lead = scores[first] - max([0, *others])
+        if likeness[first] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and best.bonus >= 0:
+            doubts = _UNTAUGHT if _swaps(best.key, wording, rule) else _REWORDED
+            return Route(rule, best.values, doubts)
+        is_best_guess = self._set.network != "whole" or rule.labels < _FEW_LABELS
+        return Route(rule, best.values, _UNTAUGHT) if is_best_guess else None
+
+    def _options(self, known: int, question: Question, finds: Finds) -> Iterator[_Option]:
+        """Yield the best way to fill a wording's slots from a question that is worded otherwise."""
+        (wording, rule), parts = self._known[known], question.parts
+        values = [(at, at + 1) for at, part in enumerate(parts) if part.is_value]
+        if rule is None:
+            yield _Option(known, {}, blanked(parts, values), 0)
+            return
+        missing = len(wording.slots) - len(values)
+        named = (one for one in wording.slots if Kind.WORD in (one.kinds or [Kind.WORD]))
+        longest = max((slot.words for slot in named), default=0)
         names = [
             (start, end)
             for start in range(len(parts))
@@ -108,64 +114,46 @@ class Router:
         ways = []
         for chosen in combinations(names, missing) if 0 <= missing <= 1 else ():
             spans = sorted([*values, *chosen])
-            blanks = [joined(parts[start:end]) for start, end in spans]
-            if not all(map(_suits, blanks, asked.blanks)):
-                blanks.reverse()
-            if all(map(_suits, blanks, asked.blanks)):
-                found = [_is_found(lesson, at, blank, read()) for at, blank in enumerate(blanks)]
-                named = [w for start, end in chosen for p in parts[start:end] for w in p.words]
-                is_wording = any(word in self._likeness for word in named)
-                bonus = 0 if all(found) and not is_wording else -_FOUND_BONUS * (1 + missing)
-                ways.append((bonus, not is_wording, len(named) * all(found), spans, blanks))
+            given = [question.joined(parts[start:end]) for start, end in spans]
+            if not all(map(_suits, given, wording.slots)):
+                given.reverse()
+            if all(map(_suits, given, wording.slots)):
+                own = {slot.name: part for slot, part in zip(wording.slots, given, strict=True)}
+                words = [w for start, end in chosen for p in parts[start:end] for w in p.words]
+                is_wording = any(word in self._likeness for word in words)
+                is_found = not is_wording and finds(rule, own)
+                bonus = 0 if is_found else -_FOUND_BONUS * (1 + missing)
+                option = _Option(known, own, blanked(parts, spans), bonus)
+                ways.append(((bonus, not is_wording, len(words) * is_found, spans), option))
         if ways:
-            bonus, *_, spans, blanks = max(ways, key=lambda way: way[:4])
-            yield blanks, _without(parts, spans), bonus
+            yield max(ways, key=lambda way: way[0])[1]
 
 
-def _bag(asked: Asked, lesson: Lesson | None) -> list[str]:
-    words = [word for word in dict.fromkeys(asked.words) if word != BLANK]
-    tests = [test for pattern in lesson.rule.form.has for test in pattern] if lesson else []
-    formed = (test.value for test in tests if test.aspect == "word")
-    return words + [word for word in formed if not any(are_alike(word, own) for own in words)]
+@functools.lru_cache(2**10)
+def _bag(wording: Wording, rule: Rule | None) -> list[str]:
+    words = [word for word in dict.fromkeys(key_of(wording)) if word != BLANK]
+    sought = (word for phrase in (rule.phrases if rule else ()) for word in words_of(phrase))
+    return words + [word for word in sought if not any(are_alike(word, own) for own in words)]
 
 
-def _swaps(words: Wording, nearest: Asked, lesson: Lesson) -> bool:
+def _swaps(key: Key, nearest: Wording, rule: Rule) -> bool:
     """A new word in place of a known one may be its opposite, which no likeness can tell."""
 
     def lacks(these: Iterable[str], among: Sequence[str]) -> bool:
         return any(not any(are_alike(word, other) for other in among) for word in these)
 
-    taught = [word for asked in lesson.wordings for word in asked.words]
-    return lacks(words, taught) and lacks(nearest.words, words)
+    taught = [word for wording in rule.wordings for word in key_of(wording)]
+    return lacks(key, taught) and lacks(key_of(nearest), key)
 
 
-def _suits(blank: Part, known: Sequence[tuple[str, int]]) -> bool:
-    kinds = [kind for kind, _ in known]
-    if blank.unit:
-        return blank.sort in kinds or Kind.NUMBER in kinds
-    if blank.kind in TIME_KINDS:
-        return any(kind in TIME_KINDS for kind in kinds)
-    if blank.kind in kinds or (blank.is_value and blank.kind not in _LOOSE and Kind.ID in kinds):
+def _suits(value: Part, slot: Slot) -> bool:
+    kind, kinds = value.kind, slot.kinds
+    if not kinds or kind in kinds:
         return True
-    return blank.is_value and blank.kind in _LOOSE and any(kind in _LOOSE for kind in kinds)
+    if kind in _MEASURES or kind in TIME_KINDS:
+        return any(one in kinds for one in ([Kind.NUMBER] if kind in _MEASURES else TIME_KINDS))
+    return value.is_value and any(one in kinds for one in (_LOOSE if kind in _LOOSE else [Kind.ID]))
 
 
-def _is_found(lesson: Lesson, at: int, blank: Part, index: Index) -> bool:
-    rule = lesson.rule
-    condition = next((one for one in rule.conditions if one.blank == at), None)
-    if condition is None or condition.comparison != "=" or blank.precision:
-        return blank.size is not None
-    if condition.field is None:
-        return bool(index.passing(rule.form)[index.having(blank.words, index.entries)].any())
-    return key_of(hashes(blank.words)) in index.column(rule.form, condition.field).keys
-
-
-def _without(parts: Sequence[Part], spans: Sequence[tuple[int, int]]) -> Wording:
-    words = [" ".join(part.words) for part in parts]
-    for start, end in reversed(spans):
-        words[start:end] = [BLANK]
-    return tuple(words)
-
-
-def _text(wording: Wording) -> str:
-    return " ".join("x" if word == BLANK else word for word in wording) + "?"
+def _text(key: Key) -> str:
+    return " ".join("x" if word == BLANK else word for word in key) + "?"

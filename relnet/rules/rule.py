@@ -1,28 +1,21 @@
-"""What a rule can say. It is plain data, and runs in time linear in the story."""
+"""A rule: wordings, a `where` and a `select` over `entries`. Archives hold them as `rules.json`."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 import msgspec
 
-MAX_WIDTH = 8  # The most tokens in a field.
+from relnet.answerer import LearntRule, RuleLabel
+from relnet.logs.config import DateOrder
 
-Aspect = Literal["word", "kind", "before", "after"]  # The last two are the marks beside a token.
-Comparison = Literal["=", ">", ">=", "<", "<="]
-Operator = Literal[
-    "any",
-    "count",
-    "distinct",
-    "sum",
-    "mean",
-    "least",
-    "greatest",
-    "duration",
-    "first",
-    "last",
-    "commonest",
-    "list",
-]
-Order = Literal["text", "time", "sorted", "numeric"]
+COUNT = "SELECT coalesce(sum(repeats), 0) FROM taken"
+SLOT = re.compile(r"\{([^\W\d]\w*)\}")
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+# What the network was trained on: every label, those with no rule, or one epoch that hardly counts.
+NetworkRole = Literal["whole", "rest", "brief", "none"]
 
 
 class Data(
@@ -31,73 +24,121 @@ class Data(
     """Is stored as JSON, and can be a dictionary's key."""
 
 
-class Test(Data, frozen=True):
-    """Asks something of a token, or of the one `offset` places from it in the same entry."""
+class Slot(Data, frozen=True):
+    """A value that the question gives: `{name}` in a wording, and `$name` in SQL."""
 
-    offset: Annotated[int, msgspec.Meta(ge=-MAX_WIDTH, le=MAX_WIDTH)]
-    aspect: Aspect
-    value: str
-
-
-Pattern = tuple[Test, ...]  # A token must pass them all.
+    name: str
+    kinds: tuple[str, ...] = ()  # Those that labels had in it. With none, any is usual.
+    words: int = 1  # The most that it takes without quotes.
 
 
-class Form(Data, frozen=True):
-    """Which entries a rule looks at. With no patterns, it is all of them."""
-
-    has: tuple[Pattern, ...] = ()
-    lacks: tuple[Pattern, ...] = ()
+class Wording(Data, frozen=True):
+    text: str
+    slots: tuple[Slot, ...] = ()  # In the order of the text.
 
 
-class Field(Data, frozen=True):
-    """Where a value stands in an entry."""
+class Check(Data, frozen=True):
+    """One label that a rule was tried on."""
 
-    start: Pattern
-    width: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)] = 1
-    until: Test | None = None  # If set, it ends at the first token that passes this.
-    rank: int | None = None  # Which of an entry's occurrences: 0 the first, -1 the last, or all.
-    unit: str = ""  # Of numbers that have none, in the entry or in the question.
-    is_binary: bool = False  # A kilobyte is 1,024 bytes.
+    where: str
+    question: str
+    label: tuple[str, ...]
+    given: tuple[str, ...] | None = None  # What the rule answers, if that is something else.
 
 
-class Condition(Data, frozen=True):
-    """Compares an entry with one of the question's blanks."""
+class Rival(Data, frozen=True):
+    """Another rule that fits the labels nearly as well."""
 
-    blank: Annotated[int, msgspec.Meta(ge=0)]
-    comparison: Comparison = "="
-    field: Field | None = None  # With none, the blank's words may be anywhere in the entry.
+    rule: "Rule"  # It has no wordings or record of its own.
+    weight: Share  # How likely it is, beside the chosen rule's 1.
 
 
-class Style(Data, frozen=True):
-    """How the labels write a number that has been worked out."""
+class Probes(Data, frozen=True):
+    """More SQL that the learner writes, to explain an answer and to doubt it. Each may be empty."""
 
-    unit: str = ""
-    prefix: str = ""
-    suffix: str = ""
-    places: Annotated[int, msgspec.Meta(ge=0, le=12)] | None = None  # Or as many as it takes.
-    pads: bool = False  # 1.50, not 1.5.
-    point: str = "."
-    thousands: str = ""
-    clock: Annotated[int, msgspec.Meta(ge=0, le=2)] = 0  # If a duration is h:mm:ss, its h digits.
+    form: str = ""  # A condition that some entry meets, unless the log's format has changed.
+    unread: str = ""  # A condition on `taken`: the entry lacks a value that the rule needs.
+    read: str = ""  # The text that a number is worked out from, in an entry of `taken`.
+    sources: str = ""  # A SELECT of `position` and `ties`, for each entry that settles the answer.
 
 
 class Rule(Data, frozen=True):
-    operator: Operator
-    form: Form = Form()
-    conditions: tuple[Condition, ...] = ()
-    field: Field | None = None  # Only "any" and "count" can do without.
-    by: Field | None = None  # For "least" and "greatest": quote `field` where this one is so.
-    style: Style = Style()
-    order: Order = "text"  # Of a list.
-    yes: tuple[str, ...] = ()  # What "any" answers if there are some.
-    empty: tuple[str, ...] = ()  # The answer if nothing matches.
+    name: str
+    wordings: tuple[Wording, ...]
+    where: str
+    select: str = COUNT
+    description: str = ""  # In plain words, with its slots.
+    is_written: bool = False  # By a user, and not by the learner.
+    quotes: bool = True  # Its answers may be copied from the story.
+    looks_up: bool = False  # One entry settles its answer, so a network could give it too.
+    phrases: tuple[str, ...] = ()  # Those that it looks for, which a new wording may have too.
+    probes: Probes = Probes()
+    rivals: tuple[Rival, ...] = ()
+    labels: int = 0
+    fitted: int = 0
+    trust: Share = 1  # The probability that it did not fit its labels by chance.
+    checks: tuple[Check, ...] = ()  # Some labels that it fits, and those that it does not.
+    is_sometimes_absent: bool = False  # Some training story had no entry of its form.
+    is_sometimes_empty: bool = False  # For some label, it took no entry.
 
     @property
-    def fields(self) -> list[Field]:
-        named = self.field, self.by, *(condition.field for condition in self.conditions)
-        return [field for field in named if field is not None]
+    def sql(self) -> str:
+        """The whole statement, as `relnet query` would take it, apart from its parameters."""
+        return with_taken(self.where, self.select)
 
-    @property
-    def quotes(self) -> bool:
-        """Whether its answers are copied from the story."""
-        return self.by is not None or self.operator in ("first", "last", "commonest", "list")
+    def in_words(self, values: dict[str, str] | None = None) -> str:
+        """Without the question's own values, a slot reads `<name>`."""
+        return _filled(self.description or f"The written rule {self.name}.", values)
+
+    def present(self) -> LearntRule:
+        return LearntRule(
+            name=self.name,
+            wordings=[_filled(one.text) for one in self.wordings],
+            text=self.in_words(),
+            sql=self.sql,
+            is_written=self.is_written,
+            labels=self.labels,
+            fitted=self.fitted,
+            agreeing=[_label(one) for one in self.checks if one.given is None],
+            disagreeing=[_label(one) for one in self.checks if one.given is not None],
+            rivals=[rival.rule.in_words() for rival in self.rivals],
+        )
+
+
+class RuleSet(Data, frozen=True):
+    rules: tuple[Rule, ...] = ()
+    others: tuple[Wording, ...] = ()  # Those that the network answers.
+    network: NetworkRole = "whole"
+    date_order: DateOrder = DateOrder.DMY  # Of the dates in questions.
+
+
+def named_apart(rules: Sequence[Rule]) -> Iterator[Rule]:
+    """The first to have a name keeps it."""
+    seen, taken = Counter[str](), {rule.name for rule in rules}
+    for rule in rules:
+        seen[rule.name] += 1
+        numbered = (f"{rule.name}_{n}" for n in range(2, len(rules) + 2))
+        name = rule.name if seen[rule.name] == 1 else next(x for x in numbered if x not in taken)
+        taken.add(name)
+        yield msgspec.structs.replace(rule, name=name)
+
+
+def with_taken(where: str, select: str) -> str:
+    """A part that may end in a comment is closed on the next line."""
+    where, select = (text + "\n" * ("--" in text) for text in (where, select))
+    is_plain = re.match(r"(?i)(?:SELECT|FROM)\b", select)
+    return (
+        f"WITH taken AS (FROM entries WHERE {where}) {select if is_plain else f'FROM ({select})'}"
+    )
+
+
+def _filled(text: str, values: dict[str, str] | None = None) -> str:
+    def shown(slot: re.Match[str]) -> str:
+        return f'"{values[slot[1]]}"' if values and slot[1] in values else f"<{slot[1]}>"
+
+    return SLOT.sub(shown, text)
+
+
+def _label(check: Check) -> RuleLabel:
+    label, given = ",".join(check.label), check.label if check.given is None else check.given
+    return RuleLabel(where=check.where, question=check.question, label=label, given=",".join(given))

@@ -1,199 +1,175 @@
-"""Running a rule on entries, for one question."""
+"""Running a rule on a story, for one question."""
 
-import functools
-import operator
-import re
-from collections.abc import Callable, Sequence
-from datetime import datetime
-from decimal import Decimal
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from relnet.rules.blanks import Part
-from relnet.rules.columns import Column, Quote, Reading, key_of, tally
-from relnet.rules.lexer import DAY, hashes
-from relnet.rules.numbers import exact, scaled, total, worth, write
-from relnet.rules.rule import Condition, Field, Form, Order, Rule
+from relnet.data.examples import Answer, TableAnswer
+from relnet.errors import RuleError
+from relnet.rules.questions import Part
+from relnet.rules.rule import Rule
+from relnet.rules.sql import values
+from relnet.rules.sql.loading import Located
+from relnet.rules.sql.long_stories import LongEntries
+from relnet.rules.sql.short_stories import ShortEntries, run_many
+from relnet.rules.sql.statements import Statement, any_entry, names_of, statement
 from relnet.text.query import MAX_ITEMS
-from relnet.text.values import TIME_KINDS, Kind
+from relnet.text.story import Story
 
-_COMPARE = {
-    "=": operator.eq,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
-_ORDERS: dict[Order, Callable[[Quote], Any]] = {
-    "text": lambda quote: quote.place,
-    "sorted": lambda quote: quote.text.casefold(),
-    "numeric": lambda quote: re.sub(r"\d+", lambda run: run[0].zfill(30), quote.text.casefold()),
-}
-_NO_YEAR = 6 * 366 * DAY  # A date that names no year falls before this.
+Entries = ShortEntries | LongEntries
+Values = Mapping[str, Part]  # By slot.
+
+_SHORT_CHARACTERS = 2**18
+_MIN_BATCH, _MAX_BATCH_CHARACTERS = 8, 2**21
 
 
 class Result(NamedTuple):
-    answer: tuple[str, ...]
-    entries: np.ndarray  # Those that it took.
-    quotes: Sequence[Quote] = ()  # Where the answer's items stand, if they are copied.
-    deciding: Sequence[int] = ()  # The entries that settle it, where only a few do.
-    ties: int = 1  # How many different answers it could as well have given.
-    is_cut: bool = False
-    skipped: int = 0  # Entries that it would have taken, if they had had its fields.
-    sources: Column | None = None  # The values that a number was worked out from.
+    answer: Answer
+    matches: int
+    unread: int  # Entries that it took, and that lack a value that it needs.
+    taken: Sequence[int]  # Their positions, latest first. Of a long story, only a few.
+    read: Mapping[int, str | list[str] | None]  # By position: what a number was worked out from.
+    sources: Sequence[int]  # Of the entries that settle it, if the rule says: one for each item.
+    ties: int  # How many different answers it could as well have given.
+    is_cut: bool
+    rivals: Sequence[Answer]
+    compared: Answer  # Its own answer on the entries that the rivals read.
+    has_unusual_value: bool  # One could not be given the type that the SQL needs.
+    locate: Callable[[Collection[int]], dict[int, Located]]
 
 
-def run(rule: Rule, reading: Reading, entries: range, blanks: Sequence[Part]) -> Result:
-    kept = select(rule.form, rule.conditions, reading, entries, blanks)
-    if rule.field is None:
-        taken = entries.start + np.flatnonzero(kept)
-        found = rule.yes if rule.operator == "any" else (write(Decimal(len(taken)), rule.style),)
-        return Result(found if len(taken) else rule.empty, taken)
-    result = _from_fields(rule, rule.field, reading, entries, kept)
-    return result._replace(skipped=int(np.count_nonzero(kept)) - len(result.entries))
+def entries_of(story: Story, entry_start: str | None, columns: Collection[str] = ()) -> Entries:
+    """Return its table. The story keeps that of its latest state, which grows with it."""
+    parts, key = story.parts, (entries_of, entry_start)
+    count, known = story.notes.get(key, (0, None))
+    if isinstance(known, LongEntries) and not known.columns.issuperset(columns):
+        columns, known = {*columns, *known.columns}, None
+    if known and count == len(parts):
+        own: Entries = known
+        return own
+    if isinstance(known, LongEntries) and count < len(parts):
+        columns = known.columns
+        if known.extend("\n".join(parts[count:])):
+            story.notes[key] = len(parts), known
+            return known
+    is_short = len(text := story.text) <= _SHORT_CHARACTERS
+    own = ShortEntries(text, entry_start) if is_short else LongEntries(text, entry_start, columns)
+    if count <= len(parts):
+        story.notes[key] = len(parts), own
+    return own
 
 
-def _from_fields(
-    rule: Rule, own: Field, reading: Reading, entries: range, kept: np.ndarray
-) -> Result:
-    def rows_of(field: Field, has_size: bool) -> Column:
-        column = reading.column(rule.form, field).within(entries)
-        column = column if kept.all() else column.where(kept.take(column.entries - entries.start))
-        return column.where(column.sizes == column.sizes) if has_size else column  # NaN is unequal.
-
-    rows = rows_of(own, not rule.quotes and rule.operator not in ("count", "distinct"))
-    by = rows_of(rule.by, has_size=True) if rule.by else rows
-    if rule.by and not np.array_equal(by.entries, rows.entries):
-        by = by.where(np.isin(by.entries, rows.entries, kind="table"))
-    taken = np.append(by.entries[:1], by.entries[1:][by.entries[1:] > by.entries[:-1]])
-    if not len(taken):
-        return Result(rule.empty, taken)
-    if rule.quotes:
-        return _quoted(rule, reading, rows, by, taken)
-    size, deciding = _worked_out(rule, rows)
-    answer = write(size, rule.style, own.is_binary)
-    sources = rows.take(np.array(deciding)) if deciding else rows
-    return Result((answer,), taken, deciding=rows.entries[deciding].tolist(), sources=sources)
+def keep_up(story: Story, entry_start: str | None) -> None:
+    """If a long story has a table, add its new lines now."""
+    if isinstance(story.notes.get((entries_of, entry_start), (0, None))[1], LongEntries):
+        entries_of(story, entry_start)
 
 
-def is_absent(rule: Rule, reading: Reading, entries: range) -> bool:
-    """Say whether no entry has the rule's form, or none of those has one of its fields."""
-    columns = (reading.column(rule.form, field).within(entries) for field in rule.fields)
-    has_form = reading.passing(rule.form)[entries.start : entries.stop].any()
-    return not (has_form and all(len(column.entries) for column in columns))
+def warm_up(rules: Sequence[Rule], story: Story, entry_start: str | None) -> None:
+    statements = [statement(rule, is_long=True) for rule in rules]
+    columns = {name for one in statements for name in one.columns}
+    if isinstance(entries := entries_of(story, entry_start, columns), LongEntries):
+        for one in statements:
+            entries.hoisted(one)
 
 
-def select(
-    form: Form,
-    conditions: Sequence[Condition],
-    reading: Reading,
-    entries: range,
-    blanks: Sequence[Part],
-) -> np.ndarray:
-    """Say of each of the entries whether it has the form and meets the conditions."""
-    kept = reading.passing(form)[entries.start : entries.stop].copy()
-    for (field, _), group in groupby(conditions, _compared):
-        own = list(group)
-        if field is None:
-            found = reading.having(blanks[own[0].blank].words, entries)
-        else:
-            column = reading.column(form, field).within(entries)
-            found = column.entries.compress(_meeting(own, field, column, blanks))
-        meets = np.zeros(len(entries), bool)
-        meets[found - entries.start] = True
-        kept &= meets
-    return kept
+def run(rule: Rule, story: Story, entry_start: str | None, given: Values) -> Result:
+    with _named(rule):
+        entries = entries_of(story, entry_start, statement(rule).columns)
+        own = statement(rule, is_long=isinstance(entries, LongEntries))
+        arguments, is_unusual = arguments_of(own, given)
+        return _result(rule, entries, entries.run(own, arguments), is_unusual)
 
 
-def _compared(condition: Condition) -> tuple[Field | None, int | None]:
-    """The two ends of a range apply to the same occurrence of their field."""
-    return condition.field, condition.blank if condition.comparison == "=" else None
+def run_all(
+    rule: Rule, stories: Sequence[Story], entry_start: str | None, given: Values
+) -> list[Result]:
+    """As `run` on each. Short stories are given to DuckDB together, as a table's rows are."""
+    results = dict[int, Result]()
+    if len(stories) >= _MIN_BATCH and not rule.is_written:  # Not every SELECT can be run so.
+        own = statement(rule)
+        arguments, is_unusual = arguments_of(own, given)
+        for batch in _batches([entries_of(one, entry_start, own.columns) for one in stories]):
+            with _named(rule):
+                rows = run_many(list(batch.values()), own, arguments)
+            for (at, entries), row in zip(batch.items(), rows, strict=True):
+                if len(row[0] or ()) <= 1:
+                    results[at] = _result(rule, entries, row, is_unusual)
+    return [results.get(at) or run(rule, x, entry_start, given) for at, x in enumerate(stories)]
 
 
-def _meeting(
-    conditions: Sequence[Condition], field: Field, column: Column, blanks: Sequence[Part]
-) -> np.ndarray:
-    tests, bounds, times = [], {}, functools.cache(functools.partial(_times, column.sizes))
-    for condition in conditions:
-        blank = blanks[condition.blank]
-        if condition.comparison == "=" and blank.kind not in TIME_KINDS:
-            tests.append(column.keys == key_of(hashes(blank.words)))
-            continue
-        sizes, bound = _comparable(blank, field, column.sizes, times)
-        tests.append(_COMPARE[condition.comparison](sizes, bound))
-        if blank.kind == Kind.TIME and blank.date is None:
-            bounds[condition.comparison[0]] = bound
-    is_overnight = bounds.get(">", 0) > bounds.get("<", DAY)  # From 23:00 to 01:00.
-    return np.asarray(functools.reduce(operator.or_ if is_overnight else operator.and_, tests))
+def has_form(rule: Rule, story: Story, entry_start: str | None) -> bool:
+    if not rule.probes.form:
+        return True
+    with _named(rule):
+        own = any_entry(rule.probes.form)
+        return bool(entries_of(story, entry_start, own.columns).run(own, [])[0])
 
 
-def _times(sizes: np.ndarray, precision: float, is_clock: bool) -> np.ndarray:
-    """Round times down to a precision. A clock has no date."""
-    if is_clock:
-        days = np.floor(days := sizes / DAY, out=days)
-        sizes = np.subtract(sizes, np.multiply(days, DAY, out=days), out=days)
-    if precision == 1:
-        return np.asarray(np.floor(sizes))
-    return np.floor(sizes / precision) * precision if precision else sizes.round(5)
+def _batches(stories: Sequence[Entries]) -> Iterator[dict[int, ShortEntries]]:
+    batch, size = dict[int, ShortEntries](), 0
+    for at, story in enumerate(stories):
+        if isinstance(story, ShortEntries):
+            batch[at], size = story, size + story.characters
+        if batch and (size > _MAX_BATCH_CHARACTERS or at == len(stories) - 1):
+            yield batch
+            batch, size = {}, 0
 
 
-def _comparable(
-    blank: Part, field: Field, sizes: np.ndarray, times: Callable[[float, bool], np.ndarray]
-) -> tuple[np.ndarray, float]:
-    """Return the entries' sizes and the question's, in the same unit and precision."""
-    if blank.size is None:
-        return sizes, np.nan
-    if blank.kind not in TIME_KINDS:
-        unit = np.array(float(worth(blank.unit or field.unit)))
-        return sizes, float(scaled(np.array(blank.size), unit, field.is_binary))
-    latest = np.nanmax(sizes, initial=0) if blank.date else 0
-    if blank.date is None or (latest < DAY and blank.kind == Kind.TIME):
-        return times(blank.precision, True), round(blank.size, 5)
-    day = blank.date.toordinal() * DAY
-    if min(day, latest) < _NO_YEAR and latest >= DAY:
-        month = datetime(datetime.fromordinal(int(latest // DAY)).year, blank.date.month, 1)
-        day = (month.toordinal() + blank.date.day - 1) * DAY
-    return times(blank.precision, False) if blank.precision else sizes, day + blank.size
+@contextmanager
+def _named(rule: Rule) -> Iterator[None]:
+    try:
+        yield
+    except RuleError as error:
+        raise RuleError(f"the rule {rule.name} failed: {error}") from None
 
 
-def _worked_out(rule: Rule, rows: Column) -> tuple[Decimal, list[int]]:
-    """Return the number, and the rows that settle it if only a few do."""
-    sizes = rows.sizes
-    match rule.operator:
-        case "sum":
-            return total(sizes), []
-        case "mean":
-            return total(sizes) / len(sizes), []
-        case "least" | "greatest":
-            row = int(sizes.argmin() if rule.operator == "least" else sizes.argmax())
-            return exact(sizes[row]), [row]
-        case "duration":
-            seconds = exact(sizes[-1]) - exact(sizes[0])
-            return (seconds + DAY if -DAY < seconds < 0 else seconds), [0, -1]
-        case "distinct":
-            return Decimal(len(tally(rows.keys)[0])), []
-    return Decimal(len(sizes)), []
+def arguments_of(own: Statement, given: Values) -> tuple[list[str], bool]:
+    """A value that cannot have its type is null."""
+    if lacking := [slot for slot, _ in own.parameters if slot not in given]:
+        raise RuleError(f"its wording has no {{{lacking[0]}}}")
+    spelt = [values.argument(given[slot], kind) for slot, kind in own.parameters]
+    return [one or "NULL" for one in spelt], None in spelt
 
 
-def _quoted(rule: Rule, reading: Reading, rows: Column, by: Column, taken: np.ndarray) -> Result:
-    ties, chosen = 1, np.array([0 if rule.operator == "first" else len(rows.keys) - 1])
-    if rule.operator in ("least", "greatest"):
-        best = by.sizes == (by.sizes.min() if rule.operator == "least" else by.sizes.max())
-        holders = np.flatnonzero(np.isin(rows.entries, by.entries[best], kind="table"))
-        if len(same := holders[rows.sizes[holders] == by.sizes[best][0]]):
-            holders = same  # The field is the size itself, and its entry may have others.
-        chosen, ties = holders[:1], len(np.unique(rows.keys[holders]))
-    elif rule.operator == "commonest":
-        firsts, counts = tally(rows.keys)
-        chosen, ties = firsts[counts.argmax(0, keepdims=True)], int((counts == counts.max()).sum())
-    elif rule.operator == "list":
-        chosen = tally(rows.keys)[0]
-    first = rows.take(chosen[:MAX_ITEMS])
-    places = zip(first.entries.tolist(), first.tokens.tolist(), first.widths.tolist(), strict=True)
-    quotes = [reading.quote(*place) for place in places]
-    if rule.order != "time":
-        quotes.sort(key=_ORDERS[rule.order])
-    answer = tuple(quote.text for quote in quotes)
-    return Result(answer, taken, quotes, first.entries.tolist(), ties, len(chosen) > MAX_ITEMS)
+def _result(rule: Rule, entries: Entries, row: Sequence[Any], is_unusual: bool) -> Result:
+    rows, (matches, unread, taken, read), sources, *others = row
+    answer, is_cut = _answer(rows or [], rule.select, is_written=rule.is_written)
+    selects = [rule.select] * (len(others) - len(rule.rivals)) + [
+        x.rule.select for x in rule.rivals
+    ]
+    rivals = [_answer(own or [], select)[0] for own, select in zip(others, selects, strict=True)]
+    compared = rivals.pop(0) if len(rivals) > len(rule.rivals) else answer
+    sources = sorted(sources or (), key=lambda one: one.get("rank", 0))
+    return Result(
+        answer,
+        matches,
+        unread,
+        sorted(taken or (), reverse=True),
+        dict(zip(taken or (), read or (), strict=False)),
+        [one["position"] for one in sources],
+        max((one["ties"] for one in sources), default=1),
+        is_cut,
+        rivals,
+        compared,
+        is_unusual,
+        entries.locate if isinstance(entries, LongEntries) else partial(_locate, entries.rows),
+    )
+
+
+def _locate(rows: Sequence[Mapping[str, Any]], positions: Collection[int]) -> dict[int, Located]:
+    return {at: Located(rows[at - 1]["line"], rows[at - 1]["text"]) for at in positions}
+
+
+def _answer(
+    found: Sequence[dict[str, Any]], select: str, *, is_written: bool = False
+) -> tuple[Answer, bool]:
+    """One cell is an answer, one column a list, and more a table. Say also whether it is cut."""
+    rows = [list(row.values()) for row in found]
+    if (len(rows[0]) if rows else len(names_of(select)) if is_written else 1) > 1:
+        cells = [list(map(values.cell, row)) for row in rows[:MAX_ITEMS]]
+        first = tuple(values.item(row[0]) for row in rows[:MAX_ITEMS])
+        return TableAnswer.of(first, names_of(select), cells), len(rows) > MAX_ITEMS
+    items = [x for (cell,) in rows for x in (cell if isinstance(cell, list) else [cell])]
+    return tuple(filter(None, map(values.item, items[:MAX_ITEMS]))), len(items) > MAX_ITEMS

@@ -19,6 +19,7 @@ MAX_SENTENCES = 2_000_000  # In a story.
 MAX_WORDS = 200  # In a question or an item of an answer. A longer sentence is read in parts.
 MAX_ITEMS = 1_000  # In an answer.
 _MAX_SHARED = 50_000  # Sentences that a splitter stores only once.
+_LONG_TEXT, _LONG_LINE = 2**22, 1_000  # In characters.
 _RECENT: defaultdict[Tokeniser, Memo[Sentence]] = defaultdict(Memo)  # Of earlier requests too.
 
 
@@ -92,7 +93,12 @@ class QuerySplitter:
         """Add a list's items, or lines to running text. If one is refused, none is added."""
         log, placed = story.log, list[Placed]()
         if not log.is_list:
-            pieces = self._pieces("\n".join(parts), is_item=False)
+            text = "\n".join(parts)
+            if not log.parts and _is_long_log(text):  # A rule can answer without its sentences.
+                return story.put_off(
+                    parts, lambda: self._pieces(text, is_item=False).placed(count(), 0)
+                )
+            pieces = self._pieces(text, is_item=False)
             check_story_length(len(story) + len(pieces.sentences))
             blank = BLANK * any(not last.rpartition("\n")[2].strip() for last in log.parts[-1:])
             return story.extended(parts, pieces.placed(count(len(story)), log.characters, blank))
@@ -172,6 +178,13 @@ class _Pieces(NamedTuple):
         if blank and leads and leads[0]:
             leads = [blank + leads[0].removeprefix(BLANK), *leads[1:]]
         return zip(self.sentences, places, starts, leads, repeat(source), strict=False)
+
+
+def _is_long_log(text: str) -> bool:
+    """Say whether it is long, in short lines with words, and not plainly past the limit."""
+    lines = text.count("\n") if len(text) > _LONG_TEXT else 0
+    has_words = any(map(str.isalnum, text[:_LONG_LINE]))
+    return len(text) < _LONG_LINE * lines and lines <= MAX_SENTENCES and has_words
 
 
 def check_story_length(sentences: int) -> None:

@@ -1,7 +1,8 @@
 """A story's sentences, and where each stands in the text that the user gave."""
 
+import threading
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, Self, overload
@@ -12,6 +13,7 @@ from relnet.text.markup import Edits
 from relnet.text.tokeniser import Sentence
 
 _SHORT = 100  # Sentences, which are quicker to scan than to index.
+_SPLITTING = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,15 +66,54 @@ class Log:
     # These two are filled on use, since answering needs neither.
     hashes: "array[int]" = field(default_factory=lambda: array("q", [0]))  # Of each length's words.
     concordance: Concordance | None = None
+    split: Callable[[], Iterable[Placed]] | None = None  # If that has been put off.
+
+    def add(self, placed: Iterable[Placed]) -> None:
+        for sentence, place, offset, lead, source in placed:
+            self.sources.append(source)
+            self.leads.append(lead)
+            self.sentences.append(sentence)
+            self.places.append(place)
+            self.offsets.append(offset)
 
 
 class Story(Sequence[Sentence]):
     """A log as it stood at one time, oldest sentence first."""
 
-    __slots__ = ("_length", "_parts", "log")
+    __slots__ = ("_length", "_log", "_parts", "log")
 
     def __init__(self, log: Log) -> None:
-        self.log, self._length, self._parts = log, len(log.sentences), len(log.parts)
+        self._log, self._parts = log, len(log.parts)
+        if not log.split:
+            self.log, self._length = log, len(log.sentences)
+
+    def __getattr__(self, name: str) -> Any:
+        """Split what was put off, at the first use of any sentence."""
+        if name not in ("log", "_length"):
+            raise AttributeError(name)
+        log = self._log
+        with _SPLITTING:
+            if log.split:
+                log.add(log.split())
+                log.split = None
+                self.log, self._length = log, len(log.sentences)
+        return object.__getattribute__(self, name)
+
+    def __bool__(self) -> bool:
+        return bool(self._log.split) or self._length > 0
+
+    @property
+    def notes(self) -> dict[object, Any]:
+        """The log's `indexes`. This, like `parts`, `context` and `text`, splits nothing."""
+        return self._log.indexes
+
+    @property
+    def parts(self) -> list[str]:
+        return self._log.parts[: self._parts]
+
+    @property
+    def is_list(self) -> bool:
+        return self._log.is_list
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], *, is_excerpt: bool = False) -> Self:
@@ -98,14 +139,17 @@ class Story(Sequence[Sentence]):
 
     def extended(self, parts: Sequence[str], placed: Iterable[Placed]) -> Self:
         """Return the next state. Only the latest one can be extended."""
-        log = self.log
+        self.log.add(placed)
+        return self._with(parts)
+
+    def put_off(self, parts: Sequence[str], split: Callable[[], Iterable[Placed]]) -> Self:
+        """Extend an empty story, but call `split` only once a sentence is wanted."""
+        self._log.split = split
+        return self._with(parts)
+
+    def _with(self, parts: Sequence[str]) -> Self:
+        log = self._log
         assert self._parts == len(log.parts)
-        for sentence, place, offset, lead, source in placed:
-            log.sources.append(source)
-            log.leads.append(lead)
-            log.sentences.append(sentence)
-            log.places.append(place)
-            log.offsets.append(offset)
         log.parts += parts
         log.characters += sum(map(len, parts)) + len(parts)
         return type(self)(log)
@@ -113,12 +157,12 @@ class Story(Sequence[Sentence]):
     @property
     def context(self) -> str | tuple[str, ...]:
         """The story as the user gave it."""
-        return tuple(self.log.parts[: self._parts]) if self.log.is_list else self.text
+        return tuple(self.parts) if self.is_list else self.text
 
     @property
     def text(self) -> str:
         """The same, with a line for each item of a list."""
-        return "\n".join(self.log.parts[: self._parts])
+        return "\n".join(self.parts)
 
     def holding(self, words: Sequence[str]) -> Iterator[int]:
         """Yield the sentences that have this run of words, newest first."""

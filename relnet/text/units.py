@@ -10,7 +10,7 @@ _CAPITALS = ("K", "M", "G", "T")
 
 def worth_of(unit: str) -> Decimal | None:
     """Return it in seconds or in bytes. One capital is a size, as `du` prints it."""
-    return _units().get(fold(f"{unit}ib" if unit in _CAPITALS else unit))
+    return all_units().get(fold(f"{unit}ib" if unit in _CAPITALS else unit))
 
 
 def measure_of(unit: str) -> str:
@@ -20,7 +20,8 @@ def measure_of(unit: str) -> str:
 
 
 @functools.cache
-def _units() -> dict[str, Decimal]:
+def all_units() -> dict[str, Decimal]:
+    """Return the worth of each, by its name in lower case."""
     from humanfriendly import disk_size_units, time_units  # On use, since it loads slowly.
 
     worths = dict.fromkeys(("b", "byte", "bytes"), Decimal(1))

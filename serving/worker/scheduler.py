@@ -5,7 +5,7 @@ next batch, together with new ones. So a batch's cheap requests are answered at 
 are held while a background thread answers them. A large body's cost is not known until it is
 parsed, which is costly too, so another thread does that. A request of many questions is answered a
 part at a time, and cheaper ones can pass it between two parts. A question about a history is held
-while another process answers it.
+while another process answers it, and one whose rule is slow while a thread for those runs it.
 """
 
 import itertools
@@ -19,6 +19,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from relnet.networks.torch_settings import after_each_layer
+from relnet.runtime.patience import Impatient, impatient
 from serving.errors import Overloaded
 from serving.worker.answering import Outcome, answer
 from serving.worker.body import Body
@@ -37,6 +38,8 @@ _WAIT_SECONDS = 0.01  # For a result, before going back to TorchServe for new re
 # no more than the second.
 _SMALL_BYTES, _BATCH_BYTES = 8 * 1024, 64 * 1024
 _MAX_UNREAD_BYTES = 16 * 2**20  # Waiting to be parsed. Past it, a large body is turned away.
+# That one rule may keep a batch waiting, or the reader of large bodies.
+_RULE_SECONDS, _LONG_RULE_SECONDS, _MAX_SLOW = 0.1, 1, 8
 _MAX_CALLERS = 256  # One for each place in the largest batch, so no history holds up another.
 
 
@@ -79,7 +82,8 @@ class Scheduler:
         self._order = itertools.count()
         self._reader = ThreadPoolExecutor(max_workers=1)
         self._callers = ThreadPoolExecutor(_MAX_CALLERS)
-        self._reading: dict[str, Future[Request]] = {}
+        self._reading: dict[str, Future[Request | None] | Future[Request]] = {}
+        self._slow_reader, self._slow = ThreadPoolExecutor(max_workers=1), set[str]()
         self._unread: dict[str, int] = {}  # The reading cost of each of those.
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -95,18 +99,26 @@ class Scheduler:
         requests, room = {}, _BATCH_BYTES
         for key in sorted(costs, key=costs.__getitem__):
             room -= costs[key] if costs[key] > _SMALL_BYTES else 0
-            if room >= 0:
-                requests[key] = parse(bodies[key])
+            if room >= 0 and (request := _unless_slow(parse, bodies[key], _RULE_SECONDS)):
+                requests[key] = request
+            elif room >= 0:
+                self._read_slowly(key, parse, bodies[key])
             elif sum(self._unread.values()) >= _MAX_UNREAD_BYTES:
                 error = Overloaded("too many long stories are waiting; retry later")
                 requests[key] = Request([]).refused(error)
             else:
                 # Not watched for progress: its time is linear, however large a body is allowed.
                 self._unread[key] = costs[key]
-                self._wait_for(key, self._reader.submit(parse, bodies[key]))
+                self._wait_for(
+                    key, self._reader.submit(_unless_slow, parse, bodies[key], _LONG_RULE_SECONDS)
+                )
         for key in [key for key, future in self._reading.items() if future.done()]:
-            requests[key] = self._reading.pop(key).result()
             self._unread.pop(key, None)
+            self._slow.discard(key)
+            if request := self._reading.pop(key).result():
+                requests[key] = request
+            elif key in bodies:
+                self._read_slowly(key, parse, bodies[key])
         for key in [key for key, request in requests.items() if request.asks_histories]:
             self._wait_for(key, self._callers.submit(self._forward, requests.pop(key)))
         return requests
@@ -145,7 +157,16 @@ class Scheduler:
             responses |= result
             self._held = {key: cost for key, cost in self._held.items() if key not in result}
 
-    def _wait_for(self, key: str, reading: Future[Request]) -> None:
+    def _read_slowly(self, key: str, parse: Callable[[Body], Request], body: Body) -> None:
+        """A request whose rule is slow starts again, behind only those like it."""
+        if len(self._slow) < _MAX_SLOW:
+            self._slow.add(key)
+            self._wait_for(key, self._slow_reader.submit(parse, body))
+        else:
+            error = Overloaded("too many requests for slow rules are waiting; retry later")
+            self._wait_for(key, self._callers.submit(Request([]).refused, error))
+
+    def _wait_for(self, key: str, reading: Future[Request | None] | Future[Request]) -> None:
         self._reading[key] = reading
         reading.add_done_callback(lambda _: self._results.put({}))
 
@@ -170,6 +191,14 @@ class Scheduler:
                     self._results.put(responses)
             except BaseException as error:  # Only the main thread can end the worker.
                 self._results.put(error)
+
+
+def _unless_slow(parse: Callable[[Body], Request], body: Body, seconds: float) -> Request | None:
+    try:
+        with impatient(seconds):
+            return parse(body)
+    except Impatient:
+        return None
 
 
 def _pack(requests: Mapping[str, Request]) -> list[dict[str, Request]]:

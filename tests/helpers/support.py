@@ -40,6 +40,8 @@ RULES_STORE = FORMAT_1_STORE.with_name("format-3-rules")
 # Written by 480df8a, with weights rounded to 1/4. It has rules for three kinds of made-up story:
 # `log` for a syslog, `changelog` for whole changelogs, and `table` for the fields of one release.
 LEARNT_STORE = FORMAT_1_STORE.with_name("format-3-learnt")
+# Its task, logs, has rules learnt from benchmarks/made_up_logs.py. cookbook has only written ones.
+SQL_STORE = FORMAT_1_STORE.with_name("format-4")
 
 STORY = "Ada walked to the market. Bruno cycled to the harbour. Ada drove to the library."
 WHERE = {"task": "demo-where", "context": STORY, "question": "Where is Ada?"}

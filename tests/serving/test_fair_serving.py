@@ -3,6 +3,7 @@
 import dataclasses
 import http.client
 import json
+import select
 import threading
 from contextlib import closing, contextmanager
 
@@ -10,6 +11,7 @@ import msgspec
 import pytest
 import torch
 
+import relnet
 from benchmarks.fairness import costly_body
 from relnet.answering.predictor import Predictor
 from relnet.registry.store import open_store
@@ -22,6 +24,7 @@ from serving.worker import scheduler
 from serving.worker.body import Body
 from serving.worker.presence import Presence
 from serving.worker.request import Entry, Request
+from tests.helpers.rules import rule_text
 from tests.helpers.support import (
     RECURRENT_STORE,
     WHERE,
@@ -98,6 +101,30 @@ def test_a_worker_that_is_stuck_on_a_request_fails_it_and_is_replaced(tmp_path):
             assert server.wait_until_ready().ask(WHERE)[0] == 200
 
     assert server.log.read_text().count("a worker was stuck for 3 s") == 2
+
+
+@pytest.mark.filterwarnings("ignore::relnet.TrainingWarning")
+def test_a_slow_rule_is_stopped_and_holds_up_no_other_request(tmp_path):
+    endless = "SELECT (SELECT sum(hash(x)) FROM range(10000000000000 * (count > 0)::INT) AS own(x)) FROM (SELECT count(*) AS count FROM taken)"  # noqa: E501
+    table = "SELECT text, line FROM taken"
+    rules = rule_text(select=endless, question="Slow?") + rule_text(select=table, name="two")
+    (tmp_path / "rules.toml").write_text(rules)
+    relnet.train(rules=tmp_path / "rules.toml", store=tmp_path / "store")
+    cheap = {"context": "10:00:01 up", "question": "What about it?"}
+
+    with Server(tmp_path / "store", tmp_path / "log") as server:
+        server.wait_until_ready().ask(cheap)
+        slow = send(server, cheap | {"question": "Slow?"})
+        replies = [server.ask(cheap)[1] for _ in range(5)]
+        is_still_running = not select.select([slow.sock], [], [], 0)[0]
+        status, error = receive(slow)
+
+    assert is_still_running
+    assert replies[-1]["table"] == {"columns": ["text", "line"], "rows": [["10:00:01 up", 1]]}
+    assert (status, error["message"].startswith("the rule one failed: it was stopped")) == (
+        422,
+        True,
+    )
 
 
 def test_only_the_words_that_are_read_count_towards_the_limit():

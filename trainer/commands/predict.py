@@ -118,7 +118,8 @@ def _show_answers(
 
 
 def _plain(prediction: Prediction) -> str:
-    return f"{'abstained: ' * prediction.abstained}{printable(prediction.answer)}"
+    rows = prediction.table and json.dumps(prediction.table["rows"], ensure_ascii=False)
+    return f"{'abstained: ' * prediction.abstained}{printable(rows or prediction.answer)}"
 
 
 def _error_reply(fault: Fault) -> dict[str, Any]:
@@ -141,7 +142,12 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
 def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
     if prediction.abstained:
         print("abstained; its best guess:")
-    for ranked in prediction.reply()["top_k"]:
+    if table := prediction.table:
+        from trainer.rows import print_rows
+
+        print_rows(table["columns"], iter(table["rows"]))
+        log(f"score: {prediction.score:.2f}")
+    for ranked in () if table else prediction.reply()["top_k"]:
         print(f"{printable(ranked['answer'])} ({ranked['score']:.2f})")
     for doubt in prediction.doubts:
         log(f"doubt: {doubt}: {MEANINGS[Doubt(doubt)]}")

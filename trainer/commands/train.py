@@ -1,5 +1,6 @@
 """`relnet train`."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -7,8 +8,9 @@ import typer
 
 from relnet.config import HardwareConfig, TrainConfig
 from relnet.data.config import DataConfig
-from relnet.data.files import find_tasks
+from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.joint import JointFiles, find_parts
+from relnet.errors import InputError
 from relnet.files.paths import data_path
 from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
@@ -27,7 +29,7 @@ from trainer.pushgateway import reported_start
 
 @with_config_flags
 def train(
-    data: DataOption,
+    data: DataOption = [],  # noqa: B006 (Typer passes a list of its own)
     task: TasksOption = "all",
     store: StoreOption = DEFAULT_STORE,
     joint: Annotated[
@@ -47,6 +49,14 @@ def train(
             help="Start from that version's weights. Give its data as well as the new.",
         ),
     ] = None,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            envvar="RELNET_RULES",
+            metavar="FILE",
+            help="Written rules for one task. --data then tests them, and may be left out.",
+        ),
+    ] = None,
     *,
     config: TrainConfig,
     data_config: DataConfig,
@@ -58,27 +68,42 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train one model per task, store it, and promote it if it is good enough."""
-    tasks, target, paths = task_list(task), open_store(store), list(map(data_path, data))
+    tasks, target, paths = task_list(task), open_store(store), list(map(data_path, data or ()))
+    if not (paths or rules):
+        raise InputError("give --data to train on, or --rules, or both")
+    if not paths and len(tasks or ()) != 1:
+        raise InputError("give --task with the name of the one task that the rules are for")
     name = None if joint is None else task_name(joint)
 
     from relnet.networks.hardware import choose_hardware
     from relnet.release.pipeline import Pipeline
+    from relnet.release.written_rules import no_labels, read_rules
     from trainer.training_job import train_tasks
 
     with reported_start(job.pushgateway, job.shard_index or 0):
         hardware = choose_hardware(hardware_config, config.model)
-        if name:
-            found = job.share([JointFiles(name, find_parts(paths, tasks, "train"))])
+        written = read_rules(data_path(rules)) if rules else ()
+        if not paths:
+            every: Sequence[TaskFiles | JointFiles] = [TaskFiles(*tasks or ())]
+        elif name:
+            every = [JointFiles(name, find_parts(paths, tasks, "train"))]
         else:
-            found = job.share(find_tasks(paths, tasks, "train"))
+            every = find_tasks(paths, tasks, "train")
+        if written and len(every) > 1:
+            raise InputError(
+                f"--rules are for one task, and the data has {len(every)}; give --task"
+            )
+        found = job.share(every)
     if job.shard_count > 1:
         names = ", ".join(files.task for files in found) or "no task"
         log(f"shard {job.shard_index} of {job.shard_count} has {names}")
-    loaders = {files.task: partial(files.load, data_config) for files in found}
+    loaders = {
+        files.task: partial(files.load if paths else no_labels, data_config) for files in found
+    }
     publish_with = [word for path in paths for word in ("--data", str(path.absolute()))]
     if data_config.columns:
         publish_with += ["--columns", data_config.columns]
-    pipeline = Pipeline(config, hardware, gate, storing, publish_with, parent)
+    pipeline = Pipeline(config, hardware, gate, storing, publish_with, parent, written)
     results = Results(as_json=as_json)
     train_tasks(loaders, target, pipeline, results, job)
     raise typer.Exit(results.finish())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
-from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
+from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example, TableAnswer
 from relnet.doubts import MEANINGS, SURE, Doubt
 from relnet.text.query import Query
 from relnet.text.story import Span, Story
@@ -40,7 +40,7 @@ def record_view(
     if is_scored:
         truth = replace(example, answer=saved[0], alternatives=(*saved[1:],)) if saved else example
         for view in views:
-            view["is_right"] = models[-1].metric.is_correct(tuple(view["reply"]["items"]), truth)
+            view["is_right"] = models[-1].metric.is_correct(_given(view["reply"]), truth)
     reason, proposed, proposer = (example.fields.get(name) for name in REVIEW_FIELDS)
     return {
         "index": index,
@@ -83,6 +83,11 @@ def answer_view(predictor: Predictor, query: Query) -> Json:
         "doubts": [MEANINGS[Doubt(one)] for one in prediction.doubts],
         "lines": lines,
     }
+
+
+def _given(reply: Json) -> Answer:
+    items, table = tuple(reply["items"]), reply.get("table")
+    return TableAnswer.of(items, table["columns"], table["rows"]) if table else items
 
 
 def line_view(story: Story, at: int, marks: Marks = ()) -> Json:

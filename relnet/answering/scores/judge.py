@@ -81,7 +81,8 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         own = given.ruling.scores if given.ruling else signals.shares(given.logits)
         values = self.of_answer(model, excerpt, words, given)
         right = self.chance(values) * (1 if given.ruling else self.ceiling)
-        if given.ruling and own[0] <= 0.5:  # No label can make a tie better than a toss-up.
+        # No label can make a tie better than a toss-up, or speak for a rule that it did not test.
+        if given.ruling and (own[0] <= 0.5 or Doubt.UNCHECKED in values):
             right = min(right, own[0])
         if Doubt.NEW_STORY_WORDING in values and not model.encoder:
             right *= _NEW_WORDS_SHARE

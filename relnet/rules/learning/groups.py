@@ -1,31 +1,37 @@
-"""Labels that may share a rule, with the rules that fit them."""
+"""Labels that may share a rule, with the programs that fit them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
+import numpy as np
 from msgspec.structs import replace
 
-from relnet.rules.blanks import Part
-from relnet.rules.book import Asked, Lesson, Reason, Rival
+from relnet.data.examples import ExactMatch
+from relnet.rules.learning import writing
+from relnet.rules.learning.costs import Costs
 from relnet.rules.learning.labels import Label, surprisals
+from relnet.rules.learning.program import SLOT_NAMES, Order, Program
 from relnet.rules.learning.search import RIVAL_BITS, Fit, Search
-from relnet.rules.pricing import Pricing
-from relnet.rules.running import is_absent
-from relnet.rules.wordings import Wording
+from relnet.rules.learning.testing import Tested, tested, with_record
+from relnet.rules.learning.wordings import slots_of, wording_of
+from relnet.rules.rule import Rule, Wording
+from relnet.rules.running import has_form
+from relnet.rules.wordings import Key
 
-RULE_BITS = 6.0  # What having a rule at all costs, on top of its price.
+RULE_BITS = 6.0  # What having a rule at all costs, on top of its length.
 PRIOR_BITS = 6.0  # How much of that is waived where all the other questions have rules.
+MAX_LABELS = 16  # That one search looks at. Any others test what it found.
 
 _SURE_BITS = 8.0
-MAX_LABELS = 16  # That one search looks at. Any others test what it found.
-_MAX_RIVALS, _MAX_REASONS = 5, 10
+_MAX_RIVALS, _MAX_TESTED, _MAX_REFINED = 3, 200, 20
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    by_wording: Mapping[Wording, Sequence[Label]]
+    by_wording: Mapping[Key, Sequence[Label]]
     fits: Sequence[Fit] = ()  # Best first.
 
     @cached_property
@@ -44,8 +50,8 @@ class Group:
         return [label for *_, label in sorted(ranked, key=lambda one: one[:2])[:MAX_LABELS]]
 
     @cached_property
-    def pricing(self) -> Pricing:
-        return Pricing(word for wording in self.by_wording for word in wording)
+    def costs(self) -> Costs:
+        return Costs(word for key in self.by_wording for word in key)
 
     @cached_property
     def saving(self) -> float:
@@ -58,62 +64,101 @@ class Group:
     def is_sure(self) -> bool:
         return self.saving > _SURE_BITS
 
+    @cached_property
+    def wordings(self) -> tuple[Wording, ...]:
+        slots = slots_of([label.values for label in self.labels])
+        firsts = (own[0] for own in self.by_wording.values())
+        return tuple(wording_of(x.example.query.question.text, x.values, slots) for x in firsts)
+
+    def refined(self, search: Search) -> "Group":
+        """Search again with labels that the best gets wrong, if the sample lacked them."""
+        wrong = [x for x in self.finalists(search)[0].wrong if x not in self.sample][
+            : MAX_LABELS // 2
+        ]
+        if len(wrong) < 2:
+            return self
+        found = search.find([*wrong, *self.sample][:MAX_LABELS], self.costs)
+        programs = dict.fromkeys(fit.program for fit in [*found[:_MAX_REFINED], *self.fits])
+        fits = (
+            search.fit(one, self.labels, self.costs) for one in list(programs)[: 2 * _MAX_REFINED]
+        )
+        best = sorted(fits, key=lambda fit: fit.loss)
+        near = [fit.program for fit in best if fit.loss <= best[0].loss + RIVAL_BITS]
+        return Group(self.by_wording, search.rank(near, self.sample, self.costs) or self.fits)
+
     def searched(self, search: Search) -> "Group":
-        found = search.find(self.sample, self.pricing)
-        fits = {fit.rule: fit for fit in [*found, *self.fits]}.values()
+        found = search.find(self.sample, self.costs)
+        fits = {fit.program: fit for fit in [*found, *self.fits]}.values()
         return Group(self.by_wording, sorted(fits, key=lambda fit: fit.loss))
 
-    def asked(self) -> Iterator[Asked]:
-        for wording, labels in self.by_wording.items():
-            yield Asked(wording, labels[0].example.query.question.text, _blanks(labels))
-
-    def lesson(self, search: Search, saving: float) -> Lesson:
-        labels = self.labels
+    def finalists(self, search: Search) -> list[Fit]:
+        """Return the best on all of its labels, and then its rivals."""
         fits = [fit for fit in self.fits if fit.loss <= self.fits[0].loss + RIVAL_BITS]
-        if len(labels) > MAX_LABELS:
-            fits = [search.fit(fit.rule, labels, self.pricing) for fit in fits]
+        if len(self.labels) > MAX_LABELS:
+            fits = [search.fit(fit.program, self.labels, self.costs) for fit in fits]
         best, *rest = sorted(fits, key=lambda fit: fit.loss)
-        reasons = [
-            Reason(
-                label.example.where,
-                label.example.query.question.text,
-                label.example.answer,
-                search.run(best.rule, label).answer if is_wrong else None,
+        return [best, *_varied([fit for fit in rest if fit.loss <= best.loss + RIVAL_BITS], best)]
+
+    def rule(self, fits: Sequence[Fit], search: Search, metric: ExactMatch, saving: float) -> Rule:
+        """Write the best as SQL, and test that. A list takes the order that its labels have."""
+        programs = [self._settled(fit.program, search) for fit in fits]
+        weights = [float(2 ** (fits[0].loss - fit.loss)) for fit in fits[1:]]
+        operator, best = programs[0].operator, None
+        orders = get_args(Order) if operator == "list" else ("time",)
+        labels = self.labels[:: len(self.labels) // _MAX_TESTED + 1]
+        for order in orders:
+            own = [replace(x, order=order) if x.operator == operator else x for x in programs]
+            rule = writing.rule(own[0], list(zip(own[1:], weights, strict=True)), self.wordings)
+            tests = [self._tested(rule, label, metric) for label in labels]
+            in_order = sum(
+                ExactMatch(metric.tokeniser, False).is_correct(x.result.answer, x.example)
+                for x in tests
             )
-            for is_wrong in (True, False)
-            for label in [x for x in labels if (x in best.wrong) == is_wrong][:_MAX_REASONS]
-        ]
-        near = _varied([fit for fit in rest if fit.loss <= best.loss + RIVAL_BITS], best)
-        results, blanks = [search.run(best.rule, label) for label in labels], _blanks(labels)
-        return Lesson(
-            tuple(replace(asked, blanks=blanks) for asked in self.asked()),
-            best.rule,
-            len(labels),
-            len(labels) - len(best.wrong),
+            best = max(best or (-1, rule, tests), (in_order, rule, tests), key=lambda one: one[0])
+            if in_order >= sum(label not in fits[0].wrong for label in labels):
+                break
+        assert best
+        _, rule, tests = best
+        unmatched = [x.example.query.story for x in tests if x.result.matches == x.result.unread]
+        is_single = operator == "list" and all(len(label.items) <= 1 for label in labels)
+        return replace(
+            with_record(rule, tests),
+            looks_up=is_single or operator in ("first", "last", "any"),
             # So many rules are tried that one or two labels, however telling, prove little.
             trust=min(1 / (1 + 2**-saving), 1 - 0.5 ** len(labels)),
-            rivals=tuple(Rival(fit.rule, float(2 ** (best.loss - fit.loss))) for fit in near),
-            reasons=tuple(reasons),
-            is_sometimes_absent=any(is_absent(best.rule, search.table, x.entries) for x in labels),
-            is_sometimes_empty=any(not len(result.entries) for result in results),
-            sometimes_skips=any(result.skipped for result in results),
+            is_sometimes_absent=not all(
+                has_form(rule, x, metric.tokeniser.entry_start) for x in unmatched
+            ),
         )
+
+    def _tested(self, rule: Rule, label: Label, metric: ExactMatch) -> Tested:
+        values = dict(zip(SLOT_NAMES, label.values, strict=False))
+        return tested(rule, label.example, values, ExactMatch(metric.tokeniser, unordered=True))
+
+    def _settled(self, program: Program, search: Search) -> Program:
+        """Say whether it rounds, and whether entries that lack its fields are usual."""
+        skips = False
+        for label in self.labels[:_MAX_TESTED] if program.field else ():
+            taken = search.taken(program.form, program.conditions, label)
+            for field, needs_size in ((program.field, program.needs_size), (program.by, True)):
+                if field:
+                    column = search.corpus.column(
+                        replace(field, end=None, is_open=False), label.passage
+                    )
+                    is_read = ~np.isnan(column.sizes) | (not needs_size or bool(field.end))
+                    skips |= not np.isin(taken, column.entries[is_read]).all()
+        places = program.style.places if search.is_rounded(program, self.labels) else None
+        form = program.form
+        if not form.is_either:
+            form = replace(form, has=tuple(one for one in form.has if one != program.base))
+        return replace(program, form=form, style=replace(program.style, places=places), skips=skips)
 
 
 def _varied(rivals: Sequence[Fit], best: Fit) -> list[Fit]:
     """Keep one of each operator and form before a second of any, since those seldom disagree."""
-    seen, turns = Counter([(best.rule.operator, best.rule.form)]), []
+    seen, turns = Counter([(best.program.operator, best.program.form)]), []
     for fit in rivals:
-        seen[key := (fit.rule.operator, fit.rule.form)] += 1
+        seen[key := (fit.program.operator, fit.program.form)] += 1
         turns.append(seen[key])
     kept = sorted(range(len(rivals)), key=turns.__getitem__)[:_MAX_RIVALS]
     return [rivals[at] for at in sorted(kept)]
-
-
-def _blanks(labels: Sequence[Label]) -> tuple[tuple[tuple[str, int], ...], ...]:
-    return tuple(map(_kinds, zip(*(label.blanks for label in labels), strict=True)))
-
-
-def _kinds(parts: Sequence[Part]) -> tuple[tuple[str, int], ...]:
-    by_length = sorted(parts, key=lambda part: len(part.words))
-    return tuple({part.sort: len(part.words) for part in by_length}.items())

@@ -5,9 +5,9 @@ from itertools import combinations, islice, product
 from statistics import fmean
 
 from relnet.rules.learning.groups import RULE_BITS, Group
-from relnet.rules.learning.labels import surprisals
+from relnet.rules.learning.labels import Label, surprisals
+from relnet.rules.learning.program import Program
 from relnet.rules.learning.search import Fit, Search
-from relnet.rules.rule import Rule
 from relnet.rules.wordings import Likeness
 
 MAX_WORDINGS = 100  # Only the commonest get a search.
@@ -38,11 +38,11 @@ def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[flo
         return 0, a
     both = Group({**a.by_wording, **b.by_wording})
     rules = [*_shared(a, b, search), *_shared(b, a, search)]
-    if not rules or not (fits := search.rank(rules, both.sample, both.pricing)):
+    if not rules or not (fits := search.rank(rules, both.sample, both.costs)):
         return 0, a
-    own = {group: search.fit(fits[0].rule, group.sample, group.pricing) for group in (a, b)}
-    # The two share the rule's price, and neither gains by the words that only the other has.
-    gain = sum(_spared(group, fit) - fit.price / 2 for group, fit in own.items()) - RULE_BITS
+    own = {group: search.fit(fits[0].program, group.sample, group.costs) for group in (a, b)}
+    # The two share the rule's length, and neither gains by the words that only the other has.
+    gain = sum(_spared(group, fit) - fit.bits / 2 for group, fit in own.items()) - RULE_BITS
     if gain <= 0 and a.is_sure and b.is_sure:
         return 0, a
     cosine = fmean(likeness.cosine(*pair) for pair in product(a.by_wording, b.by_wording))
@@ -55,20 +55,26 @@ def _spared(group: Group, fit: Fit) -> float:
     Two questions can have like answers, such as counts that are mostly 1. They are told apart by
     the words of each that its own rule has, and a shared rule would have to drop.
     """
-    reward = group.pricing.reward
+    reward = group.costs.reward
     own = surprisals(group.sample).sum() - max(0, group.saving)
-    dropped = reward(group.fits[0].rule.form) - reward(fit.rule.form) if group.fits else 0
-    return float(own - (fit.loss - fit.price) - _DROPPED_WEIGHT * max(0, dropped))
+    dropped = reward(group.fits[0].program.form) - reward(fit.program.form) if group.fits else 0
+    return float(own - (fit.loss - fit.bits) - _DROPPED_WEIGHT * max(0, dropped))
 
 
-def _shared(a: Group, b: Group, search: Search) -> Iterator[Rule]:
+def _shared(a: Group, b: Group, search: Search) -> Iterator[Program]:
     """Yield the rules of one group that give at least half of the other's first labels."""
-    lexer, labels = search.table.lexer, b.sample[:4]
+    labels = b.sample[:4]
     for fit in a.fits[:_MAX_SHARED]:
-        missed = (x for x in labels if not x.is_given_by(search.run(fit.rule, x).answer, lexer))
+        missed = (x for x in labels if not _gives(fit.program, x, search))
         if len(list(islice(missed, 3))) <= len(labels) // 2:
-            yield fit.rule
+            yield fit.program
+
+
+def _gives(program: Program, label: Label, search: Search) -> bool:
+    empty = program.zero if program.empty is None else program.empty
+    has_rows, agrees, _ = search.tried(program, label)
+    return bool(agrees[0]) if has_rows[0] else label.example.answer == empty
 
 
 def _signature(group: Group) -> list[bool]:
-    return [blank.precision > 0 or blank.date is not None for blank in group.sample[0].blanks]
+    return [value.time is not None for value in group.sample[0].values]

@@ -1,31 +1,43 @@
 """The conditions, and the things to do with entries, that might explain some labels."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, pairwise, product
+from typing import get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from relnet.rules import numbers
+from relnet.rules.learning import measures
+from relnet.rules.learning.corpus import Corpus, Occurrence
+from relnet.rules.learning.costs import Costs
 from relnet.rules.learning.fields import Fields
-from relnet.rules.learning.forms import Patterns
-from relnet.rules.learning.labels import Label
-from relnet.rules.pricing import Pricing
-from relnet.rules.rule import Comparison, Condition, Field, Form, Operator, Rule, Style, Test
-from relnet.rules.table import Table
-from relnet.text.values import TIME_KINDS
+from relnet.rules.learning.forms import Forms, Phrases, constants
+from relnet.rules.learning.labels import Label, common_style
+from relnet.rules.learning.program import (
+    ENTRY_TIME,
+    Condition,
+    Field,
+    Folds,
+    Operator,
+    Program,
+    Style,
+)
 
 Conditions = tuple[Condition, ...]
 
-_MAX_CONDITIONS, _MAX_FIELDS, _MAX_QUOTED, _MAX_BY = 300, 150, 40, 30
-_MAX_PER_BLANK = 20  # Where there are several blanks.
-_ORDERINGS: tuple[Comparison, ...] = (">", "<", ">=", "<=")
-_RANGES: tuple[tuple[Comparison, Comparison], ...] = ((">=", "<="), (">=", "<"), (">", "<"))
+_MAX_CONDITIONS, _MAX_FIELDS, _MAX_QUOTED, _MAX_BY = 300, 100, 30, 20
+_MAX_PER_SLOT = 20  # Where there are several slots.
+_MAX_BASES, _MAX_IDS, _MAX_ENDS = 8, 6, 8
+_ORDERINGS = ((">",), ("<",), (">=",), ("<=",))
+_RANGES = ((">=", "<="), (">=", "<"), (">", "<"))
 _ON_SIZES: tuple[Operator, ...] = ("sum", "greatest", "least", "mean", "duration")
 _QUOTING: tuple[Operator, ...] = ("list", "last", "first", "commonest")
 _EXTREMES: tuple[Operator, ...] = ("greatest", "least")
+_WEIGHED = ("count", "share", "sum", "mean", "commonest")
+_RANK = re.compile(r"[^\W\d]{0,3}(\d{1,2}(?:\.\d+)?)[^\W\d]{0,4}%?")  # Such as p95, 95th or 5.
 
 
 class Proposals:
@@ -33,45 +45,46 @@ class Proposals:
 
     def __init__(
         self,
-        table: Table,
-        patterns: Patterns,
+        corpus: Corpus,
+        phrases: Phrases,
         fields: Fields,
         labels: Sequence[Label],
-        pricing: Pricing,
+        costs: Costs,
         misses: int,
     ) -> None:
-        self._table, self._patterns, self._fields = table, patterns, fields
-        self._labels, self._pricing, self._misses = labels, pricing, misses
-        self._blanks = range(len(labels[0].blanks))
+        self._corpus, self._phrases, self._fields = corpus, phrases, fields
+        self._labels, self._costs, self._misses = labels, costs, misses
+        self._slots = range(len(labels[0].values))
 
-    def conditions(self) -> list[Conditions]:
-        """Return ways to use every blank, cheapest first."""
-        price = self._pricing.conditions
-        each = [sorted(self._on(blank), key=lambda one: price([one])) for blank in self._blanks]
-        if len(each) > 1:
-            each = [own[:_MAX_PER_BLANK] for own in each]
+    @cached_property
+    def forms(self) -> Forms:
+        own = constants(self._corpus, self._fields, self._varying, self._costs)
+        found = chain(self._phrases.for_question(self._costs), own)
+        return Forms(found, self._costs, len(self._corpus.texts))
+
+    def conditions(self, without: int | None) -> list[Conditions]:
+        """Return ways to use every slot but one that the outcome takes, shortest first."""
+        slots, cost = [one for one in self._slots if one != without], self._costs.conditions
+        each = [self._on_each[slot][: _MAX_PER_SLOT if len(slots) > 1 else None] for slot in slots]
         found: list[Conditions] = list(product(*each))
-        for low in self._blanks[:-1]:
-            for ends in self._ranges(low):
-                found += [(*rest, *ends) for rest in product(*each[:low], *each[low + 2 :])]
-        return sorted(dict.fromkeys(found), key=price)[:_MAX_CONDITIONS]
+        for at, (low, high) in enumerate(pairwise(slots)):
+            for ends in self._compared((low, high), _RANGES):
+                found += [(*rest, ends) for rest in product(*each[:at], *each[at + 2 :])]
+        return sorted(found, key=cost)[:_MAX_CONDITIONS]
 
-    def outcomes(self) -> Iterator[Rule]:
-        """Yield rules that lack only their form and their conditions."""
-        labels, mark = self._labels, self._table.lexer.mark
-        written = [label.number for label in labels if label.number]
-        if self._are_most(sum(bool(x.number) or x.may_mean_none(False) for x in labels), written):
-            style = numbers.common_style(written, mark)
-            if not style.places and not style.clock:
-                counted = replace(style, unit="")
-                yield Rule("count", style=counted)
-                for field in self._varying:
-                    yield Rule("distinct", field=field, style=counted)
-                    if field.rank is None:
-                        yield Rule("count", field=field, style=counted)
-            for field, own in (one for f in self._sized for one in self._measures(f, style)):
-                for operator in ("duration",) if self._is_time(field) else _ON_SIZES:
-                    yield Rule(operator, field=field, style=own)
+    def outcomes(self) -> Iterator[Program]:
+        """Yield programs that lack only their form and their conditions."""
+        folds = get_args(Folds) if self._corpus.repeats.max(initial=1) > 1 else ("each",)
+        for one in self._outcomes():
+            yield from (
+                replace(one, folds=own) for own in folds[: None if one.operator in _WEIGHED else 1]
+            )
+
+    def _outcomes(self) -> Iterator[Program]:
+        labels = self._labels
+        numbers = [label.number for label in labels if label.number]
+        if self._are_most(sum(bool(x.number) or x.may_mean_none(False) for x in labels), numbers):
+            yield from self._numeric(common_style(numbers), max(one.size for one in numbers))
         quoted = [label for label in labels if label.places]
         if self._are_most(sum(bool(x.places) or x.may_mean_none(True) for x in labels), quoted):
             yield from self._quoting(quoted)
@@ -79,130 +92,186 @@ class Proposals:
         if len(answers) == 2 and self._are_most(sum(count for _, count in answers), answers):
             for (yes, _), (no, _) in (answers, answers[::-1]):
                 if len(yes) == 1:
-                    yield Rule("any", yes=yes, empty=no)
+                    yield Program("any", yes=yes, empty=no)
 
     def _are_most(self, count: int, shown: Sequence[object]) -> bool:
         return bool(shown) and count >= len(self._labels) - self._misses
 
-    def _quoting(self, quoted: Sequence[Label]) -> Iterator[Rule]:
-        places = [
-            [
-                (self._near_blanks(x, at), len(item))
-                for at, item in zip(x.places, x.items, strict=True)
-            ]
-            for x in quoted
+    def _numeric(self, style: Style, largest: float) -> Iterator[Program]:
+        if not style.places and not style.clock:
+            yield Program("count", style=style)
+            for field in self._varying:
+                yield Program("distinct", field=field, style=style)
+                yield from [Program("count", field=field, style=style)] * field.is_many
+            yield from (
+                Program("count", field=x, style=style) for x in self._paired(self._varying, True)
+            )
+        if largest <= 100 and (style.places or "%" in style.suffix or not self._slots[1:]):
+            yield from self._shares(style, largest)
+        timed = [ENTRY_TIME, *self._paired(self._varying, False)] if self._has_times else []
+        for field in [*timed, *self._sized]:
+            for divisor in (
+                [1.0]
+                if style.clock
+                else measures.divisors(field, self._values(field), style.suffix.strip())
+            ):
+                own = replace(style, divisor=divisor)
+                operators = ("duration",) if field.time else _ON_SIZES[: 4 if field.end else None]
+                yield from (Program(operator, field=field, style=own) for operator in operators)
+                for (rank, slot), interpolates in (
+                    product(self._percentiles, (False, True)) if not field.time else ()
+                ):
+                    yield Program(
+                        "percentile",
+                        field=field,
+                        style=own,
+                        rank=rank,
+                        slot=slot,
+                        interpolates=interpolates,
+                    )
+
+    def _shares(self, style: Style, largest: float) -> Iterator[Program]:
+        related = [one for one in self.forms.predicates[1:] if self._costs.predicate(one) < 1]
+        divisors = [0.01] + [1] * (largest <= 1 and "%" not in style.suffix)
+        for base, divisor, is_of_asked in product(
+            [None, *related[:_MAX_BASES]], divisors, (True, False)[: 1 + bool(self._slots)]
+        ):
+            own = replace(style, divisor=divisor)
+            yield Program("share", style=own, base=base, is_share_of_asked=is_of_asked)
+
+    @cached_property
+    def _percentiles(self) -> list[tuple[float, int | None]]:
+        """The median, any that the wording names, and any that a slot gives."""
+        named = [
+            float(one[1]) / 100
+            for word in sorted(self._costs.words)
+            if (one := _RANK.fullmatch(word))
         ]
-        fields = self._fields.distinct(self._fields.holding(places), self._pricing)
+        return [
+            *((rank, None) for rank in dict.fromkeys([0.5, *named])),
+            *((1, at) for at in self._rank_slots),
+        ]
+
+    @cached_property
+    def _rank_slots(self) -> list[int]:
+        return [
+            at
+            for at in self._slots
+            if all(_RANK.fullmatch(x.values[at].text) for x in self._labels)
+        ]
+
+    def _quoting(self, quoted: Sequence[Label]) -> Iterator[Program]:
+        places = [
+            [x for own in label.places[:5] for x in self._near_values(label, own)]
+            for label in quoted
+        ]
         needed = max(1, sum(not x.may_mean_none(True) for x in quoted) - self._misses)
-        fields = [f for f in fields if sum(self._holds(f, x) for x in quoted) >= needed]
+        held = self._fields.holding(places, self._costs)[:_MAX_FIELDS]
+        fields = [f for f in held if sum(self._holds(f, x) for x in quoted) >= needed][:_MAX_QUOTED]
         are_lists = sum(len(label.keys) > 1 for label in quoted) > self._misses
-        for field in fields[:_MAX_QUOTED]:
-            for operator in _QUOTING[: 1 if are_lists else None]:
-                yield Rule(operator, field=field)
-            sizes = [] if are_lists else [field, *self._sized[:_MAX_BY]]
-            for by, operator in product(dict.fromkeys(sizes), _EXTREMES):
-                if self._has_sizes(by) and not self._is_time(by):
-                    yield Rule(operator, field=field, by=by)
+        longest = Counter(len(label.keys) for label in quoted).most_common(1)[0][0]
+        counts = [(n, None) for n in {longest, max(len(label.keys) for label in quoted)}]
+        sizes = [one for one in self._sized if not (one.time or one.is_many)][:_MAX_BY]
+        for field in fields:
+            yield from (Program(one, field=field) for one in _QUOTING[: 1 if are_lists else 3])
+            for (rank, slot), by in product(
+                [*counts, *((1, at) for at in self._rank_slots)], [None, *sizes[: _MAX_BY // 2]]
+            ):
+                yield Program("commonest", field=field, by=by, rank=rank, slot=slot)
+            own = [one for one in self._fields.sized(field) if not one.time]
+            for by, operator in product([] if are_lists else [*own, *sizes], _EXTREMES):
+                yield Program(operator, field=by if by.value == field.value else field, by=by)
+        for field in self._paired(fields, True):
+            yield from (Program(one, field=field) for one in _QUOTING[: 1 if are_lists else 3])
+        for field in self._paired(fields, False) if self._has_times and not are_lists else ():
+            yield from (Program(operator, field=field, by=field) for operator in _EXTREMES)
+
+    def _paired(self, fields: Sequence[Field], is_open: bool) -> Iterator[Field]:
+        """Yield ids that recur, each with the predicates that often mark an id's last entry."""
+        passages, found = list(dict.fromkeys(x.passage for x in self._labels))[:4], 0
+        for field in fields[:_MAX_FIELDS]:
+            if field.is_many or len(set(self._values(field))) < 4 or found >= _MAX_IDS:
+                continue
+            lasts, firsts = [], []
+            for column in (self._corpus.column(field, one) for one in passages):
+                _, first, counts = np.unique(column.keys, return_index=True, return_counts=True)
+                last = len(column.keys) - 1 - np.unique(column.keys[::-1], return_index=True)[1]
+                firsts += column.entries[first[counts > 1]].tolist()
+                lasts += column.entries[last[counts > 1]].tolist()
+            if len(lasts) < 3 * len(passages):
+                continue
+            ending, starting = (self.forms.having(np.array(own)).mean(1) for own in (lasts, firsts))
+            likely = np.flatnonzero((ending >= 0.15) & (ending > 3 * starting)).tolist()
+            found += bool(likely)
+            for at in likely[:_MAX_ENDS]:
+                yield replace(field, end=self.forms.predicates[at], is_open=is_open)
 
     def _holds(self, field: Field, label: Label) -> bool:
-        keys = self._table.column(Form(), field).within(label.entries).keys
+        keys = self._corpus.column(field, label.passage).keys
         return all(key in keys for key in label.keys)
 
-    def _near_blanks(self, label: Label, at: np.ndarray) -> np.ndarray:
-        """Prefer the tokens that share an entry with what the question names."""
-        for blank in label.blanks:
-            entries = self._table.having(blank.words, label.entries)
-            if len(near := at[np.isin(self._table.entry[at], entries)]):
-                at = near
-        return at
+    def _near_values(self, label: Label, places: Sequence[Occurrence]) -> Sequence[Occurrence]:
+        """Prefer the places that share an entry with what the question names."""
+        for value in label.values:
+            entries = {one.entry for one in label.passage.find(value.text)}
+            places = [one for one in places if one.entry in entries] or places
+        return places
 
-    def _on(self, blank: int) -> Iterator[Condition]:
-        parts = [label.blanks[blank] for label in self._labels]
-        if parts[0].kind in TIME_KINDS:
-            yield from (Condition(blank, "=", field) for field in self._compared(blank))
-        found = [
-            [(self._table.places(part.words, label.entries), len(part.words))]
-            for part, label in zip(parts, self._labels, strict=True)
+    @cached_property
+    def _on_each(self) -> list[list[Condition]]:
+        return [
+            sorted(self._on(at), key=lambda x: self._costs.conditions([x])) for at in self._slots
         ]
-        if any(len(at) for ((at, _),) in found):
-            yield Condition(blank)
-            fields = self._fields.distinct(self._fields.holding(found), self._pricing)
-            yield from (Condition(blank, "=", field) for field in fields)
-        for field, comparison in product(self._compared(blank), _ORDERINGS):
-            yield Condition(blank, comparison, field)
 
-    def _ranges(self, low: int) -> Iterator[Conditions]:
-        for field in self._compared(low) if self._compared(low + 1) else ():
-            for above, below in _RANGES:
-                yield Condition(low, above, field), Condition(low + 1, below, field)
+    def _on(self, slot: int) -> Iterator[Condition]:
+        values = [label.values[slot] for label in self._labels]
+        found = [label.passage.find(label.values[slot].text) for label in self._labels]
+        if any(found):
+            yield Condition((slot,))
+            held = self._fields.holding(found, self._costs)[:_MAX_FIELDS]
+            yield from (Condition((slot,), field=field) for field in held)
+        if all(re.fullmatch(r"(?i)\d+x{1,3}", one.text) for one in values):
+            codes = (one for one in self._varying if all(map(str.isdigit, self._values(one))))
+            yield from (Condition((slot,), ("LIKE",), field) for field in codes)
+        yield from self._compared((slot,), [*_ORDERINGS, *[("=",)] * bool(values[0].time)])
 
-    def _compared(self, blank: int) -> list[Field]:
-        """Return the fields whose sizes the blank's could be compared with."""
-        parts = [label.blanks[blank] for label in self._labels]
-        if any(part.size is None for part in parts):
-            return []
-        if parts[0].kind in TIME_KINDS:
-            starts = ((Test(0, "kind", str(kind)),) for kind in TIME_KINDS)
-            times = [Field(start, rank=rank) for start in starts for rank in (None, 0, -1)]
-            times += filter(self._is_time, self._sized)
-            return list(filter(self._has_sizes, self._fields.distinct(times, self._pricing)))
-        unit = next((part.unit for part in parts if part.unit), "")
-        fields = (field for field in self._sized if not self._is_time(field))
-        variants = (own for field in fields for own in self._measures(field, Style(unit)))
-        return list(dict.fromkeys(f if unit else replace(f, unit=s.unit) for f, s in variants))
+    def _compared(
+        self, slots: tuple[int, ...], ways: Sequence[tuple[str, ...]]
+    ) -> Iterator[Condition]:
+        """Yield the comparisons of these slots with each field that has a size or a time."""
+        values = [label.values[slot] for label in self._labels for slot in slots]
+        if all(one.time for one in values):
+            others = [one for one in self._sized if one.time][:2]
+            fields = [ENTRY_TIME] * self._has_times + others
+            yield from (Condition(slots, way, field) for field, way in product(fields, ways))
+        elif all(one.kind in ("number", "amount", "size", "duration") for one in values):
+            texts = [one.text for one in values]
+            for field in (one for one in self._sized if not one.time):
+                sizes = measures.asked_sizes(field, self._values(field), texts)
+                yield from (Condition(slots, way, field, x) for x, way in product(sizes, ways))
 
-    def _measures(self, field: Field, style: Style) -> Iterator[tuple[Field, Style]]:
-        """Yield the units that the field might be in, each with one that the labels might be in."""
-        units = self._units(field)
-        if self._is_time(field):
-            asked = [style.unit] if style.unit or style.clock else ["", "min", "ms", "h"]
-            pairs = [("", unit) for unit in asked]
-        elif units:
-            pairs = [("", unit) for unit in ([style.unit] if style.unit else [*units, ""])]
-        else:
-            pairs = [(own, style.unit) for own in (style.unit, "", "ms") if style.unit or not own]
-        seen = set()
-        for own, unit in pairs:
-            worths = {numbers.worth(name) for name in (unit, *(units or [own]))}
-            has_kilo = any(numbers.worth(u) != numbers.worth(u, True) for u in (unit, *units))
-            for is_binary in (False, True) if has_kilo and len(worths) > 1 else (False,):
-                if (key := (numbers.worth(own), numbers.worth(unit), is_binary)) not in seen:
-                    seen.add(key)
-                    yield replace(field, unit=own, is_binary=is_binary), replace(style, unit=unit)
+    def _values(self, field: Field) -> list[str]:
+        return self._fields.values.get(field.value, [])
 
-    def _units(self, field: Field) -> list[str]:
-        """Return the units that follow the field, if most of its occurrences have one."""
-        at = self._table.locate(field)[0]
-        worths = self._table.units(at)
-        at, worths, total = at[worths > 0], worths[worths > 0], len(at)
-        _, firsts, counts = np.unique(worths, return_index=True, return_counts=True)
-        commonest = at[firsts[np.argsort(-counts, kind="stable")]]
-        return [self._table.text(token + 1) for token in commonest] if 2 * len(at) > total else []
+    @cached_property
+    def _has_times(self) -> bool:
+        return all(label.passage.table.has_stamps for label in self._labels[:3])
 
     @cached_property
     def _varying(self) -> list[Field]:
-        """Look at entries with the blanks, at those with the question's words, and then at all."""
-        table, everything = self._table, np.arange(len(self._table))
-        named = [table.having(b.words, x.entries) for x in self._labels for b in x.blanks]
-        related = [
-            table.entry[table.find((word,))]
-            for word in self._patterns.vocabulary
-            if self._pricing.relevance(word.value) > 0.5
+        """Look at entries with the question's values, at those with its words, and then at all."""
+        count, labels = len(self._corpus.texts), self._labels
+        named = [
+            one.entry for x in labels for value in x.values for one in x.passage.find(value.text)
         ]
-        focuses = [np.concatenate([everything[:0], *named]), *related, everything]
-        fields = (
-            field for entries in focuses if len(entries) for field in self._fields.varying(entries)
+        words = [one for one in self._phrases.vocabulary if self._costs.relevance(one) > 0.5][:6]
+        masks = (
+            np.unpackbits(self._phrases.alone(x)[1], count=count, bitorder="little") for x in words
         )
-        return self._fields.distinct(fields, self._pricing)[: 2 * _MAX_FIELDS]
+        focuses = [np.array(named, np.intp), *map(np.flatnonzero, masks), np.arange(count)]
+        return self._fields.varying(focuses, self._costs)[: 2 * _MAX_FIELDS]
 
     @cached_property
     def _sized(self) -> list[Field]:
-        return [f for f in self._varying if not f.until and self._has_sizes(f)][:_MAX_FIELDS]
-
-    def _has_sizes(self, field: Field) -> bool:
-        sizes = self._table.column(Form(), field).sizes
-        return bool(len(sizes) and np.isnan(sizes).mean() < 0.5)
-
-    def _is_time(self, field: Field) -> bool:
-        at = self._table.locate(field)[0][:1]
-        return bool(len(at)) and self._table.lexer.kinds[self._table.kinds[at[0]]] in TIME_KINDS
+        found = (one for field in self._varying for one in self._fields.sized(field))
+        return list(found)[:_MAX_FIELDS]

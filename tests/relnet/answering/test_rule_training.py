@@ -2,11 +2,13 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
 import relnet
 from benchmarks import made_up_logs
+from relnet.answering import catalogue
 from tests.helpers import support
 
 RECORDS = [one for one in made_up_logs.records("backups", 10, 0, lines=60) if "," in one["kind"]]
@@ -49,7 +51,7 @@ def test_the_command_the_card_and_the_report_show_each_rule(folder):
     assert f"! {RECORDS[0]['question']} 7 MB" in shown
     assert all(rule.text in shown and rule.text in card for rule in model.rules)
     assert report.read_text().count("Take the entries") >= len(model.rules) == 4
-    assert "wie viel hat &lt;A&gt; gesichert" in report.read_text()
+    assert "Wie viel hat &lt;A&gt; gesichert?" in report.read_text()
 
 
 def test_no_rules_leaves_the_network_alone_and_compares_worse(folder):
@@ -97,3 +99,34 @@ def test_the_network_answers_where_a_quoting_rules_form_is_gone():
     drifted = asked[0] | {"context": asked[0]["context"].replace("durch", "von")}
 
     assert [one.method for one in model.ask_many([asked[0], drifted])] == ["rule", "network"]
+
+
+def web(kind, seed, question=None):
+    own = [one for one in made_up_logs.records("web", 10, seed, lines=40) if one["kind"] == kind]
+    return [
+        x | {"question": question.format(x["question"].split()[-1])} if question else x for x in own
+    ]
+
+
+def test_a_parents_rule_goes_when_new_labels_speak_against_it():
+    misnamed = "How many requests came from {}"
+
+    taught = relnet.train(web("sum", 1, misnamed), start_from=relnet.train(web("count", 0)))
+
+    assert len(taught.rules) == 1
+    assert relnet.evaluate(taught, web("sum", 2, misnamed)).accuracy == 1
+
+
+def test_where_rules_cover_nearly_all_labels_the_network_learns_only_the_others(monkeypatch):
+    moods = [x | {"question": "Wie geht es?", "answer": "abc"[at % 3]} for at, x in enumerate(SUMS)]
+    trained_on, fit = [], catalogue._fit_network
+
+    def briefly(dataset, config, fitting):
+        trained_on.extend(one.query.question.text for one in dataset.train)
+        return fit(dataset, replace(config, epochs=1), fitting)
+
+    monkeypatch.setattr(catalogue, "_fit_network", briefly)
+    model = relnet.train([*RECORDS, *moods])
+
+    assert set(trained_on) == {"Wie geht es?"}
+    assert [one.method for one in model.ask_many([moods[0], SUMS[0]])] == ["network", "rule"]

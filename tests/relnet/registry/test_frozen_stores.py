@@ -23,6 +23,7 @@ from tests.helpers.support import (
     LEARNT_STORE,
     RECURRENT_STORE,
     RULES_STORE,
+    SQL_STORE,
     STORY,
 )
 from tests.helpers.tables import TABLE_STORE
@@ -50,6 +51,9 @@ def test_a_format_1_store_opens_whole_and_answers_as_it_did(folder):
 def assert_same_reply(reply, expected):
     for scored in (expected, *expected["top_k"]):
         scored["score"] = pytest.approx(scored["score"], rel=2e-3, abs=1e-6)
+    if "rule" in expected and "sql" not in expected:
+        # A rule of format 3 is translated, and its words with it. They still say what it takes.
+        assert reply["rule"].split()[:3] == expected.pop("rule").split()[:3]
     if "evidence" in expected:  # Sentences of next to no weight may come in any order.
         notable = [one for one in expected.pop("evidence") if one["weight"] > 0.06]
         weights = {(one["index"], one["sentence"]): one["weight"] for one in reply["evidence"]}
@@ -69,6 +73,7 @@ def assert_same_reply(reply, expected):
         RULES_STORE,
         TABLE_STORE,
         LEARNT_STORE,
+        SQL_STORE,
     ],
     ids=lambda path: path.name,
 )

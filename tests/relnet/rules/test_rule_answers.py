@@ -1,18 +1,14 @@
 """Answering by rule, from a stored model."""
 
 import random
-from collections import Counter
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import relnet
 from benchmarks import made_up_logs
-from relnet.answering.ruled import MAX_EVIDENCE
-from relnet.rules import columns, index
-from relnet.rules.lexer import Lexer
+from relnet.rules import running
+from relnet.rules.evidence import MAX_EVIDENCE
+from relnet.rules.sql import long_stories
 from relnet.text import lines, query
 from tests.helpers.support import RULES_STORE
 
@@ -120,9 +116,12 @@ def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):
         return [one.answer for one in story.ask_many(questions)]
 
     assert answers(model.prepare(LOG)) == answers(model.prepare("\r\n".join(LINES))) == expected
-    for module, name in [(index, "_BLOCK"), (index, "RECENT"), (query, "_MAX_SHARED")]:
+    for module, name in [
+        (running, "_SHORT_CHARACTERS"),
+        (long_stories, "RECENT"),
+        (query, "_LONG_TEXT"),
+    ]:
         monkeypatch.setattr(module, name, 700)  # So that it counts as a very long one.
-    monkeypatch.setattr(columns, "_SLOTS", 8)
     assert answers(model.prepare(LOG)) == expected
     growing = model.prepare(LINES[:1])
     for start, end in [(1, 5), (5, 1_500), (1_500, 1_501), (1_501, 3_000)]:
@@ -143,25 +142,24 @@ def test_the_quick_way_through_a_long_log_finds_the_same_lines(system, monkeypat
     assert list(lines.blocks(text)) == expected
 
 
-@given(st.lists(st.integers(-20, 20), max_size=40))
-def test_a_tally_counts_each_key_in_order(keys):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(columns, "_SLOTS", 4)
-        firsts, counts = columns.tally(np.array(keys, np.int64))
+def test_a_long_log_is_split_into_sentences_only_for_evidence(model, monkeypatch):
+    monkeypatch.setattr(query, "_LONG_TEXT", 1_000)
+    expected = [at for at, event in enumerate(EVENTS) if event.ip == IP]
+    with monkeypatch.context() as patch:
+        patch.delattr(query.QuerySplitter, "_pieces")
+        story = model.prepare(LOG)
+        assert story.ask(COUNT).answer == str(len(expected))
 
-    assert dict(zip(firsts, counts, strict=True)) == {
-        keys.index(k): n for k, n in Counter(keys).items()
+    evidence = story.ask(COUNT, explain=True).evidence
+
+    assert {one.index: one.sentence for one in evidence} == {
+        at: LINES[at] for at in expected[-MAX_EVIDENCE:]
     }
-    assert list(firsts) == sorted(firsts)
 
 
-def test_a_quote_from_a_long_entry_reads_only_its_own_sentence(model, monkeypatch):
-    notes = "  Bo came in.\n" * 500
-    story = model.parser().query(f"{LINES[0]}\n{LINES[1]}\n{notes}  Cy took the key.", "any").story
-    own, read, tokens = index.Index(model.answerer.book, story), [], Lexer.tokens
-    before = len(own.lexer.tokens(LINES[1])) + 500 * 3
-    monkeypatch.setattr(own, "_tokens", lambda text: read.append(text) or tokens(own.lexer, text))
+def test_many_stories_at_once_get_the_replies_that_each_gets_alone(model):
+    records = made_up_logs.records("web", 9, 3, lines=20)
 
-    quote = own.quote(1, before + 2, 2)
+    together = model.ask_many(records, explain=True)
 
-    assert (quote.text, quote.sentence, read) == ("the key", len(story) - 1, ["Cy took the key."])
+    assert together == [model.ask_many([one], explain=True)[0] for one in records]

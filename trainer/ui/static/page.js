@@ -32,7 +32,7 @@ function showControls() {
   const name = (one) => {
     const { accuracy, data } = task.validation[one];
     const questions = data === task.validation[currentOf(task)]?.data ? "validation" : "other validation data";
-    return `${one}${one === task.current ? " (current)" : ""}: ${percent(accuracy)} on ${questions}`;
+    return `${one}${one === task.current ? " (current)" : ""}: ${accuracy === null ? "unchecked" : `${percent(accuracy)} on ${questions}`}`;
   };
   const others = task.versions.filter((one) => one !== version);
   if (!others.includes(state.against)) state.against = "";

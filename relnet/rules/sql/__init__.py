@@ -1,0 +1,1 @@
+"""Running a rule's SQL, which is not trusted, on a story."""

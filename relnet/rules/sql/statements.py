@@ -1,0 +1,180 @@
+"""A rule's SQL, checked and put together as the one statement that answers a question."""
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from relnet.errors import RuleError
+from relnet.logs.database import COLUMNS
+from relnet.rules.rule import Rule
+from relnet.rules.sql import syntax
+from relnet.rules.sql.database import scratch
+from relnet.rules.sql.macros import ON_TIMES
+from relnet.rules.sql.values import sample
+from relnet.text.query import MAX_ITEMS
+
+MAX_CHARACTERS = 20_000  # Of a `where` or a `select`.
+MAX_LISTED = 20  # Of the entries that a rule took in a long story: the latest.
+RECENT = 2**16  # The latest entries, on which alone a rule is compared with its rivals.
+
+_NULLS = f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in COLUMNS.items())}"
+_PARAMETER_TYPE = re.compile(r'"identifier":"1","return_type":\{"id":"(\w+)"')
+
+
+class Parameter(NamedTuple):
+    slot: str
+    type: str  # DuckDB's name for the one that this place in the SQL needs.
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A checked condition or SELECT, in brackets. It is cut at each use of a parameter."""
+
+    pieces: tuple[str, ...]
+    slots: tuple[str, ...]  # One between each two pieces.
+    are_times: tuple[bool, ...]  # Each is given to a macro that compares times.
+    is_select: bool
+    columns: frozenset[str]  # Of `entries`.
+    has_star: bool
+
+    def filled(self, parameters: Sequence[str]) -> str:
+        return "".join(a + b for a, b in zip(self.pieces, [*parameters, ""], strict=True))
+
+    def alone(self, parameters: Sequence[str]) -> str:
+        """Return it as a statement of its own, over one row of nulls."""
+        source = self.filled(parameters)
+        source = source if self.is_select else f"entries WHERE {source}"
+        return f"WITH entries AS ({_NULLS}), taken AS (FROM entries) FROM {source}"
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """It reads `entries`, and gives one row: the answer, the entries taken, sources and rivals."""
+
+    sql: str  # Its parameters are numbered.
+    parameters: tuple[Parameter, ...]
+    columns: frozenset[str]
+    has_star: bool
+    is_learnt: bool
+
+
+@functools.lru_cache(2**10)
+def clause(text: str, *, is_select: bool = False) -> Clause:
+    """It must parse both by itself and within brackets, so that it cannot close them."""
+    if len(text) > MAX_CHARACTERS or "\0" in text:
+        raise RuleError(f"its SQL has a NUL, or over {MAX_CHARACTERS:,} characters")
+    db, start = scratch().connection, "FROM " if is_select else "SELECT "
+    syntax.parse(db, text if is_select else f"SELECT 1 WHERE {text}")
+    tree = syntax.parse(db, sql := f"{start}({text}\n)")
+    syntax.check_reach(tree)
+    uses = (node for node in syntax.nodes(tree) if node.get("type") == "VALUE_PARAMETER")
+    data, pieces, slots, done = sql.encode(), list[str](), list[str](), len(start)
+    calls = (
+        node for node in syntax.nodes(tree) if node.get("function_name", "").lower() in ON_TIMES
+    )
+    times = {
+        one["expression"]["query_location"] for call in calls for one in call["arguments"][1:3]
+    }
+    are_times = list[bool]()
+    for at, name in sorted({(one["query_location"], one["identifier"]) for one in uses}):
+        if not data.startswith(spelt := f"${name}".encode(), at) or name.isdigit():
+            raise RuleError("a parameter needs the name of a slot, as in $address")
+        pieces.append(data[done:at].decode())
+        slots.append(name)
+        are_times.append(at in times)
+        done = at + len(spelt)
+    pieces.append(data[done:].decode())
+    columns, has_star = syntax.columns_read(tree), syntax.has_star(tree)
+    return Clause(tuple(pieces), tuple(slots), tuple(are_times), is_select, columns, has_star)
+
+
+class _Builder:
+    def __init__(self, *, is_written: bool = False) -> None:
+        self._is_written = is_written
+        self._parameters, self._clauses = list[Parameter](), list[Clause]()
+
+    def bound(self, text: str, *, is_select: bool = False) -> str:
+        self._clauses.append(own := clause(text, is_select=is_select))
+        first = len(self._parameters) + 1
+        # The learner takes values as text or as times, which spares the planning that finds types.
+        types = (
+            _types(own)
+            if self._is_written
+            else ["STRUCT" if x else "VARCHAR" for x in own.are_times]
+        )
+        self._parameters += map(Parameter, own.slots, types)
+        return own.filled([f"${n}" for n in range(first, len(self._parameters) + 1)])
+
+    def taken(self, where: str) -> str:
+        return f"taken AS (FROM entries WHERE {self.bound(where)})"
+
+    def rows(self, select: str) -> str:
+        limited = f"FROM {self.bound(select, is_select=True)} LIMIT {MAX_ITEMS + 1}"
+        return f"(SELECT list(answer_row) FROM ({limited}) AS answer_row)"
+
+    def finished(self, sql: str) -> Statement:
+        columns = frozenset().union(*(one.columns for one in self._clauses))
+        has_star = any(one.has_star for one in self._clauses)
+        return Statement(sql, tuple(self._parameters), columns, has_star, not self._is_written)
+
+
+@functools.lru_cache(2**8)
+def statement(rule: Rule, *, is_long: bool = False) -> Statement:
+    """On a long story, the first of the rivals is the rule itself, and they read `recent`."""
+    built, probes = _Builder(is_written=rule.is_written), rule.probes
+    taken, unread = built.taken(rule.where), built.bound(probes.unread or "false")
+    listed = f"max(position, {MAX_LISTED}), NULL" if is_long else "list(position), "
+    if not is_long:
+        listed += f"list({built.bound(probes.read)})" if probes.read else "NULL"
+    cells = [
+        built.rows(rule.select),
+        f"(SELECT (count(*), count(*) FILTER (WHERE {unread}), {listed}) FROM taken)",
+        built.rows(probes.sources) if probes.sources else "NULL",
+    ]
+    rivals = [(one.rule.where, one.rule.select) for one in rule.rivals]
+    recent = "entries AS NOT MATERIALIZED (FROM recent), " * is_long
+    for where, select in [(rule.where, rule.select)] * bool(is_long and rivals) + rivals:
+        cells.append(f"(WITH {recent}{built.taken(where)} SELECT {built.rows(select)})")
+    return built.finished(f"WITH {taken} SELECT {', '.join(cells)}")
+
+
+@functools.lru_cache(2**8)
+def any_entry(condition: str) -> Statement:
+    built = _Builder()
+    return built.finished(f"SELECT EXISTS (SELECT 1 FROM entries WHERE {built.bound(condition)})")
+
+
+@functools.lru_cache(2**8)
+def positions(condition: str) -> Statement:
+    built = _Builder()
+    return built.finished(f"SELECT list(position) FROM entries WHERE {built.bound(condition)}")
+
+
+@functools.lru_cache(2**10)
+def names_of(text: str, *, is_select: bool = True) -> list[str]:
+    """Bind a clause, which finds any wrong name or type in it, and return its columns' names."""
+    own, database = clause(text, is_select=is_select), scratch()
+    database.define(sql := own.alone(list(map(sample, _types(own)))))
+    with database.limited():
+        return database.connection.sql(sql).columns
+
+
+@functools.lru_cache(2**10)
+def _types(own: Clause) -> list[str]:
+    """Ask DuckDB what each use of a parameter needs. Where it cannot tell, try the usual ones."""
+    database, found = scratch(), list[str]()
+    for at, is_time in enumerate(own.are_times):
+        if is_time:
+            found.append("STRUCT")
+            continue
+        for spelt in ("$1", "$1::VARCHAR", "$1::DOUBLE", "$1::TIMESTAMP"):
+            sql = own.alone([spelt if n == at else "NULL" for n in range(len(own.slots))])
+            database.define(sql)
+            with database.limited():
+                ((plan,),) = database.execute("SELECT json_serialize_plan(?)", [sql]).fetchall()
+            if kind := _PARAMETER_TYPE.search(plan):
+                break
+        found.append(kind[1] if kind else "VARCHAR")
+    return found

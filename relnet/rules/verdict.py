@@ -1,0 +1,51 @@
+"""How far a rule's answer to one question can be trusted."""
+
+from collections.abc import Callable
+
+from relnet.answerer import Ruling
+from relnet.data.examples import Answer
+from relnet.doubts import Doubt
+from relnet.rules.routing import Route
+from relnet.rules.running import Result
+from relnet.text.query import MAX_ITEMS
+
+_SUREST = 0.99
+
+
+def judge(
+    route: Route, result: Result, has_form: Callable[[], bool]
+) -> tuple[list[Answer], Ruling]:
+    """Return the rule's own answer and then its rivals', with their scores and any doubts."""
+    rule, votes = route.rule, {result.compared: 1.0}
+    for rival, answer in zip(rule.rivals, result.rivals, strict=True):
+        # Rivals are often near copies of each other, so only the likeliest speaks for an answer.
+        votes.setdefault(answer, rival.weight)
+    score = _SUREST * rule.trust / result.ties * (rule.fitted + 2) / (rule.labels + 2)
+    notes: dict[Doubt, str] = dict.fromkeys(route.doubts, "")
+    if Doubt.NEW_QUESTION_WORDING in notes:
+        notes[Doubt.NEW_QUESTION_WORDING] = "The question's wording is new."
+    if Doubt.UNUSUAL_VALUE in notes or result.has_unusual_value:
+        notes[Doubt.UNUSUAL_VALUE] = "A value in the question is unlike those of training."
+    if not rule.labels:
+        notes[Doubt.UNCHECKED] = "It is unchecked, since no label has tested it."
+    names = [value.text for value in route.values.values() if not value.is_value]
+    if result.matches == result.unread and not has_form():
+        reason = Doubt.NO_MATCH if rule.is_sometimes_absent else Doubt.CHANGED_FORMAT
+        notes[reason] = "No entry has this form, so the format may have changed."
+    elif result.unread:
+        note = f"The value could not be read in {result.unread:,} of the entries."
+        notes[Doubt.UNREAD_VALUES] = note
+    elif not (result.matches or rule.is_sometimes_empty or rule.is_written) and names:
+        # It may be a word of the question, and no name at all.
+        notes[Doubt.NO_MATCH] = f'No entry matches "{names[0]}".'
+    if len(votes) > 1:
+        notes[Doubt.CLOSE_CALL] = "Another rule fits the labels too, and gives another answer."
+    if result.ties > 1:
+        notes[Doubt.CLOSE_CALL] = f"{result.ties:,} answers tie."
+    if result.is_cut:
+        notes[Doubt.CUT_LIST] = f"The answer is cut at {MAX_ITEMS:,} items."
+    words = rule.in_words({name: value.text for name, value in route.values.items()})
+    known = votes if result.compared is result.answer else {result.answer: 1.0}
+    scores = [score * vote / sum(votes.values()) for vote in known.values()]
+    text = " ".join(filter(None, [words, *notes.values()]))
+    return list(known), Ruling(text, rule.sql, result.matches, scores, list(notes))
