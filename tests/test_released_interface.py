@@ -34,6 +34,8 @@ def test_every_documented_flag_variable_default_error_metric_and_alert_is_still_
     released = set(rows_by_heading((RELEASED / "reference.txt").read_text()))
     today = {(title, f"{row.rsplit('|', 2)[0]}|") for title, row in rows_by_heading(reference())}
 
+    today |= {(title, row.replace("|  |", "| required |")) for title, row in today}  # It may relax.
+
     assert len(released) > 200
     assert released - today == set()
 

@@ -186,8 +186,8 @@ class RuledAnswerer(Answerer):
         latest = "\n".join(story.parts[-2_000:])[-_MAX_SEARCHED:].lower() if names else ""
         try:
             is_there = all(name in latest for name in names)
-            return is_there and (
-                not values or running.run(rule, story, self._entry_start, values).matches > 0
+            return is_there and running.takes_any(
+                rule, story, self._entry_start, values, rule.where
             )
         except RuleError:
             return False

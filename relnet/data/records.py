@@ -217,7 +217,11 @@ def check_context(context: object) -> str | list[str]:
     entries = list(map(str, given))
     _check_unicode("context", "".join(entries))
     for text in (one for one in entries if len(one) > MAX_LINE_BYTES):
-        if max(map(len, text.splitlines())) > MAX_LINE_BYTES:
+        half = MAX_LINE_BYTES // 2  # A longer line covers one such stretch, and few texts have any.
+        is_broken = all(
+            text.find("\n", at, at + half) >= 0 for at in range(0, len(text) - half, half)
+        )
+        if not is_broken and max(map(len, text.splitlines())) > MAX_LINE_BYTES:
             raise LimitError(f"a line of the context is over {MAX_LINE_BYTES // 2**20} MiB")
     return entries if is_list else entries[0]
 

@@ -92,16 +92,7 @@ class _Lexer:
         wordings = tuple(map(_wording, lesson["wordings"]))
 
         def written(old: Json, wordings: Sequence[Wording]) -> Rule:
-            program = self._program(old, lesson)
-            rule = writing.rule(program, (), wordings)
-            # Finding tokens is slow, so it is left for the entries that hold the question's values.
-            equal = (
-                x
-                for x in program.conditions
-                if x.comparisons == ("=",) and x.field and not x.field.time
-            )
-            first = [f"contains(lower(text), lower(${SLOT_NAMES[one.slots[0]]}))" for one in equal]
-            return replace(rule, where=" AND ".join([*first, rule.where]))
+            return writing.rule(self._program(old, lesson), (), wordings)
 
         checks = tuple(msgspec.convert(lesson.get("reasons", []), list[Check]))
         operator = lesson["rule"]["operator"]

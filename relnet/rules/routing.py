@@ -121,9 +121,12 @@ class Router:
                 own = {slot.name: part for slot, part in zip(wording.slots, given, strict=True)}
                 words = [w for start, end in chosen for p in parts[start:end] for w in p.words]
                 is_wording = any(word in self._likeness for word in words)
-                is_found = not is_wording and finds(rule, own)
+                key = blanked(parts, spans)
+                # Asking the story is slow, and cannot help a wording with no word in common.
+                may_be = bool(self._embed) or self._likeness.cosine(key, _bag(wording, rule)) > 0
+                is_found = not is_wording and may_be and (not own or finds(rule, own))
                 bonus = 0 if is_found else -_FOUND_BONUS * (1 + missing)
-                option = _Option(known, own, blanked(parts, spans), bonus)
+                option = _Option(known, own, key, bonus)
                 ways.append(((bonus, not is_wording, len(words) * is_found, spans), option))
         if ways:
             yield max(ways, key=lambda way: way[0])[1]

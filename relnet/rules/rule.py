@@ -54,11 +54,12 @@ class Rival(Data, frozen=True):
 
 
 class Probes(Data, frozen=True):
-    """More SQL that the learner writes, to explain an answer and to doubt it. Each may be empty."""
+    """More SQL that the learner writes, to hasten, explain and doubt an answer. Each may be empty."""
 
     form: str = ""  # A condition that some entry meets, unless the log's format has changed.
     unread: str = ""  # A condition on `taken`: the entry lacks a value that the rule needs.
     read: str = ""  # The text that a number is worked out from, in an entry of `taken`.
+    sought: tuple[str, ...] = ()  # Slots whose values are in the text of each entry of `taken`.
     sources: str = ""  # A SELECT of `position` and `ties`, for each entry that settles the answer.
 
 

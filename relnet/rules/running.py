@@ -67,7 +67,7 @@ def keep_up(story: Story, entry_start: str | None) -> None:
 
 
 def warm_up(rules: Sequence[Rule], story: Story, entry_start: str | None) -> None:
-    statements = [statement(rule, is_long=True) for rule in rules]
+    statements = [statement(rule, is_long=True, seeks=False) for rule in rules]
     columns = {name for one in statements for name in one.columns}
     if isinstance(entries := entries_of(story, entry_start, columns), LongEntries):
         for one in statements:
@@ -77,7 +77,9 @@ def warm_up(rules: Sequence[Rule], story: Story, entry_start: str | None) -> Non
 def run(rule: Rule, story: Story, entry_start: str | None, given: Values) -> Result:
     with _named(rule):
         entries = entries_of(story, entry_start, statement(rule).columns)
-        own = statement(rule, is_long=isinstance(entries, LongEntries))
+        own = statement(rule)
+        if isinstance(entries, LongEntries):
+            own = statement(rule, is_long=True, seeks=entries.is_new)
         arguments, is_unusual = arguments_of(own, given)
         return _result(rule, entries, entries.run(own, arguments), is_unusual)
 
@@ -100,11 +102,15 @@ def run_all(
 
 
 def has_form(rule: Rule, story: Story, entry_start: str | None) -> bool:
-    if not rule.probes.form:
-        return True
+    return not rule.probes.form or takes_any(rule, story, entry_start, {}, rule.probes.form)
+
+
+def takes_any(rule: Rule, story: Story, entry_start: str | None, given: Values, where: str) -> bool:
     with _named(rule):
-        own = any_entry(rule.probes.form)
-        return bool(entries_of(story, entry_start, own.columns).run(own, [])[0])
+        own = any_entry(where, is_written=rule.is_written)
+        return bool(
+            entries_of(story, entry_start, own.columns).run(own, arguments_of(own, given)[0])[0]
+        )
 
 
 def _batches(stories: Sequence[Entries]) -> Iterator[dict[int, ShortEntries]]:

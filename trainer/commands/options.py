@@ -21,15 +21,14 @@ def one_path_from_variable(
     return [os.environ["RELNET_DATA"]] if source and source.name == "ENVIRONMENT" else paths
 
 
-DataOption = Annotated[
-    list[str],
-    typer.Option(
-        envvar="RELNET_DATA",
-        callback=one_path_from_variable,
-        help="A file, a folder of splits, or a folder of such folders: on disk, or as s3://. "
-        "Repeat it to read several together.",
-    ),
-]
+_DATA = typer.Option(
+    envvar="RELNET_DATA",
+    callback=one_path_from_variable,
+    help="A file, a folder of splits, or a folder of such folders: on disk, or as s3://. "
+    "Repeat it to read several together.",
+)
+DataOption = Annotated[list[str], _DATA]
+OptionalDataOption = Annotated[list[str] | None, _DATA]
 ColumnsOption = Annotated[str | None, typer.Option(envvar="RELNET_COLUMNS", help=COLUMNS_HELP)]
 FieldsOption = Annotated[str | None, typer.Option(envvar="RELNET_FIELDS", help=FIELDS_HELP)]
 LogArgument = Annotated[

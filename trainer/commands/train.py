@@ -16,8 +16,8 @@ from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.tasks import task_list, task_name
 from trainer.commands.options import (
-    DataOption,
     JsonOption,
+    OptionalDataOption,
     StoreOption,
     TasksOption,
     with_config_flags,
@@ -29,7 +29,7 @@ from trainer.pushgateway import reported_start
 
 @with_config_flags
 def train(
-    data: DataOption = [],  # noqa: B006 (Typer passes a list of its own)
+    data: OptionalDataOption = None,
     task: TasksOption = "all",
     store: StoreOption = DEFAULT_STORE,
     joint: Annotated[

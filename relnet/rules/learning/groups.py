@@ -109,7 +109,8 @@ class Group:
         for order in orders:
             own = [replace(x, order=order) if x.operator == operator else x for x in programs]
             rule = writing.rule(own[0], list(zip(own[1:], weights, strict=True)), self.wordings)
-            tests = [self._tested(rule, label, metric) for label in labels]
+            alone = replace(rule, rivals=())
+            tests = [self._tested(alone, label, metric) for label in labels]
             in_order = sum(
                 ExactMatch(metric.tokeniser, False).is_correct(x.result.answer, x.example)
                 for x in tests

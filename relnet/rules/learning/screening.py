@@ -277,11 +277,14 @@ def _are_top(
     able = np.flatnonzero(takes_CR[:, keys == wanted[0]].any(1) & (len(wanted) <= count))
     takes_CR = takes_CR[able]
     keys_K, tallies_CK = _tallies(takes_CR * amounts if (amounts != 1).any() else takes_CR, keys)
-    leads = tallies_CK[:, keys_K.searchsorted(wanted[0])] == tallies_CK.max(1)
-    for at in np.flatnonzero(leads):
-        own, firsts = np.unique(keys[takes_CR[at]], return_index=True)
-        order = np.lexsort((firsts, -tallies_CK[at, keys_K.searchsorted(own)]))
-        agrees[able[at]] = np.array_equal(own[order[:count]], wanted)
+    which_R = keys_K.searchsorted(keys)
+    for key in wanted:
+        own_K, most_C1 = keys_K == key, tallies_CK.max(1, keepdims=True)
+        leads = (tallies_CK[:, own_K] == most_C1)[:, 0] & (most_C1[:, 0] > 0)
+        able, takes_CR, tallies_CK = able[leads], takes_CR[leads], tallies_CK[leads]
+        first = keys[(takes_CR & (tallies_CK == most_C1[leads])[:, which_R]).argmax(1)] == key
+        able, takes_CR, tallies_CK = able[first], takes_CR[first], tallies_CK[first] * ~own_K
+    agrees[able] = (len(wanted) == count) | ~tallies_CK.any(1)
     return agrees
 
 

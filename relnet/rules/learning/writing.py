@@ -69,6 +69,7 @@ def select(program: Program) -> str:
 def probes(program: Program) -> Probes:
     fields = [one.field for one in program.conditions if one.field]
     needed = _has_values(program)
+    asked = program.conditions if program.is_share_of_asked else ()
     form = [program.base.sql] if program.base else []
     form += _form(program.form) * (program.operator != "share")
     # Each field may be in another entry, but most often one entry has them all.
@@ -77,6 +78,7 @@ def probes(program: Program) -> Probes:
         form=_all(form) if form else "",
         unread=f"NOT ({_all(needed)})" if needed and not program.skips else "",
         read=field.value if (field := program.field) and not (program.quotes or field.time) else "",
+        sought=tuple(SLOT_NAMES[one.slots[0]] for one in asked if _is_in_text(one)),
         sources=_sources(program),
     )
 
@@ -96,6 +98,14 @@ def condition(own: Condition) -> str:
         size, bounds = field.size.replace("{}", value), (own.asked.replace("{}", x) for x in asked)
         test = _all([f"{size} {how} {x}" for how, x in zip(own.comparisons, bounds, strict=True)])
     return f"len(list_filter({field.value}, lambda value: {test})) > 0" if field.is_many else test
+
+
+def _is_in_text(own: Condition) -> bool:
+    """A named field may be spelt with escapes."""
+    field = own.field
+    return own.comparisons == ("=",) and not (
+        field and (field.time or "(text, " not in field.value)
+    )
 
 
 def _in_time(time: str, comparisons: Sequence[str], asked: Sequence[str]) -> str:

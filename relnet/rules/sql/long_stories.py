@@ -32,13 +32,16 @@ class LongEntries:
         self._lines, self._length, self.characters = read.line_feeds + 1, table.length, len(text)
         self._database.execute(f"CREATE VIEW story AS SELECT {self._listed} FROM whole")
 
+    @property
+    def is_new(self) -> bool:
+        return not (self._remembered or self._hoister)
+
     def run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
         with self._lock:
             if (key := (statement, *arguments)) not in self._remembered:
-                is_first = not (self._remembered or self._hoister)
                 sql = f"""WITH entries AS NOT MATERIALIZED (FROM story),
                     recent AS NOT MATERIALIZED (FROM story WHERE position > ${len(arguments) + 1})
-                    FROM ({statement.sql if is_first else self.hoisted(statement)})
+                    FROM ({statement.sql if self.is_new else self.hoisted(statement)})
                     WHERE ${len(arguments) + 1} IS NOT NULL"""
                 given = [*arguments, f"{self._length - RECENT}::BIGINT"]
                 if len(self._remembered) >= _MAX_REMEMBERED:

@@ -20,8 +20,9 @@ LETTER = r"\w\x{c0}-\x{d6}\x{d8}-\x{f6}\x{f8}-\x{dff}\x{1e00}-\x{1fff}"
 _BEFORE = rf"(?:^|[^{LETTER}.-]|(?:^|\D)\.|(?:^|[^{LETTER}])-)"
 _AFTER = rf"(?:$|[^{LETTER}.+-]|\.(?:\D|$)|[+-](?:[^{LETTER}+]|$))"
 _DIGITS = r"(?:\d{1,3}(?:[,' \x{a0}\x{202f}]\d{2,3})*[,' \x{a0}\x{202f}]\d{3}|\d*)(?:\.\d+)?"
-_NUMBER = rf"^\D*?(-?\p{{Sc}}?-?{_DIGITS})\D*$"
+_NUMBER = rf"^\D*?(-?[^\w\s.-]?-?{_DIGITS})\D*$"
 _PART = r"[-\x{2212}]?\.?\d(?:[.,' \x{a0}\x{202f}]?\d)* ?[A-Za-z\x{b5}\x{3bc}]*"
+_IN_NUMBER = "0123456789-\u2212.,' \xa0\u202f"
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AaPp]\.?[Mm]\b)?"
 
 UNIT = (
@@ -51,9 +52,9 @@ _MACROS = {
     "pointed_number(value)": rf"""coalesce(try_cast(value AS DOUBLE), try_cast(regexp_replace(
         regexp_extract(replace(value, chr(8722), '-'), {literal(_NUMBER)}, 1), '[^\d.-]', '', 'g'
     ) AS DOUBLE))""",
-    "quantity(value, point := '.', kilo := 1000, unit := 1)": rf"""round(list_aggregate(
+    "quantity(value, point := '.', kilo := 1000, unit := 1)": f"""round(list_aggregate(
         list_transform(regexp_extract_all(value::VARCHAR, {literal(_PART)}), lambda piece:
-            number(piece, point := point) * unit_worth(regexp_extract(piece, '\pL*$'), kilo, unit)
+            number(piece, point := point) * unit_worth(ltrim(piece, {literal(_IN_NUMBER)}), kilo, unit)
         ), 'sum'), 9)""",
     "unit_worth(name, kilo, unit)": """CASE
         WHEN name = '' THEN unit

@@ -1,7 +1,6 @@
 """A short story as the table `entries`, which a statement is given as one parameter."""
 
 import functools
-import re
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import pairwise
@@ -20,12 +19,12 @@ from relnet.logs.stamps import find_stamp
 from relnet.logs.table import FIELDS, Text
 from relnet.rules.sql.database import scratch
 from relnet.rules.sql.loading import ALWAYS, loaded
+from relnet.rules.sql.sharing import shared
 from relnet.rules.sql.statements import Statement
 
 Row = dict[str, Any]
 
 _NEEDS_TABLE = frozenset({"time", "stamp", "pattern"})
-_TOKENS = re.compile(r"\btokens\(text, '[^']*'\)")
 _STEPS = 4  # From one stamp to another, that show which way a text runs.
 
 
@@ -64,7 +63,7 @@ class ShortEntries:
 
     def run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
         rows = self.with_columns(statement.columns)
-        sql = f"WITH entries AS ({_given(statement)}) FROM ({_shared(statement)[0]})"
+        sql = f"WITH entries AS ({_given(statement)}) FROM ({shared(statement).sql})"
         row: tuple[Any, ...] = scratch().run(sql, [*arguments, _as_json(rows, statement)])[0]
         return row
 
@@ -116,23 +115,10 @@ def run_many(
     sql = f"""WITH given AS MATERIALIZED ({_given(statement, "story")})
         SELECT answers.* FROM (SELECT unnest(range({count})) AS number) AS stories, LATERAL (
             WITH entries AS (SELECT * EXCLUDE story FROM given WHERE story = stories.number)
-            FROM ({_shared(statement)[0]})
+            FROM ({shared(statement).sql})
         ) AS answers ORDER BY stories.number"""
     given = [*arguments, _as_json(rows, statement, "story"), str(len(stories))]
     return scratch().run(sql, given, sum(story.characters for story in stories))
-
-
-@functools.lru_cache(2**8)
-def _shared(statement: Statement) -> tuple[str, list[str]]:
-    """Return SQL that reads each call of `tokens` from a column, and those columns.
-
-    Its expression takes longer to compile than all the rest takes to run.
-    """
-    sql, columns = statement.sql, list[str]()
-    for call in dict.fromkeys(_TOKENS.findall(sql) if statement.is_learnt else ()):
-        sql = sql.replace(call, name := f"tokens_{len(columns)}")
-        columns.append(f"{call} AS {name}")
-    return sql, columns
 
 
 def _stored(statement: Statement, *more: str) -> dict[str, str]:
@@ -150,7 +136,10 @@ def _given(statement: Statement, *more: str) -> str:
     names = [name for name in COLUMNS if name in {"position", *statement.columns}]
     listed = (f"({FIELDS})::JSON AS fields" if name == "fields" else name for name in names)
     rows = f"SELECT unnest(from_json({parameter}, {types}), max_depth := 2)"
-    return f"SELECT {', '.join([*listed, *_shared(statement)[1], *more])} FROM ({rows})"
+    rows = f"SELECT {', '.join([*listed, *more])} FROM ({rows})"
+    for columns in shared(statement).layers:
+        rows = f"SELECT *, {', '.join(columns)} FROM ({rows})"
+    return rows
 
 
 def _as_json(rows: Sequence[Row], statement: Statement, *more: str) -> str:

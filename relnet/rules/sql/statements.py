@@ -20,6 +20,7 @@ MAX_LISTED = 20  # Of the entries that a rule took in a long story: the latest.
 RECENT = 2**16  # The latest entries, on which alone a rule is compared with its rivals.
 
 _NULLS = f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in COLUMNS.items())}"
+_HOLDS = "if(lower($x) = upper($x), contains(text, $x), contains(lower(text), lower($x)))"
 _PARAMETER_TYPE = re.compile(r'"identifier":"1","return_type":\{"id":"(\w+)"')
 
 
@@ -121,10 +122,18 @@ class _Builder:
 
 
 @functools.lru_cache(2**8)
-def statement(rule: Rule, *, is_long: bool = False) -> Statement:
-    """On a long story, the first of the rivals is the rule itself, and they read `recent`."""
+def statement(rule: Rule, *, is_long: bool = False, seeks: bool = False) -> Statement:
+    """On a long story, the first of the rivals is the rule itself, and they read `recent`.
+
+    If it `seeks`, entries that lack the question's values are first passed over in a quicker way.
+    """
+
+    def where(own: Rule) -> str:
+        sought = [_HOLDS.replace("$x", f"${slot}") for slot in own.probes.sought if seeks]
+        return f"if({' AND '.join(sought)}, ({own.where}\n), false)" if sought else own.where
+
     built, probes = _Builder(is_written=rule.is_written), rule.probes
-    taken, unread = built.taken(rule.where), built.bound(probes.unread or "false")
+    taken, unread = built.taken(where(rule)), built.bound(probes.unread or "false")
     listed = f"max(position, {MAX_LISTED}), NULL" if is_long else "list(position), "
     if not is_long:
         listed += f"list({built.bound(probes.read)})" if probes.read else "NULL"
@@ -133,16 +142,16 @@ def statement(rule: Rule, *, is_long: bool = False) -> Statement:
         f"(SELECT (count(*), count(*) FILTER (WHERE {unread}), {listed}) FROM taken)",
         built.rows(probes.sources) if probes.sources else "NULL",
     ]
-    rivals = [(one.rule.where, one.rule.select) for one in rule.rivals]
+    rivals = [one.rule for one in rule.rivals]
     recent = "entries AS NOT MATERIALIZED (FROM recent), " * is_long
-    for where, select in [(rule.where, rule.select)] * bool(is_long and rivals) + rivals:
-        cells.append(f"(WITH {recent}{built.taken(where)} SELECT {built.rows(select)})")
+    for own in [rule] * bool(is_long and rivals) + rivals:
+        cells.append(f"(WITH {recent}{built.taken(where(own))} SELECT {built.rows(own.select)})")
     return built.finished(f"WITH {taken} SELECT {', '.join(cells)}")
 
 
 @functools.lru_cache(2**8)
-def any_entry(condition: str) -> Statement:
-    built = _Builder()
+def any_entry(condition: str, *, is_written: bool = False) -> Statement:
+    built = _Builder(is_written=is_written)
     return built.finished(f"SELECT EXISTS (SELECT 1 FROM entries WHERE {built.bound(condition)})")
 
 

@@ -188,7 +188,7 @@ GOOD = '{"context": "a", "question": "b", "answer": "c"}\n'
         ("a.jsonl", GOOD.replace('"b"', "null"), 1, "'question' must be text"),
         *(
             ("a.jsonl", GOOD.replace('"c"', answer), 1, "the answer (must be|is empty)")
-            for answer in ("null", "NaN", '["a", ""]', "{}", "[[1]]")
+            for answer in ("null", "NaN", '["a", ""]', "{}", "[[[1]]]")
         ),
         ("a.jsonl", GOOD.replace('"c"', json.dumps(["+"] * 1001)), 1, "the limit is 1,000"),
     ],

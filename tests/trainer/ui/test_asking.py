@@ -201,6 +201,6 @@ def test_a_rule_is_shown_with_its_answer_and_in_a_view_of_its_own(page, tmp_path
         ask(page, f"{line}\n{line}", "How many requests came from 10.0.0.1?")
 
         expect(page.locator(".given strong")).to_have_text("2")
-        expect(page.locator("#answer")).to_contain_text("Count them. It took 2 entries.")
+        expect(page.locator("#answer")).to_contain_text("It took 2 entries.")
         page.get_by_role("button", name="Rules").click()
-        expect(page.locator("#learnt")).to_contain_text("how many requests came from <A>")
+        expect(page.locator("#learnt")).to_contain_text("How many requests came from <A>?")
