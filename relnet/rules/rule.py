@@ -54,7 +54,7 @@ class Rival(Data, frozen=True):
 
 
 class Probes(Data, frozen=True):
-    """More SQL that the learner writes, to hasten, explain and doubt an answer. Each may be empty."""
+    """What the learner adds, to hasten, explain and doubt an answer. Each may be empty."""
 
     form: str = ""  # A condition that some entry meets, unless the log's format has changed.
     unread: str = ""  # A condition on `taken`: the entry lacks a value that the rule needs.

@@ -26,7 +26,7 @@ PRIOR_BITS = 6.0  # How much of that is waived where all the other questions hav
 MAX_LABELS = 16  # That one search looks at. Any others test what it found.
 
 _SURE_BITS = 8.0
-_MAX_RIVALS, _MAX_TESTED, _MAX_REFINED = 3, 200, 20
+_MAX_RIVALS, _MAX_REFINED = 3, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class Group:
         weights = [float(2 ** (fits[0].loss - fit.loss)) for fit in fits[1:]]
         operator, best = programs[0].operator, None
         orders = get_args(Order) if operator == "list" else ("time",)
-        labels = self.labels[:: len(self.labels) // _MAX_TESTED + 1]
+        labels = self.labels
         for order in orders:
             own = [replace(x, order=order) if x.operator == operator else x for x in programs]
             rule = writing.rule(own[0], list(zip(own[1:], weights, strict=True)), self.wordings)
@@ -139,7 +139,7 @@ class Group:
     def _settled(self, program: Program, search: Search) -> Program:
         """Say whether it rounds, and whether entries that lack its fields are usual."""
         skips = False
-        for label in self.labels[:_MAX_TESTED] if program.field else ():
+        for label in self.labels if program.field else ():
             taken = search.taken(program.form, program.conditions, label)
             for field, needs_size in ((program.field, program.needs_size), (program.by, True)):
                 if field:

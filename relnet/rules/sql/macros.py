@@ -54,7 +54,8 @@ _MACROS = {
     ) AS DOUBLE))""",
     "quantity(value, point := '.', kilo := 1000, unit := 1)": f"""round(list_aggregate(
         list_transform(regexp_extract_all(value::VARCHAR, {literal(_PART)}), lambda piece:
-            number(piece, point := point) * unit_worth(ltrim(piece, {literal(_IN_NUMBER)}), kilo, unit)
+            number(piece, point := point)
+                * unit_worth(ltrim(piece, {literal(_IN_NUMBER)}), kilo, unit)
         ), 'sum'), 9)""",
     "unit_worth(name, kilo, unit)": """CASE
         WHEN name = '' THEN unit
@@ -100,7 +101,9 @@ _MACROS = {
     # Format 3's tokens, each between \x02 and \x03. What has one of the shapes is one by itself.
     "tokens(text, shapes)": rf"""replace(replace(regexp_replace(
         if(shapes = '', text, regexp_replace(
-            text, '(?i)(^|[^0-9A-Za-z{LETTER[2:]}])(' || shapes || ')', '\1' || chr(1) || '\2' || chr(1), 'g')),
+            text,
+            '(?i)(^|[^0-9A-Za-z{LETTER[2:]}])(' || shapes || ')',
+            '\1' || chr(1) || '\2' || chr(1), 'g')),
         {literal(_TOKENS)}, chr(2) || '\1\3\6' || chr(3) || '\4'
             || chr(2) || '\2\5' || chr(3), 'g'),
         chr(2) || chr(3), ''), chr(1), '')""",
