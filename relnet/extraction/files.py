@@ -28,7 +28,7 @@ from relnet.networks.torch_settings import tune_torch_if_loaded
 from relnet.registry.archive import Archive
 from relnet.runtime.process import follow_parent
 
-_CHUNKS_ALONE = 4  # So few take less time than starting other processes would.
+_CHUNKS_ALONE = 2  # So few take less time than starting other processes would.
 _WAITING_PER_JOB = 3
 
 Chunk = list[tuple[int, Story]]  # With each row's number, from 1.

@@ -19,7 +19,7 @@ from relnet.files.paths import DataPath
 Filled = dict[str, Any]  # A row's cells, by their columns' names.
 Story = tuple[Read, DataPath | None]  # A row, and the folder of its file.
 
-CHUNK_ROWS = 64  # They are answered together, and then forgotten.
+CHUNK_ROWS = 256  # They are answered together, and then forgotten.
 _SCORE_PLACES = 4
 
 

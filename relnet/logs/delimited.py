@@ -47,7 +47,10 @@ def find_header(block: Batch) -> Header | None:
     text = block.text[: 200 * _SAMPLE_ROWS * 20]
     lines = [one for one in zip(block.lines, text.split("\n"), strict=False) if one[1].strip()]
     for at, (number, line) in enumerate(lines[:_TITLE_LINES]):
-        for separator in _SEPARATORS:
+        # Titles are dropped, and by chance a short text's last lines may look like a table.
+        if sum(not _COMMENT.match(title) for _, title in lines[:at]) > len(lines) - at - 1:
+            return None
+        for separator in (one for one in _SEPARATORS if one in line):
             header = Header(number, line, separator, _names(line, separator))
             if _are_names(header.names) and (found := _fitted(header, lines[at + 1 :])):
                 return found

@@ -29,7 +29,8 @@ def judge(
     if not rule.labels:
         notes[Doubt.UNCHECKED] = "It is unchecked, since no label has tested it."
     names = [value.text for value in route.values.values() if not value.is_value]
-    if result.matches == result.unread and not has_form():
+    # With no value to look for, a rule that takes nothing has found no entry of its form.
+    if rule.probes.form and result.matches == result.unread and not (route.values and has_form()):
         reason = Doubt.NO_MATCH if rule.is_sometimes_absent else Doubt.CHANGED_FORMAT
         notes[reason] = "No entry has this form, so the format may have changed."
     elif result.unread:

@@ -137,7 +137,11 @@ def _shapes(value: str) -> Iterator[str]:
     if (prefix := re.match(r"[A-Za-z]+[-_]", value)) and value.isascii():
         yield prefix[0] + r"[\w-]+"
     if not value[0].isalpha() and re.search("[A-Za-z]", value):
-        yield re.sub(r"(?<!\\)[A-Za-z]+", "[A-Za-z]+", digits)
+        yield re.sub(r"(?<!\\)[A-Za-z]+", lambda run: _letters(run[0]), digits)
+
+
+def _letters(word: str) -> str:
+    return "[A-Z][a-z]+" if word.istitle() and len(word) > 1 else "[A-Za-z]+"
 
 
 def _side(text: str, at: int, *, is_before: bool) -> Iterator[Piece]:

@@ -75,7 +75,7 @@ class Group:
         wrong = [x for x in self.finalists(search)[0].wrong if x not in self.sample][
             : MAX_LABELS // 2
         ]
-        if len(wrong) < 2:
+        if not wrong:
             return self
         found = search.find([*wrong, *self.sample][:MAX_LABELS], self.costs)
         programs = dict.fromkeys(fit.program for fit in [*found[:_MAX_REFINED], *self.fits])

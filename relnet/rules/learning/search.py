@@ -248,4 +248,8 @@ def _empty(program: Program, unmatched: Sequence[Label]) -> Answer:
     if program.operator == "any":
         return program.empty or ()
     shown = Counter(x.example.answer for x in unmatched if x.may_mean_none(program.quotes))
-    return shown.most_common(1)[0][0] if shown else program.zero
+    for answer, count in shown.most_common(1):
+        # One label alone is no default, unless it is nothing or a zero: it may just be wrong.
+        if count > 1 or not answer or not program.quotes:
+            return answer
+    return program.zero

@@ -8,6 +8,8 @@ import functools
 import re
 from typing import NamedTuple
 
+from relnet.rules.sql import syntax
+from relnet.rules.sql.database import scratch
 from relnet.rules.sql.macros import SPAN
 from relnet.rules.sql.statements import Statement
 
@@ -40,4 +42,6 @@ def shared(statement: Statement) -> Shared:
             columns.append(f"{value}{kind} AS {name}")
             count += 1
         layers += [columns] if columns else []
+    if layers:  # Text was taken out of SQL that is not trusted, so what is left is checked again.
+        syntax.check_reach(syntax.parse(scratch().connection, sql))
     return Shared(sql, layers)

@@ -163,6 +163,17 @@ def test_a_line_with_a_comma_above_a_log_is_no_header(select, title, rest):
     assert select("text, fields", log) == [(line, None) for line in log]
 
 
+def test_the_last_lines_of_a_short_text_are_no_table(select):
+    log = [
+        "app (1.2) stable",
+        "  * Mend it.",
+        "  Found by Ada, see below",
+        " -- Bo  Thu, 11 Jul 2019",
+    ]
+
+    assert select("text", log) == [("\n".join(log),)]
+
+
 def test_a_row_with_a_cell_too_many_has_no_fields(select):
     log = [
         "id,user,status",
