@@ -58,6 +58,7 @@ def fit(
         own = replace(own, train=train, valid=valid or train[:1])
     fitted = fit_network(own, replace(config, epochs=1) if role == "brief" else config, fitting)
     dropped = _outdone(RuledAnswerer(fitted.model, first), own) if role == "whole" else set()
+    dropped -= {key_of(one) for rule in written for one in rule.wordings}
 
     def in_front(rule_set: RuleSet) -> Answerer:
         rule_set = structs.replace(_without(rule_set, dropped), network=role)
@@ -103,14 +104,14 @@ def _unruled(rule_set: RuleSet, examples: Sequence[Example]) -> list[Example]:
 
 
 def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
-    """Return the learnt wordings that the network answers better, in validation.
+    """Return the wordings that the network answers better, in validation.
 
     It also wins a tie where a rule only looks something up, since it can follow new phrasing.
     """
     network, ruled = (mark(one, dataset.valid, dataset.metric) for one in (model.reference, model))
     asked = defaultdict[Rule, list[int]](list)
     for at, example in enumerate(dataset.valid):
-        if (route := model.route(example.query)) and not route.rule.is_written:
+        if route := model.route(example.query):
             asked[route.rule].append(at)
     keys, first = set[Key](), network.correct[:_FEW_LABELS]
     is_flawless = len(first) >= _MIN_COMPARED and all(first)

@@ -75,7 +75,7 @@ class ExactMatch:
 
     def key(self, answer: Answer) -> Answer:
         """Two answers count as the same when their keys are equal."""
-        items = tuple(map(self.tokeniser.for_scoring().key, answer))
+        items = tuple(map(self.tokeniser.for_scoring().key, flattened(answer)))
         return tuple(sorted(items)) if self.unordered else items
 
     def is_correct(self, given: Answer, example: Example) -> bool:
@@ -83,7 +83,7 @@ class ExactMatch:
             order = sorted if self.unordered or example.unordered else list
             return order(self._rows(given)) == order(self._rows(label))
         key = ExactMatch(self.tokeniser, unordered=True).key if example.unordered else self.key
-        return key(given) in map(key, example.answers)
+        return key(tuple(given)) in map(key, example.answers)
 
     def _rows(self, answer: Answer) -> Iterator[Answer]:
         """Numbers count by their values, since a table's have no spelling."""

@@ -85,13 +85,18 @@ def leaked_tests(dataset: Dataset) -> Iterator[str]:
 
 
 def doubts_of_rules(rules: Sequence[LearntRule]) -> list[str]:
-    return [
-        f"check the label at {one.where}: it says {quote(one.label)} for {quote(one.question)}, "
-        f"but {f'the rule {quote(rule.name)}, which' if rule.is_written else 'a rule that'} "
-        f"{rule.record}{',' * rule.is_written} gives {quote(one.given)}"
-        for rule in rules
-        for one in rule.disagreeing
-    ] + [f"the rule {quote(rule.name)} {rule.record}" for rule in rules if not rule.labels]
+    """A written rule that misses most of its labels is likelier to be wrong than they are."""
+    doubts = []
+    for rule in rules:
+        name, is_suspect = quote(rule.name), rule.is_written and 2 * rule.fitted < rule.labels
+        doubts += [] if rule.labels else [f"the rule {name} {rule.record}"]
+        for one in rule.disagreeing[: 1 if is_suspect else None]:
+            label, given = f"{quote(one.label)} for {quote(one.question)}", quote(one.given)
+            own = f"the label at {one.where}: it says {label}, but a rule that {rule.record} gives"
+            if is_suspect:
+                own = f"the rule {name}, which {rule.record}: {one.where} says {label}, and not"
+            doubts.append(f"check {own} {given}")
+    return doubts
 
 
 def encoder_advice(examples: Sequence[Example]) -> Iterator[str]:

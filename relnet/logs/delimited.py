@@ -50,7 +50,7 @@ def find_header(block: Batch) -> Header | None:
         # Titles are dropped, and by chance a short text's last lines may look like a table.
         if sum(not _COMMENT.match(title) for _, title in lines[:at]) > len(lines) - at - 1:
             return None
-        for separator in (one for one in _SEPARATORS if one in line):
+        for separator in _SEPARATORS:
             header = Header(number, line, separator, _names(line, separator))
             if _are_names(header.names) and (found := _fitted(header, lines[at + 1 :])):
                 return found

@@ -1,6 +1,8 @@
 """The table `entries` of one log."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 Log = str | os.PathLike[str]
 
+_COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
+_MANY = re.compile(r"[^\w\s\x00-\x7f]{200}")  # Normalising a run of marks takes quadratic time.
 _NOT_LOADED = "error('relnet did not load a column that this query needs')"
 # These are over the view `placed`.
 KIND = "getvariable('kinds')[shape + 1]"
@@ -55,6 +59,8 @@ class Text:
         while start < len(self._text):
             end = self._text.find("\n", start + PIECE_BYTES) + 1 or len(self._text)
             block = self._text[start:end].replace("\0", "")
+            if not block.isascii() and _COMBINING.search(block) and not _MANY.search(block):
+                block = unicodedata.normalize("NFC", block)  # As a question's values are.
             self.line_feeds += (count := block.count("\n"))
             yield block, count
             start = end

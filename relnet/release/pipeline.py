@@ -35,7 +35,13 @@ from relnet.release.packing import make_archive, measure
 from relnet.release.parent import CURRENT, inherit, load_parent, split_for
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
-from relnet.release.written_rules import rule_set_of, try_written, without_training
+from relnet.release.written_rules import (
+    current_rules,
+    restored,
+    rule_set_of,
+    try_written,
+    without_training,
+)
 from relnet.rules.learning.inheriting import overlaid
 from relnet.rules.rule import Rule, RuleSet
 
@@ -96,7 +102,12 @@ class Pipeline:
         if started_from:  # Its weights must not have been trained on the validation questions.
             dataset = split_as(split_for(started_from, dataset), started_from.data["holdouts"])
             dataset = replace(dataset, fields=dataset.fields or started_from.fields)
-        written = list(overlaid(self.written, [one for one in earlier.rules if one.is_written]))
+        current = earlier if parent else current_rules(store, task)
+        inherited = [one for one in earlier.rules if one.is_written]
+        written = list(overlaid(restored(self.written, current), inherited))
+        if not written and any(one.is_written for one in current.rules):
+            remedy = "give --rules or --from to keep them"
+            log(f"warning: {task}: this leaves out the current version's written rules; {remedy}")
         if written:
             written, dataset = try_written(written, dataset, earlier)
         if not dataset.train:

@@ -1,5 +1,6 @@
 """Written rules in a run: testing them on its labels, and a version that needs no training."""
 
+import contextlib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import msgspec
 
 import relnet
+from relnet.answerer import RULES_FILE
 from relnet.answering.no_network import RULES_ALONE, NoNetwork
 from relnet.answering.predictor import Predictor
 from relnet.answering.ruled import RuledAnswerer
@@ -15,7 +17,7 @@ from relnet.config import TrainConfig
 from relnet.data.config import DataConfig
 from relnet.data.examples import Dataset
 from relnet.data.records import RecordParser
-from relnet.errors import InputError
+from relnet.errors import InputError, RelnetError
 from relnet.evaluation.doubtful_data import doubts_of_rules
 from relnet.files.paths import DataPath
 from relnet.files.text import read_text
@@ -23,6 +25,7 @@ from relnet.registry.archive import Archive
 from relnet.registry.description import Description, Metrics
 from relnet.registry.learner_hash import learner_hash
 from relnet.registry.model_card import model_card
+from relnet.registry.store import Store
 from relnet.registry.versions import new_version
 from relnet.release.packing import data_record, measure
 from relnet.release.scores import Scores
@@ -43,6 +46,12 @@ def no_labels(config: DataConfig) -> Dataset:
 def rule_set_of(archive: Archive | None) -> RuleSet:
     model = Predictor(archive).answerer if archive else None
     return model.rule_set if isinstance(model, RuledAnswerer) else RuleSet()
+
+
+def restored(written: Sequence[Rule], earlier: RuleSet) -> list[Rule]:
+    """A rule that is as it was exported keeps its record, and all that the learner added."""
+    same = {_essence(rule): rule for rule in earlier.rules}
+    return [same.get(_essence(rule), rule) for rule in written]
 
 
 def try_written(
@@ -82,9 +91,6 @@ def without_training(
     network = (
         base.network if isinstance(base, RuledAnswerer) else base or NoNetwork(dataset.tokeniser)
     )
-    # A rule that comes back from its export as it was keeps its record, and what the learner added.
-    same = {_essence(rule): rule for rule in earlier.rules}
-    written = [rule if rule.labels else same.get(_essence(rule), rule) for rule in written]
     rules = overlaid(written, [rule for rule in earlier.rules if adds or not rule.is_written])
     role = earlier.network if parent else "none"
     model = RuledAnswerer(network, msgspec.structs.replace(earlier, rules=rules, network=role))
@@ -128,6 +134,14 @@ def without_training(
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card, parent.files if parent else {}).with_files(saved.files)
+
+
+def current_rules(store: Store | None, task: str) -> RuleSet:
+    """Return none where the current version cannot be read, which the gate will say."""
+    with contextlib.suppress(RelnetError, ValueError):
+        if store and store.pointer(task) and (data := store.load(task).contents.get(RULES_FILE)):
+            return msgspec.json.decode(data, type=RuleSet)
+    return RuleSet()
 
 
 def _essence(rule: Rule) -> tuple[object, ...]:

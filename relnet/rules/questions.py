@@ -16,10 +16,11 @@ Span = tuple[int, int]
 
 _QUOTED = re.compile(
     r'"([^"]+)"|\u201c([^\u201d]+)\u201d|\u00ab ?(.+?) ?\u00bb|\u201e([^\u201c]+)\u201c'
-    r"|\u300c([^\u300d]+)\u300d|`([^`]+)`|(?<!\w)['\u2018]([^'\u2019]+)['\u2019](?!\w)"
+    r"|\u300c([^\u300d]+)\u300d|(?<!\w)['\u2018]([^'\u2019]+)['\u2019](?!\w)"
 )
 # Marks between two tokens that make one value of them, as in libstdc++-12-dev and libc6:amd64.
 _JOINING = re.compile(r"[-+~:/\\_.@%]*")
+_EDGE_MARKS, _OPENERS = "*_\\", {")": "(", "]": "["}
 _SECOND = 10**6
 _tokenise = Tokeniser().tokenise
 
@@ -71,10 +72,21 @@ class Question:
         if len(parts) == 1:
             return parts[0]
         span, words = (parts[0].span[0], parts[-1].span[1]), sum((x.words for x in parts), ())
-        text = self.text[slice(*span)]
-        if text.count("(") > text.count(")") and self.text.startswith(")", span[1]):
-            text, span = f"{text})", (span[0], span[1] + 1)
-        return Part(text, words, span=span, length=len(parts))
+        span = self._with_edges(span)
+        return Part(self.text[slice(*span)], words, span=span, length=len(parts))
+
+    def _with_edges(self, span: Span) -> Span:
+        """A value keeps the marks that are no punctuation of the question, as in *.py and f()."""
+        start, end = span
+        while start and (self.text[start - 1] in _EDGE_MARKS or self.text.endswith("*.", 0, start)):
+            start -= 1
+        while following := self.text[end : end + 1]:
+            own, opener = self.text[start:end], _OPENERS.get(following, "")
+            is_closing = opener and own.count(opener) > own.count(following)
+            if not (following in _EDGE_MARKS or is_closing or self.text.startswith("()", end)):
+                break
+            end += 1
+        return start, end
 
     @functools.cached_property
     def _runs(self) -> list[tuple[int, int, Span, Moment | bool | None]]:
@@ -96,6 +108,7 @@ class Question:
         return runs
 
     def _part(self, first: int, end: int, span: Span, what: Moment | bool | None) -> Part:
+        span = span if what else self._with_edges(span)
         text, words = self.text[slice(*span)], self.words[first:end]
         whole = (one for one in self._moments(text) if _span(one) == (0, len(text)))
         if moment := next(whole, None) if what is True else what:

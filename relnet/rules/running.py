@@ -1,5 +1,6 @@
 """Running a rule on a story, for one question."""
 
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -81,7 +82,10 @@ def run(rule: Rule, story: Story, entry_start: str | None, given: Values) -> Res
         if isinstance(entries, LongEntries):
             own = statement(rule, is_long=True, seeks=entries.is_new)
         arguments, is_unusual = arguments_of(own, given)
-        return _result(rule, entries, entries.run(own, arguments), is_unusual)
+        if isinstance(entries, LongEntries):
+            return _result(rule, entries, entries.run(own, arguments), is_unusual)
+        sought = [unicodedata.normalize("NFC", given[slot].text) for slot in _always_sought(rule)]
+        return _result(rule, entries, entries.run(own, arguments, sought), is_unusual)
 
 
 def run_all(
@@ -111,6 +115,14 @@ def takes_any(rule: Rule, story: Story, entry_start: str | None, given: Values, 
         return bool(
             entries_of(story, entry_start, own.columns).run(own, arguments_of(own, given)[0])[0]
         )
+
+
+def _always_sought(rule: Rule) -> set[str]:
+    """Return the slots whose values are in every entry that the rule or a rival reads."""
+    every = [rule, *(one.rule for one in rule.rivals)]
+    if any("entries" in one.select for one in every):
+        return set()
+    return set(rule.probes.sought).intersection(*(one.probes.sought for one in every))
 
 
 def _batches(stories: Sequence[Entries]) -> Iterator[dict[int, ShortEntries]]:

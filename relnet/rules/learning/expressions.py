@@ -77,7 +77,7 @@ def expressions(text: str, start: int, end: int, *, is_thorough: bool) -> Iterat
         is_text = value.words == "text"
         if (
             (is_text and not left)
-            or (value.regex == ".+?" and not right)
+            or (value.regex.endswith("+?") and not right)
             or not (pieces or is_telling)
         ):
             continue
@@ -117,7 +117,9 @@ def _classes(text: str, start: int, end: int, is_thorough: bool) -> Iterator[Pie
     mark = following if following.strip() and not following.isalnum() else ""
     but = "\\" * (mark in ("\\", "]", "[", "^", "-")) + mark
     if len(value.split()) == 1:
-        if mark not in value or not mark:
+        if following.isalnum():  # In a script without spaces, it ends at what first follows.
+            yield Piece(r"\S+?", "value", 0.5)
+        elif mark not in value or not mark:
             yield Piece(rf"[^\s{but}]+" if mark else r"\S+", "value", 0.5)
         yield from [Piece(x, "word", 1) for x in (_TOKEN, _WORD) if fits(x)][: 1 + is_thorough]
     else:

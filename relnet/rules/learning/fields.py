@@ -33,9 +33,11 @@ _FIRST_BITS, _LATER_BITS = 1.5, 2.0  # For choosing one of several occurrences.
 _PATH_BITS, BY_TEXT_BITS = 1.0, 1.5
 _BETWEEN = "\n\0\n"  # Entries.
 _DIGITS = re.compile(r"\d+")
+_SPACED = r"[^\W\u0e00-\u1dff\u2e80-\uffff]"  # In a word of a script that has spaces.
 _VALUE = in_python(
-    rf"{regexes.ADDRESS}|(?<![\w.])(?:{regexes.SIZE}|{regexes.DURATION}|{regexes.AMOUNT}(?![\w:]|-\d))"
-    r"|\w+(?:(?:[-.@+]{1,2}|(?<=\d)[:/](?=\d))\w+)*"
+    rf"{regexes.ADDRESS}|(?<!{_SPACED})(?<!\.)(?:{regexes.SIZE}|{regexes.DURATION}"
+    rf"|{regexes.AMOUNT}(?!{_SPACED}|:|-\d))"
+    rf"|{_SPACED}+(?:(?:[-.@+]{{1,2}}|(?<=\d)[:/](?=\d)){_SPACED}+)*|[^\W\x00-\u0dff]+"
 )
 _AROUND = re.compile(r"[\W_]{0,4}(?:[^\W\d_]{1,20}|\d|)")
 

@@ -23,7 +23,8 @@ def tests_of(
 def checked(rule: Rule, tests: Sequence[Tested]) -> Rule:
     """Return a written rule with its record. With no new label, it keeps any that it has."""
     rule = with_record(rule, tests, adds=len(tests) < rule.labels)
-    return replace(rule, trust=1 - (1 - _UNCHECKED_TRUST) / 2**rule.fitted)
+    trust = 1 - (1 - _UNCHECKED_TRUST) / 2**rule.fitted
+    return replace(rule, trust=trust) if rule.is_written else rule
 
 
 def taught(rule: Rule, tests: Sequence[Tested], metric: ExactMatch) -> Rule:

@@ -1,12 +1,12 @@
 """A program as a rule's SQL."""
 
+import re
 from collections.abc import Sequence
 
 from relnet.logs.sql import literal
 from relnet.rules.learning.describing import describe
 from relnet.rules.learning.program import SLOT_NAMES, Condition, Field, Form, Program, Style
-from relnet.rules.rule import Probes, Rival, Rule, Wording
-from relnet.rules.wordings import key_of
+from relnet.rules.rule import SLOT, Probes, Rival, Rule, Wording
 
 _MAX_PLACES, _NAME_WORDS = 9, 8
 _NEAREST = 50  # Entries, among which ties for the least or the greatest are looked for.
@@ -23,7 +23,7 @@ def rule(
     program: Program, rivals: Sequence[tuple[Program, float]], wordings: Sequence[Wording]
 ) -> Rule:
     """Each rival comes with its weight."""
-    words = [word for one in wordings[:1] for word in key_of(one) if word.isalnum()]
+    words = [x for one in wordings[:1] for x in re.findall(r"\w+", SLOT.sub(" ", one.text).lower())]
     return Rule(
         "_".join(words[:_NAME_WORDS]) or "rule",
         tuple(wordings),

@@ -39,6 +39,9 @@ class Hoister:
                 self._rewritten[statement] = self._rewrite(statement, characters)
         return self._rewritten[statement]
 
+    def give_up(self, statement: Statement) -> None:
+        self._rewritten[statement] = statement.sql
+
     def insert(self, rows: str, characters: int) -> None:
         added = "".join(f", {expression} AS {name}" for expression, name in self._names.items())
         with self._database.limited(characters):

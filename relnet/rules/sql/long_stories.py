@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from relnet.errors import RuleError
 from relnet.logs.database import COLUMNS
 from relnet.logs.table import Text
 from relnet.rules.sql.database import Database
@@ -39,15 +40,25 @@ class LongEntries:
     def run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
         with self._lock:
             if (key := (statement, *arguments)) not in self._remembered:
-                sql = f"""WITH entries AS NOT MATERIALIZED (FROM story),
-                    recent AS NOT MATERIALIZED (FROM story WHERE position > ${len(arguments) + 1})
-                    FROM ({statement.sql if self.is_new else self.hoisted(statement)})
-                    WHERE ${len(arguments) + 1} IS NOT NULL"""
-                given = [*arguments, f"{self._length - RECENT}::BIGINT"]
                 if len(self._remembered) >= _MAX_REMEMBERED:
                     self._remembered.clear()
-                self._remembered[key] = self._database.run(sql, given, self.characters)[0]
+                self._remembered[key] = self._run(statement, arguments)
             return self._remembered[key]
+
+    def _run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
+        own, first = statement.sql if self.is_new else self.hoisted(statement), len(arguments) + 1
+        sql = f"""WITH entries AS NOT MATERIALIZED (FROM story),
+            recent AS NOT MATERIALIZED (FROM story WHERE position > ${first})
+            FROM ({own}) WHERE ${first} IS NOT NULL"""
+        given = [*arguments, f"{self._length - RECENT}::BIGINT"]
+        try:
+            row: tuple[Any, ...] = self._database.run(sql, given, self.characters)[0]
+        except RuleError as error:
+            if own == statement.sql or not str(error).startswith("Binder Error"):
+                raise
+            self._stored().give_up(statement)  # As where it groups by a part of an expression.
+            return self._run(statement, arguments)
+        return row
 
     def hoisted(self, statement: Statement) -> str:
         """Store what it works out from each entry alone, and return SQL that reads that."""

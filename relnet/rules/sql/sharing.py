@@ -12,6 +12,7 @@ from relnet.rules.sql import syntax
 from relnet.rules.sql.database import scratch
 from relnet.rules.sql.macros import SPAN
 from relnet.rules.sql.statements import Statement
+from relnet.rules.sql.values import SPANS
 
 _TEXT = "'(?:[^']|'')*'"
 # Each may read the columns of those before it.
@@ -32,7 +33,7 @@ class Shared(NamedTuple):
 @functools.lru_cache(2**8)
 def shared(statement: Statement) -> Shared:
     sql, layers, count = statement.sql, list[list[str]](), 0
-    times = [f"${n}" for n, one in enumerate(statement.parameters, 1) if one.type == "STRUCT"]
+    times = [f"${n}" for n, one in enumerate(statement.parameters, 1) if one.type in SPANS]
     for at, pattern in enumerate(_LAYERS if statement.is_learnt else ()):
         found, columns = pattern.findall(sql), []
         recurring = [one for one in found if found.count(one) > 1] if at else [*found, *times]

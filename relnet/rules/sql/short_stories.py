@@ -61,8 +61,13 @@ class ShortEntries:
             self._direction = 1
         return self.rows
 
-    def run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
+    def run(
+        self, statement: Statement, arguments: Sequence[str], sought: Sequence[str] = ()
+    ) -> tuple[Any, ...]:
+        """It is given only the entries that hold each of the `sought` texts, in any case."""
         rows = self.with_columns(statement.columns)
+        for text in sought:
+            rows = [row for row in rows if text.casefold() in row["text"].casefold()]
         sql = f"WITH entries AS ({_given(statement)}) FROM ({shared(statement).sql})"
         row: tuple[Any, ...] = scratch().run(sql, [*arguments, _as_json(rows, statement)])[0]
         return row

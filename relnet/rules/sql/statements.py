@@ -12,7 +12,7 @@ from relnet.rules.rule import Rule
 from relnet.rules.sql import syntax
 from relnet.rules.sql.database import scratch
 from relnet.rules.sql.macros import ON_TIMES
-from relnet.rules.sql.values import sample
+from relnet.rules.sql.values import UTC_SPAN, WRITTEN_SPAN, sample
 from relnet.text.query import MAX_ITEMS
 
 MAX_CHARACTERS = 20_000  # Of a `where` or a `select`.
@@ -35,7 +35,7 @@ class Clause:
 
     pieces: tuple[str, ...]
     slots: tuple[str, ...]  # One between each two pieces.
-    are_times: tuple[bool, ...]  # Each is given to a macro that compares times.
+    known_types: tuple[str, ...]  # Empty, unless it is given to a macro that compares times.
     is_select: bool
     columns: frozenset[str]  # Of `entries`.
     has_star: bool
@@ -75,20 +75,22 @@ def clause(text: str, *, is_select: bool = False) -> Clause:
     calls = (
         node for node in syntax.nodes(tree) if node.get("function_name", "").lower() in ON_TIMES
     )
-    times = {
-        one["expression"]["query_location"] for call in calls for one in call["arguments"][1:3]
-    }
-    are_times = list[bool]()
+    times, known = dict[int, str](), list[str]()
+    for first, *others in (
+        [one["expression"] for one in call["arguments"]] or [{}] for call in calls
+    ):
+        kind = UTC_SPAN if first.get("column_names", [""])[-1].lower() == "time" else WRITTEN_SPAN
+        times |= {one["query_location"]: kind for one in others[:2]}
     for at, name in sorted({(one["query_location"], one["identifier"]) for one in uses}):
         if not data.startswith(spelt := f"${name}".encode(), at) or name.isdigit():
             raise RuleError("a parameter needs the name of a slot, as in $address")
         pieces.append(data[done:at].decode())
         slots.append(name)
-        are_times.append(at in times)
+        known.append(times.get(at, ""))
         done = at + len(spelt)
     pieces.append(data[done:].decode())
     columns, has_star = syntax.columns_read(tree), syntax.has_star(tree)
-    return Clause(tuple(pieces), tuple(slots), tuple(are_times), is_select, columns, has_star)
+    return Clause(tuple(pieces), tuple(slots), tuple(known), is_select, columns, has_star)
 
 
 class _Builder:
@@ -100,11 +102,7 @@ class _Builder:
         self._clauses.append(own := clause(text, is_select=is_select))
         first = len(self._parameters) + 1
         # The learner takes values as text or as times, which spares the planning that finds types.
-        types = (
-            _types(own)
-            if self._is_written
-            else ["STRUCT" if x else "VARCHAR" for x in own.are_times]
-        )
+        types = _types(own) if self._is_written else [x or "VARCHAR" for x in own.known_types]
         self._parameters += map(Parameter, own.slots, types)
         return own.filled([f"${n}" for n in range(first, len(self._parameters) + 1)])
 
@@ -173,17 +171,18 @@ def names_of(text: str, *, is_select: bool = True) -> list[str]:
 @functools.lru_cache(2**10)
 def _types(own: Clause) -> list[str]:
     """Ask DuckDB what each use of a parameter needs. Where it cannot tell, try the usual ones."""
-    database, found = scratch(), list[str]()
-    for at, is_time in enumerate(own.are_times):
-        if is_time:
-            found.append("STRUCT")
-            continue
-        for spelt in ("$1", "$1::VARCHAR", "$1::DOUBLE", "$1::TIMESTAMP"):
-            sql = own.alone([spelt if n == at else "NULL" for n in range(len(own.slots))])
-            database.define(sql)
-            with database.limited():
-                ((plan,),) = database.execute("SELECT json_serialize_plan(?)", [sql]).fetchall()
-            if kind := _PARAMETER_TYPE.search(plan):
-                break
-        found.append(kind[1] if kind else "VARCHAR")
-    return found
+    return [kind or _type_at(own, at) for at, kind in enumerate(own.known_types)]
+
+
+def _type_at(own: Clause, at: int) -> str:
+    def plan(spelt: str) -> str:
+        sql = own.alone([spelt if n == at else "NULL" for n in range(len(own.slots))])
+        (database := scratch()).define(sql)
+        with database.limited():
+            return str(database.execute("SELECT json_serialize_plan(?)", [sql]).fetchall()[0][0])
+
+    for spelt in ("$1", "$1::VARCHAR", "$1::DOUBLE", "$1::TIMESTAMP"):
+        if kind := _PARAMETER_TYPE.search(plan(spelt)):
+            return kind[1]
+    # Some places, such as a quantile's rank, take only a constant.
+    return "VARCHAR" if plan("'1'").startswith('{"error":false') else "DOUBLE"

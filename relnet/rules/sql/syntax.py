@@ -13,9 +13,7 @@ from relnet.logs.database import COLUMNS
 Node = dict[str, Any]
 
 _TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
-_CATALOGUE = re.compile(
-    r"(?:duckdb|sqlite|pragma|pg)_.*|raw|placed|in_order|whole|story|recent|given|stories"
-)
+_CATALOGUE = re.compile(r"(?:duckdb|sqlite|pragma|pg)_.*|given")
 _SETTINGS = re.compile(
     r"current_(?:setting|query|database|catalog|schemas?)|getvariable|getenv|write_log|sleep_ms"
     r"|nextval|currval|json_(?:de)?serialize_\w+|(?:duckdb|pg)_\w+|get_block_size|in_search_path"
@@ -97,7 +95,8 @@ def has_star(tree: Node) -> bool:
 
 def _selects_all(select: Node) -> bool:
     is_of_table = any(one["type"] == "BASE_TABLE" for one in _joined(select["from_table"]))
-    return is_of_table and any(one.get("type") == "STAR" for one in nodes(select["select_list"]))
+    own = [value for name, value in select.items() if name not in ("from_table", "cte_map")]
+    return is_of_table and any(one.get("class") == "STAR" for one in nodes(own))
 
 
 def _names(tree: Node, most_parts: int) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -11,34 +12,38 @@ from relnet.logs.sql import literal
 from relnet.logs.values import table_value
 from relnet.rules.questions import Part
 from relnet.rules.sql.macros import DAY, SPAN, YEAR
+from relnet.text.characters import fold
 from relnet.text.quantities import number
+from relnet.text.values import Kind
 
-_INTEGER = re.compile("U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
-_NUMBER = re.compile(r"(?<![^\W_])-\d[\d.,']*|\d[\d.,']*|\.\d+")
+# The types of a time that a macro compares: with `time` itself, or with a log's own clock.
+SPANS = UTC_SPAN, WRITTEN_SPAN = "UTC_SPAN", "WRITTEN_SPAN"
+
+_NUMERIC = re.compile("U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL")
 _DIGITS, _MAX_PLACES = 15, 9  # A double is exact to so many digits.
 
 
 def argument(value: Part, kind: str) -> str | None:
     """Return the constant for a parameter of this type, or None if the value is no such thing."""
-    if _INTEGER.fullmatch(kind) or kind in ("DOUBLE", "FLOAT", "DECIMAL"):
-        if len(numbers := _NUMBER.findall(value.text)) != 1 or len(numbers[0]) > 30:
+    if _NUMERIC.fullmatch(kind):
+        if value.kind not in (Kind.NUMBER, Kind.AMOUNT):  # Not with a unit: the SQL's is unknown.
             return None
-        size = number(numbers[0].rstrip(".,"), "" if "," in numbers[0] else ".")
+        size = number(fold(value.text), "" if "," in value.text else ".")
         return f"{size:f}" if kind != "DOUBLE" else f"{size:f}::DOUBLE"
-    if kind == "STRUCT":
-        return _span(value)
+    if kind in SPANS:
+        return _span(value, is_in_utc=kind == UTC_SPAN)
     if kind.startswith(("TIME", "DATE")):
         return _moment(value, kind)
-    return literal(value.text)
+    if kind == "INTERVAL" and value.kind != "duration":
+        return None
+    return literal(unicodedata.normalize("NFC", value.text))
 
 
 def sample(kind: str) -> str:
     """Return some constant of this type, with which a statement can be bound."""
-    return f"NULL::{SPAN}" if kind == "STRUCT" else "'1'" if kind == "VARCHAR" else _other(kind)
-
-
-def _other(kind: str) -> str:
-    return "1" if _INTEGER.fullmatch(kind) or kind in ("DOUBLE", "FLOAT", "DECIMAL") else "NULL"
+    if kind in SPANS:
+        return f"NULL::{SPAN}"
+    return "'1'" if kind == "VARCHAR" else "1" if _NUMERIC.fullmatch(kind) else "NULL"
 
 
 def _moment(value: Part, kind: str) -> str | None:
@@ -57,10 +62,10 @@ def _moment(value: Part, kind: str) -> str | None:
     return f"{literal(when)}::{'DATE' if kind == 'DATE' else 'TIMESTAMP'}"
 
 
-def _span(value: Part) -> str | None:
+def _span(value: Part, *, is_in_utc: bool) -> str | None:
     if not (time := value.time):
         return None
-    when = time.written
+    when = time.in_utc if is_in_utc else time.written
     start = ((when.hour * 60 + when.minute) * 60 + when.second) * 10**6 + when.microsecond
     if time.has_year:
         start, period = start + (when.toordinal() - datetime(1970, 1, 1).toordinal()) * DAY, 0

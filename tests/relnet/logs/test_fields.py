@@ -171,7 +171,7 @@ def test_the_last_lines_of_a_short_text_are_no_table(select):
         " -- Bo  Thu, 11 Jul 2019",
     ]
 
-    assert select("text", log) == [("\n".join(log),)]
+    assert select("text", log) == ["\n".join(log)]
 
 
 def test_a_row_with_a_cell_too_many_has_no_fields(select):

@@ -87,6 +87,8 @@ def test_an_edited_rule_wins_over_what_is_learnt_also_later(train, tmp_path):
     assert [one.answer for one in added.ask_many(asked)] == expected
     assert [one.doubts for one in added.ask_many(asked)] == [["unchecked"], []]
     assert [one.answer for one in taught.ask_many(asked)] == expected
+    again = train(edited, [*COUNTS, *SUMS], tolerance=1)
+    assert again.ask("10:00:01 up", SUMS[0]["question"]).doubts == ["changed_format"]
     assert sorted((one.is_written, one.fitted > 5) for one in taught.rules) == [
         (False, True),
         (True, False),

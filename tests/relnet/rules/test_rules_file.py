@@ -77,12 +77,26 @@ def test_a_slot_takes_a_word_or_several_in_quotes_and_stays_text(question, expec
         ("time::TIME >= $x", "11am", "0"),
         ("time > $x", "2001-03-04", "3"),
         ("line > $x", "many", "0"),
+        ("line < $x", "200ms", "0"),
+        ("line > $x", "\u22125", "3"),
+        ("compare_time(time, $x) = 0", "12:00:02+02:00", "1"),
+        ("line >= (SELECT quantile_disc(line, $x / 100) FROM entries)", "50", "2"),
+        ("$x IN ('*.py', 'f()', 'sshd[12]')", "*.py", "3"),
+        ("$x IN ('*.py', 'f()', 'sshd[12]')", "f()", "3"),
+        ("$x IN ('*.py', 'f()', 'sshd[12]')", "sshd[12]", "3"),
     ],
 )
 def test_a_value_is_bound_as_the_type_that_its_place_needs(where, value, expected):
     rules = written(rule_text(where, question="Over {x}?"))
 
     assert answer(rules, LOG, f"Over {value}?") == (expected,)
+
+
+def test_letters_match_however_their_accents_are_stored():
+    rules = written(rule_text("has(text, $who)", question="By {who}?"))
+
+    for stored, asked in [("Jose\u0301", "Jos\xe9"), ("Jos\xe9", "Jose\u0301")]:
+        assert answer(rules, f"10:00:01 by {stored}", f"By {asked}?") == ("1",)
 
 
 def test_a_slot_leaves_the_unit_that_its_wording_spells():

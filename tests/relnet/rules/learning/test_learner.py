@@ -227,3 +227,21 @@ def test_a_missing_value_is_never_its_neighbour():
 
     assert list(asked.answers[0]) == dashed["answer"]
     assert "unread_values" in asked.ruling.doubts
+
+
+def test_a_script_without_spaces_has_fields_too():
+    def record(rng):
+        paid = [(rng.choice(["张三", "李四", "王小五"]), rng.randrange(999)) for _ in range(20)]
+        lines = [
+            f"10:00:{at:02} 用户{who}支付了{n}元, 请勿重复支付" for at, (who, n) in enumerate(paid)
+        ]
+        total = str(sum(n for who, n in paid if who == paid[0][0]))
+        return {
+            "context": "\n".join(lines),
+            "question": f"{paid[0][0]}一共支付了多少元?",
+            "answer": [total],
+        }
+
+    records = [record(random.Random(seed)) for seed in range(20)]
+
+    assert_exact(learn(records[:12]), records[12:])

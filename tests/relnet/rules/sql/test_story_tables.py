@@ -10,6 +10,8 @@ from relnet.text.query import QuerySplitter
 from tests.helpers.rules import answer, rule_text, written
 
 SELECTS = [
+    "SELECT lower(text) || count(*), count(COLUMNS('^l')) FROM entries GROUP BY text ORDER BY 1",
+    "SELECT lower(text), count(*) FROM entries GROUP BY text ORDER BY 1",
     "SELECT line, text, repeats, fields->>'a' FROM entries ORDER BY line, text",
     "SELECT position, line FROM entries ORDER BY position",
     "SELECT position, time::VARCHAR, stamp, regexp_extract(text, '[a-z]+') FROM entries ORDER BY 1",
