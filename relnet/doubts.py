@@ -23,6 +23,7 @@ class Doubt(StrEnum):
     UNREAD_VALUES = "unread_values"
     CUT_LIST = "cut_list"
     UNCHECKED = "unchecked"
+    ODD_ENTRIES = "odd_entries"
 
 
 MEANINGS = {
@@ -42,6 +43,7 @@ MEANINGS = {
     Doubt.UNREAD_VALUES: "the rule could not read its value in some entries",
     Doubt.CUT_LIST: "the list is too long to give whole",
     Doubt.UNCHECKED: "the rule was written, and no label has tested it",
+    Doubt.ODD_ENTRIES: "entries unlike those that the rule was checked on could change the answer",
 }
 
 

@@ -15,7 +15,7 @@ from relnet.logs.config import DateOrder
 from relnet.logs.sql import literal
 from relnet.rules.learning import writing
 from relnet.rules.learning.describing import quoted
-from relnet.rules.learning.expressions import escaped
+from relnet.rules.shapes import escaped
 from relnet.rules.learning.measures import worth
 from relnet.rules.learning.program import (
     SLOT_NAMES,

@@ -61,6 +61,15 @@ class Probes(Data, frozen=True):
     read: str = ""  # The text that a number is worked out from, in an entry of `taken`.
     sought: tuple[str, ...] = ()  # Slots whose values are in the text of each entry of `taken`.
     sources: str = ""  # A SELECT of `position` and `ties`, for each entry that settles the answer.
+    near: str = ""  # As `where`, but a question's value need only be a part of its field.
+
+
+class Shapes(Data, frozen=True):
+    """Those of the entries that a rule was checked on. See `relnet.rules.shapes`."""
+
+    known: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # An entry that has none cannot matter. Without these, any can.
+    has_further_lines: bool = False
 
 
 class Rule(Data, frozen=True):
@@ -74,6 +83,7 @@ class Rule(Data, frozen=True):
     looks_up: bool = False  # One entry settles its answer, so a network could give it too.
     phrases: tuple[str, ...] = ()  # Those that it looks for, which a new wording may have too.
     probes: Probes = Probes()
+    shapes: Shapes = Shapes()
     rivals: tuple[Rival, ...] = ()
     labels: int = 0
     fitted: int = 0

@@ -1,5 +1,6 @@
 """Running a rule on a story, for one question."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,12 @@ from relnet.data.examples import Answer, TableAnswer
 from relnet.errors import RuleError
 from relnet.rules.questions import Part
 from relnet.rules.rule import Rule
+from relnet.rules.shapes import holding, pattern_of
 from relnet.rules.sql import values
 from relnet.rules.sql.loading import Located
 from relnet.rules.sql.long_stories import LongEntries
 from relnet.rules.sql.short_stories import ShortEntries, run_many
-from relnet.rules.sql.statements import Statement, any_entry, names_of, statement
+from relnet.rules.sql.statements import Statement, any_entry, clause, names_of, statement, tally, unmatched
 from relnet.text.query import MAX_ITEMS
 from relnet.text.story import Story
 
@@ -37,7 +39,15 @@ class Result(NamedTuple):
     rivals: Sequence[Answer]
     compared: Answer  # Its own answer on the entries that the rivals read.
     has_unusual_value: bool  # One could not be given the type that the SQL needs.
+    entries: Entries
     locate: Callable[[Collection[int]], dict[int, Located]]
+
+
+class Odd(NamedTuple):
+    """Entries that are unlike those which a rule was checked on."""
+
+    number: int
+    example: Located
 
 
 def entries_of(story: Story, entry_start: str | None, columns: Collection[str] = ()) -> Entries:
@@ -71,6 +81,7 @@ def warm_up(rules: Sequence[Rule], story: Story, entry_start: str | None) -> Non
     statements = [statement(rule, is_long=True, seeks=False) for rule in rules]
     columns = {name for one in statements for name in one.columns}
     if isinstance(entries := entries_of(story, entry_start, columns), LongEntries):
+        statements += [unmatched(pattern_of(x.shapes), 1) for x in rules if x.shapes.known]
         for one in statements:
             entries.hoisted(one)
 
@@ -115,6 +126,37 @@ def takes_any(rule: Rule, story: Story, entry_start: str | None, given: Values, 
         return bool(
             entries_of(story, entry_start, own.columns).run(own, arguments_of(own, given)[0])[0]
         )
+
+
+def of_other_shapes(rule: Rule, entries: Entries, given: Values) -> Odd | None:
+    """Return those that could change the answer: they hold its values, or else the rule's words."""
+    if not rule.shapes.known:
+        return None
+    slots = rule.probes.sought
+    if rule.is_written and not re.search(r"(?i)\b(?:NOT|OR)\b|[<>!]", rule.where):
+        slots = clause(rule.where).slots
+    texts = (unicodedata.normalize("NFC", given[x].text) for x in slots if not given[x].time)
+    wanted = [holding([one]) for one in texts] or [holding(rule.shapes.words)]
+    with _named(rule):
+        number, example = entries.unmatched(pattern_of(rule.shapes), wanted)
+    return Odd(number, example) if example else None
+
+
+def is_familiar(rule: Rule, entries: Entries) -> bool:
+    """Say whether most of a story's entries have shapes that the rule knows."""
+    with _named(rule):
+        known = rule.shapes.known
+        return bool(known) and 2 * entries.unmatched(pattern_of(rule.shapes), [])[0] < len(entries)
+
+
+def near_misses(rule: Rule, entries: Entries, given: Values) -> Odd | None:
+    """Return the entries in whose field a value of the question is only a part."""
+    if not rule.probes.near:
+        return None
+    with _named(rule):
+        own = tally(rule.probes.near)
+        number, line, text = entries.run(own, arguments_of(own, given)[0])
+    return Odd(number, Located(line, text)) if number else None
 
 
 def _always_sought(rule: Rule) -> set[str]:
@@ -172,6 +214,7 @@ def _result(rule: Rule, entries: Entries, row: Sequence[Any], is_unusual: bool) 
         rivals,
         compared,
         is_unusual,
+        entries,
         entries.locate if isinstance(entries, LongEntries) else partial(_locate, entries.rows),
     )
 

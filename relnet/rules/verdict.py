@@ -6,10 +6,11 @@ from relnet.answerer import Ruling
 from relnet.data.examples import Answer
 from relnet.doubts import Doubt
 from relnet.rules.routing import Route
-from relnet.rules.running import Result
+from relnet.rules.running import Odd, Result, is_familiar, near_misses, of_other_shapes
 from relnet.text.query import MAX_ITEMS
 
 _SUREST = 0.99
+_MAX_SHOWN = 300  # Characters of an odd entry.
 
 
 def judge(
@@ -31,14 +32,19 @@ def judge(
     names = [value.text for value in route.values.values() if not value.is_value]
     # With no value to look for, a rule that takes nothing has found no entry of its form.
     if rule.probes.form and result.matches == result.unread and not (route.values and has_form()):
-        reason = Doubt.NO_MATCH if rule.is_sometimes_absent else Doubt.CHANGED_FORMAT
-        notes[reason] = "No entry has this form, so the format may have changed."
+        if rule.looks_up or result.unread or not is_familiar(rule, result.entries):
+            reason = Doubt.NO_MATCH if rule.is_sometimes_absent else Doubt.CHANGED_FORMAT
+            notes[reason] = "No entry has this form, so the format may have changed."
     elif result.unread:
         note = f"The value could not be read in {result.unread:,} of the entries."
         notes[Doubt.UNREAD_VALUES] = note
+    elif not result.matches and (near := near_misses(rule, result.entries, route.values)):
+        notes[Doubt.ODD_ENTRIES] = _shown(near, "the question's value only as a part of theirs")
     elif not (result.matches or rule.is_sometimes_empty or rule.is_written) and names:
         # It may be a word of the question, and no name at all.
         notes[Doubt.NO_MATCH] = f'No entry matches "{names[0]}".'
+    if odd := of_other_shapes(rule, result.entries, route.values):
+        notes[Doubt.ODD_ENTRIES] = _shown(odd, "a shape that the rule was not checked on")
     if len(votes) > 1:
         notes[Doubt.CLOSE_CALL] = "Another rule fits the labels too, and gives another answer."
     if result.ties > 1:
@@ -50,3 +56,8 @@ def judge(
     scores = [score * vote / sum(votes.values()) for vote in known.values()]
     text = " ".join(filter(None, [words, *notes.values()]))
     return list(known), Ruling(text, rule.sql, result.matches, scores, list(notes))
+
+
+def _shown(odd: Odd, what: str) -> str:
+    line, text = odd.example.line, odd.example.text.partition("\n")[0][:_MAX_SHOWN]
+    return f"Entries with {what}: {odd.number:,}, such as line {line:,}: {text}"

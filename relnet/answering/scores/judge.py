@@ -27,6 +27,7 @@ _CLEAR = 0.98  # A chance that is too high to be named as a doubt.
 # What is left of a margin among new words. Without an encoder, the same is left of the score, so
 # that it is never sure: a network is surest where it passes over a sentence that it cannot read.
 _NEW_WORDS_SHARE = 0.85
+_ODD_SHARE = 0.7  # What is left of a rule's score beside odd entries. No label speaks for those.
 
 # The mean and the deviation of each weight before any data, in log-odds. Data that has few cases
 # of a signal keeps its mean.
@@ -84,6 +85,8 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         # No label can make a tie better than a toss-up, or speak for a rule that it did not test.
         if given.ruling and (own[0] <= 0.5 or Doubt.UNCHECKED in values):
             right = min(right, own[0])
+        if Doubt.ODD_ENTRIES in values:
+            right *= _ODD_SHARE
         if Doubt.NEW_STORY_WORDING in values and not model.encoder:
             right *= _NEW_WORDS_SHARE
         understood = self.chance(of_question(model, excerpt, given)) if excerpt.rewording else 1

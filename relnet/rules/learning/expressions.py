@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from relnet.rules.learning.describing import quoted
+from relnet.rules.shapes import escaped
 
 NUMBER = r"-?\d+(?:[.,]\d+)*"
 SIZE = r"\d[\d.,]* ?(?:(?i:[kmgtp]i?b|b|(?:[a-z]{4})?bytes?)|[KMGT])\b"
@@ -57,10 +58,6 @@ def in_python(regex: str) -> re.Pattern[str]:
     for own, other in _IN_PYTHON.items():
         regex = regex.replace(own, other)
     return re.compile(regex)
-
-
-def escaped(text: str) -> str:
-    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", text)
 
 
 def expressions(text: str, start: int, end: int, *, is_thorough: bool) -> Iterator[Expression]:

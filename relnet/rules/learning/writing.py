@@ -37,12 +37,12 @@ def rule(
     )
 
 
-def where(program: Program) -> str:
+def where(program: Program, *, is_near: bool = False) -> str:
     tests = [program.base.sql] if program.base else []
     if program.operator != "share":
         tests += _form(program.form)
     if program.operator != "share" or program.is_share_of_asked:
-        tests += map(condition, program.conditions)
+        tests += (_near(one) if is_near else condition(one) for one in program.conditions)
     tests += ["repeats = 1"] * (program.folds == "none")
     return _all([*tests, *(_has_values(program) if program.skips else ())])
 
@@ -80,6 +80,7 @@ def probes(program: Program) -> Probes:
         read=field.value if (field := program.field) and not (program.quotes or field.time) else "",
         sought=tuple(SLOT_NAMES[one.slots[0]] for one in asked if _is_in_text(one)),
         sources=_sources(program),
+        near=near if (near := where(program, is_near=True)) != where(program) else "",
     )
 
 
@@ -98,6 +99,13 @@ def condition(own: Condition) -> str:
         size, bounds = field.size.replace("{}", value), (own.asked.replace("{}", x) for x in asked)
         test = _all([f"{size} {how} {x}" for how, x in zip(own.comparisons, bounds, strict=True)])
     return f"len(list_filter({field.value}, lambda value: {test})) > 0" if field.is_many else test
+
+
+def _near(own: Condition) -> str:
+    if not (field := own.field) or field.time or field.is_many or own.comparisons != ("=",):
+        return condition(own)
+    value, asked = field.value, f"${SLOT_NAMES[own.slots[0]]}"
+    return f"if(contains(lower({value}), lower({asked})), has({value}, {asked}), false)"
 
 
 def _is_in_text(own: Condition) -> bool:

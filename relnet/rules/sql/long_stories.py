@@ -6,11 +6,12 @@ from typing import Any
 
 from relnet.errors import RuleError
 from relnet.logs.database import COLUMNS
+from relnet.logs.sql import literal
 from relnet.logs.table import Text
 from relnet.rules.sql.database import Database
 from relnet.rules.sql.hoisting import Hoister
 from relnet.rules.sql.loading import ALWAYS, Located, load, loaded, unload
-from relnet.rules.sql.statements import RECENT, Statement
+from relnet.rules.sql.statements import RECENT, Statement, unmatched
 
 # When it grows, so many of its first and last characters are read again with the new ones. They
 # show its layout and its header, and its last entry may go on.
@@ -37,16 +38,36 @@ class LongEntries:
     def is_new(self) -> bool:
         return not (self._remembered or self._hoister)
 
-    def run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def texts(self) -> list[str]:
+        """Those of its latest entries."""
+        sql = f"SELECT text FROM story WHERE position > {self._length - RECENT} ORDER BY position"
+        with self._lock:
+            return [text for (text,) in self._database.execute(sql).fetchall()]
+
+    def unmatched(self, pattern: str, wanted: Sequence[str]) -> tuple[int, Located | None]:
+        """Count the entries that match each of `wanted` and not `pattern`, and give the last."""
+        own = unmatched(pattern, len(wanted))
+        number, line, text = self.run(own, list(map(literal, wanted)), is_question=False)
+        return number, Located(line, text) if number else None
+
+    def run(
+        self, statement: Statement, arguments: Sequence[str], *, is_question: bool = True
+    ) -> tuple[Any, ...]:
         with self._lock:
             if (key := (statement, *arguments)) not in self._remembered:
+                if is_question and not self.is_new:
+                    self._stored()
                 if len(self._remembered) >= _MAX_REMEMBERED:
                     self._remembered.clear()
                 self._remembered[key] = self._run(statement, arguments)
             return self._remembered[key]
 
     def _run(self, statement: Statement, arguments: Sequence[str]) -> tuple[Any, ...]:
-        own, first = statement.sql if self.is_new else self.hoisted(statement), len(arguments) + 1
+        own, first = self.hoisted(statement) if self._hoister else statement.sql, len(arguments) + 1
         sql = f"""WITH entries AS NOT MATERIALIZED (FROM story),
             recent AS NOT MATERIALIZED (FROM story WHERE position > ${first})
             FROM ({own}) WHERE ${first} IS NOT NULL"""

@@ -1,6 +1,7 @@
 """A short story as the table `entries`, which a statement is given as one parameter."""
 
 import functools
+import re
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import pairwise
@@ -18,7 +19,7 @@ from relnet.logs.sql import literal
 from relnet.logs.stamps import find_stamp
 from relnet.logs.table import FIELDS, Text
 from relnet.rules.sql.database import scratch
-from relnet.rules.sql.loading import ALWAYS, loaded
+from relnet.rules.sql.loading import ALWAYS, Located, loaded
 from relnet.rules.sql.sharing import shared
 from relnet.rules.sql.statements import Statement
 
@@ -26,6 +27,7 @@ Row = dict[str, Any]
 
 _NEEDS_TABLE = frozenset({"time", "stamp", "pattern"})
 _STEPS = 4  # From one stamp to another, that show which way a text runs.
+_compiled = functools.lru_cache(2**8)(re.compile)  # Python's own cache is soon full of values.
 
 
 class ShortEntries:
@@ -35,7 +37,7 @@ class ShortEntries:
     def __init__(self, text: str, entry_start: str | None) -> None:
         self._text, self._entry_start, self.characters = text, entry_start, len(text)
         self._batches = list(EntryReader(entry_start).read(Text(text).blocks(), "the story"))
-        self._loaded = frozenset[str]()
+        self._loaded, self._unmatched = frozenset[str](), dict[str, list[Located]]()
         self.rows: list[Row] = []
         for batch in self._batches:
             texts = batch.given.get("shown") or batch.text.split("\n")
@@ -44,6 +46,22 @@ class ShortEntries:
                 row = {"position": len(self.rows) + 1, "line": line, "repeats": 1, "part": ""}
                 row |= {name: values[at] or None for name, values in more.items()}
                 self.rows.append(row | {"text": own.replace(WITHIN_ENTRY, "\n")})
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def texts(self) -> list[str]:
+        return [row["text"] for row in self.rows]
+
+    def unmatched(self, pattern: str, wanted: Sequence[str]) -> tuple[int, Located | None]:
+        """Count the entries that match each of `wanted` and not `pattern`, and give the last."""
+        if pattern not in self._unmatched:
+            is_known = _compiled(pattern).match
+            odd = (Located(x["line"], x["text"]) for x in self.rows if not is_known(x["text"]))
+            self._unmatched[pattern] = sorted(odd)
+        own = [x for x in self._unmatched[pattern] if all(re.search(y, x.text) for y in wanted)]
+        return len(own), own[-1] if own else None
 
     def with_columns(self, columns: Collection[str]) -> list[Row]:
         """Return the rows. Unless `position` is among the columns, it may just follow the text."""

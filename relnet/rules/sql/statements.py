@@ -3,11 +3,12 @@
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from relnet.errors import RuleError
 from relnet.logs.database import COLUMNS
+from relnet.logs.sql import literal
 from relnet.rules.rule import Rule
 from relnet.rules.sql import syntax
 from relnet.rules.sql.database import scratch
@@ -21,6 +22,7 @@ RECENT = 2**16  # The latest entries, on which alone a rule is compared with its
 
 _NULLS = f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in COLUMNS.items())}"
 _HOLDS = "if(lower($x) = upper($x), contains(text, $x), contains(lower(text), lower($x)))"
+_TALLY = "SELECT count(*), max(line), arg_max(text, line) FROM entries WHERE"
 _PARAMETER_TYPE = re.compile(r'"identifier":"1","return_type":\{"id":"(\w+)"')
 
 
@@ -157,6 +159,22 @@ def any_entry(condition: str, *, is_written: bool = False) -> Statement:
 def positions(condition: str) -> Statement:
     built = _Builder()
     return built.finished(f"SELECT list(position) FROM entries WHERE {built.bound(condition)}")
+
+
+@functools.lru_cache(2**8)
+def tally(condition: str) -> Statement:
+    """It gives how many entries meet a condition, and the line and the text of the last."""
+    built = _Builder()
+    own = built.finished(f"{_TALLY} {built.bound(condition)}")
+    return replace(own, columns=own.columns | {"line", "text"})
+
+
+@functools.lru_cache(2**8)
+def unmatched(pattern: str, wanted: int) -> Statement:
+    """Its parameters are so many expressions, each of which an entry must hold to be counted."""
+    tests = [f"regexp_matches(text, ${n + 1}::VARCHAR)" for n in range(wanted)]
+    condition = " AND ".join([*tests, f"NOT regexp_matches(text, {literal(pattern)})"])
+    return Statement(f"{_TALLY} {condition}", (), frozenset({"line", "text"}), False, False)
 
 
 @functools.lru_cache(2**10)
