@@ -14,10 +14,11 @@ import msgspec
 
 from relnet.data.examples import Answer
 from relnet.doubts import Doubt
+from relnet.text.courtesies import without_courtesies
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.story import Span, Story
-from relnet.text.tokeniser import Tokeniser
+from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.values import is_value
 
 if TYPE_CHECKING:
@@ -135,15 +136,27 @@ class Answerer(ABC):
         return self.excerpts([query])[0]
 
     def excerpts(self, queries: Sequence[Query]) -> list[Excerpt]:
-        if self.phrasebook is None:
-            return self.select_all(queries)
-        reword = self.phrasebook.reword
-        matched = [(x, None) if self.is_taught(x) else reword(x, self.has_rule) for x in queries]
-        chosen = self.select_all([query for query, _ in matched])
+        asked = list(map(self._without_courtesies, queries))
+        if (book := self.phrasebook) is None:
+            return self.select_all(asked)
+        matched = [(x, None, False) if self.has_rule(x) else book.reword(x) for x in asked]
+        chosen = self.select_all([query for query, *_ in matched])
         return [
-            replace(excerpt, rewording=rewording) if rewording else excerpt
-            for excerpt, (_, rewording) in zip(chosen, matched, strict=True)
+            replace(one, rewording=rewording, is_untaught=is_untaught or one.is_untaught)
+            if rewording
+            else one
+            for one, (_, rewording, is_untaught) in zip(chosen, matched, strict=True)
         ]
+
+    def _without_courtesies(self, query: Query) -> Query:
+        text = without_courtesies(query.question.text)
+        if text == query.question.text or self.is_taught(query):
+            return query
+        return replace(query, question=self.tokeniser.tokenise(text))
+
+    def suggestions(self, question: Sentence) -> list[str]:
+        """Return the taught wordings that are nearest to a question."""
+        return self.phrasebook.suggestions(question) if self.phrasebook else []
 
     def select_all(self, queries: Sequence[Query]) -> list[Excerpt]:
         return list(map(self.select, queries))
@@ -206,8 +219,8 @@ class Answerer(ABC):
         return False
 
     def is_taught(self, query: Query) -> bool:
-        """Say whether a rule has this very wording."""
-        return False
+        """Say whether it has this very wording."""
+        return bool(self.phrasebook and self.phrasebook.find(query.question))
 
     @property
     def reference(self) -> "Answerer":

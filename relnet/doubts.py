@@ -27,7 +27,7 @@ class Doubt(StrEnum):
 
 
 MEANINGS = {
-    Doubt.UNTAUGHT_QUESTION: "the question may be of no kind that was taught",
+    Doubt.UNTAUGHT_QUESTION: "the question is of no kind that was taught",
     Doubt.NEW_QUESTION_WORDING: "the question was taken for a taught one in other words",
     Doubt.UNRELATED_QUESTION: "the question has no known word, or none of the story's",
     Doubt.MISSING_SUBJECT: "a name or id in the question is not in the story",

@@ -21,7 +21,9 @@ class Answered(NamedTuple):
 
 
 def mark(model: Answerer, examples: Sequence[Example], metric: ExactMatch) -> Answered:
+    """A question that it declines is a mistake, whatever its best guess."""
     excerpts = model.read(example.query for example in examples)
     given = list(model.answer_all(excerpts, 1, metric.unordered))
-    correct = list(map(metric.is_correct, (one.answers[0] for one in given), examples))
+    right = map(metric.is_correct, (one.answers[0] for one in given), examples)
+    correct = [is_right and not x.is_untaught for is_right, x in zip(right, excerpts, strict=True)]
     return Answered(excerpts, given, correct)

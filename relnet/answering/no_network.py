@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from relnet.answerer import Answerer, Candidates, Obstacle, Ruling, Saved, Words
 from relnet.data.examples import Answer
-from relnet.doubts import Doubt
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
 
 RULES_ALONE = "rules"  # Such a task's `model`.
 
-_UNTAUGHT = Ruling("No rule has this wording.", "", 0, [0.0], [Doubt.UNTAUGHT_QUESTION])
+_UNTAUGHT = Ruling("No rule has this wording.", "", 0, [0.0])
 
 
 class NoNetwork(Answerer):

@@ -1,19 +1,22 @@
 """The wordings that a model was taught, and how any other question stands to them.
 
-"Can you tell me who owns INC-7?" is put to the model as "Who owns INC-7?". "Whose ticket is INC-7?"
-is put as it is, but an encoder finds the nearest taught wording, which its score depends on.
+"Whose ticket is INC-7?" is put to the network as it is, but an encoder finds the nearest taught
+wording, which its score depends on. A question that is no paraphrase of one is untaught.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby, product, zip_longest
+from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
 
-from relnet.text.excerpt import Match, Rewording
+from relnet.rules.paraphrases import MAX_SUGGESTED, Paraphrases, latest_text
+from relnet.rules.slots import suits
+from relnet.rules.wordings import BLANK
+from relnet.text.excerpt import Rewording
 from relnet.text.memo import Memo
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence, Tokeniser
@@ -23,9 +26,7 @@ from relnet.text.wording import Wording
 if TYPE_CHECKING:
     from relnet.networks.encoder.pretrained import Encoder
 
-_MAX_BEFORE, _MAX_AFTER = 7, 3  # Words around a known wording, that may be left out.
-_STOPS, _PAUSES = set(".?!\u3002\uff1f"), set(",;:\u2013\u2014\u3001\uff0c")
-_SAME_MEANING = 0.95  # The likeness from which one more word is taken to have changed nothing.
+_STOPS = set(".?!\u3002\uff1f")
 
 Key = tuple[str, ...]  # A question's words, with an empty one for each blank.
 
@@ -49,6 +50,8 @@ class Phrasings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     known: tuple[Phrasing, ...] = ()
     fillers: frozenset[str] = frozenset()  # The words of the names in training's questions.
+    # Many of training's questions had a wording of their own, so it has learnt to read new ones.
+    is_free: bool | None = None
 
 
 class Cut(NamedTuple):
@@ -69,6 +72,7 @@ class Phrasebook:
         self._wording, self._fillers = wording, phrasings.fillers
         self._tokenise, self._encoder = tokeniser.tokenise, encoder
         self._known = {one.key: one for one in phrasings.known}
+        self.is_free = wording.limit > 0 if phrasings.is_free is None else phrasings.is_free
         self._recent: Memo[Cut] = Memo()
 
     def wordings(self) -> list[str]:
@@ -81,24 +85,34 @@ class Phrasebook:
     def find(self, question: Sentence) -> Phrasing | None:
         return self._known.get(self.cut(question).phrasing.key)
 
-    def reword(
-        self, query: Query, has_rule: Callable[[Query], bool]
-    ) -> tuple[Query, Rewording | None]:
-        """Return the query to answer, and if its wording is new, what that was matched with."""
-        asked = query.question
-        if self.find(asked):
-            return query, None
-        is_new = self._wording.is_new(asked)
-        for text, match in self._without_padding(asked, needs_pause=not is_new):
-            if not self._wording.novelty(inner := self._tokenise(text)):
-                if known := self.find(inner):
-                    inner = self._tokenise(known.filled(self.cut(inner).blanks))
-                if match == Match.TOUCHING and self._means_the_same(asked, inner):
-                    match = Match.PADDED
-                return replace(query, question=inner), Rewording(asked, match, inner)
-        if not is_new or has_rule(query):  # A rule is matched by what it does, too.
-            return query, None
-        return query, self.nearest(asked) or Rewording(asked, Match.NONE, asked)
+    def suggestions(self, question: Sentence) -> list[str]:
+        key, shown = (
+            _key(self.cut(question).phrasing),
+            zip(self._known.values(), self.wordings(), strict=True),
+        )
+        ranked = sorted(shown, key=lambda one: -self._paraphrases.overlap(key, _key(one[0])))
+        return [text for _, text in ranked[:MAX_SUGGESTED]]
+
+    def reword(self, query: Query) -> tuple[Query, Rewording | None, bool]:
+        """Return the query to answer, its nearest wording if it is new, and if it is untaught."""
+        asked, paraphrases = query.question, self._paraphrases
+        own, blanks = self.cut(asked)
+        if self._is_known(query) or (self.is_free and not self._wording.is_new(asked)):
+            return query, None, False
+        key, kinds = _key(own), self._kinds
+        options = [x for x in self._known.values() if _take(x, own)]
+        for one in sorted(options, key=lambda one: -paraphrases.overlap(key, _key(one)))[:1]:
+            is_restated = paraphrases.restates(key, kinds[one])
+            if is_restated or (not self.is_free and paraphrases.extends(key, kinds[one])):
+                taught = self._tokenise(one.filled(blanks))
+                return replace(query, question=taught), Rewording(asked, taught), not is_restated
+        nearest = self.nearest(asked) or Rewording(asked, asked)
+        if self.is_free:
+            return query, nearest, self._wording.novelty(asked) == 1
+        if nearest.likeness is None or not (found := self.find(nearest.taught)):
+            return query, nearest, True
+        rivals = {kinds[one] for one in self.grouped}
+        return query, nearest, not paraphrases.rewords(key, kinds[found], rivals, query.story)
 
     def nearest(self, asked: Sentence, without: Collection[Phrasing] = ()) -> Rewording | None:
         """Put a question in the wording that is most like it, of those with the same blanks."""
@@ -113,7 +127,7 @@ class Phrasebook:
         best = int(likeness.argmax())
         others = likeness[np.array([one.group != options[best].group for one in options])]
         lead = likeness[best] - others.max() if len(others) else 0
-        return Rewording(asked, Match.NEAREST, texts[best], float(likeness[best]), float(lead))
+        return Rewording(asked, texts[best], float(likeness[best]), float(lead))
 
     def cut(self, question: Sentence) -> Cut:
         if cut := self._recent.get(question.key):
@@ -152,37 +166,43 @@ class Phrasebook:
             for at, word in enumerate(question.words)
         ]
 
-    def _without_padding(self, asked: Sentence, needs_pause: bool) -> Iterator[tuple[str, Match]]:
-        """Yield the question without some words at its ends, the fewest first.
+    def _is_known(self, query: Query) -> bool:
+        """A new name may have no capital to be known by, but then the story has it."""
+        asked, own = query.question, self.cut(query.question).phrasing
+        if (known := self._known.get(own.key)) and _take(known, own):
+            return True
+        if not self._wording.novelty(asked):
+            return True
+        new = [word for word in asked.words if word not in self._wording.words]
+        key = tuple(word for word, _ in groupby("" if x in new else x for x in asked.words))
+        is_named = (known := self._known.get(key)) and set(known.kinds) == {Kind.WORD}
+        text = latest_text(query.story) if is_named and not any(map(is_value, new)) else ""
+        runs = (" ".join(run) for is_new, run in groupby(asked.words, new.__contains__) if is_new)
+        return bool(text) and all(name in text for name in runs)
 
-        Those must be mostly words that no taught question has. One that stands right against the
-        rest may still change it, as "original" would in front of "status of INC-7".
-        """
-        words, is_blank, count = asked.words, self._blanks(asked), len(asked.words)
+    @cached_property
+    def _kinds(self) -> dict[Phrasing, int]:
+        """Number the kinds of question. A wording with no group is a kind of its own."""
+        names = {one: one if one.group is None else one.group for one in self._known.values()}
+        numbers = {name: at for at, name in enumerate(dict.fromkeys(names.values()))}
+        return {one: numbers[name] for one, name in names.items()}
 
-        def match(left_out: range, edge: int, is_after: bool) -> Match | None:
-            taught = sum(words[at] in self._wording.words for at in left_out)
-            if any(is_blank[at] for at in left_out) or 2 * taught > len(left_out):
-                return None
-            if not left_out or (_STOPS | _PAUSES) & _gap(asked, edge):
-                return Match.PADDED
-            if needs_pause or (is_after and len(left_out) > 1):
-                return None
-            return Match.PADDED if len(left_out) > 1 else Match.TOUCHING
+    @cached_property
+    def _paraphrases(self) -> Paraphrases:
+        kinds = [list[Key]() for _ in set(self._kinds.values())]
+        for one, kind in self._kinds.items():
+            kinds[kind].append(_key(one))
+        return Paraphrases(kinds, self._encoder)
 
-        for first, after in sorted(product(range(_MAX_BEFORE + 1), range(_MAX_AFTER + 1)), key=sum):
-            if 0 < first + after < count - 1:
-                end = count - after
-                both = {match(range(first), first, False), match(range(end, count), end, True)}
-                if None not in both:
-                    text = asked.text[asked.starts[first] : asked.ends[end - 1]]
-                    yield text, Match.TOUCHING if Match.TOUCHING in both else Match.PADDED
 
-    def _means_the_same(self, first: Sentence, second: Sentence) -> bool:
-        if self._encoder is None:
-            return False
-        vectors = self._encoder.meanings([first, second])
-        return bool(vectors[0] @ vectors[1] >= _SAME_MEANING)
+def _key(phrasing: Phrasing) -> Key:
+    return tuple(word or BLANK for word in phrasing.key)
+
+
+def _take(known: Phrasing, asked: Phrasing) -> bool:
+    """Say whether a taught wording's blanks can take a question's values."""
+    pairs = zip(asked.kinds, known.kinds, strict=False)
+    return len(known.kinds) == len(asked.kinds) and all(suits(a, [b]) for a, b in pairs)
 
 
 def _gap(text: Sentence, at: int) -> set[str]:

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 from relnet.answering.evidence import Evidence
 from relnet.answering.scores.thresholds import check_min_score
 from relnet.data.examples import Answer, RecordId, TableAnswer
-from relnet.doubts import Doubt
 from relnet.text.story import Span
 
 Method = Literal["rule", "network"]
@@ -76,6 +75,7 @@ class Reply(TypedDict):
     spans: list[SpanReply]
     score: float
     abstained: bool
+    taught: NotRequired[list[str]]
     doubts: list[str]
     top_k: list[RankedReply]
     task: str
@@ -91,11 +91,6 @@ class Reply(TypedDict):
     as_of: NotRequired[AsOf]
 
 
-def abstains(score: float, doubts: Sequence[str], min_score: float) -> bool:
-    """No threshold is low enough for a question of a kind that was not taught."""
-    return score < min_score or (min_score > 0 and Doubt.UNTAUGHT_QUESTION in doubts)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
     """pandas and polars make a column of each field, so the best answer is held in fields too."""
@@ -103,7 +98,8 @@ class Prediction:
     id: RecordId | None = None  # The record's own, if it had one.
     answer: str = field(init=False)
     score: float = field(init=False)
-    abstained: bool = False  # The score is under `min_score`. The answer is still the best guess.
+    # The score is under `min_score`, or the question is untaught. Only that empties the answer.
+    abstained: bool = False
     doubts: list[str] = field(default_factory=list)  # Why the score is low: see `Doubt`.
     task: str
     version: str
@@ -116,6 +112,7 @@ class Prediction:
     rule: str | None = None  # In words, if one gave the answer.
     sql: str | None = None  # What the rule ran.
     matches: int | None = None  # The entries that the rule took.
+    taught: list[str] | None = None  # If the question is untaught: the nearest wordings that are.
 
     def __post_init__(self) -> None:
         # polars takes a named tuple for a struct, but refuses a plain one of mixed types.
@@ -125,7 +122,12 @@ class Prediction:
 
     @property
     def items(self) -> Answer:
-        return self.ranked[0][0]
+        return () if self.is_declined else self.ranked[0][0]
+
+    @property
+    def is_declined(self) -> bool:
+        """It gives no answer, since it was not taught the question. `ranked` has its guess."""
+        return self.abstained and self.taught is not None
 
     @property
     def table(self) -> TableReply | None:
@@ -135,10 +137,11 @@ class Prediction:
         return {"columns": list(own.columns), "rows": list(map(list, own.rows))}
 
     def at(self, min_score: float | None) -> Self:
-        """Return the same prediction, judged by another least score if one is given."""
+        """Return the same prediction, judged by another least score. With 0, it always answers."""
         if min_score is None:
             return self
-        abstained = abstains(self.score, self.doubts, check_min_score(min_score))
+        least = check_min_score(min_score)
+        abstained = least > 0 and (self.score < least or self.taught is not None)
         return dataclasses.replace(self, abstained=abstained)
 
     def named(self, record_id: RecordId | None) -> Self:
@@ -146,10 +149,11 @@ class Prediction:
         return self if record_id == self.id else dataclasses.replace(self, id=record_id)
 
     def reply(self, top_k: int | None = None) -> Reply:
+        spans = () if self.is_declined else self.spans
         reply: Reply = {
             "answer": self.answer,
             "items": list(self.items),
-            "spans": [{"index": s.index, "start": s.start, "end": s.end} for s in self.spans],
+            "spans": [{"index": s.index, "start": s.start, "end": s.end} for s in spans],
             "score": self.score,
             "abstained": self.abstained,
             "doubts": self.doubts,
@@ -162,6 +166,8 @@ class Prediction:
         }
         if self.rule is not None and self.sql is not None and self.matches is not None:
             reply["rule"], reply["sql"], reply["matches"] = self.rule, self.sql, self.matches
+        if self.taught is not None:
+            reply["taught"] = self.taught
         if table := self.table:
             reply["table"] = table
         if self.evidence is not None:

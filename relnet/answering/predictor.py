@@ -11,7 +11,7 @@ from relnet.answering import catalogue
 from relnet.answering.evidence import select_evidence
 from relnet.answering.history import History
 from relnet.answering.no_network import RULES_ALONE
-from relnet.answering.prediction import Prediction, abstains
+from relnet.answering.prediction import Prediction
 from relnet.answering.prepared import PreparedStory
 from relnet.answering.scores.drift import Usual
 from relnet.answering.scores.judge import Judge
@@ -197,7 +197,7 @@ class Predictor:
         if given.evidence is not None:
             evidence = select_evidence(excerpt, given.evidence, keep_all=ruling is not None)
         return Prediction(
-            abstained=abstains(scores[0], doubts, self.min_score),
+            abstained=excerpt.is_untaught or scores[0] < self.min_score,
             doubts=list(map(str, doubts)),
             task=self.task,
             version=self.version,
@@ -210,6 +210,7 @@ class Predictor:
             rule=ruling.text if ruling else None,
             sql=ruling.sql if ruling else None,
             matches=ruling.matches if ruling else None,
+            taught=self.answerer.suggestions(excerpt.asked) if excerpt.is_untaught else None,
         )
 
 

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -13,27 +13,23 @@ from relnet.data.examples import Answer
 from relnet.doubts import Doubt
 from relnet.errors import RuleError
 from relnet.rules import evidence, running
+from relnet.rules.paraphrases import latest_text
 from relnet.rules.questions import Part
-from relnet.rules.routing import Route, Router
+from relnet.rules.routing import Fit, Route, Router
 from relnet.rules.rule import Rule, RuleSet
 from relnet.rules.rules_file import format_rules
+from relnet.rules.slots import is_name
 from relnet.rules.verdict import judge
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
 from relnet.text.story import Story
-from relnet.text.tokeniser import Tokeniser
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from relnet.networks.encoder.pretrained import Encoder
+from relnet.text.tokeniser import Sentence
 
 _REPLY_SECONDS = 1e-4
 _MAX_GUESSED_FROM = 5_000  # Sentences.
-_MAX_SEARCHED = 2**18  # The latest characters, for a word that may be a value.
 _NETWORK_LIMITS = {
     "none": "It has no network, so it answers no other question.",
-    "brief": "Its network was hardly trained, so a question with no rule scores low.",
+    "brief": "Its network was hardly trained, so it declines a question with no rule.",
 }
 
 
@@ -68,8 +64,8 @@ class _Answered(Excerpt):
 
 class RuledAnswerer(Answerer):
     def __init__(self, network: Answerer, rule_set: RuleSet) -> None:
-        embed = functools.partial(_embed, network.encoder) if network.encoder else None
-        self.rule_set, self.network, self._router = rule_set, network, Router(rule_set, embed)
+        self.rule_set, self.network = rule_set, network
+        self._router = Router(rule_set, network.encoder)
         self.tokeniser, self.window = network.tokeniser, network.window
         self.encoder, self._entry_start = network.encoder, network.tokeniser.entry_start
         self._is_network_used = rule_set.network in ("whole", "rest")
@@ -87,13 +83,17 @@ class RuledAnswerer(Answerer):
         running.warm_up(self.rule_set.rules, story, self._entry_start)
 
     def route(self, query: Query) -> Route | None:
-        return self._router.route(query.question.text, functools.partial(self._finds, query.story))
+        text, story = query.question.text, query.story
+        return self._router.route(text, story, functools.partial(self._finds, story))
+
+    def suggestions(self, question: Sentence) -> list[str]:
+        return self._router.suggestions(question.text)
 
     def has_rule(self, query: Query) -> bool:
         return self.route(query) is not None
 
     def is_taught(self, query: Query) -> bool:
-        return self._router.exact(query.question.text)[1] is not None
+        return self._router.exact(query.question.text)[0]
 
     def select(self, query: Query) -> Excerpt:
         return self.select_all([query])[0]
@@ -169,21 +169,26 @@ class RuledAnswerer(Answerer):
         story, rule = query.story, route.rule
         has_form = functools.partial(running.has_form, rule, story, self._entry_start)
         answers, ruling = judge(route, result, has_form)
-        if (
-            Doubt.CHANGED_FORMAT in ruling.doubts
-            and rule.quotes
-            and self.rule_set.network == "whole"
-        ):
-            return self.network.select(query)  # It may still find the answer, in other words.
+        is_untaught = self._is_untaught(route, result)
+        may_read = rule.quotes and self.rule_set.network == "whole"
+        if may_read and Doubt.CHANGED_FORMAT in ruling.doubts:
+            # The network may still find the answer, in other words.
+            return replace(self.network.select(query), is_untaught=is_untaught)
         copied = evidence.quotes(story, result, is_written=rule.is_written) if rule.quotes else []
         shown = _Shown(functools.partial(evidence.weights, story, result, copied))
         candidates = Candidates(answers, (), [one.span for one in copied], ruling=ruling)
-        return _Answered(query, shown, candidates=candidates, shown=shown)
+        return _Answered(query, shown, is_untaught=is_untaught, candidates=candidates, shown=shown)
+
+    def _is_untaught(self, route: Route, result: running.Result) -> bool:
+        if route.fit == Fit.OTHER_VALUE:
+            is_found = result.matches > 0 and all(map(is_name, route.values.values()))
+            return not (is_found and "number(" not in route.rule.where)
+        return result.has_unusual_value or route.fit in (Fit.EXTENDED, Fit.NEAREST)
 
     def _finds(self, story: Story, rule: Rule, values: dict[str, Part]) -> bool:
         """Say whether a rule takes some entry, with the values of a question in new words."""
         names = [one.text.lower() for one in values.values() if not one.is_value]
-        latest = "\n".join(story.parts[-2_000:])[-_MAX_SEARCHED:].lower() if names else ""
+        latest = latest_text(story) if names else ""
         try:
             is_there = all(name in latest for name in names)
             return is_there and running.takes_any(
@@ -194,15 +199,13 @@ class RuledAnswerer(Answerer):
 
     def _unruled(self, query: Query) -> Excerpt:
         """A guess of a network that was hardly trained is not worth indexing a long story for."""
-        if self.rule_set.network != "brief" or len(query.story) <= _MAX_GUESSED_FROM:
+        if self._is_network_used:
             return self.network.select(query)
+        if self.rule_set.network == "none" or len(query.story) <= _MAX_GUESSED_FROM:
+            return replace(self.network.select(query), is_untaught=True)
         latest = query.story.only(range(len(query.story))[-self.window :])
         excerpt = self.network.select(replace(query, story=latest))
-        return replace(excerpt, is_compacted=True, may_lack_facts=True)
-
-
-def _embed(encoder: "Encoder", texts: Sequence[str]) -> "np.ndarray":
-    return encoder.meanings(list(map(Tokeniser().tokenise, texts)))
+        return replace(excerpt, is_compacted=True, may_lack_facts=True, is_untaught=True)
 
 
 def _first(answered: _Answered, count: int, explain: bool) -> Candidates:

@@ -15,7 +15,6 @@ from relnet.logs.config import DateOrder
 from relnet.logs.sql import literal
 from relnet.rules.learning import writing
 from relnet.rules.learning.describing import quoted
-from relnet.rules.shapes import escaped
 from relnet.rules.learning.measures import worth
 from relnet.rules.learning.program import (
     SLOT_NAMES,
@@ -27,6 +26,7 @@ from relnet.rules.learning.program import (
     Style,
 )
 from relnet.rules.rule import Check, Rival, Rule, RuleSet, Slot, Wording, named_apart
+from relnet.rules.shapes import escaped
 from relnet.rules.sql.macros import UNIT
 
 Json = dict[str, Any]

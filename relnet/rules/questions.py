@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from relnet.logs.config import DateOrder
@@ -14,6 +15,9 @@ from relnet.text.values import Kind, kind_of
 
 Span = tuple[int, int]
 
+SECOND, DAY = 10**6, 86_400 * 10**6  # In microseconds.
+IP = "ip"  # The kind of an IP address.
+
 _QUOTED = re.compile(
     r'"([^"]+)"|\u201c([^\u201d]+)\u201d|\u00ab ?(.+?) ?\u00bb|\u201e([^\u201c]+)\u201c'
     r"|\u300c([^\u300d]+)\u300d|(?<!\w)['\u2018]([^'\u2019]+)['\u2019](?!\w)"
@@ -21,7 +25,6 @@ _QUOTED = re.compile(
 # Marks between two tokens that make one value of them, as in libstdc++-12-dev and libc6:amd64.
 _JOINING = re.compile(r"[-+~:/\\_.@%]*")
 _EDGE_MARKS, _OPENERS = "*_\\", {")": "(", "]": "["}
-_SECOND = 10**6
 _tokenise = Tokeniser().tokenise
 
 
@@ -120,6 +123,7 @@ class Question:
             unit = self.text[self._tokens.starts[end - 1] : span[1]]
             kind = measure_of(unit) if kind == Kind.NUMBER and worth_of(unit) else Kind.ID
             kind = Kind.WORD if what is True and kind == Kind.ID else kind
+        kind = IP if _is_ip(text) else kind
         return Part(text, words, kind, span=span, is_quoted=what is True)
 
     def _moments(self, text: str) -> Iterator[Moment]:
@@ -130,13 +134,22 @@ class Question:
     def _time(self, text: str, moment: Moment) -> Time:
         written = next(self._moments(text[slice(*_span(moment))]), moment).when
         clock = text[slice(*moment.time)].rstrip("apmAPM. ") if moment.time else ""
-        length = (3600, 60, 1)[clock.count(":")] * _SECOND if clock else 86_400 * _SECOND
+        length = (3600, 60, 1)[clock.count(":")] * SECOND if clock else DAY
+        if clock and sum(isinstance(run[3], Moment) for run in self._runs) > 1:
+            length = min(length, 60 * SECOND)  # A range to 10am ends where one to 10:00 does.
         length = 1 if re.search("[.,]", clock) else length
         return Time(written, moment.when, bool(moment.date), moment.has_year, length)
 
 
 def words_of(text: str) -> tuple[str, ...]:
     return _tokenise(text).words
+
+
+def _is_ip(text: str) -> bool:
+    try:
+        return (text.count(".") == 3 or text.count(":") > 1) and bool(ip_address(text).version)
+    except ValueError:
+        return False
 
 
 def _span(moment: Moment) -> Span:

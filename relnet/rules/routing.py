@@ -1,108 +1,134 @@
 """Finding the rule that a question asks for, and the values to run it with."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
-from relnet.doubts import Doubt
+from relnet.rules.paraphrases import MAX_SUGGESTED, Paraphrases
 from relnet.rules.questions import Part, Question, words_of
-from relnet.rules.rule import Rule, RuleSet, Slot, Wording
-from relnet.rules.wordings import BLANK, MAX_WORDS, Key, Likeness, are_alike, blanked, key_of, match
-from relnet.text.values import TIME_KINDS, Kind
+from relnet.rules.rule import Rule, RuleSet, Wording
+from relnet.rules.slots import in_taught_grain, suits
+from relnet.rules.wordings import MAX_WORDS, Key, blanked, key_of, match
+from relnet.text.story import Story
+from relnet.text.values import Kind
 
 if TYPE_CHECKING:
-    import numpy as np
+    from relnet.networks.encoder.pretrained import Encoder
 
-Embed = Callable[[Sequence[str]], "np.ndarray"]  # Gives each text a vector of length 1.
 Finds = Callable[[Rule, dict[str, Part]], bool]  # Says whether the story has these values.
 
-_CLEAR_LIKENESS, _CLEAR_LEAD = 0.5, 0.1  # Of a new wording to a known one, and over the next best.
-_REWORDED = (Doubt.NEW_QUESTION_WORDING,)
-_UNTAUGHT = (*_REWORDED, Doubt.UNTAUGHT_QUESTION)
+_CLEAR_LIKENESS = 0.5  # Of a new wording to a rule's, for that to be a better guess than a network.
 _FOUND_BONUS = 0.15
 _FEW_LABELS = 30  # From which the network will not have learnt a kind of question either.
-_LOOSE = (Kind.WORD, Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another.
-_MEASURES = ("size", "duration")
+
+
+class Fit(Enum):
+    """How a question stands to its rule."""
+
+    TAUGHT = auto()
+    REWORDED = auto()
+    OTHER_VALUE = auto()  # A slot has a value of a sort that no label had there.
+    EXTENDED = auto()  # It has a wording of the rule, and more words.
+    NEAREST = auto()  # The rule is only the best guess.
 
 
 class Route(NamedTuple):
     rule: Rule
     values: dict[str, Part]  # By slot.
-    doubts: tuple[Doubt, ...]  # That the question means this rule.
+    fit: Fit
+
+
+class _Known(NamedTuple):
+    wording: Wording
+    kind: int  # A rule's place, or after those, that of one of the network's wordings.
+    rule: Rule | None
 
 
 class _Option(NamedTuple):
-    known: int
+    known: _Known
     values: dict[str, Part]
     key: Key  # The question's own.
     bonus: float
 
 
 class Router:
-    def __init__(self, rule_set: RuleSet, embed: Embed | None = None) -> None:
-        self._set, self._embed = rule_set, embed
-        known: list[tuple[Wording, Rule | None]] = [
-            *((wording, rule) for rule in rule_set.rules for wording in rule.wordings),
-            *((wording, None) for wording in rule_set.others),
+    def __init__(self, rule_set: RuleSet, encoder: "Encoder | None" = None) -> None:
+        self._set, self._has_encoder = rule_set, encoder is not None
+        kinds = [
+            *((x.wordings, x) for x in rule_set.rules),
+            *(((x,), None) for x in rule_set.others),
         ]
-        self._known = sorted(known, key=lambda one: len(one[0].slots) - len(key_of(one[0])))
-        kinds = [{w for one in rule.wordings for w in key_of(one)} for rule in rule_set.rules]
-        self._likeness = Likeness([*kinds, *map(key_of, rule_set.others)])
-        self._vectors = embed([_text(key_of(one)) for one, _ in self._known]) if embed else None
+        known = (_Known(x, at, rule) for at, (own, rule) in enumerate(kinds) for x in own)
+        self._known = sorted(known, key=lambda x: len(x.wording.slots) - len(key_of(x.wording)))
+        self._paraphrases = Paraphrases([list(map(key_of, own)) for own, _ in kinds], encoder)
         self.exact = functools.lru_cache(2**10)(self._exact)
 
-    def route(self, text: str, finds: Finds) -> Route | None:
+    def route(self, text: str, story: Story, finds: Finds) -> Route | None:
         """Return None for a question that is the network's."""
         is_known, route = self.exact(text)
-        return route if is_known else self._nearest(Question(text, self._set.date_order), finds)
+        return (
+            route if is_known else self._nearest(Question(text, self._set.date_order), story, finds)
+        )
+
+    def suggestions(self, text: str) -> list[str]:
+        """Return the taught wordings that are most like a question, one of each kind."""
+        parts = Question(text, self._set.date_order).parts[:MAX_WORDS]
+        key = blanked(parts, [(at, at + 1) for at, part in enumerate(parts) if part.is_value])
+        ranked = sorted(self._known, key=lambda one: self._likeness(key, one))
+        best = {one.kind: one for one in ranked}.values()
+        return [x.wording.shown for x in reversed(ranked) if x in best][:MAX_SUGGESTED]
 
     def _exact(self, text: str) -> tuple[bool, Route | None]:
         """Say whether that settles it, and give its route."""
         if len((question := Question(text, self._set.date_order)).words) > MAX_WORDS:
             return True, None
-        for wording, rule in self._known:
-            if (values := match(wording, question)) is not None:
-                is_usual = all(_suits(values[slot.name], slot) for slot in wording.slots)
-                doubts = () if is_usual else (Doubt.UNUSUAL_VALUE,)
-                return True, Route(rule, values, doubts) if rule else None
-        return False, None
+        found = [(x, own) for x in self._known if (own := match(x.wording, question)) is not None]
+        usual = [
+            (known, own)
+            for known, own in found
+            if all(suits(own[slot.name].kind, slot.kinds) for slot in known.wording.slots)
+        ]
+        if not found:
+            return False, None
+        (known, values), fit = (usual or found)[0], Fit.TAUGHT if usual else Fit.OTHER_VALUE
+        return True, self._route(known.rule, values, fit) if known.rule else None
 
-    def _nearest(self, question: Question, finds: Finds) -> Route | None:
-        options = [x for at in range(len(self._known)) for x in self._options(at, question, finds)]
+    def _nearest(self, question: Question, story: Story, finds: Finds) -> Route | None:
+        options = [one for known in self._known for one in self._options(known, question, finds)]
         if not options:
             return None
-        likeness = [
-            self._likeness.cosine(one.key, _bag(*self._known[one.known])) for one in options
-        ]
-        if self._embed and self._vectors is not None:
-            texts = list(dict.fromkeys(_text(one.key) for one in options))
-            vectors = dict(zip(texts, self._embed(texts), strict=True))
-            cosines = [vectors[_text(one.key)] @ self._vectors[one.known] for one in options]
-            likeness = [(a + 2 * b) / 3 for a, b in zip(likeness, cosines, strict=True)]
-        scores = [own + one.bonus for own, one in zip(likeness, options, strict=True)]
-        best = options[first := scores.index(max(scores))]
-        wording, rule = self._known[best.known]
+        best = max(options, key=lambda one: self._likeness(one.key, one.known) + one.bonus)
+        (wording, kind, rule), paraphrases = best.known, self._paraphrases
         if rule is None:
             return None
-        others = (
-            s for s, x in zip(scores, options, strict=True) if self._known[x.known][1] is not rule
-        )
-        lead = scores[first] - max([0, *others])
-        if likeness[first] >= _CLEAR_LIKENESS and lead >= _CLEAR_LEAD and best.bonus >= 0:
-            doubts = _UNTAUGHT if _swaps(best.key, wording, rule) else _REWORDED
-            return Route(rule, best.values, doubts)
-        is_best_guess = self._set.network != "whole" or rule.labels < _FEW_LABELS
-        return Route(rule, best.values, _UNTAUGHT) if is_best_guess else None
+        # Where only the sort of value tells two kinds apart, that has chosen between them.
+        rivals = {one.known.kind for one in options if one.key == best.key}
+        rivals |= {x.kind for x in self._known if len(x.wording.slots) != len(wording.slots)}
+        if paraphrases.restates(best.key, kind) or (
+            best.bonus > -2 * _FOUND_BONUS and paraphrases.rewords(best.key, kind, rivals, story)
+        ):
+            return self._route(rule, best.values, Fit.REWORDED)
+        fit = Fit.EXTENDED if paraphrases.extends(best.key, kind) else Fit.NEAREST
+        is_clear = self._likeness(best.key, best.known) >= _CLEAR_LIKENESS and best.bonus >= 0
+        is_best_guess = is_clear or self._set.network != "whole" or rule.labels < _FEW_LABELS
+        return self._route(rule, best.values, fit) if is_best_guess else None
 
-    def _options(self, known: int, question: Question, finds: Finds) -> Iterator[_Option]:
+    def _route(self, rule: Rule, values: dict[str, Part], fit: Fit) -> Route:
+        return Route(rule, in_taught_grain(rule, values, self._set.date_order), fit)
+
+    def _likeness(self, key: Key, known: _Known) -> float:
+        return self._paraphrases.likeness(key, key_of(known.wording), _sought(known.rule))
+
+    def _options(self, known: _Known, question: Question, finds: Finds) -> Iterator[_Option]:
         """Yield the best way to fill a wording's slots from a question that is worded otherwise."""
-        (wording, rule), parts = self._known[known], question.parts
+        (wording, _, rule), parts = known, question.parts
         values = [(at, at + 1) for at, part in enumerate(parts) if part.is_value]
         if rule is None:
             yield _Option(known, {}, blanked(parts, values), 0)
             return
-        missing = len(wording.slots) - len(values)
+        missing, kinds = len(wording.slots) - len(values), [one.kinds for one in wording.slots]
         named = (one for one in wording.slots if Kind.WORD in (one.kinds or [Kind.WORD]))
         longest = max((slot.words for slot in named), default=0)
         names = [
@@ -111,52 +137,32 @@ class Router:
             for end in range(start + 1, min(start + longest, len(parts)) + 1)
             if not any(part.is_value for part in parts[start:end])
         ]
-        ways = []
+        ways, bag = [], [*key_of(wording), *_sought(rule)]
         for chosen in combinations(names, missing) if 0 <= missing <= 1 else ():
             spans = sorted([*values, *chosen])
             given = [question.joined(parts[start:end]) for start, end in spans]
-            if not all(map(_suits, given, wording.slots)):
+            if not all(map(suits, (one.kind for one in given), kinds)):
                 given.reverse()
-            if all(map(_suits, given, wording.slots)):
+            if all(map(suits, (one.kind for one in given), kinds)):
                 own = {slot.name: part for slot, part in zip(wording.slots, given, strict=True)}
                 words = [w for start, end in chosen for p in parts[start:end] for w in p.words]
-                is_wording = any(word in self._likeness for word in words)
+                is_wording = any(word in self._paraphrases for word in words)
                 key = blanked(parts, spans)
                 # Asking the story is slow, and cannot help a wording with no word in common.
-                may_be = bool(self._embed) or self._likeness.cosine(key, _bag(wording, rule)) > 0
+                may_be = self._has_encoder or self._paraphrases.overlap(key, bag) > 0
                 is_found = not is_wording and may_be and (not own or finds(rule, own))
                 bonus = 0 if is_found else -_FOUND_BONUS * (1 + missing)
-                option = _Option(known, own, key, bonus)
-                ways.append(((bonus, not is_wording, len(words) * is_found, spans), option))
+                rank = (
+                    bonus,
+                    not is_wording,
+                    len(words) * is_found,
+                    self._paraphrases.overlap(key, bag),
+                )
+                ways.append(((*rank, spans), _Option(known, own, key, bonus)))
         if ways:
             yield max(ways, key=lambda way: way[0])[1]
 
 
 @functools.lru_cache(2**10)
-def _bag(wording: Wording, rule: Rule | None) -> list[str]:
-    words = [word for word in dict.fromkeys(key_of(wording)) if word != BLANK]
-    sought = (word for phrase in (rule.phrases if rule else ()) for word in words_of(phrase))
-    return words + [word for word in sought if not any(are_alike(word, own) for own in words)]
-
-
-def _swaps(key: Key, nearest: Wording, rule: Rule) -> bool:
-    """A new word in place of a known one may be its opposite, which no likeness can tell."""
-
-    def lacks(these: Iterable[str], among: Sequence[str]) -> bool:
-        return any(not any(are_alike(word, other) for other in among) for word in these)
-
-    taught = [word for wording in rule.wordings for word in key_of(wording)]
-    return lacks(key, taught) and lacks(key_of(nearest), key)
-
-
-def _suits(value: Part, slot: Slot) -> bool:
-    kind, kinds = value.kind, slot.kinds
-    if not kinds or kind in kinds:
-        return True
-    if kind in _MEASURES or kind in TIME_KINDS:
-        return any(one in kinds for one in ([Kind.NUMBER] if kind in _MEASURES else TIME_KINDS))
-    return value.is_value and any(one in kinds for one in (_LOOSE if kind in _LOOSE else [Kind.ID]))
-
-
-def _text(key: Key) -> str:
-    return " ".join("x" if word == BLANK else word for word in key) + "?"
+def _sought(rule: Rule | None) -> tuple[str, ...]:
+    return tuple(word for phrase in (rule.phrases if rule else ()) for word in words_of(phrase))

@@ -36,6 +36,10 @@ class Wording(Data, frozen=True):
     text: str
     slots: tuple[Slot, ...] = ()  # In the order of the text.
 
+    @property
+    def shown(self) -> str:
+        return _filled(self.text)
+
 
 class Check(Data, frozen=True):
     """One label that a rule was tried on."""
@@ -104,7 +108,7 @@ class Rule(Data, frozen=True):
     def present(self) -> LearntRule:
         return LearntRule(
             name=self.name,
-            wordings=[_filled(one.text) for one in self.wordings],
+            wordings=[one.shown for one in self.wordings],
             text=self.in_words(),
             sql=self.sql,
             is_written=self.is_written,

@@ -16,7 +16,15 @@ from relnet.rules.sql import values
 from relnet.rules.sql.loading import Located
 from relnet.rules.sql.long_stories import LongEntries
 from relnet.rules.sql.short_stories import ShortEntries, run_many
-from relnet.rules.sql.statements import Statement, any_entry, clause, names_of, statement, tally, unmatched
+from relnet.rules.sql.statements import (
+    Statement,
+    any_entry,
+    clause,
+    names_of,
+    statement,
+    tally,
+    unmatched,
+)
 from relnet.text.query import MAX_ITEMS
 from relnet.text.story import Story
 

@@ -37,7 +37,9 @@ def learn_shapes(rule: Rule, stories: Sequence[Sequence[str]]) -> Shapes:
     lines = Counter(_tokens(_DIGITS.sub("0", text.partition("\n")[0])) for text in texts)
     has_further_lines = any("\n" in text for text in texts)
     words = _words(" ".join(rule.phrases)) | _words(_constants(rule.where))
-    columns = _columns(lines, _words(" ".join([*rule.phrases, *_SOUGHT.findall(rule.where)])) or words)
+    columns = _columns(
+        lines, _words(" ".join([*rule.phrases, *_SOUGHT.findall(rule.where)])) or words
+    )
     groups = defaultdict[Tokens, Counter[Tokens]](Counter)
     for line, count in lines.items():
         groups[tuple(_outline(one, words) for one in line)][line] = count

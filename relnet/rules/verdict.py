@@ -1,11 +1,12 @@
 """How far a rule's answer to one question can be trusted."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from relnet.answerer import Ruling
 from relnet.data.examples import Answer
 from relnet.doubts import Doubt
-from relnet.rules.routing import Route
+from relnet.rules.routing import Fit, Route
 from relnet.rules.running import Odd, Result, is_familiar, near_misses, of_other_shapes
 from relnet.text.query import MAX_ITEMS
 
@@ -22,10 +23,10 @@ def judge(
         # Rivals are often near copies of each other, so only the likeliest speaks for an answer.
         votes.setdefault(answer, rival.weight)
     score = _SUREST * rule.trust / result.ties * (rule.fitted + 2) / (rule.labels + 2)
-    notes: dict[Doubt, str] = dict.fromkeys(route.doubts, "")
-    if Doubt.NEW_QUESTION_WORDING in notes:
+    notes = dict[Doubt, str]()
+    if route.fit not in (Fit.TAUGHT, Fit.OTHER_VALUE):
         notes[Doubt.NEW_QUESTION_WORDING] = "The question's wording is new."
-    if Doubt.UNUSUAL_VALUE in notes or result.has_unusual_value:
+    if route.fit == Fit.OTHER_VALUE or result.has_unusual_value:
         notes[Doubt.UNUSUAL_VALUE] = "A value in the question is unlike those of training."
     if not rule.labels:
         notes[Doubt.UNCHECKED] = "It is unchecked, since no label has tested it."
@@ -54,8 +55,21 @@ def judge(
     words = rule.in_words({name: value.text for name, value in route.values.items()})
     known = votes if result.compared is result.answer else {result.answer: 1.0}
     scores = [score * vote / sum(votes.values()) for vote in known.values()]
-    text = " ".join(filter(None, [words, *notes.values()]))
+    text = " ".join(filter(None, [words, _range(route), *notes.values()]))
     return list(known), Ruling(text, rule.sql, result.matches, scores, list(notes))
+
+
+def _range(route: Route) -> str:
+    """Spell out a range of times, whose ends each stand for a whole second, minute or day."""
+    ends = [one.time for one in route.values.values() if one.time]
+    if len(ends) != 2 or "between_times(" not in route.rule.sql or "has_" in route.rule.sql:
+        return ""
+    first, last = ends[0].written, ends[1].written + timedelta(microseconds=ends[1].length - 1)
+    has_date = ends[0].has_date or ends[1].has_date
+    shown = (f"{one:{'%m-%d ' * has_date}%H:%M:%S}" for one in (first, last))
+    wraps = f", round {'New Year' if has_date else 'midnight'}"
+    is_wrapped = first > last and not ends[0].has_year
+    return f"The range is {' to '.join(shown)}, with both ends{wraps * is_wrapped}."
 
 
 def _shown(odd: Odd, what: str) -> str:

@@ -1,9 +1,7 @@
 """Matching a question with a wording: the words that questions share, around slots that differ."""
 
 import functools
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from relnet.rules.questions import Part, Question, Span, words_of
 from relnet.rules.rule import SLOT, Slot, Wording
@@ -13,33 +11,6 @@ Key = tuple[str, ...]  # A wording's words, with `BLANK` for each slot.
 BLANK = "_"  # No word is a bare underscore.
 MAX_WORDS = 60  # In a question that a rule may answer.
 _MAX_TOKENS = 24  # In a slot.
-_STEM = 4  # Words that start with as many like letters, and differ only by an ending, are alike.
-
-
-def are_alike(a: str, b: str) -> bool:
-    stem = max(_STEM, min(len(a), len(b)) - 2)
-    return a[:stem] == b[:stem] and (a == b or (a.isalpha() and b.isalpha()))
-
-
-class Likeness:
-    """Compares wordings by their words, each weighed by its IDF among the `kinds` of question."""
-
-    def __init__(self, kinds: Sequence[Iterable[str]]) -> None:
-        counts = Counter(word for words in kinds for word in set(words))
-        self._idf = {word: math.log(1 + len(kinds) / count) for word, count in counts.items()}
-        self._rarest = math.log(1 + len(kinds))
-
-    def __contains__(self, word: str) -> bool:
-        return word in self._idf
-
-    def cosine(self, words: Iterable[str], known: Iterable[str]) -> float:
-        own, other = (
-            {word: self._idf.get(word, self._rarest) for word in one if word != BLANK}
-            for one in (words, known)
-        )
-        shared = sum(idf for w, idf in other.items() if any(are_alike(w, word) for word in own))
-        sizes = sum(own.values()) * sum(other.values())
-        return min(1, shared / math.sqrt(sizes)) if sizes else 0
 
 
 @functools.lru_cache(2**12)

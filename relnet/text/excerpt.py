@@ -2,27 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import NamedTuple, Self
 
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence
 
 
-class Match(StrEnum):
-    """How a question in new words was matched with a wording of training."""
-
-    PADDED = "padded"  # It is that wording, with other words before or after.
-    TOUCHING = "touching"  # The same, but one of those could be a part of the question.
-    NEAREST = "nearest"  # By an encoder's vectors.
-    NONE = "none"
-
-
 class Rewording(NamedTuple):
     asked: Sentence
-    match: Match
-    taught: Sentence  # The same question in that wording.
-    likeness: float = 0  # To the nearest wording, as a cosine.
+    taught: Sentence  # The same question in the nearest wording of training.
+    likeness: float | None = None  # As a cosine, if an encoder chose that wording.
     lead: float = 0  # Over the nearest that gets other answers.
 
 
@@ -36,6 +25,7 @@ class Excerpt:
     resolved: Sequence[Sentence] = ()
     entries: Sequence[range] = ()  # Each one's entry in the whole story, if the model needs that.
     rewording: Rewording | None = None  # If the question was asked in new words.
+    is_untaught: bool = False  # The model was not taught this question, and can only guess.
 
     @classmethod
     def latest(cls, query: Query, window: int) -> Self:

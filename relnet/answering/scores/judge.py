@@ -17,12 +17,12 @@ from relnet.answering.scores.drift import Usual
 from relnet.answering.scores.novelty import Novelty
 from relnet.answering.scores.signals import Signal
 from relnet.doubts import SURE, Doubt, Scored
-from relnet.text.excerpt import Excerpt, Match
+from relnet.text.excerpt import Excerpt
 
 Values = dict[str, float]  # By `Signal` or `Doubt`.
 
 _USUAL_LIKENESS = 0.8
-_TAUGHT = 0.75  # The least chance of having understood a question, for it to count as taught.
+_UNTAUGHT_SHARE = 0.25  # What is left of the score of a guess.
 _CLEAR = 0.98  # A chance that is too high to be named as a doubt.
 # What is left of a margin among new words. Without an encoder, the same is left of the score, so
 # that it is never sure: a network is surest where it passes over a sentence that it cannot read.
@@ -45,14 +45,12 @@ PRIORS: dict[str, tuple[float, float]] = {
     Signal.RULE: (0.0, 0.5),
     Signal.RULE_MARGIN: (1.0, 0.1),
     Doubt.NEW_QUESTION_WORDING: (-3.2, 1.0),
-    Doubt.UNTAUGHT_QUESTION: (-2.5, 1.0),
     Doubt.NO_MATCH: (-3.5, 1.0),
     Doubt.CHANGED_FORMAT: (-6.0, 1.0),
     Doubt.UNUSUAL_VALUE: (-4.7, 1.0),
     Doubt.UNREAD_VALUES: (-4.7, 1.0),
     Doubt.CUT_LIST: (-6.0, 1.0),
-    Signal.PADDED: (4.0, 1.0),
-    Signal.TOUCHING: (1.4, 1.0),
+    Signal.RESTATED: (1.4, 1.0),
     Signal.NEAREST: (0.0, 1.0),
     Signal.NONE: (-1.0, 0.3),
     Signal.LIKENESS: (10.0, 3.0),
@@ -93,9 +91,10 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         # The others give way in proportion, and none overtakes the first.
         scale = min(right / own[0], (1 - right) / (1 - own[0])) if 0 < own[0] < 1 else 0
         scores = [right, *(one * scale for one in own[1 : len(given.answers)])]
+        understood = min(understood, _UNTAUGHT_SHARE) if excerpt.is_untaught else understood
         scores = [one * understood for one in scores]
         doubts = [doubt for doubt in Doubt if doubt in values]
-        if understood < _TAUGHT:
+        if excerpt.is_untaught:
             doubts.insert(0, Doubt.UNTAUGHT_QUESTION)
         elif understood < _CLEAR:
             doubts.insert(0, Doubt.NEW_QUESTION_WORDING)
@@ -139,9 +138,9 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 def of_question(model: Answerer, excerpt: Excerpt, given: Candidates) -> Values:
     """Return the signals of a question in new words."""
     assert excerpt.rewording
-    _, match, _, likeness, lead = excerpt.rewording
-    if match != Match.NEAREST:
-        return {match: 1}
+    asked, taught, likeness, lead = excerpt.rewording
+    if likeness is None:
+        return {Signal.NONE if asked is taught else Signal.RESTATED: 1}
     differ = not given.ruling and signals.differs(model, excerpt.as_taught(), given)
     return {
         Signal.NEAREST: 1,

@@ -67,6 +67,8 @@ def fit_judge(
     assert judge.novelty
     outcomes = list[Outcome]()
     for excerpt, given, is_right in zip(*validation, strict=True):
+        if excerpt.is_untaught:
+            continue
         if excerpt.rewording:
             outcomes.append(Outcome(of_question(model, excerpt, given), is_right))
         else:
@@ -103,8 +105,9 @@ def fit_weights(outcomes: Sequence[Outcome]) -> dict[str, float]:
     An answer's signals and a question's never come together, so one fit serves for both.
     """
     means_S, deviations_S = np.array(list(PRIORS.values())).T
-    values_QS = np.array([[one.values.get(name, 0) for name in PRIORS] for one in outcomes], float)
-    right_Q, weight_Q = np.array([(one.is_right, one.weight) for one in outcomes], float).T
+    rows = [[x.is_right, x.weight, *(x.values.get(name, 0) for name in PRIORS)] for x in outcomes]
+    table = np.array(rows, float).reshape(-1, 2 + len(PRIORS))
+    right_Q, weight_Q, values_QS = table[:, 0], table[:, 1], table[:, 2:]
     weights_S, precisions_S = means_S.copy(), deviations_S**-2
     for _ in range(_NEWTON_STEPS):
         chance_Q = 0.5 + 0.5 * np.tanh(values_QS @ weights_S / 2)

@@ -23,10 +23,9 @@ class Signal(StrEnum):
     NEW_WORDS_DECIDE = "new_words_decide"  # Without the sentences in new words, it would differ.
     RULE = "rule"
     RULE_MARGIN = "rule_margin"  # The log-odds from a rule's labels and rivals.
-    # Of a question in new words. The first four are the values of `Match`.
-    PADDED = "padded"
-    TOUCHING = "touching"
-    NEAREST = "nearest"
+    # Of a question in new words.
+    RESTATED = "touching"  # It has a taught wording's words. Archives know it by this name.
+    NEAREST = "nearest"  # An encoder found the wording that is most like it.
     NONE = "none"
     LIKENESS = "likeness"
     LEAD = "lead"

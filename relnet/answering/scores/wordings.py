@@ -21,6 +21,7 @@ _MAX_GROUPED = 30  # Wordings. Comparing them takes the square of this.
 # free text, the nearest is another question.
 _MIN_COVERED, _MIN_USES = 0.9, 2
 _MIN_TYPED = 10  # Labels, for a wording's answers to show their types.
+_MIN_ONCE, _FREE_SHARE = 10, 0.03
 _PROBES, _MIN_AGREEMENT = 8, 0.75
 
 
@@ -57,4 +58,8 @@ def learn_phrasings(
         typed = frozenset(types if len(own) >= _MIN_TYPED else ())
         phrasing = book.cut(own[0].query.question).phrasing
         known.append(structs.replace(phrasing, group=group, answer_types=typed))
-    return Phrasings(known=tuple(known), fillers=fillers)
+    # By Good and Turing, the share of wordings that are used once is the chance of a new one.
+    unruled = [own for own in uses.values() if not model.has_rule(own[0].query)]
+    once = sum(len(own) == 1 for own in unruled)
+    is_free = once >= max(_MIN_ONCE, _FREE_SHARE * sum(map(len, unruled)))
+    return Phrasings(known=tuple(known), fillers=fillers, is_free=is_free)

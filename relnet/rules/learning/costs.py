@@ -7,8 +7,8 @@ import functools
 from collections.abc import Iterable
 
 from relnet.rules.learning.program import Condition, Field, Form, Operator, Predicate, Program
+from relnet.rules.paraphrases import are_alike
 from relnet.rules.questions import words_of
-from relnet.rules.wordings import are_alike
 
 OPERATOR_BITS: dict[Operator, float] = {
     "count": 0,

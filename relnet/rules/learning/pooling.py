@@ -8,7 +8,7 @@ from relnet.rules.learning.groups import RULE_BITS, Group
 from relnet.rules.learning.labels import Label, surprisals
 from relnet.rules.learning.program import Program
 from relnet.rules.learning.search import Fit, Search
-from relnet.rules.wordings import Likeness
+from relnet.rules.paraphrases import Paraphrases
 
 MAX_WORDINGS = 100  # Only the commonest get a search.
 
@@ -20,7 +20,7 @@ _MAX_SHARED = 20  # Of one group's rules, that are tried on another.
 def pool(groups: Sequence[Group], search: Search) -> list[Group]:
     """Join the two groups that gain most by sharing a rule, for as long as any two gain."""
     left, gains = list(groups), dict[tuple[Group, Group], tuple[float, Group]]()
-    likeness = Likeness([wording for group in groups for wording in group.by_wording])
+    likeness = Paraphrases([[wording] for group in groups for wording in group.by_wording])
     while True:
         pairs = list(combinations(left[:MAX_WORDINGS], 2))
         gains = {pair: gains.get(pair) or _joined(*pair, search, likeness) for pair in pairs}
@@ -33,7 +33,7 @@ def pool(groups: Sequence[Group], search: Search) -> list[Group]:
         left = [both, *(group for group in left if group not in best)]
 
 
-def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[float, Group]:
+def _joined(a: Group, b: Group, search: Search, likeness: Paraphrases) -> tuple[float, Group]:
     if _signature(a) != _signature(b):
         return 0, a
     both = Group({**a.by_wording, **b.by_wording})
@@ -45,7 +45,7 @@ def _joined(a: Group, b: Group, search: Search, likeness: Likeness) -> tuple[flo
     gain = sum(_spared(group, fit) - fit.bits / 2 for group, fit in own.items()) - RULE_BITS
     if gain <= 0 and a.is_sure and b.is_sure:
         return 0, a
-    cosine = fmean(likeness.cosine(*pair) for pair in product(a.by_wording, b.by_wording))
+    cosine = fmean(likeness.overlap(*pair) for pair in product(a.by_wording, b.by_wording))
     return gain + _LIKENESS_BITS * cosine, Group(both.by_wording, fits)
 
 

@@ -1,0 +1,56 @@
+"""Whether a value is of the sort that a slot was taught with, and how exactly a time is meant."""
+
+import functools
+import re
+from collections.abc import Collection
+from datetime import datetime
+
+from relnet.logs.config import DateOrder
+from relnet.rules.questions import DAY, IP, SECOND, Part, Question
+from relnet.rules.rule import Rule
+from relnet.text.values import TIME_KINDS, Kind
+
+_LOOSE = (Kind.ID, Kind.VERSION, Kind.NUMBER, Kind.AMOUNT)  # One may stand for another, or a word.
+_MEASURES = ("size", "duration")
+_ORDERS_TIMES = re.compile(r"between_times\(|\$\w+\) [<>]")
+
+
+def suits(kind: str, kinds: Collection[str]) -> bool:
+    if not kinds or kind in kinds:
+        return True
+    if kind in _MEASURES or kind in TIME_KINDS:
+        return any(one in kinds for one in ([Kind.NUMBER] if kind in _MEASURES else TIME_KINDS))
+    if kind == IP:  # Format 3 took these for versions.
+        return Kind.VERSION in kinds
+    usual = (*_LOOSE, Kind.WORD) if kind in _LOOSE else [Kind.ID] * (kind == Kind.ADDRESS)
+    return any(one in kinds for one in usual)
+
+
+def is_name(value: Part) -> bool:
+    """A rule can only look for one of these, so the entries that it finds vouch for it."""
+    return value.kind not in (*_MEASURES, *TIME_KINDS)
+
+
+def in_taught_grain(rule: Rule, values: dict[str, Part], order: DateOrder) -> dict[str, Part]:
+    """Let 10am, 10:00 and 10:00:00 end a range alike: with that minute, if labels had minutes."""
+    if not (any(one.time for one in values.values()) and (grain := _grain(rule, order))):
+        return values
+
+    def regrained(value: Part) -> Part:
+        if not (time := value.time) or not SECOND <= time.length < DAY:
+            return value
+        since_midnight = time.written - datetime.combine(time.written, datetime.min.time())
+        is_aligned = since_midnight.seconds * SECOND % grain == 0
+        return value._replace(time=time._replace(length=grain if is_aligned else SECOND))
+
+    return {name: regrained(value) for name, value in values.items()}
+
+
+@functools.lru_cache(2**8)
+def _grain(rule: Rule, order: DateOrder) -> int | None:
+    """Return None if each time must stand as it is spelt, as in "at 10:25" or in mixed labels."""
+    if not _ORDERS_TIMES.search(rule.sql):
+        return None
+    times = (part.time for one in rule.checks for part in Question(one.question, order).parts)
+    lengths = {one.length for one in times if one and one.length < DAY}
+    return None if len(lengths) > 1 else max([SECOND, *lengths])
