@@ -7,13 +7,15 @@ from msgspec import Meta, Struct
 from relnet.data.examples import RecordId
 from serving.limits import MAX_QUESTIONS
 
+_MIN_SCORE = "Abstain under it. With 0, even a question that was not taught gets the best guess."
+
 
 class Options(Struct, kw_only=True):
     """What a request may set, besides its story and its questions."""
 
     task: Annotated[str | int | None, Meta(description="The model to ask.")] = None
     top_k: Annotated[int, Meta(ge=1, description="How many answers to rank.")] | None = None
-    min_score: Annotated[float, Meta(ge=0, le=1, description="Abstain under it.")] | None = None
+    min_score: Annotated[float, Meta(ge=0, le=1, description=_MIN_SCORE)] | None = None
     explain: Annotated[bool | None, Meta(description="Add `evidence` to the reply.")] = None
 
 

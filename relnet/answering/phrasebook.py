@@ -109,10 +109,10 @@ class Phrasebook:
         nearest = self.nearest(asked) or Rewording(asked, asked)
         if self.is_free:
             return query, nearest, self._wording.novelty(asked) == 1
-        if nearest.likeness is None or not (found := self.find(nearest.taught)):
-            return query, nearest, True
-        rivals = {kinds[one] for one in self.grouped}
-        return query, nearest, not paraphrases.rewords(key, kinds[found], rivals, query.story)
+        rivals = {kinds[one] for one in options}
+        best = sorted(options, key=lambda one: -paraphrases.likeness(key, _key(one)))[:1]
+        is_same = any(paraphrases.rewords(key, kinds[one], rivals, query.story) for one in best)
+        return query, nearest, not is_same
 
     def nearest(self, asked: Sentence, without: Collection[Phrasing] = ()) -> Rewording | None:
         """Put a question in the wording that is most like it, of those with the same blanks."""

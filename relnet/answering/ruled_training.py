@@ -11,6 +11,7 @@ from relnet.answering.marking import mark
 from relnet.answering.ruled import RuledAnswerer
 from relnet.config import TrainConfig
 from relnet.data.examples import Dataset, Example
+from relnet.intervals import interval
 from relnet.networks.fitting import Fitted, Fitting
 from relnet.rules.learning.inheriting import overlaid, taught, tests_of
 from relnet.rules.learning.learner import MAX_OTHERS, Learner, fits_enough
@@ -106,7 +107,8 @@ def _unruled(rule_set: RuleSet, examples: Sequence[Example]) -> list[Example]:
 def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
     """Return the wordings that the network answers better, in validation.
 
-    It also wins a tie where a rule only looks something up, since it can follow new phrasing.
+    It also wins a tie where a rule only looks something up, since it can follow new phrasing, or
+    fits a smaller share of its own labels than the network does of validation's.
     """
     network, ruled = (mark(one, dataset.valid, dataset.metric) for one in (model.reference, model))
     asked = defaultdict[Rule, list[int]](list)
@@ -115,10 +117,12 @@ def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
             asked[route.rule].append(at)
     keys, first = set[Key](), network.correct[:_FEW_LABELS]
     is_flawless = len(first) >= _MIN_COMPARED and all(first)
-    for rule, places in asked.items():
+    for rule in model.rule_set.rules:
+        places = asked[rule]
         lead = sum(network.correct[at] - ruled.correct[at] for at in places)
         is_proven = is_flawless or len(places) >= _MIN_COMPARED
-        if lead > 0 or (lead == 0 and rule.looks_up and is_proven):
+        is_rough = rule.fitted < rule.labels * interval(network.accuracy, len(dataset.valid))[0]
+        if lead > 0 or (lead == 0 and (is_rough or (rule.looks_up and is_proven and places))):
             keys.update(map(key_of, rule.wordings))
     return keys
 

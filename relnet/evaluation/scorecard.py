@@ -45,16 +45,19 @@ class Group:
     name: str
     questions: int
     mistakes: int
+    declined: int
     accuracy: float
     mean_score: float
 
     @classmethod
     def of(cls, name: str, outcomes: Sequence[Outcome]) -> Self:
         right = sum(outcome.is_right for outcome in outcomes)
+        declined = sum(outcome.prediction.is_declined for outcome in outcomes)
         return cls(
             name=name,
             questions=len(outcomes),
-            mistakes=len(outcomes) - right,
+            mistakes=len(outcomes) - right - declined,
+            declined=declined,
             accuracy=right / len(outcomes),
             mean_score=statistics.fmean(outcome.prediction.score for outcome in outcomes),
         )
@@ -74,7 +77,7 @@ class Scorecard:
 
     @property
     def accuracy(self) -> float:
-        """A best guess counts, even where the model would abstain."""
+        """An answer with a low score counts. A question that was declined is not right."""
         return sum(outcome.is_right for outcome in self.outcomes) / self.questions
 
     @property
@@ -85,12 +88,17 @@ class Scorecard:
     @cached_property
     def mistakes(self) -> list[Outcome]:
         """The most confident first, since those are the likeliest to be wrong labels."""
-        wrong = (outcome for outcome in self.outcomes if not outcome.is_right)
+        wrong = (x for x in self.outcomes if not (x.is_right or x.prediction.is_declined))
         return sorted(wrong, key=lambda outcome: -outcome.prediction.score)
 
     @property
+    def declined(self) -> list[Outcome]:
+        """The questions that it gave no answer, since it was not taught them."""
+        return [outcome for outcome in self.outcomes if outcome.prediction.is_declined]
+
+    @property
     def thresholds(self) -> list[Threshold]:
-        scores = [outcome.prediction.score for outcome in self.outcomes]
+        scores = [-1 if x.prediction.is_declined else x.prediction.score for x in self.outcomes]
         return by_threshold(scores, [one.is_right for one in self.outcomes], self.min_score)
 
     @property
@@ -135,11 +143,16 @@ def score(
     """Answer checked records, and mark them by `metric` or else by the model's own rule."""
     if not examples:
         raise InputError("there are no records to score")
-    is_correct = (metric or predictor.metric).is_correct
+
+    def is_right(given: Prediction, example: Example) -> bool:
+        return not given.is_declined and (metric or predictor.metric).is_correct(
+            given.items, example
+        )
+
     excerpts = predictor.answerer.read(example.query for example in examples)
     predictions = predictor.answer_excerpts(excerpts)
     outcomes = [
-        Outcome(example, given.named(example.id), is_correct(given.items, example), excerpt, group)
+        Outcome(example, given.named(example.id), is_right(given, example), excerpt, group)
         for example, given, excerpt, group in zip(
             examples, predictions, excerpts, wording_groups(excerpts), strict=True
         )

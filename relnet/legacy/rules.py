@@ -25,6 +25,7 @@ from relnet.rules.learning.program import (
     Program,
     Style,
 )
+from relnet.rules.questions import IP
 from relnet.rules.rule import Check, Rival, Rule, RuleSet, Slot, Wording, named_apart
 from relnet.rules.shapes import escaped
 from relnet.rules.sql.macros import UNIT
@@ -65,7 +66,9 @@ def _wording(asked: Json) -> Wording:
     known, slots = (*_KINDS, "size", "duration"), tuple[Slot, ...]()
     for name, own in zip(names, kinds, strict=False):
         most = max((count for kind, count in own if kind == "word"), default=1)
-        slots += (Slot(name, tuple(kind if kind in known else "id" for kind, _ in own), most),)
+        taken = tuple(kind if kind in known else "id" for kind, _ in own)
+        is_for_ips = "word" not in taken and not {"id", "number"}.isdisjoint(taken)
+        slots += (Slot(name, taken + (IP,) * is_for_ips, most),)
     parts = (
         r"(\S.{0,200}?)" if word == "_" else re.escape(word).replace(r"\ ", r"\W*")
         for word in words

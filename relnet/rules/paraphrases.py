@@ -9,7 +9,7 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from relnet.rules.wordings import BLANK, Key
@@ -27,8 +27,9 @@ _STEM, _ENDING = 4, 3  # Words that share as many first letters and differ by an
 _MAX_SEARCHED = 2**18  # The latest characters of a story.
 # Cosines of two words in their contexts: a form of one word, and a word that may stand in for one.
 _SAME_WORD, _RELATED_WORD = 0.8, 0.6
-_NEAR, _LEAD = 0.58, 0.025  # A paraphrase's cosine, and by how much that beats other kinds'.
-_MAX_EXTRA_WORDS = 3
+_NEAR, _LEAD = 0.52, 0.035  # A paraphrase's cosine, and by how much that beats its rivals'.
+_OPENING = 0.25  # The first word's share of a cosine, since it often says what is asked for.
+_SHORT_WORD = 3  # Such as "for", which any story may have.
 
 
 def are_alike(a: str, b: str) -> bool:
@@ -79,25 +80,39 @@ class Paraphrases:
         has_one = any(not _lacking(one, key) for one in self._kinds[kind])
         return has_one and bool(_lacking(key, self._words[kind]))
 
-    def rewords(self, key: Key, kind: int, rivals: Iterable[int], story: Story) -> bool:
-        """Say whether the encoder takes it for that kind in other words, and for no rival."""
+    def rewords(self, key: Key, kind: int, rivals: Collection[int], story: Story) -> bool:
+        """Say whether the encoder takes it for that kind in other words.
+
+        It must clearly beat the `rivals`, which could take the same values. It must also beat kinds
+        with more or fewer slots, or the question is one of those with a value missing or added.
+        """
         if self._encoder is None or self.extends(key, kind):
             return False
         wordings = self._kinds[kind]
         nearest = max(wordings, key=functools.partial(self._cosine, key))
-        others = (self._cosine(key, one) for at in rivals if at != kind for one in self._kinds[at])
-        if self._cosine(key, nearest) < max(_NEAR, max(others, default=0) + _LEAD):
+        others = (
+            self._cosine(key, one) + _LEAD * (at in rivals)
+            for at, own in enumerate(self._kinds)
+            for one in own
+            if at != kind and (at in rivals or one.count(BLANK) != key.count(BLANK))
+        )
+        if self._cosine(key, nearest) < max([_NEAR, *others]):
             return False
         new, gone = self._unmatched(key, wordings), self._unmatched(nearest, [key])
         unlike = [word for word, cosine in new.items() if cosine < _SAME_WORD]
         is_replaced = any(cosine < _SAME_WORD for cosine in gone.values())
         if not (unlike and is_replaced):
             return not (unlike or is_replaced)
-        # A word of the story, such as "accepted" or "root", names something there.
-        strangers = [x for x in unlike if new[x] < _RELATED_WORD and self._uses[x] < 2]
+        is_swap = any(len(_lacking(key, x)) == len(_lacking(x, key)) == 1 for x in wordings)
+        if is_swap or len(new) > 2 * len(gone):
+            return False
+        # A rival's word, or one of the story such as "accepted" or "root", names something else.
+        telling = [word for word in unlike if len(word) > _SHORT_WORD + (word in self)]
+        if any(word in self._words[at] for word in telling for at in rivals):
+            return False
+        strangers = [word for word in telling if new[word] < _RELATED_WORD]
         text = latest_text(story) if strangers else ""
-        is_named = any(re.search(rf"\b{re.escape(word)}\b", text) for word in strangers)
-        return not is_named and 1 < len(new) <= len(gone) + _MAX_EXTRA_WORDS
+        return not any(re.search(rf"\b{re.escape(word)}\b", text) for word in strangers)
 
     def _unmatched(self, key: Key, others: Sequence[Key]) -> dict[str, float]:
         """Return the words that the others lack, each with its best cosine to one of theirs."""
@@ -116,7 +131,8 @@ class Paraphrases:
     def _cosine(self, a: Key, b: Key) -> float:
         assert self._encoder
         first, second = self._encoder.meanings([_sentence(a), _sentence(b)])
-        return float(first @ second)
+        opening = self._vectors(a)[0] @ self._vectors(b)[0]
+        return float((1 - _OPENING) * (first @ second) + _OPENING * opening)
 
 
 def _is_among(word: str, others: Iterable[str]) -> bool:

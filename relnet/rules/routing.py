@@ -103,9 +103,7 @@ class Router:
         (wording, kind, rule), paraphrases = best.known, self._paraphrases
         if rule is None:
             return None
-        # Where only the sort of value tells two kinds apart, that has chosen between them.
         rivals = {one.known.kind for one in options if one.key == best.key}
-        rivals |= {x.kind for x in self._known if len(x.wording.slots) != len(wording.slots)}
         if paraphrases.restates(best.key, kind) or (
             best.bonus > -2 * _FOUND_BONUS and paraphrases.rewords(best.key, kind, rivals, story)
         ):

@@ -20,7 +20,7 @@ def suits(kind: str, kinds: Collection[str]) -> bool:
         return True
     if kind in _MEASURES or kind in TIME_KINDS:
         return any(one in kinds for one in ([Kind.NUMBER] if kind in _MEASURES else TIME_KINDS))
-    if kind == IP:  # Format 3 took these for versions.
+    if kind == IP:  # 1.2.3.4 may be either.
         return Kind.VERSION in kinds
     usual = (*_LOOSE, Kind.WORD) if kind in _LOOSE else [Kind.ID] * (kind == Kind.ADDRESS)
     return any(one in kinds for one in usual)

@@ -50,7 +50,9 @@ SCORES = Histogram(
     "relnet_score", "Answers' scores.", ["task"], buckets=(0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 )
 DOUBTS = Counter("relnet_doubts", "Answers with each reason for a low score.", ["task", "doubt"])
-ABSTENTIONS = Counter("relnet_abstentions", "Answers that scored under min_score.", ["task"])
+ABSTENTIONS = Counter(
+    "relnet_abstentions", "Answers under min_score, or to untaught questions.", ["task"]
+)
 
 _series: dict[tuple[object, ...], Any] = {}
 _usual: dict[str, Usual] = {}  # By task.

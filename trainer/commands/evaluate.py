@@ -87,6 +87,8 @@ def evaluate(
         row: dict[str, object] = {**scored.names, "version": predictor.version}
         row |= {"accuracy": scorecard.accuracy, "questions": scorecard.questions}
         row["interval"] = scorecard.interval
+        if as_json or scorecard.declined:
+            row["declined"] = len(scorecard.declined)
         if scorecard.rows_right is not None:
             row["rows_right"] = scorecard.rows_right
         if as_json and scorecard.fields:
@@ -114,12 +116,13 @@ def evaluate(
 
 
 def _show_details(scorecards: "dict[str, Scorecard]", fields: list[str]) -> None:
-    # Of the wordings, only those with mistakes. A field's values were asked for.
+    # Of the wordings, only those that are not all right. A field's values were asked for.
     groups = {
-        task: [group for group in scorecard.groups(*fields) if fields or group.mistakes]
+        task: [group for group in scorecard.groups(*fields) if fields or group.accuracy < 1]
         for task, scorecard in scorecards.items()
     }
-    shown = ("accuracy", "mistakes", "questions")
+    has_declined = any(scorecard.declined for scorecard in scorecards.values())
+    shown = ("accuracy", "mistakes", *["declined"] * has_declined, "questions")
     tables = {task: card.fields for task, card in scorecards.items() if card.fields and not fields}
     print_groups(tables, ["field"], shown)
     print_groups({task: own for task, own in groups.items() if task not in tables}, fields, shown)

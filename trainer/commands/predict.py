@@ -49,7 +49,11 @@ def predict(
     ] = False,
     min_score: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Abstain under this score; by default, the model's own."),
+        typer.Option(
+            min=0,
+            max=1,
+            help="Abstain under this score; by default, the model's own. 0 always guesses.",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -118,6 +122,8 @@ def _show_answers(
 
 
 def _plain(prediction: Prediction) -> str:
+    if prediction.is_declined:
+        return "abstained"
     rows = prediction.table and json.dumps(prediction.table["rows"], ensure_ascii=False)
     return f"{'abstained: ' * prediction.abstained}{printable(rows or prediction.answer)}"
 
@@ -132,6 +138,7 @@ def _error_reply(fault: Fault) -> dict[str, Any]:
 def _warn_of_troubles(predictions: list[Prediction]) -> None:
     troubles = {
         "have words never seen in training": sum(bool(p.unknown_words) for p in predictions),
+        "ask what it was not taught": sum(p.is_declined for p in predictions),
         "are longer than the model reads": sum(p.truncated for p in predictions),
     }
     for trouble, count in troubles.items():
@@ -140,6 +147,12 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
 
 
 def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
+    if prediction.is_declined:
+        print("abstained")
+        log("it was not taught this question; --min-score 0 gives its best guess. It knows:")
+        for wording in prediction.taught or ():
+            log(f"  {printable(wording)}")
+        return
     if prediction.abstained:
         print("abstained; its best guess:")
     if table := prediction.table:

@@ -40,7 +40,8 @@ def record_view(
     if is_scored:
         truth = replace(example, answer=saved[0], alternatives=(*saved[1:],)) if saved else example
         for view in views:
-            view["is_right"] = models[-1].metric.is_correct(_given(view["reply"]), truth)
+            is_right = models[-1].metric.is_correct(_given(view["reply"]), truth)
+            view["is_right"] = is_right and "taught" not in view["reply"]
     reason, proposed, proposer = (example.fields.get(name) for name in REVIEW_FIELDS)
     return {
         "index": index,

@@ -25,7 +25,7 @@ RULE_BITS = 6.0  # What having a rule at all costs, on top of its length.
 PRIOR_BITS = 6.0  # How much of that is waived where all the other questions have rules.
 MAX_LABELS = 16  # That one search looks at. Any others test what it found.
 
-_SURE_BITS = 8.0
+_SURE_BITS, _LITTLE_EVIDENCE = 8.0, 2
 _MAX_RIVALS, _MAX_REFINED = 3, 20
 
 
@@ -60,9 +60,21 @@ class Group:
             return -RULE_BITS - PRIOR_BITS
         return float(surprisals(self.sample).sum() - self.fits[0].loss - RULE_BITS)
 
+    @cached_property
+    def evidence(self) -> int:
+        """Count the labels, but the commonest answer no more often than the others together."""
+        ((_, same),) = Counter(label.items for label in self.labels).most_common(1)
+        others = len(self.labels) - same
+        return others + min(same, max(1, others))
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Nearly all of its labels are the same, so a great many rules would fit them."""
+        return len(self.labels) > 2 * self.evidence and self.evidence <= _LITTLE_EVIDENCE
+
     @property
     def is_sure(self) -> bool:
-        return self.saving > _SURE_BITS
+        return self.saving > _SURE_BITS and not self.is_one_sided
 
     @cached_property
     def wordings(self) -> tuple[Wording, ...]:
@@ -126,7 +138,7 @@ class Group:
             with_record(rule, tests),
             looks_up=is_single or operator in ("first", "last", "any"),
             # So many rules are tried that one or two labels, however telling, prove little.
-            trust=min(1 / (1 + 2**-saving), 1 - 0.5 ** len(labels)),
+            trust=min(1 / (1 + 2**-saving), 1 - 0.5**self.evidence),
             is_sometimes_absent=not all(
                 has_form(rule, x, metric.tokeniser.entry_start) for x in unmatched
             ),

@@ -34,7 +34,8 @@ def pool(groups: Sequence[Group], search: Search) -> list[Group]:
 
 
 def _joined(a: Group, b: Group, search: Search, likeness: Paraphrases) -> tuple[float, Group]:
-    if _signature(a) != _signature(b):
+    # Labels that nearly any rule fits cannot show that two wordings ask the same.
+    if _signature(a) != _signature(b) or a.is_one_sided or b.is_one_sided:
         return 0, a
     both = Group({**a.by_wording, **b.by_wording})
     rules = [*_shared(a, b, search), *_shared(b, a, search)]

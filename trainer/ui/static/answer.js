@@ -63,6 +63,15 @@ export function answerPanel({ reply, cell, lines, doubts, is_sure: isSure, is_ri
   const score = `${isSure ? "sure" : "not sure"}: score ${reply.score.toFixed(2)}`;
   const others = reply.top_k.slice(1).filter((one) => one.score >= 0.005);
   const isByRule = reply.method === "rule";
+  if (reply.abstained && reply.taught) {
+    return element(
+      "div", { className: "answer" },
+      title && note(title),
+      warning("No answer: the model was not taught this question."),
+      note(...reply.taught.flatMap((one, at) => [at ? " · " : "It knows: ", isolated(one)])),
+      ...storyPanel(lines, isByRule, fetchLines),
+    );
+  }
   return element(
     "div", { className: "answer" },
     title && note(title),
