@@ -29,7 +29,7 @@ def outcomes(model: Predictor, examples: Sequence[Example]) -> Iterator[Outcome]
     raw = model.answerer.answer_all(excerpts, 1, model.metric.unordered)
     for example, given, own in zip(examples, model.answer_excerpts(excerpts), raw, strict=True):
         probability = own.ruling.scores[0] if own.ruling else shares(own.logits)[0]
-        is_right = model.metric.is_correct(given.items, example)
+        is_right = not given.is_declined and model.metric.is_correct(given.items, example)
         yield Outcome(is_right, given.score, probability, given.abstained)
 
 

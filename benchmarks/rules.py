@@ -17,11 +17,13 @@ import argparse
 import json
 import random
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks import log_kinds, made_up_logs
+from benchmarks.markdown import table
 from benchmarks.text import Run, add_run_options, report, results
 from relnet.doubts import SURE
 
@@ -112,6 +114,19 @@ def _precision(rows: Sequence[dict[str, Any]]) -> str:
     return f"{sure:,} of {asked:,} answers score {SURE} or more, and {right:,} of those are right."
 
 
+def _doubts(rows: Sequence[dict[str, Any]]) -> str:
+    sums = defaultdict[tuple[str, str], Counter[str]](Counter)
+    for row in rows:
+        for part, figures in row["parts"].items():
+            sums[row["name"], part].update(figures)
+    lines = (
+        [*key, *(f"{100 * one / own['questions']:.1f}" for one in (own["sure_and_right"], wrong))]
+        for key, own in sums.items()
+        for wrong in [own["answered"] - own["answered_and_right"]]
+    )
+    return table(["Data", "Part", "Right and sure, %", "Answered wrongly, %"], lines, "---")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--system-logs", type=Path)
@@ -123,7 +138,7 @@ def main() -> None:
     args = parser.parse_args()
 
     rows = results([run for seed in range(args.seeds) for run in plan(seed, args)], parser)
-    print(report(rows, targets={})[0], _precision(rows), sep="\n\n")
+    print(report(rows, targets={})[0], _doubts(rows), _precision(rows), sep="\n\n")
 
 
 if __name__ == "__main__":

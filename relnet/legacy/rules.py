@@ -66,9 +66,8 @@ def _wording(asked: Json) -> Wording:
     known, slots = (*_KINDS, "size", "duration"), tuple[Slot, ...]()
     for name, own in zip(names, kinds, strict=False):
         most = max((count for kind, count in own if kind == "word"), default=1)
-        taken = tuple(kind if kind in known else "id" for kind, _ in own)
-        is_for_ips = "word" not in taken and not {"id", "number"}.isdisjoint(taken)
-        slots += (Slot(name, taken + (IP,) * is_for_ips, most),)
+        taken = [kind if kind in known else IP if kind == "0.0.0.0" else "id" for kind, _ in own]
+        slots += (Slot(name, (*taken, *[IP] * ("address" in taken)), most),)
     parts = (
         r"(\S.{0,200}?)" if word == "_" else re.escape(word).replace(r"\ ", r"\W*")
         for word in words

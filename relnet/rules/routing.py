@@ -100,7 +100,7 @@ class Router:
         if not options:
             return None
         best = max(options, key=lambda one: self._likeness(one.key, one.known) + one.bonus)
-        (wording, kind, rule), paraphrases = best.known, self._paraphrases
+        (_, kind, rule), paraphrases = best.known, self._paraphrases
         if rule is None:
             return None
         rivals = {one.known.kind for one in options if one.key == best.key}

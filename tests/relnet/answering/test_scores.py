@@ -90,11 +90,33 @@ def test_polite_words_around_a_known_wording_change_neither_answer_nor_sureness(
     assert model.prepare([*LOG, HANDOVER]).ask(question) == given
 
 
-@pytest.mark.parametrize("question", ["Who has ORD-1001 tomorrow?", "Originally who has ORD-1001?"])
-def test_one_more_word_with_no_pause_may_change_the_question(model, question):
-    given = model.ask([*LOG, HANDOVER], question)
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Who has ORD-1001 tomorrow?",
+        "Last week, who has ORD-1001?",
+        "Who lost ORD-1001?",
+        "Who has Chen Berg?",
+    ],
+)
+def test_the_network_declines_a_near_miss_and_says_what_it_knows(model, question):
+    reply = model.ask([*LOG, HANDOVER], question).reply()
 
-    assert (0.5 < given.score < 0.9, given.doubts) == (True, ["new_question_wording"])
+    assert (reply["abstained"], reply["answer"], reply["items"], reply["spans"]) == (True, "", [], [])
+    assert "Who has <id>?" in reply["taught"]
+    assert reply["top_k"][0]["answer"]
+
+
+def test_evaluate_counts_a_declined_question_apart_and_the_gate_as_a_mistake(model):
+    questions = ["Who has ORD-1001?", "Right now, who has ORD-1001?"]
+    rows = [{"context": [*LOG, HANDOVER], "question": q, "answer": "Chen Berg"} for q in questions]
+
+    card = relnet.evaluate(model, rows)
+
+    assert (card.accuracy, len(card.declined), card.mistakes) == (0.5, 1, [])
+    assert card.declined[0].prediction.at(0).answer == "Chen Berg"
+    examples = [one.example for one in card.outcomes]
+    assert Scores.measure(model.answerer, examples, model.metric).overall == 0.5
 
 
 def test_ranked_scores_fall_and_add_up_to_at_most_one(model):
@@ -153,7 +175,9 @@ def test_the_stored_threshold_is_the_default_and_a_request_may_give_its_own(mode
 
     assert 0.4 < model.min_score < 1
     assert (unsure.abstained, forced.abstained) == (True, False)
-    assert unsure.answer == forced.answer != ""
+    assert (unsure.answer, forced.answer) == ("", ",".join(unsure.ranked[0][0]))
+    low = model.ask(asked[0], "Who has ORD-9999?")
+    assert (low.abstained, low.items) == (True, low.ranked[0][0])
     assert unsure.reply()["abstained"] is True
     assert model.prepare(asked[0]).ask(asked[1], min_score=0) == forced
 

@@ -1,6 +1,7 @@
 """Answering by rule, from a stored model."""
 
 import random
+import re
 
 import pytest
 
@@ -10,7 +11,7 @@ from relnet.rules import running
 from relnet.rules.evidence import MAX_EVIDENCE
 from relnet.rules.sql import long_stories
 from relnet.text import lines, query
-from tests.helpers.support import RULES_STORE
+from tests.helpers.support import RULES_STORE, SQL_STORE
 
 EVENTS = list(made_up_logs.SYSTEMS["web"].events(random.Random(5), 3_000))
 LINES = [event.line for event in EVENTS]
@@ -90,20 +91,58 @@ def test_a_tie_lowers_the_score(model):
     assert "2 answers tie" in given.rule
 
 
-def test_a_new_wording_reaches_its_rule_but_only_a_polite_one_is_sure(model):
+def test_a_rewording_gets_its_answer_but_only_a_polite_one_is_sure(model):
     polite = model.ask(LOG, f"Please, how many requests came from {IP}?")
-    reworded = model.ask(LOG, f"How many requests arrived from {IP}?")
+    reworded = model.ask(LOG, f"From {IP}, how many requests came?")
 
     assert polite.answer == reworded.answer == model.ask(LOG, COUNT).answer
-    assert (polite.score > 0.9, reworded.score < 0.5) == (True, True)
+    assert polite.score > 0.9 > reworded.score
     assert "wording is new" in reworded.rule
 
 
 @pytest.mark.parametrize(
-    "question", ["Which path had the fastest request?", f"Who is {IP}?", "Why?"]
+    "question",
+    [
+        f"In the last minute, how many requests came from {IP}?",
+        f"How many requests came from {IP} overnight?",
+        f"How many requests never came from {IP}?",
+        "How many requests came from China?",
+        "How many requests came from /login?",
+        "How many responses were over 10:30?",
+        "How many requests came?",
+        "Which path had the fastest request?",
+        "Which client made requests?",
+        "Why?",
+    ],
 )
-def test_an_untaught_question_scores_low(model, question):
-    assert model.ask(LOG, question).score < 0.5
+def test_an_untaught_question_gets_no_answer_unless_a_guess_is_asked_for(question):
+    model = relnet.load(SQL_STORE, "logs")
+
+    given, guess = (model.ask(LOG, question, min_score=one) for one in (None, 0))
+
+    assert (given.abstained, given.answer, given.score < 0.5) == (True, "", True)
+    assert set(given.taught) <= {one for rule in model.rules for one in rule.wordings}
+    assert (guess.abstained, guess.items) == (False, given.ranked[0][0])
+
+
+def test_the_nearest_taught_wording_comes_first(model):
+    given = model.ask(LOG, f"Yesterday, how many requests came from {IP}?")
+
+    assert given.taught[0] == "How many requests came from <A>?"
+
+
+def test_a_range_means_the_same_however_it_is_spelt(model):
+    clocks = ["08:59:59", "09:00:00", "10:00:00", "10:00:30", "10:30:00", "23:30:00"]
+    log = [re.sub(r"(?<=\d{4}.)\d\d:\d\d:\d\d", one, LINES[0]) for one in clocks]
+
+    *same, wrapped = (
+        model.ask(log, f"How many requests arrived between {one}?")
+        for one in ("9am and 10am", "09:00 and 10:00", "9:00:00 and 10:00:00", "11pm and 9am")
+    )
+
+    assert [one.answer for one in (*same, wrapped)] == ["2", "2", "2", "3"]
+    assert "The range is 09:00:00 to 10:00:00, with both ends." in same[0].rule
+    assert "round midnight" in wrapped.rule
 
 
 def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):
