@@ -102,7 +102,12 @@ def test_polite_words_around_a_known_wording_change_neither_answer_nor_sureness(
 def test_the_network_declines_a_near_miss_and_says_what_it_knows(model, question):
     reply = model.ask([*LOG, HANDOVER], question).reply()
 
-    assert (reply["abstained"], reply["answer"], reply["items"], reply["spans"]) == (True, "", [], [])
+    assert (reply["abstained"], reply["answer"], reply["items"], reply["spans"]) == (
+        True,
+        "",
+        [],
+        [],
+    )
     assert "Who has <id>?" in reply["taught"]
     assert reply["top_k"][0]["answer"]
 

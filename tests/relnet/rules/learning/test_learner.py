@@ -245,3 +245,22 @@ def test_a_script_without_spaces_has_fields_too():
     records = [record(random.Random(seed)) for seed in range(20)]
 
     assert_exact(learn(records[:12]), records[12:])
+
+
+def test_labels_that_are_nearly_all_empty_are_not_sure_and_lend_no_rule():
+    def labelled(question, answers):
+        logs = (
+            "\n".join(f"10:00:0{n} job j{at}{n} ran on host{n}" for n in range(9))
+            + f"\n10:01:00 job j{at}0 crashed in module {''.join(own)}" * bool(own)
+            for at, own in enumerate(answers)
+        )
+        own = enumerate(zip(logs, answers, strict=True))
+        return [{"context": a, "question": question.format(at), "answer": b} for at, (a, b) in own]
+
+    crashed = labelled("Where did job j{}0 crash?", [["x7/parser"], *[[]] * 9])
+    hung = labelled("Where did job j{}0 hang?", [[]] * 10)
+
+    rules = learn(crashed + hung).rules
+
+    assert all(rule.trust <= 0.75 and len(rule.wordings) == 1 for rule in rules)
+    assert [rule for rule in rules if "crash" in rule.name]
