@@ -45,6 +45,9 @@ _KINDS = {
 # An id is a token with a digit that is of no other kind, so those are first marked with \x04.
 _ID = r"(?:[^\x03\x04\d][^\x03]*)?\d[^\x03]*"
 _ANY, _GAP, _IN_LINE = r"[^\x03]*", r"[^\x02]*", r"[^\x02\n]*"
+# `tokens` leaves out the dash of a flag such as -verbose, which a slot's value keeps.
+_EQUALS_SLOT = re.compile(r"= (lower\(\$\w+\))")
+_EQUALS_UNDASHED = r"= regexp_replace(\1, '^-([a-z])', '\\1')"
 _NOUNS = {"0.0.0.0": "IP address", "address": "address or path"}
 
 
@@ -92,7 +95,8 @@ class _Lexer:
         wordings = tuple(map(_wording, lesson["wordings"]))
 
         def written(old: Json, wordings: Sequence[Wording]) -> Rule:
-            return writing.rule(self._program(old, lesson), (), wordings)
+            rule = writing.rule(self._program(old, lesson), (), wordings)
+            return replace(rule, where=_EQUALS_SLOT.sub(_EQUALS_UNDASHED, rule.where))
 
         checks = tuple(msgspec.convert(lesson.get("reasons", []), list[Check]))
         operator = lesson["rule"]["operator"]

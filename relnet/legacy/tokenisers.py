@@ -1,17 +1,17 @@
-"""The tokenisers that archives of formats 1 and 2 name."""
+"""The tokenisers that archives of formats 1 to 3 name."""
 
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from relnet.errors import LimitError, quote
-from relnet.legacy import version1, version2
+from relnet.legacy import version1, version2, version3
 from relnet.legacy.compounds import CompoundVocabulary
 from relnet.text.characters import Spans
 from relnet.text.markup import Plain
 from relnet.text.query import MAX_WORDS
 from relnet.text.story import Span
-from relnet.text.tokeniser import Found, Sentence, Tokeniser, single_spaced
+from relnet.text.tokeniser import Found, Sentence, Tokeniser, offsets, single_spaced, word_of
 from relnet.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -94,4 +94,24 @@ class Tokeniser2(_Earlier, frozen=True, kw_only=True):
         return Tokeniser(keep_case=self.keep_case)
 
 
-EARLIER_TOKENISERS: dict[object, type[Tokeniser]] = {1: Tokeniser1, 2: Tokeniser2}
+class Tokeniser3(Tokeniser, frozen=True, kw_only=True):
+    version: Literal[3] = 3  # type: ignore[assignment]
+
+    def tokenise(self, text: str) -> Sentence:
+        if not version3.MAY_DIFFER.search(text):
+            return super().tokenise(text)
+        starts, ends = offsets(text, version3.CHUNK_SPANS)
+        tokens = (text[start:end] for start, end in zip(starts, ends, strict=True))
+        return Sentence(text, tuple(word_of(one, self.keep_case) for one in tokens), starts, ends)
+
+    def lazily(self, whole: str, start: int, end: int) -> Sentence:
+        if version3.MAY_DIFFER.search(text := whole[start:end]):
+            return self.tokenise(text)
+        return super().lazily(whole, start, end)
+
+    def for_scoring(self) -> Tokeniser:
+        """Its own key would take `verbose` for `-verbose`."""
+        return Tokeniser(keep_case=self.keep_case)
+
+
+EARLIER_TOKENISERS: dict[object, type[Tokeniser]] = {1: Tokeniser1, 2: Tokeniser2, 3: Tokeniser3}

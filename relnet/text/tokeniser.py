@@ -78,7 +78,7 @@ class _Unplaced(Sentence):
     def __getattr__(self, name: str) -> tuple[int, ...]:
         if name not in ("starts", "ends"):
             raise AttributeError(name)
-        starts, ends = _offsets(self.text)
+        starts, ends = offsets(self.text, _CHUNK_SPANS)
         object.__setattr__(self, "starts", starts)
         object.__setattr__(self, "ends", ends)
         return starts if name == "starts" else ends
@@ -134,7 +134,7 @@ class Tokeniser(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     Earlier versions are subclasses, in `legacy`.
     """
 
-    version: Literal[3] = 3
+    version: Literal[4] = 4
     keep_case: bool = False
     entry_start: str | None = None  # A regular expression for the first line of each entry.
 
@@ -229,7 +229,7 @@ def _words_of(text: str, keep_case: bool) -> tuple[str, ...]:
     return tuple(chain.from_iterable(map(_CHUNK_WORDS[keep_case].__getitem__, words.chunks(text))))
 
 
-def _offsets(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def offsets(text: str, chunk_spans: WordMemo[Spans]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Return where each token starts, and where each ends."""
     starts, ends, done = [], [], 0
     for chunk in words.chunks(text):
@@ -239,7 +239,7 @@ def _offsets(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
             starts.append(at)
             ends.append(done)
             continue
-        for start, end in _CHUNK_SPANS[chunk]:
+        for start, end in chunk_spans[chunk]:
             starts.append(at + start)
             ends.append(at + end + ("." in chunk and words.has_abbreviation_stop(text, at + end)))
     return tuple(starts), tuple(ends)

@@ -5,7 +5,7 @@ is written without spaces. Punctuation is no token.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import regex
 
@@ -39,13 +39,15 @@ _SUFFIX = "|".join(
 _EDGE = r"(?<![^\s=\"'(\[])"
 _HEX = r"[0-9a-fA-F]{1,4}"
 # Values that mean something else without the marks at their edge.
-_MARKED_VALUES = (
+MARKED_VALUES = (
     rf"{_EDGE}(?:~|\.\.?(?:/\.\.)*)?(?:/[._]?{_RUN}(?:[\-_.]{{1,2}}{_RUN})*+)++/?",  # ../out.log
     rf"{_EDGE}(?:--|\.|__?)(?=[a-z]){_RUN}(?:[\-_.]{_RUN})*+_{{0,2}}",  # --force, .env, _id
     rf"{_EDGE}-(?:[a-z]{{1,4}}|[A-Z])(?![\w\-])",  # -rf
     rf"(?<![\w:])(?=[a-fA-F:]{{0,30}}\d)(?:{_HEX}(?::{_HEX}){{0,6}})?::{_HEX}(?::{_HEX}){{0,6}}"
     r"(?:(?:\.\d{1,3}){3})?(?![\w:])",  # ::1
 )
+# -verbose, -O2, -Xmx512m. A dash before a capitalised word is more often a bullet or a signature.
+_LONG_FLAG = rf"{_EDGE}-(?=[a-zA-Z])(?![A-Z]\p{{Ll}}++(?!\w|\.\w)){_RUN}(?:[\-_.]{_RUN})*+"
 
 
 def token_pattern(first: Sequence[str] = (), joiner: str = _JOINER) -> regex.Pattern[str]:
@@ -62,7 +64,6 @@ def token_pattern(first: Sequence[str] = (), joiner: str = _JOINER) -> regex.Pat
     return regex.compile("|".join([*first, *kinds]), regex.VERSION1)
 
 
-_TOKEN = token_pattern(_MARKED_VALUES, rf"{_JOINER}|~|(?<=\d)\s(?=\d)")  # 1.2~rc1, 14 500
 # A sentence is cut at its spaces first, apart from those within an amount such as 14 500 €.
 _CHUNK = regex.compile(rf"(?:\S|{_SPACE_IN_AMOUNT}|(?<=\d)[\u202f\u2009](?=\d))++")
 _SPACED_DIGITS = re.compile(r"\d\s\d{3}\b|\d[\u202f\u2009]\d")
@@ -91,11 +92,18 @@ def chunk_spans(chunk: str) -> Spans:
     return [one.span(1)] if (one := _PLAIN.fullmatch(chunk)) else _any_spans(chunk)
 
 
-@ignoring_invisible
-def _any_spans(chunk: str) -> Spans:
+def span_finder(marked_values: Sequence[str]) -> Callable[[str], Spans]:
+    pattern = token_pattern(marked_values, rf"{_JOINER}|~|(?<=\d)\s(?=\d)")  # 1.2~rc1, 14 500
+    return ignoring_invisible(lambda chunk: _spans_by(pattern, chunk))
+
+
+_any_spans = span_finder([*MARKED_VALUES, _LONG_FLAG])
+
+
+def _spans_by(pattern: regex.Pattern[str], chunk: str) -> Spans:
     has_fields = "," in chunk and _FIELD_COMMA.search(chunk) is not None
     spans = []
-    for token in _TOKEN.finditer(chunk):
+    for token in pattern.finditer(chunk):
         is_list = "," in token[0] and "://" not in token[0]
         is_list = is_list and (has_fields or not _WITH_COMMA.fullmatch(token[0]))
         for field in _FIELD.finditer(chunk, *token.span()) if is_list else [token]:

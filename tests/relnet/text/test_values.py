@@ -33,6 +33,8 @@ def size(text, mark="."):
             (one, one)
             for one in ("::1 fe80::2a", "../out.log ./a", "--force -rf .env", "1:2.0~rc1-1")
         ),
+        ("java -verbose -no-color (-O2) -Xmx512m.", "java -verbose -no-color -O2 -Xmx512m"),
+        ("-Ada left - well-known", "Ada left well-known"),
         ("std::cout -- done", "std cout done"),
         ("192.0.2.4:5123 db1:80 10:25", "192.0.2.4 5123 db1 80 10:25"),
         ("ada,GET,200,512", "ada GET 200 512"),
@@ -45,10 +47,11 @@ def test_tokens_of_values(text, expected):
     assert tokens(text) == expected.split()
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_scoring_tells_apart_values_that_differ_in_their_marks(version):
     metric = ExactMatch(read_tokeniser({"version": version}), unordered=False)
     values = ["::1", "1", "../out.log", "./out.log", "out.log", "--force", "force"]
+    values += ["-verbose", "verbose"]
 
     assert len({metric.key((one,)) for one in values}) == len(values)
     assert metric.key(("Cellar.",)) == metric.key(("cellar",))
