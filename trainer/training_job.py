@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from relnet.config import ModelConfig
@@ -91,14 +91,14 @@ def _run_task(
 ) -> tuple[dict[str, Any], Verdict]:
     """This may run in another process, so its arguments and its result are picklable."""
     tune_process(cores.threads)
-    started = time.monotonic()
+    started, log_once = time.monotonic(), cache(log)  # Some warnings are given during the run.
     try:
         with closing(TrainingProgress(task, alone=cores.jobs == 1)) as progress:
-            outcome = pipeline.run(task, pipeline.data(load), open_store(store), progress, log)
+            outcome = pipeline.run(task, pipeline.data(load), open_store(store), progress, log_once)
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
         raise RelnetError(_GPU_FULL if is_gpu_memory(error) else _MEMORY_FULL) from None
     for warning in outcome.archive.description.warnings:
-        log(f"warning: {task}: {warning}")
+        log_once(f"warning: {task}: {warning}")
     return outcome.summary(time.monotonic() - started)

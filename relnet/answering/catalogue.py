@@ -53,7 +53,7 @@ def fit(
         return _fit_network(dataset, config, fitting)
     from relnet.answering import ruled_training as recipe
 
-    return recipe.fit(dataset, config, fitting, _fit_network, written)
+    return recipe.fit(dataset, config, fitting, _fit_network, untrained, written)
 
 
 def _fit_network(dataset: Dataset, config: TrainConfig, fitting: "Fitting") -> "Fitted":

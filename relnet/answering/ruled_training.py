@@ -9,9 +9,11 @@ from msgspec import structs
 from relnet.answerer import Answerer
 from relnet.answering.marking import mark
 from relnet.answering.ruled import RuledAnswerer
+from relnet.answering.unfitted import describe_unfitted, find_unfitted
 from relnet.config import TrainConfig
-from relnet.data.examples import Dataset, Example
+from relnet.data.examples import Dataset, Example, excluding
 from relnet.networks.fitting import Fitted, Fitting
+from relnet.networks.training.loop import seeded
 from relnet.rules.learning.inheriting import overlaid, taught, tests_of
 from relnet.rules.learning.learner import MAX_OTHERS, Learner, fits_enough
 from relnet.rules.routing import Router
@@ -30,6 +32,7 @@ def fit(
     config: TrainConfig,
     fitting: Fitting,
     fit_network: FitNetwork,
+    untrained: Callable[[Dataset, TrainConfig], Answerer],
     written: Sequence[Rule],
 ) -> Fitted:
     """No training label has the wording of a `written` rule."""
@@ -40,19 +43,32 @@ def fit(
     first = whole = RuleSet(tuple(written))
     if not config.no_rules:
         first, whole = _learn(dataset, parent, written, refits=is_few and bool(dataset.holdouts))
-    if not first.rules:
-        return fit_network(dataset, config, fitting)
     train, valid = (_unruled(whole, own) for own in (dataset.train, dataset.valid))
+    with seeded(config.seed, fitting.hardware.device):
+        unruled = [] if config.no_rules else [*train, *valid]
+        found = find_unfitted(
+            unruled, whole, config.model.window, lambda: untrained(dataset, config)
+        )
+    unfitted = [one for own in found.values() for one in own]
+    warnings = [describe_unfitted(found)] if found else []
+    for warning in warnings:
+        fitting.warn(warning)
+    if not (first.rules or unfitted):
+        return fit_network(dataset, config, fitting)
+    train, valid = (excluding(own, unfitted) for own in (train, valid))
     learnt = [rule for rule in whole.rules if not rule.is_written]
-    is_needless = is_few or not all(rule.looks_up for rule in learnt)
+    is_needless = (is_few or not all(one.looks_up for one in learnt)) if learnt else bool(unfitted)
     role: NetworkRole = "whole"
-    if learnt and is_needless and not (config.epochs or fitting.parent):
+    if is_needless and not (config.epochs or fitting.parent):
         is_mostly_ruled = len(train) <= (1 - _NEARLY_ALL) * len(dataset.train)
         role = "brief" if not (train and whole.others) else "rest" if is_mostly_ruled else "whole"
     own = replace(
         dataset, valid=_unruled(RuleSet(tuple(written)), dataset.valid) or dataset.train[:1]
     )
-    if role == "brief":
+    if role == "whole" and not config.epochs:
+        kept = excluding(own.train, unfitted) or own.train
+        own = replace(own, train=kept, valid=excluding(own.valid, unfitted) or kept[:1])
+    elif role == "brief":
         own = replace(own, train=own.train[:_FEW_LABELS], valid=own.valid[:_FEW_LABELS])
     elif role == "rest":
         own = replace(own, train=train, valid=valid or train[:1])
@@ -66,7 +82,8 @@ def fit(
 
     model = in_front(whole)
     held_out = in_front(first) if whole is not first and model is not fitted.model else None
-    return fitted._replace(model=model, is_brief=role == "brief", held_out=held_out)
+    fitted = fitted._replace(model=model, is_brief=role == "brief", held_out=held_out)
+    return fitted._replace(unfitted=unfitted, warnings=warnings)
 
 
 def _learn(

@@ -66,6 +66,12 @@ class Example:
         return f"{self.file}:{self.line}" if self.file else f"record {self.line}"
 
 
+def excluding(examples: Sequence[Example], others: Sequence[Example]) -> list[Example]:
+    """By identity, since comparing two examples reads their stories."""
+    gone = set(map(id, others))
+    return [one for one in examples if id(one) not in gone]
+
+
 @dataclass(frozen=True)
 class ExactMatch:
     """The one rule for scoring: in validation, the gate, `evaluate` and the report."""

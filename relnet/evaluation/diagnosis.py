@@ -76,17 +76,23 @@ def measure_selection(
     }
 
 
+def guessed(dataset: Dataset) -> list[bool]:
+    """Say which validation questions have training's commonest answer."""
+    key = dataset.metric.key
+    ((commonest, _),) = Counter(key(example.answer) for example in dataset.train).most_common(1)
+    return [commonest in map(key, example.answers) for example in dataset.valid]
+
+
 def diagnose(
-    model: Answerer, dataset: Dataset, accuracy: float, unreachable: Sequence[Unreachable]
+    model: Answerer, dataset: Dataset, accuracy: float, has_unreachable: bool
 ) -> list[str]:
     """Return warnings about a trained model, given its validation accuracy."""
-    warnings, metric = list(map(str, unreachable)), dataset.metric
-    ((commonest, _),) = Counter(metric.key(e.answer) for e in dataset.train).most_common(1)
-    guessed = sum(commonest in map(metric.key, example.answers) for example in dataset.valid)
-    baseline = guessed / len(dataset.valid)
+    warnings, baseline = [], sum(guessed(dataset)) / len(dataset.valid)
     # Two standard errors, since the best of many epochs beats a guess by chance.
     noise = 2 * math.sqrt(max(baseline * (1 - baseline), 0.1) / len(dataset.valid))
-    causes = "answers that it can never give (see above); " if unreachable else ""
+    causes = "answers that it can never give (see above); " if has_unreachable else ""
+    if any(len(example.query.story) > model.window for example in dataset.valid):
+        causes += "questions about the whole of a long story, which need a rule (--rules); "
     if accuracy < 1 and accuracy <= baseline + noise:
         warnings.append(
             f"its validation accuracy of {accuracy:.1%} is no better than always giving the "
@@ -96,7 +102,7 @@ def diagnose(
         )
     if accuracy < 1 - _OVERFIT_GAP:
         sample = dataset.train[:: math.ceil(len(dataset.train) / _TRAINING_SAMPLE)]
-        fitted = mark(model, sample, metric).accuracy
+        fitted = mark(model, sample, dataset.metric).accuracy
         if fitted >= max(_FITTED, accuracy + _OVERFIT_GAP):
             warnings.append(
                 f"it fits its training data ({fitted:.1%}) but fails validation ({accuracy:.1%}). "

@@ -1,5 +1,6 @@
 """Giving a trained model its scores, and the threshold that `--target-precision` asks for."""
 
+import dataclasses
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from relnet.answering.scores.drift import Usual
 from relnet.answering.scores.judge import Judge
 from relnet.answering.scores.learning import fit_judge, untrained_judge
 from relnet.answering.scores.thresholds import least_score, times_too_few
-from relnet.data.examples import Dataset, Holdout
+from relnet.data.examples import Dataset, Holdout, excluding
 from relnet.intervals import FEW_QUESTIONS, describe_accuracy
 from relnet.networks.fitting import Fitted
 
@@ -23,7 +24,8 @@ class Judged(NamedTuple):
 def judge_model(trained: Fitted, dataset: Dataset, precision: float | None) -> Judged:
     """The model is also given its phrasebook, so that it then answers as its archive will."""
     model = trained.held_out or trained.model
-    judge = untrained_judge(model, dataset)
+    taught = excluding(dataset.train, trained.unfitted) or dataset.train
+    judge = untrained_judge(model, dataclasses.replace(dataset, train=taught))
     model.phrasebook = trained.model.phrasebook = judge.phrasebook(model)
     validation, count = mark(model, dataset.valid, dataset.metric), len(dataset.valid)
     judge = fit_judge(judge, model, dataset, validation, is_brief=trained.is_brief)
@@ -35,7 +37,9 @@ def judge_model(trained: Fitted, dataset: Dataset, precision: float | None) -> J
     judge, scores = replace(judge, usual=Usual.learn(seen)), [score for *_, score in seen]
     if count < FEW_QUESTIONS:
         remedy = f"{_more(FEW_QUESTIONS - count, dataset)} would make it {FEW_QUESTIONS} questions"
-        if trained.is_brief:
+        if trained.unfitted:
+            remedy = "First write the rules that it lacks"
+        elif trained.is_brief:
             remedy = "Rules answer every question, so check that they say what you meant"
         accuracy = describe_accuracy(validation.accuracy, count)
         warnings.append(f"its validation accuracy says little: {accuracy}. {remedy}")

@@ -1,17 +1,18 @@
 """From a finished training run to a scored archive."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from statistics import fmean
 
 import msgspec
 
 import relnet
 from relnet.answerer import Answerer
 from relnet.config import TrainConfig
-from relnet.data.examples import Dataset
+from relnet.data.examples import Dataset, excluding
 from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
-from relnet.evaluation.diagnosis import Unreachable, diagnose, find_unreachable, measure_selection
+from relnet.evaluation.diagnosis import diagnose, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import (
     doubts_of_rules,
     encoder_advice,
@@ -33,6 +34,7 @@ from relnet.registry.versions import new_version
 from relnet.release.judging import judge_model
 from relnet.release.parent import warnings_about
 from relnet.release.scores import Scores
+from relnet.tasks import task_order
 
 
 def make_archive(
@@ -47,14 +49,19 @@ def make_archive(
     model = trained.model
     judge, validation, about_scores = judge_model(trained, dataset, config.target_precision)
     scores = Scores.of(dataset.valid, validation.correct)
+    # Labels that only a rule could give have their own warning, and are not to be blamed.
+    train, valid = (excluding(own, trained.unfitted) for own in (dataset.train, dataset.valid))
     splits = {
         name: [one for one in split if not model.has_rule(one.query)]
-        for name, split in (("train", dataset.train), ("valid", dataset.valid))
+        for name, split in (("train", train), ("valid", valid))
     }
     unreachable = find_unreachable(model, splits)
-    warnings = doubts_of_rules(model.rules())
+    warnings = [*trained.warnings, *doubts_of_rules(model.rules())]
     if not trained.is_brief:
-        warnings += _warnings(model, dataset, scores, unreachable)
+        warnings += map(str, unreachable)
+        marks = dict(zip(map(id, dataset.valid), validation.correct, strict=True))
+        rest = dataclasses.replace(dataset, train=train, valid=valid)
+        warnings += _diagnoses(model, rest, marks, bool(unreachable))
         warnings += () if config.model.encoder else encoder_advice(dataset.train)
     warnings += [*misread_lists(dataset.train), *unclear_decimals(dataset.train)]
     warnings += [*unfilled_table(dataset), *model_labels(dataset.valid), *leaked_tests(dataset)]
@@ -131,14 +138,17 @@ def measure(model: Answerer, dataset: Dataset, valid: Scores) -> Metrics:
     return metrics
 
 
-def _warnings(
-    model: Answerer, dataset: Dataset, scores: Scores, unreachable: list[Unreachable]
-) -> list[str]:
-    """A joint model may be at chance on one task, and good on the whole."""
-    if not (parts := parts_of(dataset)):
-        return diagnose(model, dataset, scores.overall, unreachable)
-    return list(map(str, unreachable)) + [
-        f"on {task}, {warning}"
-        for task, part in parts.items()
-        for warning in diagnose(model, part, scores.by_task[task], [])
-    ]
+def _diagnoses(
+    model: Answerer, dataset: Dataset, marks: Mapping[int, bool], has_unreachable: bool
+) -> Iterator[str]:
+    """`marks` are by an example's id. A joint model may be at chance on only one of its tasks."""
+    for task in sorted({one.task for one in dataset.valid}, key=task_order):
+        train, valid = (
+            [x for x in own if x.task == task] for own in (dataset.train, dataset.valid)
+        )
+        if train:
+            as_sets = dataset.unordered_answers or valid[0].unordered
+            part = dataclasses.replace(dataset, train=train, valid=valid, unordered_answers=as_sets)
+            accuracy = fmean(marks[id(one)] for one in valid)
+            for warning in diagnose(model, part, accuracy, has_unreachable and not task):
+                yield f"on {task}, {warning}" if task else warning

@@ -140,6 +140,7 @@ class Pipeline:
             checkpoints or Checkpoints(),
             Predictor(parent).answerer if parent else None,
             encoder,
+            lambda warning: log(f"warning: {task}: {warning}"),
         )
         try:
             trained = fit(dataset, config, fitting, written)
@@ -150,7 +151,8 @@ class Pipeline:
         if rules := sum(not rule.is_written for rule in trained.model.rules()):
             log(f"{task}: learnt {rules} rule{'s' * (rules > 1)}; `relnet rules` shows them")
         if trained.is_brief:
-            log(f"{task}: rules cover every question, so the network's one epoch does not count")
+            why = "only rules can answer" if trained.unfitted else "rules cover every question"
+            log(f"{task}: {why}, so the network's one epoch does not count")
         else:
             log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
         archive = make_archive(task, trained, dataset, config, self.hardware, started_from)
