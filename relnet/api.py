@@ -11,6 +11,7 @@ from relnet.answering.predictor import Predictor
 from relnet.config import HardwareConfig, RecurrentConfig, TrainConfig
 from relnet.data.columns import ColumnNames
 from relnet.data.config import DataConfig
+from relnet.data.corrections import corrected
 from relnet.data.examples import Dataset, Example
 from relnet.data.fields import FieldNames
 from relnet.data.files import find_tasks
@@ -125,7 +126,7 @@ def _dataset(
     if paths := paths_of(records):
         (files,) = find_tasks(paths, [task], "train")
         return files.load(config, given)
-    splits = {"train": _examples(parser, records, "records"), **given}
+    splits = corrected({"train": _examples(parser, records, "records"), **given})
     return make_dataset(
         splits, "records given in Python", config.unordered_answers, fields=parser.columns.fields
     )

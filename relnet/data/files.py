@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from relnet.data.config import DataConfig
+from relnet.data.corrections import corrected
 from relnet.data.examples import Dataset, Example
 from relnet.data.fields import parse_fields
 from relnet.data.formats import TEXT_SUFFIXES, read_records, split_suffix
@@ -40,15 +41,18 @@ class TaskFiles:
         return f"{first.name} and {len(others)} more" if others else first.name
 
     def read(self, split: Split, parser: RecordParser | None = None) -> list[Example]:
+        return corrected({split: self._read(split, parser)})[split]
+
+    def _read(self, split: Split, parser: RecordParser | None) -> list[Example]:
         if self.faults:
             raise InputError(self.faults[0])
         parser = parser or RecordParser()
         return [one for path in self.paths[split] for one in gather(read_records(path, parser))]
 
     def splits(self, parser: RecordParser, given: Splits | None = None) -> Splits:
-        """Read each split that is not given, as the files have it."""
+        """Read each split that is not given, and apply the page's corrections."""
         unread = (split for split in SPLITS if split in self.paths and split not in (given or {}))
-        return {split: self.read(split, parser) for split in unread} | (given or {})
+        return corrected({split: self._read(split, parser) for split in unread} | (given or {}))
 
     def load(self, config: DataConfig | None = None, given: Splits | None = None) -> Dataset:
         config, paths = config or DataConfig(), self.paths["train"]

@@ -111,12 +111,23 @@ def _overlap(
     )
 
 
-def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
-    firsts: dict[Words, dict[Answer, tuple[str, Example]]] = defaultdict(dict)
+def clashes(splits: Splits, metric: ExactMatch) -> list[list[tuple[str, Example]]]:
+    """For each story and question with different labels, return the first of each, by its split."""
+    asked = defaultdict[tuple[str, ...], list[tuple[Answer, str, Example]]](list)
     for split, examples in splits.items():
-        for example in examples:
-            firsts[query_words(example)].setdefault(metric.key(example.answer), (split, example))
-    clashes = (list(by_answer.values()) for by_answer in firsts.values() if len(by_answer) > 1)
+        for one in examples:
+            key = metric.key(one.answer)
+            key = tuple(sorted(key)) if one.unordered else key
+            asked[one.query.question.words].append((key, split, one))
+    firsts = defaultdict[Words, dict[Answer, tuple[str, Example]]](dict)
+    for labels in asked.values():
+        if len({key for key, _, _ in labels}) > 1:  # Or there is no need to read a long story.
+            for key, split, one in labels:
+                firsts[query_words(one)].setdefault(key, (split, one))
+    return [list(by_answer.values()) for by_answer in firsts.values() if len(by_answer) > 1]
+
+
+def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
     return [
         Contradiction(
             question=clash[0][1].query.question.text,
@@ -125,5 +136,5 @@ def _contradictions(splits: Splits, metric: ExactMatch) -> list[Contradiction]:
                 for s, e in clash[:_SHOWN]
             ],
         )
-        for clash in clashes
+        for clash in clashes(splits, metric)
     ]

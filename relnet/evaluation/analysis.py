@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from relnet.config import ModelConfig
 from relnet.data.columns import ColumnNames
 from relnet.data.config import DataConfig
+from relnet.data.corrections import corrected
 from relnet.data.examples import Example
 from relnet.data.fields import FieldNames
 from relnet.data.files import find_tasks
@@ -85,14 +86,14 @@ def check_data(
             config, unordered_answers=unordered_answers or files.has_set_answers
         )
     else:
-        splits = {"train": _read(records, "records", parser), **given}
+        splits = corrected({"train": _read(records, "records", parser), **given})
     return check_splits(splits, model_config, config)
 
 
 def _labelled(predictor: "Predictor", records: Source, columns: ColumnNames) -> list[Example]:
     parser, paths = predictor.parser(labelled=True, columns=columns), paths_of(records)
     if not any(path.is_dir() for path in paths):
-        return _read(records, "records", parser)
+        return corrected({"test": _read(records, "records", parser)})["test"]
     tasks = predictor.archive.description.task_metrics  # Those of a joint model.
     parts = [one for one in find_parts(paths, None, "test") if one.task in tasks] if tasks else []
     if not parts:

@@ -15,6 +15,7 @@ from relnet.data.splits import SPLITS
 from relnet.data.survey import Splits, Survey, survey
 from relnet.evaluation.diagnosis import Unreachable, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import (
+    contradictions,
     encoder_advice,
     misread_lists,
     model_labels,
@@ -59,6 +60,7 @@ def check_splits(splits: Splits, model_config: ModelConfig, data_config: DataCon
     valid = splits.get("valid", ())
     found["warnings"] += unfilled_table(replace(dataset, valid=valid, fields=fields))
     found["warnings"] += model_labels(valid)
+    found["warnings"] += contradictions(replace(dataset, valid=valid, test=splits.get("test", ())))
     model = untrained(dataset, TrainConfig(model=model_config))
     unreachable = find_unreachable(model, splits)
     selection = measure_selection(model, splits, unreachable)

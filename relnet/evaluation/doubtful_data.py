@@ -6,7 +6,7 @@ from itertools import permutations
 from relnet.answerer import LearntRule
 from relnet.data.examples import Dataset, Example
 from relnet.data.field_columns import field_names, whole_rows
-from relnet.data.survey import query_words
+from relnet.data.survey import clashes, query_words
 from relnet.errors import quote
 from relnet.networks.encoder.files import RECOMMENDED
 from relnet.text.prose import is_prose
@@ -81,6 +81,17 @@ def leaked_tests(dataset: Dataset) -> Iterator[str]:
         yield (
             f"{len(leaked):,} of {len(dataset.test):,} test questions, such as {leaked[0].where}, "
             "are also in training or validation, story and all, so test accuracy may be too high"
+        )
+
+
+def contradictions(dataset: Dataset) -> Iterator[str]:
+    splits = {"train": dataset.train, "valid": dataset.valid, "test": dataset.test}
+    if found := clashes(splits, dataset.metric):
+        labels = (f"{quote(','.join(one.answer))} at {one.where}" for _, one in found[0][:2])
+        more = f", and so have {len(found) - 1:,} more questions" if found[1:] else ""
+        yield (
+            f"{quote(found[0][0][1].query.question.text)} has different labels for one story, "
+            f"{' and '.join(labels)}{more}; remove those that are wrong"
         )
 
 

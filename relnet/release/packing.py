@@ -14,6 +14,7 @@ from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
 from relnet.evaluation.diagnosis import diagnose, find_unreachable, measure_selection
 from relnet.evaluation.doubtful_data import (
+    contradictions,
     doubts_of_rules,
     encoder_advice,
     leaked_tests,
@@ -56,7 +57,7 @@ def make_archive(
         for name, split in (("train", train), ("valid", valid))
     }
     unreachable = find_unreachable(model, splits)
-    warnings = [*trained.warnings, *doubts_of_rules(model.rules())]
+    warnings = [*trained.warnings, *contradictions(dataset), *doubts_of_rules(model.rules())]
     if not trained.is_brief:
         warnings += map(str, unreachable)
         marks = dict(zip(map(id, dataset.valid), validation.correct, strict=True))

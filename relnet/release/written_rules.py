@@ -18,7 +18,7 @@ from relnet.data.config import DataConfig
 from relnet.data.examples import Dataset
 from relnet.data.records import RecordParser
 from relnet.errors import InputError, RelnetError
-from relnet.evaluation.doubtful_data import doubts_of_rules
+from relnet.evaluation.doubtful_data import contradictions, doubts_of_rules
 from relnet.files.paths import DataPath
 from relnet.files.text import read_text
 from relnet.registry.archive import Archive
@@ -130,7 +130,7 @@ def without_training(
         data={**data, "holdouts": description.data["holdouts"]},
         metrics=metrics,
         parent=parent.description.version if parent else None,
-        warnings=doubts_of_rules(model.rules()),
+        warnings=[*contradictions(dataset), *doubts_of_rules(model.rules())],
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card, parent.files if parent else {}).with_files(saved.files)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import filelock
 
+from relnet.data.corrections import PAGE_MARK
 from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.data.export import json_lines, to_record
 from relnet.data.records import RecordParser, check_context, is_blank
@@ -24,8 +25,6 @@ from relnet.data.writing import (
 from relnet.errors import InputError
 from relnet.files.whole_files import replacing
 from relnet.tasks import task_name
-
-_MARK = "labelled_in", "relnet ui"  # A field of each record, by which a file is known as ours.
 
 Saved = dict[str, list[Answer]]  # By `key_of`: the answer, and then any others that count.
 
@@ -87,7 +86,7 @@ class Labels:
         return _saved(records)
 
     def _record(self, example: Example) -> dict[str, Any]:
-        record, story = to_record(example) | dict([_MARK]), example.query.story
+        record, story = to_record(example) | dict([PAGE_MARK]), example.query.story
         if not example.file:
             del record["read_from"]
         if example.context_file or (not story.log.is_list and len(story.text) >= LONG_STORY):
@@ -98,7 +97,7 @@ class Labels:
         try:
             lines = self.path.read_bytes().splitlines()
             records = [json.loads(line) for line in lines if line.strip()]
-            if all(_MARK in record.items() and _answers(record) for record in records):
+            if all(PAGE_MARK in record.items() and _answers(record) for record in records):
                 return [(_key_of_record(record), record) for record in records]
         except (FileNotFoundError, NotADirectoryError):
             return []
