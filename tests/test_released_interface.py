@@ -72,7 +72,7 @@ def test_every_command_still_prints_its_json_fields(tmp_path):
 
     for fields, *command in [
         (trained, "publish", archive, *store),
-        (trained, "train", *store, "--data", data, "--epochs", 1, "--tolerance", 1),
+        (trained, "train", *store, "--data", data, "--epochs", 30, "--tolerance", 1),
         ("task version accuracy questions", "evaluate", *task, "--data", data),
         (REPLY, "predict", *task, "--context", STORY, "--question", "Where is Ada?", "--explain"),
         (f"{accuracies} current held model", "list", *task),

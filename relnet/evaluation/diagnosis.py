@@ -14,6 +14,7 @@ from relnet.registry.description import SelectionRecord
 _OVERFIT_GAP = 0.2  # By which training accuracy must lead validation's, besides being high.
 _FITTED = 0.9
 _TRAINING_SAMPLE = 500
+_MIN_OTHER_LABELS = 3
 _REMEDIES = {
     Obstacle.ABSENT: "spell labels as the story does",
     Obstacle.PART_OF_TOKEN: "label the whole word or value",
@@ -81,6 +82,20 @@ def guessed(dataset: Dataset) -> list[bool]:
     key = dataset.metric.key
     ((commonest, _),) = Counter(key(example.answer) for example in dataset.train).most_common(1)
     return [commonest in map(key, example.answers) for example in dataset.valid]
+
+
+def unbeaten_baseline(dataset: Dataset, correct: Sequence[bool]) -> float | None:
+    """Return the accuracy of guessing, if these marks of validation show a model to be no better.
+
+    Where nearly every label is the commonest, guessing is hard to beat. So a model that is right on
+    most of the other labels passes, as does one that is mostly right if those are too few to tell.
+    """
+    guesses = guessed(dataset)
+    others = [is_right for is_right, guess in zip(correct, guesses, strict=True) if not guess]
+    if sum(correct) > sum(guesses) or 2 * sum(others) > len(others):
+        return None
+    is_unclear = len(others) < _MIN_OTHER_LABELS and 2 * sum(correct) >= len(correct)
+    return None if is_unclear else sum(guesses) / len(guesses)
 
 
 def diagnose(

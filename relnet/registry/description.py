@@ -81,6 +81,8 @@ class Description:
     data: DataRecord
     metrics: Metrics
     calibration: dict[str, Any] = field(default_factory=dict)  # Empty for raw probabilities.
+    # The accuracy of always giving the commonest answer, if validation shows it to be no better.
+    unbeaten_baseline: float | None = None
     parent: str | None = None  # The version whose weights its training started from.
     encoder_sha256: str | None = None  # Of the pretrained encoder's files, if it has one.
     selection: SelectionRecord | None = None  # In the training and validation splits.

@@ -12,7 +12,12 @@ from relnet.config import TrainConfig
 from relnet.data.examples import Dataset, excluding
 from relnet.data.field_columns import field_names
 from relnet.data.joint import parts_of
-from relnet.evaluation.diagnosis import diagnose, find_unreachable, measure_selection
+from relnet.evaluation.diagnosis import (
+    diagnose,
+    find_unreachable,
+    measure_selection,
+    unbeaten_baseline,
+)
 from relnet.evaluation.doubtful_data import (
     contradictions,
     doubts_of_rules,
@@ -68,6 +73,9 @@ def make_archive(
     warnings += [*unfilled_table(dataset), *model_labels(dataset.valid), *leaked_tests(dataset)]
     if parent:
         warnings += warnings_about(parent, config, dataset)
+    # Rules that were fitted again have been tried on every label, which says more than a few do.
+    fitted = sum(rule.fitted for rule in model.rules()) if trained.held_out else 0
+    is_fitted = 2 * fitted > len(dataset.train) + len(dataset.valid)
     saved = model.save()
     encoder = EncoderFiles.among(saved.files)
     description = Description(
@@ -89,6 +97,7 @@ def make_archive(
         data={**data_record(dataset), "refitted": trained.held_out is not None},
         metrics=measure(model, dataset, scores),
         calibration=msgspec.to_builtins(judge, order="deterministic"),
+        unbeaten_baseline=None if is_fitted else unbeaten_baseline(dataset, validation.correct),
         selection=measure_selection(model, splits, unreachable),
         table=_table(dataset),
         warnings=[*warnings, *about_scores],

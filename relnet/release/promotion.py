@@ -13,6 +13,7 @@ from relnet.data.holdout import split_as
 from relnet.errors import ArchiveError, InputError, ModelRefused, RelnetError, RuleError, StoreError
 from relnet.intervals import FEW_QUESTIONS, interval
 from relnet.registry.archive import Archive
+from relnet.registry.description import Description
 from relnet.registry.fingerprint import archive_fingerprint
 from relnet.registry.pointer import Pointer
 from relnet.registry.store import Store, UnreadableRecord, VersionRecord
@@ -114,8 +115,11 @@ def _objection(
         return stored("promotion is turned off")
     if pointer and pointer.held:
         return stored(f"a rollback holds {task} at {pointer.version}")
-    if pointer is None or is_unchecked:
+    if is_unchecked:
         return None
+    guessing = _guessing(candidate.archive.description, scores)
+    if pointer is None:
+        return stored(guessing, is_refusal=True) if guessing else None
     rivals = {}
     if rival := _live_model(store, task, pointer):
         if dataset is None and not _share_validation(candidate, rival):
@@ -129,10 +133,21 @@ def _objection(
     ):
         rivals[lost.version] = Scores.recorded(lost.metrics)
     behind = (scores.behind(to_beat, other, gate.tolerance) for other, to_beat in rivals.items())
-    causes = [*filter(None, behind)][:1]
+    causes = [*filter(None, [*behind, guessing])][:1]
     if rival and (cause := scores.unproven(_least_shown(rival) - gate.tolerance, questions or 1)):
         causes.append(f"{cause}, as {rival.version} is")
     return stored("; ".join(causes), is_refusal=True) if causes else None
+
+
+def _guessing(description: Description, scores: Scores) -> str | None:
+    """Written rules and earlier archives record no baseline, but 0% beats none."""
+    if (baseline := description.unbeaten_baseline) is not None:
+        return (
+            f"its validation accuracy of {description.metrics['valid_accuracy']:.2%} is no better "
+            f"than the {baseline:.2%} of always giving training's commonest answer"
+        )
+    is_wrong = not (scores.overall or description.data.get("refitted"))
+    return "it gets no validation question right" if is_wrong else None
 
 
 def _least_shown(model: Predictor) -> float:

@@ -129,6 +129,7 @@ def without_training(
         relnet_version=relnet.__version__,
         data={**data, "holdouts": description.data["holdouts"]},
         metrics=metrics,
+        unbeaten_baseline=None,
         parent=parent.description.version if parent else None,
         warnings=[*contradictions(dataset), *doubts_of_rules(model.rules())],
     )

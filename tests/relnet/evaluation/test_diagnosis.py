@@ -8,7 +8,8 @@ import pytest
 import relnet
 from relnet.answering.catalogue import untrained
 from relnet.data.examples import Dataset, Example
-from relnet.evaluation.diagnosis import find_unreachable
+from relnet.evaluation.diagnosis import find_unreachable, unbeaten_baseline
+from relnet.registry.store import open_store
 from tests.helpers import support
 from tests.helpers.files import write
 from tests.helpers.support import configured, json_lines, make_query
@@ -61,7 +62,7 @@ def test_data_check_and_train_count_such_answers_and_point_to_the_first(tmp_path
 
     checked = support.relnet("data", "check", tmp_path / "rooms").stdout
     (found,) = json_lines(support.relnet("data", "check", tmp_path / "rooms", "--json"))
-    trained = support.relnet("train", "--data", "rooms", "--epochs", 1, "--no-rules", cwd=tmp_path)
+    trained = support.relnet("train", "--data", "rooms", "--epochs", 30, "--no-rules", cwd=tmp_path)
 
     assert "Answers that the model could never give: 2\n" in checked
     assert [(one["split"], one["reason"], one["share"]) for one in found["unreachable"]] == [
@@ -75,15 +76,41 @@ def test_data_check_and_train_count_such_answers_and_point_to_the_first(tmp_path
     )
 
 
-def test_a_model_that_only_guesses_is_stored_with_a_warning(tmp_path):
+def test_a_model_that_only_guesses_is_stored_with_a_warning_and_does_not_become_current(tmp_path):
     rng = random.Random(0)
     noise = [record(rng.choice(ROOMS), rng.choice(["yes", "yes", "no"])) for _ in range(200)]
 
-    with pytest.warns(relnet.TrainingWarning, match="no better than always .* Likely causes"):
+    with (
+        pytest.warns(relnet.TrainingWarning, match="no better than always .* Likely causes"),
+        pytest.raises(relnet.ModelRefused, match=r"no better than the .* `relnet promote"),
+    ):
         relnet.train(noise[:100], valid=noise[100:], epochs=2, store=tmp_path)
 
-    (warning,) = relnet.load(tmp_path, "default").archive.description.warnings
-    assert "no better than" in warning
+    store = open_store(str(tmp_path))
+    (stored,) = store.records()
+    assert "no better than" in store.load("default", stored.version).description.warnings[-1]
+    assert store.pointer("default") is None
+
+
+@pytest.mark.parametrize(
+    ("commonest", "others", "baseline"),  # Of each sort of label: how many are right, and wrong.
+    [
+        pytest.param((0, 0), (0, 1), 0, id="the only question is wrong"),
+        pytest.param((6, 0), (0, 4), 0.6, id="it always guesses"),
+        pytest.param((2, 7), (0, 1), 0.9, id="one-sided, and mostly wrong"),
+        pytest.param((6, 0), (1, 3), None, id="it beats guessing"),
+        pytest.param((3, 0), (0, 0), None, id="one-sided and flawless"),
+        pytest.param((97, 3), (0, 0), None, id="one-sided, with a few slips"),
+        pytest.param((2, 0), (0, 1), None, id="too few to tell"),
+        pytest.param((90, 5), (4, 1), None, id="it finds the rare answers"),
+    ],
+)
+def test_a_model_counts_as_guessing_only_if_validation_can_show_it(commonest, others, baseline):
+    usual, rare = (Example(make_query("Ada left.", "Well?"), (one,)) for one in ("no", "yes"))
+    valid = [usual] * sum(commonest) + [rare] * sum(others)
+    correct = [at < right for right, wrong in (commonest, others) for at in range(right + wrong)]
+
+    assert unbeaten_baseline(Dataset(source="", train=[usual], valid=valid), correct) == baseline
 
 
 def test_a_model_that_fits_training_and_fails_validation_is_warned_of():

@@ -1,12 +1,16 @@
 """The gate between a trained model and a live one."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import safetensors.torch
 
 import relnet
+from benchmarks import made_up_logs
+from relnet.data.examples import Holdout
 from relnet.data.generator import generate
+from relnet.data.holdout import hold_out
 from relnet.errors import ArchiveError
 from relnet.networks.answerers import WEIGHTS
 from relnet.registry import layout, pruning
@@ -14,8 +18,10 @@ from relnet.registry.store import open_store
 from relnet.release.gate import Gate
 from relnet.release.promotion import release
 from tests.helpers.archives import ARCHIVE, plant, publish, version_of, with_fields
+from tests.helpers.rules import examples
 
 DATASET = generate("demo-where", train=1, held_out=100, seed=5)
+WRONG = [replace(one, answer=("nowhere",)) for one in DATASET.valid]
 
 
 def with_weights_times(factor, **fields):
@@ -146,3 +152,24 @@ def test_python_raises_for_a_refused_model_which_is_still_stored(tmp_path):
 
     store = open_store(str(tmp_path))
     assert (store.tasks(), len(store.records())) == ([], 1)
+
+
+def test_a_model_that_gets_nothing_right_is_refused_even_as_the_first(store):
+    verdict = offer(store, with_weights_times(0), replace(DATASET, valid=WRONG))
+
+    assert verdict.is_refusal
+    assert "no validation question right. `relnet promote" in verdict.why
+    assert store.pointer("qa1") is None
+
+
+def test_rules_that_fit_most_labels_go_live_though_the_one_held_out_label_is_wrong(tmp_path):
+    records = [
+        one for one in made_up_logs.records("web", 12, 0, lines=40) if one["kind"] == "count"
+    ]
+    held_out = {one.line for one in hold_out(examples(records), Holdout.STORIES)[1]}
+    records = [x | {"answer": "777"} if at in held_out else x for at, x in enumerate(records)]
+
+    model = relnet.train(records, store=tmp_path)
+
+    assert model.archive.description.metrics["valid_accuracy"] == 0
+    assert relnet.load(tmp_path, "default").version == model.version
