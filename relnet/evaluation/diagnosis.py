@@ -14,6 +14,7 @@ from relnet.registry.description import SelectionRecord
 _OVERFIT_GAP = 0.2  # By which training accuracy must lead validation's, besides being high.
 _FITTED = 0.9
 _TRAINING_SAMPLE = 500
+_MIN_OTHER_LABELS = 3
 _REMEDIES = {
     Obstacle.ABSENT: "spell labels as the story does",
     Obstacle.PART_OF_TOKEN: "label the whole word or value",
@@ -76,17 +77,37 @@ def measure_selection(
     }
 
 
+def guessed(dataset: Dataset) -> list[bool]:
+    """Say which validation questions have training's commonest answer."""
+    key = dataset.metric.key
+    ((commonest, _),) = Counter(key(example.answer) for example in dataset.train).most_common(1)
+    return [commonest in map(key, example.answers) for example in dataset.valid]
+
+
+def unbeaten_baseline(dataset: Dataset, correct: Sequence[bool]) -> float | None:
+    """Return the accuracy of guessing, if these marks of validation show a model to be no better.
+
+    Where nearly every label is the commonest, guessing is hard to beat. So a model that is right on
+    most of the other labels passes, as does one that is mostly right if those are too few to tell.
+    """
+    guesses = guessed(dataset)
+    others = [is_right for is_right, guess in zip(correct, guesses, strict=True) if not guess]
+    if sum(correct) > sum(guesses) or 2 * sum(others) > len(others):
+        return None
+    is_unclear = len(others) < _MIN_OTHER_LABELS and 2 * sum(correct) >= len(correct)
+    return None if is_unclear else sum(guesses) / len(guesses)
+
+
 def diagnose(
-    model: Answerer, dataset: Dataset, accuracy: float, unreachable: Sequence[Unreachable]
+    model: Answerer, dataset: Dataset, accuracy: float, has_unreachable: bool
 ) -> list[str]:
     """Return warnings about a trained model, given its validation accuracy."""
-    warnings, metric = list(map(str, unreachable)), dataset.metric
-    ((commonest, _),) = Counter(metric.key(e.answer) for e in dataset.train).most_common(1)
-    guessed = sum(commonest in map(metric.key, example.answers) for example in dataset.valid)
-    baseline = guessed / len(dataset.valid)
+    warnings, baseline = [], sum(guessed(dataset)) / len(dataset.valid)
     # Two standard errors, since the best of many epochs beats a guess by chance.
     noise = 2 * math.sqrt(max(baseline * (1 - baseline), 0.1) / len(dataset.valid))
-    causes = "answers that it can never give (see above); " if unreachable else ""
+    causes = "answers that it can never give (see above); " if has_unreachable else ""
+    if any(len(example.query.story) > model.window for example in dataset.valid):
+        causes += "questions about the whole of a long story, which need a rule (--rules); "
     if accuracy < 1 and accuracy <= baseline + noise:
         warnings.append(
             f"its validation accuracy of {accuracy:.1%} is no better than always giving the "
@@ -96,7 +117,7 @@ def diagnose(
         )
     if accuracy < 1 - _OVERFIT_GAP:
         sample = dataset.train[:: math.ceil(len(dataset.train) / _TRAINING_SAMPLE)]
-        fitted = mark(model, sample, metric).accuracy
+        fitted = mark(model, sample, dataset.metric).accuracy
         if fitted >= max(_FITTED, accuracy + _OVERFIT_GAP):
             warnings.append(
                 f"it fits its training data ({fitted:.1%}) but fails validation ({accuracy:.1%}). "

@@ -18,7 +18,7 @@ from relnet.data.config import DataConfig
 from relnet.data.examples import Dataset
 from relnet.data.records import RecordParser
 from relnet.errors import InputError, RelnetError
-from relnet.evaluation.doubtful_data import doubts_of_rules
+from relnet.evaluation.doubtful_data import contradictions, doubts_of_rules
 from relnet.files.paths import DataPath
 from relnet.files.text import read_text
 from relnet.registry.archive import Archive
@@ -129,8 +129,9 @@ def without_training(
         relnet_version=relnet.__version__,
         data={**data, "holdouts": description.data["holdouts"]},
         metrics=metrics,
+        unbeaten_baseline=None,
         parent=parent.description.version if parent else None,
-        warnings=doubts_of_rules(model.rules()),
+        warnings=[*contradictions(dataset), *doubts_of_rules(model.rules())],
     )
     card = model_card(description, model.limits(), model.rules())
     return Archive(description, card, parent.files if parent else {}).with_files(saved.files)
