@@ -67,7 +67,7 @@ def test_unknown_fields_are_ignored(archive):
         ({"spec": {}}, "damaged"),
         ({"format": 1, "spec": {}}, "not of format 1"),
         ({"format": 0}, "not of format 0"),
-        ({"tokeniser": {"version": 4}}, "upgrade relnet"),
+        ({"tokeniser": {"version": 5}}, "upgrade relnet"),
         ({"calibration": {"temperature": "warm"}}, "damaged"),
     ],
 )

@@ -166,7 +166,7 @@ def test_a_checkpoint_that_cannot_be_saved_does_not_end_the_run(folder_store, tm
     archive, log = run(folder_store)
 
     assert "cannot save a checkpoint, and trains on" in log
-    assert folder_store.current("where").version == archive.description.version
+    assert [one.version for one in folder_store.records()] == [archive.description.version]
 
 
 def test_zero_seconds_saves_none(folder_store):
