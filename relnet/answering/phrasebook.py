@@ -51,7 +51,7 @@ class Phrasings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     known: tuple[Phrasing, ...] = ()
     fillers: frozenset[str] = frozenset()  # The words of the names in training's questions.
     # Many of training's questions had a wording of their own, so it has learnt to read new ones.
-    is_free: bool | None = None
+    is_free: bool | None = None  # Format 3 did not record it.
 
 
 class Cut(NamedTuple):

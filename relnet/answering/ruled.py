@@ -183,7 +183,10 @@ class RuledAnswerer(Answerer):
         if route.fit == Fit.OTHER_VALUE:
             is_found = result.matches > 0 and all(map(is_name, route.values.values()))
             return not (is_found and "number(" not in route.rule.where)
-        return result.has_unusual_value or route.fit in (Fit.EXTENDED, Fit.NEAREST)
+        # Where labels were worded freely, more words mostly just describe what is looked up.
+        is_free = self._is_network_used and self.phrasebook and self.phrasebook.is_free
+        is_guess = route.fit == Fit.NEAREST and not (is_free and route.rule.quotes)
+        return result.has_unusual_value or is_guess
 
     def _finds(self, story: Story, rule: Rule, values: dict[str, Part]) -> bool:
         """Say whether a rule takes some entry, with the values of a question in new words."""

@@ -79,9 +79,11 @@ class Question:
         return Part(self.text[slice(*span)], words, span=span, length=len(parts))
 
     def _with_edges(self, span: Span) -> Span:
-        """A value keeps the marks that are no punctuation of the question, as in *.py and f()."""
+        """A value keeps the marks that are no punctuation of the question, as in *.py, -Wall and f()."""
         start, end = span
-        while start and (self.text[start - 1] in _EDGE_MARKS or self.text.endswith("*.", 0, start)):
+        while start and (
+            self.text[start - 1] in _EDGE_MARKS or self.text.endswith(("*.", " -"), 0, start)
+        ):
             start -= 1
         while following := self.text[end : end + 1]:
             own, opener = self.text[start:end], _OPENERS.get(following, "")

@@ -30,7 +30,6 @@ class Fit(Enum):
     TAUGHT = auto()
     REWORDED = auto()
     OTHER_VALUE = auto()  # A slot has a value of a sort that no label had there.
-    EXTENDED = auto()  # It has a wording of the rule, and more words.
     NEAREST = auto()  # The rule is only the best guess.
 
 
@@ -108,10 +107,9 @@ class Router:
             best.bonus > -2 * _FOUND_BONUS and paraphrases.rewords(best.key, kind, rivals, story)
         ):
             return self._route(rule, best.values, Fit.REWORDED)
-        fit = Fit.EXTENDED if paraphrases.extends(best.key, kind) else Fit.NEAREST
         is_clear = self._likeness(best.key, best.known) >= _CLEAR_LIKENESS and best.bonus >= 0
         is_best_guess = is_clear or self._set.network != "whole" or rule.labels < _FEW_LABELS
-        return self._route(rule, best.values, fit) if is_best_guess else None
+        return self._route(rule, best.values, Fit.NEAREST) if is_best_guess else None
 
     def _route(self, rule: Rule, values: dict[str, Part], fit: Fit) -> Route:
         return Route(rule, in_taught_grain(rule, values, self._set.date_order), fit)

@@ -69,8 +69,9 @@ class Group:
 
     @property
     def is_one_sided(self) -> bool:
-        """Nearly all of its labels are the same, so a great many rules would fit them."""
-        return len(self.labels) > 2 * self.evidence and self.evidence <= _LITTLE_EVIDENCE
+        """Nearly all of its labels say that there is none, as a great many rules would."""
+        is_few = len(self.labels) > 2 * self.evidence and self.evidence <= _LITTLE_EVIDENCE
+        return is_few and 2 * sum(x.may_mean_none(True) for x in self.labels) > len(self.labels)
 
     @property
     def is_sure(self) -> bool:
