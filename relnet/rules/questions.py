@@ -79,7 +79,7 @@ class Question:
         return Part(self.text[slice(*span)], words, span=span, length=len(parts))
 
     def _with_edges(self, span: Span) -> Span:
-        """A value keeps the marks that are no punctuation of the question, as in *.py, -Wall and f()."""
+        """A value keeps the marks that are not punctuation, as in *.py, -Wall and f()."""
         start, end = span
         while start and (
             self.text[start - 1] in _EDGE_MARKS or self.text.endswith(("*.", " -"), 0, start)

@@ -49,9 +49,6 @@ def test_a_format_1_store_opens_whole_and_answers_as_it_did(folder):
 
 
 def assert_same_reply(reply, expected):
-    if "new_question_wording" in expected.get("doubts", ()) and "taught" in reply:
-        assert reply["answer"] == expected["answer"]  # It is now only a guess, and scores less.
-        return
     for scored in (expected, *expected["top_k"]):
         scored["score"] = pytest.approx(scored["score"], rel=2e-3, abs=1e-6)
     if "rule" in expected and "sql" not in expected:
@@ -91,9 +88,13 @@ def test_a_later_store_opens_whole_and_replies_as_it_did(folder, compiled, monke
         assert Archive.unpack(archive.pack()) == archive
         own = [case for case in cases if case["reply"]["task"] == record.task]
         asked = [case["request"] for case in own]
-        answers = relnet.Predictor(archive).ask_many(asked, top_k=2, explain=True, min_score=0)
+        answers = relnet.Predictor(archive).ask_many(asked, top_k=2, explain=True)
         for case, prediction in zip(own, answers, strict=True):
-            assert_same_reply(prediction.reply(), case["reply"])
+            if prediction.is_declined:  # It was in doubt then, and is now only a guess.
+                assert case["reply"]["doubts"]
+                assert prediction.at(0).answer == case["reply"]["answer"]
+            else:
+                assert_same_reply(prediction.reply(), case["reply"])
 
 
 def test_an_earlier_archive_takes_no_setting_from_todays_defaults():
