@@ -98,7 +98,7 @@ class Scorecard:
 
     @property
     def thresholds(self) -> list[Threshold]:
-        scores = [-1 if x.prediction.is_declined else x.prediction.score for x in self.outcomes]
+        scores = [0 if x.prediction.is_declined else x.prediction.score for x in self.outcomes]
         return by_threshold(scores, [one.is_right for one in self.outcomes], self.min_score)
 
     @property

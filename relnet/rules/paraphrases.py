@@ -139,8 +139,13 @@ def _is_among(word: str, others: Iterable[str]) -> bool:
     return any(are_alike(word, other) for other in others)
 
 
-def _lacking(words: Iterable[str], among: Iterable[str]) -> list[str]:
-    return [word for word in dict.fromkeys(words) if not _is_among(word, among)]
+def _lacking(words: Iterable[str], among: Collection[str]) -> list[str]:
+    """This is stricter than `are_alike`, for which a server is a service."""
+
+    def is_form(a: str, b: str) -> bool:
+        return are_alike(a, b) and (a.startswith(b[:-1]) or b.startswith(a[:-1]))
+
+    return [a for a in dict.fromkeys(words) if not any(is_form(a, b) for b in among)]
 
 
 @functools.lru_cache(2**12)

@@ -82,7 +82,7 @@ class Question:
         """A value keeps the marks that are not punctuation, as in *.py, -Wall and f()."""
         start, end = span
         while start and (
-            self.text[start - 1] in _EDGE_MARKS or self.text.endswith(("*.", " -"), 0, start)
+            self.text[start - 1] in _EDGE_MARKS or self.text.endswith(("*.", " -", " !"), 0, start)
         ):
             start -= 1
         while following := self.text[end : end + 1]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from relnet.rules.paraphrases import MAX_SUGGESTED, Paraphrases
 from relnet.rules.questions import Part, Question, words_of
 from relnet.rules.rule import Rule, RuleSet, Wording
-from relnet.rules.slots import in_taught_grain, suits
+from relnet.rules.slots import in_taught_grain, is_usual, suits
 from relnet.rules.wordings import MAX_WORDS, Key, blanked, key_of, match
 from relnet.text.story import Story
 from relnet.text.values import Kind
@@ -87,7 +87,7 @@ class Router:
         usual = [
             (known, own)
             for known, own in found
-            if all(suits(own[slot.name].kind, slot.kinds) for slot in known.wording.slots)
+            if all(is_usual(own[slot.name], slot) for slot in known.wording.slots)
         ]
         if not found:
             return False, None

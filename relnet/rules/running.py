@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from relnet.data.examples import Answer, TableAnswer
 from relnet.errors import RuleError
 from relnet.rules.questions import Part
-from relnet.rules.rule import Rule
+from relnet.rules.rule import Rule, Shapes
 from relnet.rules.shapes import holding, pattern_of
 from relnet.rules.sql import values
 from relnet.rules.sql.loading import Located
@@ -31,6 +31,8 @@ from relnet.text.story import Story
 Entries = ShortEntries | LongEntries
 Values = Mapping[str, Part]  # By slot.
 
+_EQUALS = re.compile(r" = lower\(\$(\w+)\)")
+_FIELD = re.compile(r"\bfields ?->> ?'(?:[^']|'')*'")
 _SHORT_CHARACTERS = 2**18
 _MIN_BATCH, _MAX_BATCH_CHARACTERS = 8, 2**21
 
@@ -140,19 +142,28 @@ def of_other_shapes(rule: Rule, entries: Entries, given: Values) -> Odd | None:
     """Return those that could change the answer: they hold its values, or else the rule's words."""
     if not rule.shapes.known:
         return None
-    slots = rule.probes.sought
-    if rule.is_written and not re.search(r"(?i)\b(?:NOT|OR)\b|[<>!]", rule.where):
-        slots = clause(rule.where).slots
+    slots = {*_EQUALS.findall(rule.where), *rule.probes.sought}
+    if rule.is_written:
+        is_narrowed = not re.search(r"(?i)\b(?:NOT|OR)\b|(?<![->])[<>!]", rule.where)
+        slots = set(clause(rule.where).slots if is_narrowed else ())
     texts = (unicodedata.normalize("NFC", given[x].text) for x in slots if not given[x].time)
-    wanted = [holding([one]) for one in texts] or [holding(rule.shapes.words)]
+    wanted = [holding([one]) for one in texts] or _without_values(rule.shapes)
     with _named(rule):
         number, example = entries.unmatched(pattern_of(rule.shapes), wanted)
     return Odd(number, example) if example else None
 
 
+def _without_values(shapes: Shapes) -> list[str]:
+    """An entry matters if it has the rule's words, or others in their place."""
+    return [f"{holding(shapes.words)}|{pattern_of(shapes, is_loose=True)}"] if shapes.words else []
+
+
 def is_familiar(rule: Rule, entries: Entries) -> bool:
-    """Say whether most of a story's entries have shapes that the rule knows."""
+    """Say whether most of a story's entries have known shapes, and it has the rule's fields."""
     with _named(rule):
+        for field in _FIELD.findall(rule.sql):
+            if not entries.run(any_entry(f"({field}) IS NOT NULL"), [])[0]:
+                return False
         known = rule.shapes.known
         return bool(known) and 2 * entries.unmatched(pattern_of(rule.shapes), [])[0] < len(entries)
 

@@ -74,4 +74,4 @@ def _range(route: Route) -> str:
 
 def _shown(odd: Odd, what: str) -> str:
     line, text = odd.example.line, odd.example.text.partition("\n")[0][:_MAX_SHOWN]
-    return f"Entries with {what}: {odd.number:,}, such as line {line:,}: {text}"
+    return f"Entries with {what}: {odd.number:,}, such as line {line:,}: `{text}`."

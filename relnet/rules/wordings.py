@@ -32,7 +32,8 @@ def match(wording: Wording, question: Question) -> dict[str, Part] | None:
 
 def _length(part: Part, slot: Slot) -> int:
     """In a script without spaces, only labels can show how long a name may be."""
-    return part.length if slot.kinds else min(part.length, len(part.text.split()))
+    length = part.length - part.text.count("'")  # O'Brien is one word.
+    return length if slot.kinds else min(length, len(part.text.split()))
 
 
 def fillings(key: Key, question: Question, first: int = 0) -> Iterator[list[Part]]:

@@ -3,9 +3,9 @@
 import re
 
 COURTESIES = (
-    *("hi", "hello", "hey", "please", "pls", "kindly", "quick question"),
+    *("hi there", "hi", "hello", "hey", "please", "pls", "kindly", "quick question"),
     *("thanks a lot", "thanks", "thank you"),
-    *("can you tell me", "could you tell me", "tell me", "do you know", "i wonder"),
+    *("can you", "could you", "tell me", "do you know", "i wonder"),
     *("i'd like to know", "i would like to know", "i want to know", "let me know"),
 )
 

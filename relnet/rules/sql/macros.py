@@ -44,7 +44,8 @@ _TOKENS = "|".join(
 
 _MACROS = {
     "has(text, words)": f"""regexp_matches(text, '(?i)'
-        || if(regexp_matches(words, '^[{LETTER}]'), {literal(_BEFORE)}, '') || regexp_escape(words)
+        || if(regexp_matches(words, '^[{LETTER}]'), {literal(_BEFORE)}, '')
+        || replace(regexp_escape(words), '\\ ', '[ \\t]+')
         || if(regexp_matches(words, '[{LETTER}]$'), {literal(_AFTER)}, ''))""",
     "number(value, point := '.')": """pointed_number(
         CASE WHEN point = ',' THEN translate(value::VARCHAR, '.,', ',.') ELSE value::VARCHAR END

@@ -5,11 +5,16 @@ import random
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 import relnet
 from benchmarks import made_up_logs
-from relnet.answering import catalogue
+from relnet.answering import catalogue, ruled_training
+from relnet.answering.ruled import RuledAnswerer
+from relnet.data.generator import generate
+from relnet.rules.rule import RuleSet
 from tests.helpers import support
+from tests.helpers.rules import rule_text, written
 
 RECORDS = [one for one in made_up_logs.records("backups", 10, 0, lines=60) if "," in one["kind"]]
 TEST = made_up_logs.records("backups", 5, 1)
@@ -52,6 +57,19 @@ def test_the_command_the_card_and_the_report_show_each_rule(folder):
     assert all(rule.text in shown and rule.text in card for rule in model.rules)
     assert report.read_text().count("Take the entries") >= len(model.rules) == 4
     assert "Wie viel hat &lt;A&gt; gesichert?" in report.read_text()
+
+
+def test_a_rough_rule_that_validation_never_asks_for_gives_way_to_a_better_network():
+    network = relnet.load(support.RECURRENT_STORE, "demo-where").answerer
+    (rule,) = written(rule_text("has(text, $thing)", question="Where is the {thing} kept?")).rules
+    data = generate("demo-where", train=1, held_out=200)
+
+    rough, exact = (
+        ruled_training._outdone(RuledAnswerer(network, RuleSet((own,))), data)
+        for own in (structs.replace(rule, labels=700, fitted=count) for count in (500, 700))
+    )
+
+    assert (len(rough), len(exact)) == (1, 0)
 
 
 def test_no_rules_leaves_the_network_alone_and_compares_worse(folder):

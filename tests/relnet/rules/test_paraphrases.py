@@ -18,7 +18,11 @@ QUESTIONS = {
 
 @pytest.fixture(scope="module")
 def route():
-    rules = written("".join(rule_text(question=q, name=name) for name, q in QUESTIONS.items()))
+    texts = (
+        rule_text("has(text, $node)" if "{" in question else "true", question=question, name=name)
+        for name, question in QUESTIONS.items()
+    )
+    rules = written("".join(texts))
     encoder = Encoder(fetch_encoder("sentence-transformers/all-MiniLM-L6-v2")[1], "cpu")
     return lambda text: Router(rules, encoder).route(text, STORY.query.story, lambda *_: True)
 

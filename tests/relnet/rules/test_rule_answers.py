@@ -110,6 +110,8 @@ def test_a_rewording_gets_its_answer_but_only_a_polite_one_is_sure(model):
         "How many requests came from /login?",
         "How many responses were over 10:30?",
         "How many requests came?",
+        "How much was captured from sv*?",
+        "How much was captured from !sven?",
         "Which path had the fastest request?",
         "Which client made requests?",
         "Why?",
@@ -143,6 +145,12 @@ def test_a_range_means_the_same_however_it_is_spelt(model):
     assert [one.answer for one in (*same, wrapped)] == ["2", "2", "2", "3"]
     assert "The range is 09:00:00 to 10:00:00, with both ends." in same[0].rule
     assert "round midnight" in wrapped.rule
+
+
+def test_both_ends_of_a_range_share_its_pm(model):
+    given = model.ask(LINES[:5], "How many requests arrived between 9:10 and 9:40pm?")
+
+    assert "The range is 21:10:00 to 21:40:00" in given.rule
 
 
 def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):

@@ -61,7 +61,7 @@ def test_odd_entries_are_counted_and_one_is_shown(waits, odd, is_long, monkeypat
     own = ruling(waits, [line(0), line(1, **odd), line(2), line(3, **odd), line(4)])
 
     assert Doubt.ODD_ENTRIES in own.doubts
-    assert f"checked on: 2, such as line 4: {line(3, **odd)}" in own.text
+    assert f"checked on: 2, such as line 4: `{line(3, **odd)}`" in own.text
 
 
 def test_new_names_and_odd_entries_about_others_raise_no_doubt(waits):
@@ -89,7 +89,7 @@ def test_a_rule_that_leaves_out_one_level_doubts_a_new_one():
     )
 
     assert Doubt.ODD_ENTRIES not in usual.doubts
-    assert f"1, such as line 4: {line(3, level='DEBUG')}" in new.text
+    assert f"1, such as line 4: `{line(3, level='DEBUG')}`" in new.text
 
 
 def test_a_value_that_is_only_a_part_of_the_field_is_doubted():
@@ -114,6 +114,42 @@ def test_free_text_may_be_anything_after_what_lines_have_in_common():
 
     assert known.match("[7] bo: never = seen; before")
     assert not known.match("7 bo: so it went")
+
+
+def test_a_number_after_free_text_or_a_free_quote_still_has_its_shape():
+    rng, words = random.Random(0), ["so", "(it)", "went,", "on", "[and]", "12"]
+    said = [" ".join(rng.choices(words, k=rng.randint(2, 8))) for _ in range(400)]
+    lines = [f'[1] "{a}" api: {b} amount=5' for a, b in zip(said[::2], said[1::2], strict=True)]
+    rule = Rule("sum", (), "has(text, 'amount')")
+
+    known = re.compile(pattern_of(learn_shapes(rule, [lines])))
+
+    assert known.match('[2] "a; new = agent" api: never; seen amount=77')
+    assert not any(known.match(f'[2] "so on" api: on amount={x}') for x in ("1 200", "4:10", "1k"))
+
+
+def test_another_word_in_place_of_the_rules_is_odd_with_no_value_to_look_for():
+    labels = records("How many errors?", lambda own: 0)
+    rule_set = learn([one | {"answer": str(one["context"].count("ERROR"))} for one in labels])
+
+    own = ruling(rule_set, [line(0, level="ERROR"), line(1, level="FATAL")], "How many errors?")
+
+    assert f"1, such as line 2: `{line(1, level='FATAL')}`" in own.text
+
+
+def test_a_zero_is_doubted_if_the_rules_field_is_gone():
+    rng, labels = random.Random(0), []
+    for name in ["ada", "bo", "chen"] * 4:
+        own = rng.choices(["ada", "bo", "chen"], k=25)
+        rows = (f"2026-03-01 10:00:00,{x},{rng.choice(own)},5" for x in own)
+        context = "\n".join(["time,sender,receiver,amount", *rows])
+        labels.append(
+            {"context": context, "question": f"Sent by {name}?", "answer": own.count(name)}
+        )
+
+    renamed = context.replace("sender", "payer").splitlines()
+
+    assert Doubt.CHANGED_FORMAT in ruling(learn(labels), renamed, "Sent by ada?").doubts
 
 
 TEXTS = st.text(' \t\nab01:.-()[]"|*\\$^é\xa0¦…', max_size=25)
