@@ -169,7 +169,11 @@ class RuledAnswerer(Answerer):
         story, rule = query.story, route.rule
         has_form = functools.partial(running.has_form, rule, story, self._entry_start)
         answers, ruling = judge(route, result, has_form)
-        is_untaught = self._is_untaught(route, result)
+        is_untaught = _is_untaught(route, result)
+        if route.fit == Fit.NEAREST and self._reads_freely:
+            if not result.matches:
+                return self.network.select(query)
+            is_untaught = not result.sources  # More words mostly describe an entry to look up.
         may_read = rule.quotes and self.rule_set.network == "whole"
         if may_read and Doubt.CHANGED_FORMAT in ruling.doubts:
             # The network may still find the answer, in other words.
@@ -179,14 +183,9 @@ class RuledAnswerer(Answerer):
         candidates = Candidates(answers, (), [one.span for one in copied], ruling=ruling)
         return _Answered(query, shown, is_untaught=is_untaught, candidates=candidates, shown=shown)
 
-    def _is_untaught(self, route: Route, result: running.Result) -> bool:
-        if route.fit == Fit.OTHER_VALUE:
-            is_found = result.matches > 0 and all(map(is_name, route.values.values()))
-            return not (is_found and "number(" not in route.rule.where)
-        # Where labels were worded freely, more words mostly just describe what is looked up.
-        is_free = self._is_network_used and self.phrasebook and self.phrasebook.is_free
-        is_guess = route.fit == Fit.NEAREST and not (is_free and route.rule.quotes)
-        return result.has_unusual_value or is_guess
+    @property
+    def _reads_freely(self) -> bool:
+        return self._is_network_used and self.phrasebook is not None and self.phrasebook.is_free
 
     def _finds(self, story: Story, rule: Rule, values: dict[str, Part]) -> bool:
         """Say whether a rule takes some entry, with the values of a question in new words."""
@@ -209,6 +208,13 @@ class RuledAnswerer(Answerer):
         latest = query.story.only(range(len(query.story))[-self.window :])
         excerpt = self.network.select(replace(query, story=latest))
         return replace(excerpt, is_compacted=True, may_lack_facts=True, is_untaught=True)
+
+
+def _is_untaught(route: Route, result: running.Result) -> bool:
+    if route.fit == Fit.OTHER_VALUE:
+        is_found = result.matches > 0 and all(map(is_name, route.values.values()))
+        return not is_found or "number(" in route.rule.where
+    return result.has_unusual_value or route.fit == Fit.NEAREST
 
 
 def _first(answered: _Answered, count: int, explain: bool) -> Candidates:

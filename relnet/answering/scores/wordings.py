@@ -1,6 +1,6 @@
 """Collecting the wordings of training's questions, for a phrasebook."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from msgspec import structs
 from relnet.answerer import Answerer
 from relnet.answering.marking import mark
 from relnet.answering.phrasebook import Key, Phrasebook, Phrasing, Phrasings
+from relnet.answering.ruled import RuledAnswerer
 from relnet.answering.scores.signals import type_of
 from relnet.data.examples import ExactMatch, Example
 from relnet.text.names import Names
@@ -59,7 +60,12 @@ def learn_phrasings(
         phrasing = book.cut(own[0].query.question).phrasing
         known.append(structs.replace(phrasing, group=group, answer_types=typed))
     # By Good and Turing, the share of wordings that are used once is the chance of a new one.
-    unruled = [own for own in uses.values() if not model.has_rule(own[0].query)]
-    once = sum(len(own) == 1 for own in unruled)
-    is_free = once >= max(_MIN_ONCE, _FREE_SHARE * sum(map(len, unruled)))
+    counts = Counter[Key]()
+    for key, own in uses.items():
+        route = model.route(own[0].query) if isinstance(model, RuledAnswerer) else None
+        values = {word for one in route.values.values() for word in one.words} if route else ()
+        counts[tuple(word for word in key if word not in values and (word or not route))] += len(
+            own
+        )
+    is_free = list(counts.values()).count(1) >= max(_MIN_ONCE, _FREE_SHARE * len(examples))
     return Phrasings(known=tuple(known), fillers=fillers, is_free=is_free)

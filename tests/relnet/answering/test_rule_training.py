@@ -61,7 +61,7 @@ def test_the_command_the_card_and_the_report_show_each_rule(folder):
 
 def test_a_rough_rule_that_validation_never_asks_for_gives_way_to_a_better_network():
     network = relnet.load(support.RECURRENT_STORE, "demo-where").answerer
-    (rule,) = written(rule_text("has(text, $thing)", question="Where is the {thing} kept?")).rules
+    (rule,) = written(rule_text("has(text, $thing)", question="How heavy are {thing} boxes?")).rules
     data = generate("demo-where", train=1, held_out=200)
 
     rough, exact = (
