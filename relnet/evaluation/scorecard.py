@@ -87,6 +87,11 @@ class Scorecard:
 
     @cached_property
     def mistakes(self) -> list[Outcome]:
+        """The records to look at: its wrong answers, and after those the `declined`."""
+        return [*self.wrong, *self.declined]
+
+    @cached_property
+    def wrong(self) -> list[Outcome]:
         """The most confident first, since those are the likeliest to be wrong labels."""
         wrong = (x for x in self.outcomes if not (x.is_right or x.prediction.is_declined))
         return sorted(wrong, key=lambda outcome: -outcome.prediction.score)

@@ -101,6 +101,7 @@ def test_evaluate_repeats_the_score_that_train_reported(trained, small_data):
         "accuracy": old["valid_accuracy"],
         "questions": 32,
         "interval": old["valid_interval"],
+        "declined": 0,
         "thresholds": ANY,
         "by": {"Where is <name>?": ANY},
     }

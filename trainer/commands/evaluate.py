@@ -108,7 +108,9 @@ def evaluate(
         wrong = [(task, one) for task, card in scorecards.items() for one in card.mistakes]
         records = (outcome.record() | {_MARK: task} for task, outcome in wrong)
         write_records(mistakes, [outcome.example for _, outcome in wrong], records, [_MARK])
-        log(f"wrote {len(wrong):,} mistakes to {mistakes}")
+        declined = sum(outcome.prediction.is_declined for _, outcome in wrong)
+        also = f" and {declined:,} declined questions" * bool(declined)
+        log(f"wrote {len(wrong) - declined:,} mistakes{also} to {mistakes}")
     status = results.finish()
     if scorecards and not as_json:
         _show_details(scorecards, fields)

@@ -40,7 +40,7 @@ class Assessment:
 def assess(
     task: str, predictor: Predictor, scorecard: Scorecard, file: str, by: Sequence[str] = ()
 ) -> Assessment:
-    outcomes, shown = scorecard.outcomes, scorecard.mistakes[:_MISTAKES]
+    outcomes, shown = scorecard.outcomes, scorecard.wrong[:_MISTAKES]
     explained = predictor.answer_excerpts([outcome.excerpt for outcome in shown], explain=True)
     labels = Counter(predictor.metric.key(outcome.example.answer) for outcome in outcomes)
     by_field = {", ".join(by): scorecard.groups(*by)} if by else {}
@@ -56,7 +56,7 @@ def assess(
         by_length=_by_length(outcomes, predictor.window),
         by_score=_by_score(outcomes),
         thresholds=scorecard.thresholds,
-        mistake_count=len(scorecard.mistakes),
+        mistake_count=len(scorecard.wrong),
         mistakes=[replace(o, prediction=p) for o, p in zip(shown, explained, strict=True)],
     )
 

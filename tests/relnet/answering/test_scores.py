@@ -118,7 +118,8 @@ def test_evaluate_counts_a_declined_question_apart_and_the_gate_as_a_mistake(mod
 
     card = relnet.evaluate(model, rows)
 
-    assert (card.accuracy, len(card.declined), card.mistakes) == (0.5, 1, [])
+    assert (card.accuracy, len(card.declined), card.wrong) == (0.5, 1, [])
+    assert (card.mistakes, sum(one.mistakes for one in card.groups())) == (card.declined, 0)
     assert card.declined[0].prediction.at(0).answer == "Chen Berg"
     examples = [one.example for one in card.outcomes]
     assert Scores.measure(model.answerer, examples, model.metric).overall == 0.5
