@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from relnet.evaluation.wrong_labels import DoubtfulLabel
     from relnet.extraction.files import Extraction, extract_file
     from relnet.extraction.frames import Extractor, extract
+    from relnet.llm.asking import LogAnswer, ask
     from relnet.llm.labelling import Labelling, label
     from relnet.logs.querying import QueryResult, query
     from relnet.logs.slots import Values
@@ -45,6 +46,7 @@ _MODULES = {
     "DoubtfulLabel": "relnet.evaluation.wrong_labels",
     **dict.fromkeys(("Extraction", "extract_file"), "relnet.extraction.files"),
     **dict.fromkeys(("Extractor", "extract"), "relnet.extraction.frames"),
+    **dict.fromkeys(("LogAnswer", "ask"), "relnet.llm.asking"),
     **dict.fromkeys(("Labelling", "label"), "relnet.llm.labelling"),
     **dict.fromkeys(("QueryResult", "query"), "relnet.logs.querying"),
     **dict.fromkeys(("Pattern", "patterns"), "relnet.logs.summary"),
@@ -72,6 +74,7 @@ __all__ = [
     "InputError",
     "Labelling",
     "LearntRule",
+    "LogAnswer",
     "LogWarning",
     "ModelRefused",
     "Pattern",
@@ -88,6 +91,7 @@ __all__ = [
     "Span",
     "TrainingWarning",
     "Values",
+    "ask",
     "check_data",
     "compare",
     "doubtful_labels",

@@ -16,8 +16,9 @@ from trainer.output import log
 
 # In the order of `--help`. A command's module and function have its name, but for `list`.
 _COMMANDS = (
-    *("patterns", "query", "demo", "train", "evaluate", "pick", "compare", "rules", "ui", "label"),
-    *("predict", "extract", "serve", "list", "publish", "promote", "rollback", "prune", "remove"),
+    *("patterns", "query", "ask", "mcp"),
+    *("demo", "train", "evaluate", "pick", "compare", "rules", "ui", "label", "predict", "extract"),
+    *("serve", "list", "publish", "promote", "rollback", "prune", "remove"),
 )
 _OBJECTS_PER_COLLECTION = 50_000  # At the usual 700, a tenth of importing goes into collecting.
 _DATA_COMMANDS = ("fetch", "check", "push")

@@ -66,6 +66,12 @@ class TableReply(TypedDict):
     rows: list[list[Any]]
 
 
+def table_of(answer: Answer) -> TableReply | None:
+    if not isinstance(answer, TableAnswer):
+        return None
+    return {"columns": list(answer.columns), "rows": list(map(list, answer.rows))}
+
+
 class Reply(TypedDict):
     """The answer to one question."""
 
@@ -132,9 +138,7 @@ class Prediction:
     @property
     def table(self) -> TableReply | None:
         """The whole answer, if it has several columns. `items` is then the first."""
-        if not isinstance(own := self.items, TableAnswer):
-            return None
-        return {"columns": list(own.columns), "rows": list(map(list, own.rows))}
+        return table_of(self.items)
 
     def at(self, min_score: float | None) -> Self:
         """Return the same prediction, judged by another least score. With 0, it always answers."""

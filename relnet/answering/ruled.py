@@ -18,8 +18,7 @@ from relnet.rules.questions import Part
 from relnet.rules.routing import Fit, Route, Router
 from relnet.rules.rule import Rule, RuleSet
 from relnet.rules.rules_file import format_rules
-from relnet.rules.slots import is_name
-from relnet.rules.verdict import judge
+from relnet.rules.verdict import is_beyond, judge
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
 from relnet.text.story import Story
@@ -169,7 +168,7 @@ class RuledAnswerer(Answerer):
         story, rule = query.story, route.rule
         has_form = functools.partial(running.has_form, rule, story, self._entry_start)
         answers, ruling = judge(route, result, has_form)
-        is_untaught = _is_untaught(route, result)
+        is_untaught = is_beyond(route, result.matches) or result.has_unusual_value
         if route.fit == Fit.NEAREST and self._reads_freely:
             if not result.matches:
                 return self.network.select(query)
@@ -208,13 +207,6 @@ class RuledAnswerer(Answerer):
         latest = query.story.only(range(len(query.story))[-self.window :])
         excerpt = self.network.select(replace(query, story=latest))
         return replace(excerpt, is_compacted=True, may_lack_facts=True, is_untaught=True)
-
-
-def _is_untaught(route: Route, result: running.Result) -> bool:
-    if route.fit == Fit.OTHER_VALUE:
-        is_found = result.matches > 0 and all(map(is_name, route.values.values()))
-        return not is_found or "number(" in route.rule.where
-    return result.has_unusual_value or route.fit == Fit.NEAREST
 
 
 def _first(answered: _Answered, count: int, explain: bool) -> Candidates:

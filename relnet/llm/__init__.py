@@ -1,1 +1,1 @@
-"""Having a language model propose labels, through an OpenAI-compatible endpoint."""
+"""Having a language model propose labels and write rules, through an OpenAI-compatible endpoint."""

@@ -1,148 +1,144 @@
-"""Sending prompts to an OpenAI-compatible endpoint, and keeping each reply on disk."""
+"""Sending a prompt to an OpenAI-compatible endpoint."""
 
-import hashlib
-import json
 import os
-import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
 
-from relnet.errors import InputError, RelnetError
-from relnet.files.whole_files import replacing
-from relnet.llm.config import KEY_VARIABLES, LabelConfig
-from relnet.llm.prompts import Messages, Reason
+from relnet.errors import InputError
+from relnet.llm.config import LlmConfig
+from relnet.llm.replies import Reason, Reply, read_completion, reason_for
+from relnet.llm.tokens import Messages
 
-_TOO_LONG = re.compile(r"context|too long|maximum .*length|token.* exceed", re.IGNORECASE)
-_MAX_FAILURES = 3  # In a row, each after all its retries. Then the endpoint is taken to be down.
-_MAX_REFUSALS = 50  # Before any answer. Then the fault is in the options, and not in a story.
-_RESUME = "run the same command again, which sends only what is missing"
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
 
+Keep = Callable[[str], None]  # Is given an answer as soon as it comes.
 
-class Reply(NamedTuple):
-    text: str
-    reason: Reason | None = None  # Why the endpoint gave no answer. The text then says more.
-    tokens: int = 0  # That this run paid for.
-
-    @property
-    def is_refused(self) -> bool:
-        return self.reason in (Reason.REFUSED, Reason.TOO_LONG)
+_KEY, _OPENAI_KEY = "RELNET_LLM_KEY", "OPENAI_API_KEY"
+# The library adds others from OPENAI_ variables, which are for OpenAI alone.
+_PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_MAX_QUOTED = 300  # Characters of an endpoint's complaint.
 
 
-class _Failed(RelnetError):
-    """One request failed, in a way that may pass."""
+def is_openai(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")
 
 
-class Cache:
-    """A file for each reply. Its name is a hash, so it holds neither the prompt nor the key."""
+def key_for(url: str) -> str:
+    names = [_KEY, _OPENAI_KEY] if is_openai(url) else [_KEY]
+    for name in names:
+        if key := os.environ.get(name, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise InputError(f"{name} has a character that no key has")
+            return key
+    return ""
 
-    def __init__(self, config: LabelConfig) -> None:
-        self._folder = Path(config.cache)
-        self._asked = [config.llm_url, config.llm_model, config.request_options()]
 
-    def path(self, messages: Messages) -> Path:
-        digest = hashlib.sha256(json.dumps([*self._asked, messages], sort_keys=True).encode())
-        return self._folder / digest.hexdigest()[:2] / f"{digest.hexdigest()}.json"
+def request_body(config: LlmConfig, messages: Messages) -> dict[str, Any]:
+    return {"model": config.llm_model, "messages": messages, **config.request_options()}
 
-    def get(self, messages: Messages) -> Reply | None:
-        try:
-            text, reason = json.loads(self.path(messages).read_bytes())
-            return Reply(text, reason and Reason(reason))
-        except (FileNotFoundError, ValueError, TypeError):
-            return None
 
-    def put(self, messages: Messages, reply: Reply) -> None:
-        (path := self.path(messages)).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(json.dumps(reply[:2]).encode())
+@contextmanager
+def connected(config: LlmConfig, concurrency: int = 1) -> Iterator["Client"]:
+    """Requests run in an event loop on another thread, so that a signal can cancel them at once."""
+    try:
+        import openai  # noqa: F401
+        from anyio.from_thread import start_blocking_portal
+    except ImportError:
+        raise InputError("a language model needs openai; run: pip install 'relnet[llm]'") from None
+    with start_blocking_portal() as portal:
+        client = Client(config, portal, concurrency)
+        with portal.wrap_async_context_manager(client.library):
+            try:
+                yield client
+            finally:
+                client.cancel()
 
 
 class Client:
-    def __init__(self, config: LabelConfig) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise InputError("label needs openai; run: pip install 'relnet[llm]'") from None
-        assert config.llm_url
-        self._config, self._cache = config, Cache(config)
-        self._key = next(
-            filter(None, (os.environ.get(one, "").strip() for one in KEY_VARIABLES)), ""
-        )
-        self._client = openai.OpenAI(
-            base_url=config.llm_url,
-            api_key=self._key or "none",  # A local server needs none, but the library does.
-            timeout=config.llm_timeout,
-            max_retries=config.llm_retries,
-        )
+    """`connected` makes one."""
 
-    def replies(self, prompts: Sequence[Messages]) -> Iterator[Reply]:
-        """Yield them in order. If any request failed, raise that once the others are cached."""
-        Path(self._config.cache).mkdir(parents=True, exist_ok=True)  # Before anything is paid for.
-        pool, failures, in_a_row = ThreadPoolExecutor(self._config.concurrency), [], 0
-        refusals, has_answered = 0, False
-        try:
-            for future in [pool.submit(self._reply, messages) for messages in prompts]:
-                try:
-                    reply = future.result()
-                except _Failed as error:
-                    failures.append(error)
-                    if (in_a_row := in_a_row + 1) == _MAX_FAILURES:
-                        break
-                    continue
-                in_a_row, has_answered = 0, has_answered or not reply.is_refused
-                refusals += reply.is_refused
-                if not has_answered and refusals == min(_MAX_REFUSALS, len(prompts)):
-                    raise InputError(f"{reply.text}; check --llm-model and --llm-options")
-                yield reply
-        finally:
-            pool.shutdown(cancel_futures=True)  # Requests under way end, and are cached.
-            self._client.close()
-        if failures:
-            raise RelnetError(f"{failures[0]}; {_RESUME}")
-
-    def _reply(self, messages: Messages) -> Reply:
+    def __init__(self, config: LlmConfig, portal: "BlockingPortal", concurrency: int) -> None:
+        import anyio
         import openai
 
-        if cached := self._cache.get(messages):
-            return cached
+        assert config.llm_url
+        self._config, self._portal, self._key = config, portal, key_for(config.llm_url)
+        self._places, self._sent = anyio.Semaphore(concurrency), list[Future[Reply]]()
+        url = urlsplit(config.llm_url)
+        query = dict(parse_qsl(url.query))
+        path = url.path.rstrip("/").removesuffix("/chat/completions")
+        headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key and "api-version" in query:  # Azure.
+            headers["api-key"] = self._key
+        self.library = openai.AsyncOpenAI(
+            base_url=url._replace(path=path, query="", fragment="").geturl(),
+            default_query=query,
+            api_key=self._key or "none",  # A local server needs none, but the library does.
+            timeout=None,
+            max_retries=config.llm_retries,
+            http_client=_http_client(config, headers),
+        )
+
+    def send(self, messages: Messages, keep: Keep | None = None) -> "Future[Reply]":
+        """The reply has a reason if this prompt failed. It raises if every prompt would."""
+        self._sent.append(future := self._portal.start_task_soon(self._reply, messages, keep))
+        return future
+
+    def cancel(self) -> None:
+        for future in reversed(self._sent):  # Or one that waits could take a place that is freed.
+            future.cancel()
+
+    async def _reply(self, messages: Messages, keep: Keep | None) -> Reply:
+        async with self._places:
+            reply = await self._request(messages)
+        if keep and not reply.reason:
+            keep(reply.text)
+        return reply._replace(text=self._safe(reply.text)) if reply.reason else reply
+
+    async def _request(self, messages: Messages) -> Reply:
+        import openai
+
         try:
-            reply = self._ask(messages)
+            body = request_body(self._config, messages)
+            given = await self.library.post("/chat/completions", body=body, cast_to=bytes)
         except openai.APIStatusError as error:
             status = error.status_code
-            cause = self._safe(f"the endpoint answered {status}: {error.message}")
-            if status in (400, 413, 422):
-                is_long = status == 413 or _TOO_LONG.search(cause)
-                return Reply(cause, Reason.TOO_LONG if is_long else Reason.REFUSED)
-            if status in (408, 409, 429) or status >= 500:
-                raise _Failed(cause) from None
-            advice = f"set {KEY_VARIABLES[0]}" if status in (401, 403) else "check --llm-url"
-            raise InputError(f"{cause}; {advice}, and check --llm-model") from None
+            cause = f"the endpoint answered {status}: {error.response.text[:10_000]}"
+            if reason := reason_for(status, cause):
+                return Reply(cause, reason)
+            advice = f"set {_KEY}" if status in (401, 403) else "check --llm-url"
+            raise InputError(f"{self._safe(cause)}; {advice}, and check --llm-model") from None
         except openai.APITimeoutError:
-            raise _Failed("the endpoint did not answer within --llm-timeout") from None
+            return Reply("the endpoint did not answer within --llm-timeout", Reason.FAILED)
         except openai.APIConnectionError as error:
-            raise _Failed(self._safe(f"cannot reach --llm-url: {error.__cause__}")) from None
-        except (ValueError, AttributeError, LookupError, TypeError):
-            raise _Failed("the endpoint's reply is not a chat completion") from None
-        self._cache.put(messages, reply)
-        return reply
-
-    def _ask(self, messages: Messages) -> Reply:
-        given = self._client.chat.completions.create(
-            model=self._config.llm_model or "",
-            messages=messages,  # type: ignore[arg-type]
-            extra_body=self._config.request_options(),
-        )
-        text, usage = given.choices[0].message.content, given.usage
-        read, tokens = (usage.prompt_tokens, usage.total_tokens or 0) if usage else (0, 0)
-        # Some servers cut a prompt in silence. A whole one has at least a token for each word.
-        if read and read < len(messages[-1]["content"].split()):
-            return Reply(f"the endpoint read only {read:,} tokens of it", Reason.TOO_LONG, tokens)
-        is_cut = given.choices[0].finish_reason == "length"  # Perhaps while it thought aloud.
-        return Reply(
-            text if isinstance(text, str) else "", Reason.MALFORMED if is_cut else None, tokens
-        )
+            return Reply(f"cannot reach --llm-url: {error.__cause__}", Reason.FAILED)
+        return read_completion(given, messages)
 
     def _safe(self, message: str) -> str:
         """A server may quote the key in its error."""
-        return " ".join((message.replace(self._key, "KEY") if self._key else message).split())[:300]
+        hidden = message.replace(self._key, "KEY") if self._key else message
+        return " ".join(hidden.split())[:_MAX_QUOTED]
+
+
+def _http_client(config: LlmConfig, headers: dict[str, str]) -> Any:
+    import anyio
+    import httpx2
+    import openai
+
+    class HttpClient(openai.DefaultAsyncHttpxClient):
+        async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+            if not is_openai(str(request.url)):
+                plain = {k: v for k, v in request.headers.items() if k in _PLAIN_HEADERS}
+                request.headers = httpx2.Headers(plain | headers)
+            # The library's own timeout is for each read, so a reply that drips never meets it.
+            with anyio.move_on_after(config.llm_timeout):
+                return await super().send(request, **options)
+            raise httpx2.ReadTimeout("", request=request)
+
+    # A redirect to another host would drop the usual header with the key, but not Azure's.
+    return HttpClient(follow_redirects="api-key" not in headers)

@@ -1,6 +1,5 @@
 """From data of which some is labelled, to a file in which all is, and one of what to review."""
 
-import json
 import math
 import os
 from collections import Counter
@@ -22,18 +21,12 @@ from relnet.data.writing import write_records
 from relnet.errors import InputError
 from relnet.files.paths import data_paths
 from relnet.files.whole_files import check_new
-from relnet.llm.client import Cache, Client, Reply
+from relnet.llm.batch import Batch
 from relnet.llm.config import LabelConfig
-from relnet.llm.prompts import (
-    Messages,
-    Prompter,
-    Proposal,
-    Reason,
-    choose_shown,
-    estimate_tokens,
-    in_stable_order,
-)
+from relnet.llm.prompts import Prompter, Proposal, choose_shown, in_stable_order
 from relnet.llm.reading import Data, by_story, read_data
+from relnet.llm.replies import Reason, Reply
+from relnet.llm.tokens import Messages, estimate_tokens
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv")
 _SHOWN_SHARE = 0.5  # Of the labelled stories, and of a prompt's tokens: the most that examples get.
@@ -71,8 +64,6 @@ def label(
 
     The options are those of `relnet label`, of which `llm_url` and `llm_model` are needed.
     """
-    if isinstance(options.get("llm_options"), dict):
-        options["llm_options"] = json.dumps(options["llm_options"])
     if isinstance(options.get("classes"), list | tuple):
         options["classes"] = ",".join(options["classes"])
     config, path = LabelConfig(**options), Path(out)
@@ -89,8 +80,14 @@ def label(
     fitting = [
         at for at, one in enumerate(prompts) if estimate_tokens(one) <= config.max_prompt_tokens
     ]
-    cache = Cache(config)
-    unsent = [prompts[at] for at in fitting if cache.get(prompts[at]) is None]
+
+    def readable(at: int, reply: str) -> list[bool]:
+        return [
+            x.reason != Reason.MALFORMED for x in prompter.proposals(stories[fitting[at]], reply)
+        ]
+
+    batch = Batch(config, [prompts[at] for at in fitting], readable)
+    unsent = [prompts[fitting[at]] for at in batch.unsent]
     done = Labelling(
         questions=len(read.examples) - len(read.labelled),
         requests=len(unsent),
@@ -105,7 +102,7 @@ def label(
             done.set_aside = {Reason.TOO_LONG.value: count}
         return done
     path.parent.mkdir(parents=True, exist_ok=True)
-    given = Client(config).replies([prompts[at] for at in fitting])
+    given = batch.replies()
     shown = tqdm(
         given, "label", len(fitting), unit=" requests", disable=not progress, mininterval=2
     )
@@ -125,7 +122,7 @@ def label(
 
 
 def _check_ready(config: LabelConfig, out: str, review: Path) -> None:
-    if not (config.llm_url and config.llm_model):
+    if not config.has_model:
         raise InputError("give --llm-url and --llm-model, or --dry-run to send nothing")
     if "://" in out or review.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--out must be a file on disk that ends in {', '.join(_SUFFIXES)}")
@@ -158,7 +155,7 @@ def _count(done: Labelling, data: Data, proposals: dict[int, Proposal], metric: 
     agrees = [
         one.reason is None and metric.is_correct(one.answer, data.examples[at])
         for at, one in proposals.items()
-        if at in data.labelled and one.reason != Reason.TOO_LONG
+        if at in data.labelled and one.reason not in (Reason.TOO_LONG, Reason.FAILED)
     ]
     done.kept_back, done.agreement = len(agrees), fmean(agrees) if agrees else None
 

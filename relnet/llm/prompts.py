@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from enum import StrEnum
+from itertools import islice
 from typing import Any, NamedTuple
 
 from relnet.data.examples import Answer, Example
 from relnet.data.fields import plain_name
 from relnet.data.records import Numeral, RecordParser, is_blank
 from relnet.errors import InputError
+from relnet.llm.replies import Reason
+from relnet.llm.tokens import Messages
 from relnet.text.values import Kind, kind_of
 
-Messages = list[dict[str, str]]
 Asked = Sequence[Example]  # Questions about one story.
 
 _INSTRUCTIONS = (
@@ -27,18 +28,10 @@ _INSTRUCTIONS = (
 )
 _MAX_TYPOS = 0.1  # The share of labels that may differ from their story by mistake.
 _MAX_CLASSES = 50  # That a prompt lists for a question.
-_BYTES_PER_TOKEN, _TOKENS_PER_MESSAGE = 3, 4
+_BYTES_PER_TOKEN = 3
 _DECODER = json.JSONDecoder(parse_int=Numeral, parse_float=Numeral)
-_MAX_STARTS = 50  # Of a JSON object, that are tried in a reply.
-
-
-class Reason(StrEnum):
-    """Why a question is set aside for review."""
-
-    NOT_IN_STORY = "not_in_story"
-    MALFORMED = "malformed"
-    TOO_LONG = "too_long"
-    REFUSED = "refused"
+_OBJECT_START = re.compile(r'\{\s*"')
+_MAX_STARTS = 1_000  # That are tried in a reply.
 
 
 class Proposal(NamedTuple):
@@ -120,11 +113,6 @@ class Prompter:
         return {"role": "user", "content": content}
 
 
-def estimate_tokens(messages: Messages) -> int:
-    sizes = (len(message["content"].encode()) / _BYTES_PER_TOKEN for message in messages)
-    return math.ceil(sum(sizes)) + _TOKENS_PER_MESSAGE * len(messages)
-
-
 def choose_shown(
     examples: Sequence[Example], groups: Sequence[list[int]], count: int, tokens: int
 ) -> list[list[int]]:
@@ -162,10 +150,8 @@ def _last_object(reply: str) -> dict[str, Any]:
     """Models put it in a code fence, or think aloud first."""
     found: dict[str, Any] = {}
     at = 0
-    for _ in range(_MAX_STARTS):
-        if (start := reply.find("{", at)) < 0:
-            break
-        at = start + 1
-        with suppress(ValueError, RecursionError):
-            found, at = _DECODER.raw_decode(reply, start)
+    for start in islice(_OBJECT_START.finditer(reply), _MAX_STARTS):
+        if start.start() >= at:
+            with suppress(ValueError, RecursionError):
+                found, at = _DECODER.raw_decode(reply, start.start())
     return found

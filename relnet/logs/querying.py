@@ -85,8 +85,12 @@ def streamed(log: Log, sql: str, config: LogConfig, progress: Progress) -> Itera
 
 def _rows(db: DuckDBPyConnection, rows: list[Row], types: list[str]) -> Iterator[Row]:
     while rows:
-        yield from (tuple(map(_decoded, row, types)) for row in rows) if "JSON" in types else rows
+        yield from decoded(rows, types)
         rows = run_for_user(db, lambda: db.fetchmany(_FETCHED))
+
+
+def decoded(rows: list[Row], types: list[str]) -> list[Row]:
+    return [tuple(map(_decoded, row, types)) for row in rows] if "JSON" in types else rows
 
 
 def _decoded(value: Any, kind: str) -> Any:

@@ -16,8 +16,8 @@ from relnet.logs.table import FIELDS, KIND, Log, Table
 
 BUCKETS = 20
 SAMPLED = 10_000  # Entries whose values are read, shared among the patterns.
+NEEDED = ("time", "stamp", "text", "fields", "pattern", "repeats", "message")
 
-_COLUMNS = ("time", "stamp", "text", "fields", "pattern", "repeats", "message")
 _LONGEST_TEXT = 4_000  # Characters of an example.
 
 
@@ -51,38 +51,43 @@ def patterns(
     """
     config = LogConfig.from_options(locals())
     with connect(config.memory_mib) as db, Progress(progress) as shown:
-        table = Table(db, log, config, _COLUMNS, shown)
+        table = Table(db, log, config, NEEDED, shown)
         shown.stage("counting")
-        since_time, inside = table.window.since, table.window.condition
-        # Each time is worked out once, and the table of these few columns is small.
-        db.execute(f"""
-            CREATE TABLE kinds AS
-            SELECT kind, place, time, repeats, {inside} AS is_inside FROM whole
-        """)
-        is_old = f"bool_or(time < {literal(since_time)})" if since_time else "true"
-        rows = db.execute(f"""
-            SELECT kind, count(*) FILTER (is_inside) AS entries, sum(repeats) FILTER (is_inside),
-                min(time) FILTER (is_inside), max(time) FILTER (is_inside), {is_old},
-                min(place) FILTER (is_inside) AS first_place
-            FROM kinds GROUP BY kind HAVING entries > 0 ORDER BY entries DESC, first_place
-        """).fetchall()
-        times = [time for row in rows for time in row[3:5] if time]
-        timelines = _timelines(db, min(times), max(times)) if times else {}
-        samples = _samples(db, {row[0]: (row[1], row[6]) for row in rows})
-        return [
-            Pattern(
-                pattern=table.patterns[kind],
-                count=count,
-                events=events,
-                first=first,
-                last=last,
-                is_new=not was_seen,
-                timeline=timelines.get(kind, []),
-                example=samples[kind][0].text,
-                values=find_values(table.patterns[kind], samples[kind]),
-            )
-            for kind, count, events, first, last, was_seen, _ in rows
-        ]
+        return patterns_of(db, table)
+
+
+def patterns_of(db: DuckDBPyConnection, table: Table) -> list[Pattern]:
+    """The table needs the `NEEDED` columns."""
+    since_time, inside = table.window.since, table.window.condition
+    # Each time is worked out once, and the table of these few columns is small.
+    db.execute(f"""
+        CREATE TABLE kinds AS
+        SELECT kind, place, time, repeats, {inside} AS is_inside FROM whole
+    """)
+    is_old = f"bool_or(time < {literal(since_time)})" if since_time else "true"
+    rows = db.execute(f"""
+        SELECT kind, count(*) FILTER (is_inside) AS entries, sum(repeats) FILTER (is_inside),
+            min(time) FILTER (is_inside), max(time) FILTER (is_inside), {is_old},
+            min(place) FILTER (is_inside) AS first_place
+        FROM kinds GROUP BY kind HAVING entries > 0 ORDER BY entries DESC, first_place
+    """).fetchall()
+    times = [time for row in rows for time in row[3:5] if time]
+    timelines = _timelines(db, min(times), max(times)) if times else {}
+    samples = _samples(db, {row[0]: (row[1], row[6]) for row in rows})
+    return [
+        Pattern(
+            pattern=table.patterns[kind],
+            count=count,
+            events=events,
+            first=first,
+            last=last,
+            is_new=not was_seen,
+            timeline=timelines.get(kind, []),
+            example=samples[kind][0].text,
+            values=find_values(table.patterns[kind], samples[kind]),
+        )
+        for kind, count, events, first, last, was_seen, _ in rows
+    ]
 
 
 def _timelines(db: DuckDBPyConnection, first: datetime, last: datetime) -> dict[int, list[int]]:

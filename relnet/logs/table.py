@@ -76,14 +76,15 @@ class Table:
     def __init__(
         self,
         db: DuckDBPyConnection,
-        log: Log | Text,
+        log: Log | Text | Sequence[LogFile],
         config: LogConfig,
         wanted: Collection[str],
         progress: Progress,
     ) -> None:
         _check(config)
         self._db, self._config = db, config
-        self._files: Sequence[LogFile | Text] = [log] if isinstance(log, Text) else log_files(log)
+        log = log_files(log) if isinstance(log, str | os.PathLike) else log
+        self._files: Sequence[LogFile | Text] = [log] if isinstance(log, Text) else log
         self._read = 0  # Bytes.
         self.patterns: list[str] = []  # By `kind`.
         wanted = {*wanted, *["time"] * (config.since is not None or config.until is not None)}
@@ -97,7 +98,7 @@ class Table:
         loaded = Loader(db, wanted, shapes).load(self._batches(), len(self._files))
         timeline = Timeline(db, loaded, config)
         self.length, self.date_order = sum(loaded.sizes), timeline.order
-        self.is_reordered = bool(timeline.ordering)
+        self.is_reordered, self.zone = bool(timeline.ordering), timeline.zone
         progress.stage("reading times")
         values = {
             "position": "position",

@@ -58,6 +58,13 @@ def in_utc(db: DuckDBPyConnection, clock: str, zone: tzinfo) -> str:
     return f"list_transform([{clock}], lambda t: t - {offset})[1]"  # So it is worked out once.
 
 
+def on_clocks(time: str, zone: tzinfo) -> str:
+    """Return SQL for what the zone's clocks show at a time in UTC."""
+    if (fixed := zone.utcoffset(None)) is not None:
+        return f"{time} + {literal(fixed)}" if fixed else time
+    return f"timezone({literal(str(zone))}, timezone('UTC', {time}))"
+
+
 def _transitions(zone: tzinfo, first: datetime, last: datetime) -> Iterator[_Transition]:
     for days in range(-1, (last - first).days + 2):
         day = first.replace(microsecond=0) + days * DAY

@@ -146,5 +146,9 @@ def current_rules(store: Store | None, task: str) -> RuleSet:
 
 
 def _essence(rule: Rule) -> tuple[object, ...]:
-    wordings = [(one.text, *(slot.words for slot in one.slots)) for one in rule.wordings]
-    return rule.name, rule.where, rule.select, *wordings
+    """Return what its export has."""
+    wordings = [
+        (one.text, *((x.words, x.kinds if rule.is_written else ()) for x in one.slots))
+        for one in rule.wordings
+    ]
+    return rule.name, rule.where, rule.select, rule.written_by_model, *wordings

@@ -17,6 +17,7 @@ Span = tuple[int, int]
 
 SECOND, DAY = 10**6, 86_400 * 10**6  # In microseconds.
 IP = "ip"  # The kind of an IP address.
+KINDS = (*Kind, IP, "size", "duration")  # That a part can have.
 
 _QUOTED = re.compile(
     r'"([^"]+)"|\u201c([^\u201d]+)\u201d|\u00ab ?(.+?) ?\u00bb|\u201e([^\u201c]+)\u201c'

@@ -1,11 +1,12 @@
 """Finding the rule that a question asks for, and the values to run it with."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
+from relnet.logs.config import DateOrder
 from relnet.rules.paraphrases import MAX_SUGGESTED, Paraphrases
 from relnet.rules.questions import Part, Question, words_of
 from relnet.rules.rule import Rule, RuleSet, Wording
@@ -157,6 +158,11 @@ class Router:
                 ways.append(((*rank, spans), _Option(known, own, key, bonus)))
         if ways:
             yield max(ways, key=lambda way: way[0])[1]
+
+
+def exact_route(rules: Sequence[Rule], text: str, order: DateOrder) -> Route | None:
+    """Return the route of a question that has one of these rules' own wordings."""
+    return Router(RuleSet(tuple(rules), date_order=order)).exact(text)[1] if rules else None
 
 
 @functools.lru_cache(2**10)

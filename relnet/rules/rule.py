@@ -82,7 +82,8 @@ class Rule(Data, frozen=True):
     where: str
     select: str = COUNT
     description: str = ""  # In plain words, with its slots.
-    is_written: bool = False  # By a user, and not by the learner.
+    is_written: bool = False  # By a user or a language model, and not by the learner.
+    written_by_model: str = ""  # That model's name.
     quotes: bool = True  # Its answers may be copied from the story.
     looks_up: bool = False  # One entry settles its answer, so a network could give it too.
     phrases: tuple[str, ...] = ()  # Those that it looks for, which a new wording may have too.
@@ -103,6 +104,8 @@ class Rule(Data, frozen=True):
 
     def in_words(self, values: dict[str, str] | None = None) -> str:
         """Without the question's own values, a slot reads `<name>`."""
+        if self.written_by_model:
+            return f"The rule {self.name}, which the language model {self.written_by_model} wrote."
         return _filled(self.description or f"The written rule {self.name}.", values)
 
     def present(self) -> LearntRule:

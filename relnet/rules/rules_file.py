@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 
 from relnet.errors import InputError, RuleError, quote
+from relnet.rules.questions import KINDS
 from relnet.rules.rule import COUNT, SLOT, Rule, Slot, Wording
 from relnet.rules.sql.short_stories import ShortEntries
 from relnet.rules.sql.statements import clause, names_of, statement
@@ -28,6 +29,8 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
     where: str = "true"
     select: str = COUNT
     words: dict[str, Annotated[int, msgspec.Meta(ge=1, le=12)]] = {}  # The most in each slot.
+    kinds: dict[str, list[str]] = {}  # Of the values that each slot is meant for.
+    written_by_model: str = ""
 
 
 def parse_rules(text: str, file: str) -> tuple[Rule, ...]:
@@ -58,6 +61,14 @@ def parse_rules(text: str, file: str) -> tuple[Rule, ...]:
     return tuple(rules)
 
 
+def check_rule(table: object) -> Rule:
+    """Return the rule that one such table of a file would give."""
+    try:
+        return _checked(table, {})
+    except _Fault as fault:
+        raise RuleError(str(fault)) from None
+
+
 def format_rules(rules: Sequence[Rule]) -> str:
     return "\n".join("".join(f"{line}\n" for line in _lines(rule)) for rule in rules)
 
@@ -81,7 +92,7 @@ def _checked(table: object, known: dict[Key | str, str]) -> Rule:
     try:
         own = msgspec.convert(table, _Written)
     except msgspec.ValidationError as error:
-        keys = "its keys are name, questions, where, select and words"
+        keys = "its keys are name, questions, where, select, words, kinds and written_by_model"
         raise _Fault(
             re.findall(r"`(?:\$\.)?([^`\[]*)[^`]*`", f"`name`{error}")[-1], f"{error}; {keys}"
         ) from None
@@ -92,16 +103,21 @@ def _checked(table: object, known: dict[Key | str, str]) -> Rule:
         names_of(select)
     used = {*clause(where).slots, *clause(select, is_select=True).slots}
     texts = [own.questions] if isinstance(own.questions, str) else own.questions
-    if unknown := own.words.keys() - used:
-        raise _Fault("words", f"it has no slot {quote(min(unknown))}")
-    wordings = tuple(_wording(text, used, own.words) for text in texts)
+    for setting, slots in {"words": own.words, "kinds": own.kinds}.items():
+        if unknown := slots.keys() - used:
+            raise _Fault(setting, f"it has no slot {quote(min(unknown))}")
+    if unknown := set().union(*own.kinds.values()) - set(KINDS):
+        raise _Fault("kinds", f"{quote(min(unknown))} is not one of {', '.join(KINDS)}")
+    wordings = tuple(_wording(text, used, own) for text in texts)
     names: list[Key | str] = [own.name, *dict.fromkeys(map(key_of, wordings))]
     for at, key in enumerate(names):
         if key in known:
             what = "questions" if at else "name"
             raise _Fault(what, f"the rule {quote(known[key])} has {'one of ' * bool(at)}its {what}")
         known[key] = own.name
-    rule = Rule(own.name, wordings, where, select, is_written=True)
+    rule = Rule(
+        own.name, wordings, where, select, is_written=True, written_by_model=own.written_by_model
+    )
     for key, tried in {
         "where": msgspec.structs.replace(rule, select=COUNT),
         "select": rule,
@@ -112,9 +128,10 @@ def _checked(table: object, known: dict[Key | str, str]) -> Rule:
     return rule
 
 
-def _wording(text: str, used: set[str], words: dict[str, int]) -> Wording:
+def _wording(text: str, used: set[str], own: _Written) -> Wording:
     names = SLOT.findall(text)
-    wording = Wording(text.strip(), tuple(Slot(name, words=words.get(name, 1)) for name in names))
+    slots = (Slot(name, tuple(own.kinds.get(name, ())), own.words.get(name, 1)) for name in names)
+    wording = Wording(text.strip(), tuple(slots))
     key, lacking, ignored = key_of(wording), used - set(names), set(names) - used
     faults = {
         f"lacks {{{min(lacking, default='')}}}, which the SQL needs": lacking,
@@ -138,6 +155,11 @@ def _lines(rule: Rule) -> Iterator[str]:
     yield f"questions = [\n{questions}]"
     if long := {x.name: x.words for one in rule.wordings for x in one.slots if x.words > 1}:
         yield f"words = {{ {', '.join(f'{_string(name)} = {n}' for name, n in long.items())} }}"
+    if rule.is_written and (kinds := {x.name: x.kinds for x in rule.wordings[0].slots if x.kinds}):
+        each = (f"{_string(name)} = {json.dumps(own)}" for name, own in kinds.items())
+        yield f"kinds = {{ {', '.join(each)} }}"
+    if rule.written_by_model:
+        yield f"written_by_model = {_string(rule.written_by_model)}"
     yield f"where = {_sql(rule.where)}"
     if rule.select != COUNT:
         yield f"select = {_sql(rule.select)}"

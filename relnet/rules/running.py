@@ -97,7 +97,7 @@ def warm_up(rules: Sequence[Rule], story: Story, entry_start: str | None) -> Non
 
 
 def run(rule: Rule, story: Story, entry_start: str | None, given: Values) -> Result:
-    with _named(rule):
+    with named(rule):
         entries = entries_of(story, entry_start, statement(rule).columns)
         own = statement(rule)
         if isinstance(entries, LongEntries):
@@ -118,7 +118,7 @@ def run_all(
         own = statement(rule)
         arguments, is_unusual = arguments_of(own, given)
         for batch in _batches([entries_of(one, entry_start, own.columns) for one in stories]):
-            with _named(rule):
+            with named(rule):
                 rows = run_many(list(batch.values()), own, arguments)
             for (at, entries), row in zip(batch.items(), rows, strict=True):
                 if len(row[0] or ()) <= 1:
@@ -131,7 +131,7 @@ def has_form(rule: Rule, story: Story, entry_start: str | None) -> bool:
 
 
 def takes_any(rule: Rule, story: Story, entry_start: str | None, given: Values, where: str) -> bool:
-    with _named(rule):
+    with named(rule):
         own = any_entry(where, is_written=rule.is_written)
         return bool(
             entries_of(story, entry_start, own.columns).run(own, arguments_of(own, given)[0])[0]
@@ -148,7 +148,7 @@ def of_other_shapes(rule: Rule, entries: Entries, given: Values) -> Odd | None:
         slots = set(clause(rule.where).slots if is_narrowed else ())
     texts = (unicodedata.normalize("NFC", given[x].text) for x in slots if not given[x].time)
     wanted = [holding([one]) for one in texts] or _without_values(rule.shapes)
-    with _named(rule):
+    with named(rule):
         number, example = entries.unmatched(pattern_of(rule.shapes), wanted)
     return Odd(number, example) if example else None
 
@@ -160,7 +160,7 @@ def _without_values(shapes: Shapes) -> list[str]:
 
 def is_familiar(rule: Rule, entries: Entries) -> bool:
     """Say whether most of a story's entries have known shapes, and it has the rule's fields."""
-    with _named(rule):
+    with named(rule):
         for field in _FIELD.findall(rule.sql):
             if not entries.run(any_entry(f"({field}) IS NOT NULL"), [])[0]:
                 return False
@@ -172,7 +172,7 @@ def near_misses(rule: Rule, entries: Entries, given: Values) -> Odd | None:
     """Return the entries in whose field a value of the question is only a part."""
     if not rule.probes.near:
         return None
-    with _named(rule):
+    with named(rule):
         own = tally(rule.probes.near)
         number, line, text = entries.run(own, arguments_of(own, given)[0])
     return Odd(number, Located(line, text)) if number else None
@@ -197,7 +197,7 @@ def _batches(stories: Sequence[Entries]) -> Iterator[dict[int, ShortEntries]]:
 
 
 @contextmanager
-def _named(rule: Rule) -> Iterator[None]:
+def named(rule: Rule) -> Iterator[None]:
     try:
         yield
     except RuleError as error:
@@ -214,11 +214,11 @@ def arguments_of(own: Statement, given: Values) -> tuple[list[str], bool]:
 
 def _result(rule: Rule, entries: Entries, row: Sequence[Any], is_unusual: bool) -> Result:
     rows, (matches, unread, taken, read), sources, *others = row
-    answer, is_cut = _answer(rows or [], rule.select, is_written=rule.is_written)
+    answer, is_cut = answer_of(rows or [], rule.select, is_written=rule.is_written)
     selects = [rule.select] * (len(others) - len(rule.rivals)) + [
         x.rule.select for x in rule.rivals
     ]
-    rivals = [_answer(own or [], select)[0] for own, select in zip(others, selects, strict=True)]
+    rivals = [answer_of(own or [], select)[0] for own, select in zip(others, selects, strict=True)]
     compared = rivals.pop(0) if len(rivals) > len(rule.rivals) else answer
     sources = sorted(sources or (), key=lambda one: one.get("rank", 0))
     return Result(
@@ -242,7 +242,7 @@ def _locate(rows: Sequence[Mapping[str, Any]], positions: Collection[int]) -> di
     return {at: Located(rows[at - 1]["line"], rows[at - 1]["text"]) for at in positions}
 
 
-def _answer(
+def answer_of(
     found: Sequence[dict[str, Any]], select: str, *, is_written: bool = False
 ) -> tuple[Answer, bool]:
     """One cell is an answer, one column a list, and more a table. Say also whether it is cut."""

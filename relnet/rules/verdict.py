@@ -8,6 +8,7 @@ from relnet.data.examples import Answer
 from relnet.doubts import Doubt
 from relnet.rules.routing import Fit, Route
 from relnet.rules.running import Odd, Result, is_familiar, near_misses, of_other_shapes
+from relnet.rules.slots import is_name
 from relnet.text.query import MAX_ITEMS
 
 _SUREST = 0.99
@@ -57,6 +58,14 @@ def judge(
     scores = [score * vote / sum(votes.values()) for vote in known.values()]
     text = " ".join(filter(None, [words, _range(route), *notes.values()]))
     return list(known), Ruling(text, rule.sql, result.matches, scores, list(notes))
+
+
+def is_beyond(route: Route, matches: int) -> bool:
+    """Say whether the question is not one that its rule was made for."""
+    if route.fit == Fit.OTHER_VALUE:
+        is_found = matches > 0 and all(map(is_name, route.values.values()))
+        return not is_found or "number(" in route.rule.where
+    return route.fit == Fit.NEAREST
 
 
 def _range(route: Route) -> str:

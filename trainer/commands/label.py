@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import relnet
+from relnet.errors import RelnetError
 from relnet.intervals import describe_accuracy
 from relnet.llm.config import LabelConfig
 from trainer.commands.options import ColumnsOption, FieldsOption, JsonOption, with_config_flags
@@ -43,6 +44,8 @@ def label(
     else:
         lines = _plan(done) if dry_run else _outcome(done, out)
         print(*map(printable, lines), sep="\n")
+    if not dry_run and not done.labelled:
+        raise RelnetError(f"nothing was labelled; {done.review_file} says why")
     if not dry_run:
         arguments = ["--data", out, *(["--fields", fields] if fields else [])]
         log(f"next: relnet train {shlex.join(arguments)}")

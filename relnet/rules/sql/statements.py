@@ -149,6 +149,13 @@ def statement(rule: Rule, *, is_long: bool = False, seeks: bool = False) -> Stat
     return built.finished(f"WITH {taken} SELECT {', '.join(cells)}")
 
 
+def plain_query(select: str, rows: int) -> str:
+    """Return a SELECT with no parameters, checked as a rule's is, that gives at most these rows."""
+    if (own := clause(select.strip().removesuffix(";"), is_select=True)).slots:
+        raise RuleError(f"a query has no parameters, so write the value of ${own.slots[0]}")
+    return f"FROM {own.filled([])} LIMIT {rows}"
+
+
 @functools.lru_cache(2**8)
 def any_entry(condition: str, *, is_written: bool = False) -> Statement:
     built = _Builder(is_written=is_written)

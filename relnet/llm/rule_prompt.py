@@ -1,0 +1,89 @@
+"""How a language model is asked for a rule, and how its reply becomes one."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from importlib.resources import files
+from itertools import combinations_with_replacement
+
+import msgspec
+
+from relnet.errors import RuleError, quote
+from relnet.rules.questions import Part, Question
+from relnet.rules.rule import COUNT, Rule
+from relnet.rules.rules_file import check_rule
+
+INSTRUCTIONS = (files("relnet.llm") / "rule_instructions.txt").read_text("utf-8").strip()
+
+# One exchange shows a small model the form of a reply.
+FIRST_QUESTION = "How many entries mention timeout?"
+FIRST_REPLY = """name = "mentions"
+values = { word = "timeout" }
+where = '''has(text, $word)'''
+select = '''SELECT coalesce(sum(repeats), 0) FROM taken'''"""
+
+_FENCED = re.compile(r"(?ms)^[ \t]*```[^\n]*\n(.*?)^[ \t]*```")
+_KEY = re.compile(r"(?m)^[ \t]*(?:name|values|where|select|cannot|find)[ \t]*=")
+_MAX_CHARACTERS = 50_000
+
+
+class Draft(msgspec.Struct):
+    """A reply. It has a rule, or `cannot`, or `find`."""
+
+    name: str = ""
+    values: dict[str, str | int | float] = {}
+    where: str = ""
+    select: str = ""
+    cannot: str = ""
+    find: list[str] | str = []
+
+
+def read_draft(reply: str) -> Draft:
+    """Models put it in a code fence, or say something first."""
+    reply = reply[-_MAX_CHARACTERS:]
+    text = next(filter(_KEY.search, reversed(_FENCED.findall(reply))), reply)
+    try:
+        start = first.start() if (first := _KEY.search(text)) else 0
+        draft = msgspec.convert(tomllib.loads(text[start:]), Draft)
+    except (ValueError, RecursionError) as error:
+        raise RuleError(f"the reply is not TOML of that form: {error}") from None
+    if not (draft.where or draft.select or draft.cannot or draft.find):
+        raise RuleError("the reply needs `where` and `select`, or `cannot`")
+    return draft
+
+
+def to_rule(draft: Draft, question: Question, model: str) -> Rule:
+    """Its wording is the question, with a slot for each value that the SQL uses."""
+    used, parts = set(re.findall(r"\$(\w+)", f"{draft.where} {draft.select}")), dict[str, Part]()
+    for name, value in draft.values.items():
+        if name in used:
+            free = (x for x in _places(question, str(value)) if not _overlaps(x, parts))
+            if (part := next(free, None)) is None:
+                raise RuleError(f"{quote(value)} is not a whole word or value of the question")
+            parts[name] = part
+    wording = re.sub("[{}]", " ", question.text)
+    for name, part in sorted(parts.items(), key=lambda one: one[1].span, reverse=True):
+        wording = f"{wording[: part.span[0]]}{{{name}}}{wording[part.span[1] :]}"
+    return check_rule(
+        {
+            "name": re.sub(r"\W+", "_", draft.name).strip("_")[:60] or "asked",
+            "questions": [wording],
+            "where": draft.where or "true",
+            "select": draft.select or COUNT,
+            "words": {name: part.length for name, part in parts.items()},
+            "kinds": {name: [part.kind] for name, part in parts.items()},
+            "written_by_model": model,
+        }
+    )
+
+
+def _places(question: Question, value: str) -> Iterator[Part]:
+    """Yield whatever a slot could take that is spelt so."""
+    wanted = value.strip().strip("\"'").casefold().split()
+    for first, last in combinations_with_replacement(range(len(question.words)), 2):
+        if (part := question.between(first, last + 1)) and part.text.casefold().split() == wanted:
+            yield part
+
+
+def _overlaps(part: Part, others: dict[str, Part]) -> bool:
+    return any(one.span[0] < part.span[1] and part.span[0] < one.span[1] for one in others.values())

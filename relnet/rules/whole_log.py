@@ -1,0 +1,115 @@
+"""A log that stays loaded, on which rules and queries from anywhere run under a rule's limits."""
+
+import functools
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from relnet.data.examples import Answer
+from relnet.files.parts import LogFile
+from relnet.files.text import text_of
+from relnet.logs.config import DateOrder, LogConfig
+from relnet.logs.database import COLUMNS
+from relnet.logs.progress import Progress
+from relnet.logs.querying import QueryResult, decoded
+from relnet.logs.summary import NEEDED, Pattern, patterns_of
+from relnet.logs.table import Table
+from relnet.logs.zones import on_clocks
+from relnet.rules.rule import Rule
+from relnet.rules.running import Values, answer_of, arguments_of
+from relnet.rules.sql.database import Database
+from relnet.rules.sql.statements import plain_query, statement
+
+SHOWN_ENTRIES = 5
+
+_MAX_SHOWN = 2_000  # Characters of an entry.
+
+
+class Entry(NamedTuple):
+    text: str
+    part: str | None = None
+    line: int | None = None
+
+
+class Outcome(NamedTuple):
+    answer: Answer
+    matches: int
+    entries: list[Entry]  # The latest few that it took, oldest first.
+    is_cut: bool
+    has_unusual_value: bool  # One could not be given the type that the SQL needs.
+
+
+class WholeLog:
+    """It is read on first use. One thread at a time may use it."""
+
+    def __init__(
+        self, files: Sequence[LogFile], config: LogConfig, progress: bool | None = False
+    ) -> None:
+        self.config, self._files, self._progress = config, files, progress
+        self.question_order = config.date_order or DateOrder.DMY  # Of the dates in questions.
+
+    @functools.cached_property
+    def _loaded(self) -> tuple[Database, Table, int]:
+        """The number is that of its characters."""
+        database = Database(self.config.memory_mib)
+        with Progress(self._progress) as shown:
+            table = Table(database.connection, self._files, self.config, {*COLUMNS, *NEEDED}, shown)
+        # A served rule reads a time with no zone as it is written, so this one must too.
+        database.execute(f"""
+            ALTER VIEW entries RENAME TO in_utc;
+            CREATE VIEW entries AS
+            SELECT * REPLACE ({on_clocks("time", table.zone)} AS time) FROM in_utc
+        """)
+        ((size,),) = database.execute("SELECT sum(strlen(text)) FROM whole").fetchall()
+        return database, table, size or 0
+
+    @functools.cached_property
+    def patterns(self) -> list[Pattern]:
+        database, table, _ = self._loaded
+        return patterns_of(database.connection, table)
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        """Run a statement of our own."""
+        return self._loaded[0].execute(sql, parameters).fetchall()
+
+    def query(self, sql: str, most: int) -> QueryResult:
+        """Its times are in UTC, as those of `relnet query` are."""
+        checked, (database, _, size) = plain_query(sql, most), self._loaded
+        with database.limited(size):
+            found = database.execute(f"WITH entries AS (FROM in_utc) {checked}")
+            names, types = ([str(one[at]) for one in found.description] for at in (0, 1))
+            return QueryResult(names, decoded(found.fetchall(), types))
+
+    def run(self, rule: Rule, values: Values) -> Outcome:
+        (database, _, size), own = self._loaded, statement(rule, is_long=True)
+        arguments, is_unusual = arguments_of(own, values)
+        ((rows, (matches, _, latest, _), _),) = database.run(own.sql, arguments, size)
+        answer, is_cut = answer_of(rows or [], rule.select, is_written=True)
+        shown = ", ".join(map(str, [0, *sorted(latest or ())[-SHOWN_ENTRIES:]]))
+        entries = self.rows(f"""
+            SELECT left(text, {_MAX_SHOWN}), part, line FROM whole
+            WHERE position IN ({shown}) ORDER BY position
+        """)
+        return Outcome(answer, matches, list(map(Entry._make, entries)), is_cut, is_unusual)
+
+    def text(self) -> str:
+        """Return it as a story: its parts from the oldest, less the entries outside its window."""
+        if len(self._files) == 1 and self.config.since is None and self.config.until is None:
+            return _text_of(self._files[0])
+        files, kept = {one.name: one for one in self._files}, list[str]()
+        for name, starts, inside in self.rows(f"""
+            SELECT part, list(line ORDER BY line),
+                list(coalesce({self._loaded[1].window.condition}, false) ORDER BY line)
+            FROM whole GROUP BY part ORDER BY min(position)
+        """):
+            if any(inside):
+                lines = _text_of(files[name]).removesuffix("\n").split("\n")
+                # What comes before the first entry, such as a header, stays.
+                runs = zip(pairwise([1, *starts, len(lines) + 1]), [True, *inside], strict=True)
+                kept += (x for (a, b), is_kept in runs if is_kept for x in lines[a - 1 : b - 1])
+        return "\n".join(kept)
+
+
+def _text_of(file: LogFile) -> str:
+    with file.open() as opened:
+        return text_of(opened.read(), str(file))

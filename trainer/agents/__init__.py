@@ -1,0 +1,1 @@
+"""The tools that `relnet mcp` gives to agents."""
