@@ -9,9 +9,11 @@ from itertools import combinations_with_replacement
 import msgspec
 
 from relnet.errors import RuleError, quote
+from relnet.logs.sql import literal
 from relnet.rules.questions import Part, Question
 from relnet.rules.rule import COUNT, Rule
-from relnet.rules.rules_file import check_rule
+from relnet.rules.rules_file import MAX_SLOTS, check_rule
+from relnet.rules.sql.statements import Clause, clause
 
 INSTRUCTIONS = (files("relnet.llm") / "rule_instructions.txt").read_text("utf-8").strip()
 
@@ -53,14 +55,27 @@ def read_draft(reply: str) -> Draft:
 
 
 def to_rule(draft: Draft, question: Question, model: str) -> Rule:
-    """Its wording is the question, with a slot for each value that the SQL uses."""
-    used, parts = set(re.findall(r"\$(\w+)", f"{draft.where} {draft.select}")), dict[str, Part]()
-    for name, value in draft.values.items():
-        if name in used:
-            free = (x for x in _places(question, str(value)) if not _overlaps(x, parts))
-            if (part := next(free, None)) is None:
-                raise RuleError(f"{quote(value)} is not a whole word or value of the question")
-            parts[name] = part
+    """Its wording is the question, with a slot for each value that the SQL uses.
+
+    A value that is only a part of a word there, or that stands twice, becomes a constant.
+    """
+    where = _parsed(draft.where or "true", "where")
+    select = _parsed(draft.select or COUNT, "select")
+    parts, constants = dict[str, Part](), dict[str, str]()
+    for name in dict.fromkeys([*where.slots, *select.slots]):
+        if (value := draft.values.get(name)) is None:
+            raise RuleError(f"`values` lacks {name}, which the SQL uses")
+        places = list(_places(question, str(value)))
+        if len(places) == 1 and not _overlaps(places[0], parts) and len(parts) < MAX_SLOTS:
+            parts[name] = places[0]
+        elif str(value).casefold() in question.text.casefold():
+            constants[name] = literal(value) if isinstance(value, str) else f"({value})"
+        else:
+            raise RuleError(f"{quote(value)} is not in the question")
+
+    def with_constants(own: Clause) -> str:
+        return own.filled([constants.get(name, f"${name}") for name in own.slots])[1:-1]
+
     wording = re.sub("[{}]", " ", question.text)
     for name, part in sorted(parts.items(), key=lambda one: one[1].span, reverse=True):
         wording = f"{wording[: part.span[0]]}{{{name}}}{wording[part.span[1] :]}"
@@ -68,13 +83,20 @@ def to_rule(draft: Draft, question: Question, model: str) -> Rule:
         {
             "name": re.sub(r"\W+", "_", draft.name).strip("_")[:60] or "asked",
             "questions": [wording],
-            "where": draft.where or "true",
-            "select": draft.select or COUNT,
+            "where": with_constants(where),
+            "select": with_constants(select),
             "words": {name: part.length for name, part in parts.items()},
             "kinds": {name: [part.kind] for name, part in parts.items()},
             "written_by_model": model,
         }
     )
+
+
+def _parsed(sql: str, key: str) -> Clause:
+    try:
+        return clause(sql.strip().removesuffix(";"), is_select=key == "select")
+    except RuleError as error:
+        raise RuleError(f"its `{key}`: {error}") from None
 
 
 def _places(question: Question, value: str) -> Iterator[Part]:

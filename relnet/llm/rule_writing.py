@@ -94,7 +94,10 @@ class RuleWriter:
             if outcome.has_unusual_value:
                 raise RuleError("a value lacks the type that its place needs; write a constant")
         except RuleError as error:
-            raise _Retry(f"That failed: {error}") from None
+            # DuckDB may go on to list every overload of a function.
+            raise _Retry(
+                f"That failed: {str(error).partition('Candidate functions')[0].strip()}"
+            ) from None
         is_confirmed = before and before.route and _is_same(before.route.rule, route.rule)
         if is_confirmed or (outcome.matches and outcome.answer):
             return Written(route, outcome)

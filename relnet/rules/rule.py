@@ -66,6 +66,7 @@ class Probes(Data, frozen=True):
     sought: tuple[str, ...] = ()  # Slots whose values are in the text of each entry of `taken`.
     sources: str = ""  # A SELECT of `position` and `ties`, for each entry that settles the answer.
     near: str = ""  # As `where`, but a question's value need only be a part of its field.
+    during: str = ""  # A condition on `time` that each entry of `taken` meets.
 
 
 class Shapes(Data, frozen=True):

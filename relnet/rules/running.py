@@ -24,6 +24,7 @@ from relnet.rules.sql.statements import (
     statement,
     tally,
     unmatched,
+    unmatched_during,
 )
 from relnet.text.query import MAX_ITEMS
 from relnet.text.story import Story
@@ -150,6 +151,10 @@ def of_other_shapes(rule: Rule, entries: Entries, given: Values) -> Odd | None:
     wanted = [holding([one]) for one in texts] or _without_values(rule.shapes)
     with named(rule):
         number, example = entries.unmatched(pattern_of(rule.shapes), wanted)
+        if example and rule.probes.during and "entries" not in rule.select:
+            own = unmatched_during(pattern_of(rule.shapes), tuple(wanted), rule.probes.during)
+            number, line, text = entries.run(own, arguments_of(own, given)[0])
+            example = Located(line, text) if number else None
     return Odd(number, example) if example else None
 
 

@@ -10,6 +10,7 @@ from relnet.rules.routing import Fit, Route
 from relnet.rules.running import Odd, Result, is_familiar, near_misses, of_other_shapes
 from relnet.rules.slots import is_name
 from relnet.text.query import MAX_ITEMS
+from relnet.text.values import Kind
 
 _SUREST = 0.99
 _MAX_SHOWN = 300  # Characters of an odd entry.
@@ -27,7 +28,8 @@ def judge(
     notes = dict[Doubt, str]()
     if route.fit not in (Fit.TAUGHT, Fit.OTHER_VALUE):
         notes[Doubt.NEW_QUESTION_WORDING] = "The question's wording is new."
-    if route.fit == Fit.OTHER_VALUE or result.has_unusual_value:
+    is_other = route.fit == Fit.OTHER_VALUE or (not result.matches and _has_id_for_word(route))
+    if is_other or result.has_unusual_value:
         notes[Doubt.UNUSUAL_VALUE] = "A value in the question is unlike those of training."
     if not rule.labels:
         notes[Doubt.UNCHECKED] = "It is unchecked, since no label has tested it."
@@ -66,6 +68,12 @@ def is_beyond(route: Route, matches: int) -> bool:
         is_found = matches > 0 and all(map(is_name, route.values.values()))
         return not is_found or "number(" in route.rule.where
     return route.fit == Fit.NEAREST
+
+
+def _has_id_for_word(route: Route) -> bool:
+    """It may be a name with a digit, but where nothing has it, is likelier another id."""
+    slots = (one for one in route.rule.wordings[0].slots if one.kinds == (Kind.WORD,))
+    return any(route.values[one.name].kind == Kind.ID for one in slots if one.name in route.values)
 
 
 def _range(route: Route) -> str:

@@ -62,10 +62,15 @@ class Group:
 
     @cached_property
     def evidence(self) -> int:
-        """Count the labels, but the commonest answer no more often than the others together."""
-        ((_, same),) = Counter(label.items for label in self.labels).most_common(1)
+        """Count the labels. If the commonest answer is the only one, or could be given without
+        reading a value, it counts no more often than the others together."""
+        ((items, same),) = Counter(label.items for label in self.labels).most_common(1)
         others = len(self.labels) - same
-        return others + min(same, max(1, others))
+        is_read = self.fits and self.fits[0].program.field is not None
+        is_read = is_read and not any(
+            x.may_mean_none(True) for x in self.labels if x.items == items
+        )
+        return others + (same if others and is_read else min(same, max(1, others)))
 
     @property
     def is_one_sided(self) -> bool:

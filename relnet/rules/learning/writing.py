@@ -81,6 +81,7 @@ def probes(program: Program) -> Probes:
         sought=tuple(SLOT_NAMES[one.slots[0]] for one in asked if _is_in_text(one)),
         sources=_sources(program),
         near=near if (near := where(program, is_near=True)) != where(program) else "",
+        during=" AND ".join(condition(x) for x in asked if x.field and "stamp" in x.field.time),
     )
 
 

@@ -184,6 +184,19 @@ def unmatched(pattern: str, wanted: int) -> Statement:
     return Statement(f"{_TALLY} {condition}", (), frozenset({"line", "text"}), False, False)
 
 
+@functools.lru_cache(2**8)
+def unmatched_during(pattern: str, wanted: tuple[str, ...], during: str) -> Statement:
+    """As `unmatched`, but of the entries that meet a condition on their time, or have no time."""
+    built = _Builder()
+    tests = [f"regexp_matches(text, {literal(one)})" for one in wanted]
+    tests += (
+        f"NOT regexp_matches(text, {literal(pattern)})",
+        f"coalesce({built.bound(during)}, true)",
+    )
+    own = built.finished(f"{_TALLY} {' AND '.join(tests)}")
+    return replace(own, columns=own.columns | {"line", "text"}, is_learnt=False)
+
+
 @functools.lru_cache(2**10)
 def names_of(text: str, *, is_select: bool = True) -> list[str]:
     """Bind a clause, which finds any wrong name or type in it, and return its columns' names."""
@@ -206,7 +219,7 @@ def _type_at(own: Clause, at: int) -> str:
         with database.limited():
             return str(database.execute("SELECT json_serialize_plan(?)", [sql]).fetchall()[0][0])
 
-    for spelt in ("$1", "$1::VARCHAR", "$1::DOUBLE", "$1::TIMESTAMP"):
+    for spelt in ("$1", "$1::VARCHAR", "$1::DOUBLE", "$1::TIMESTAMP", "$1::INTERVAL"):
         if kind := _PARAMETER_TYPE.search(plan(spelt)):
             return kind[1]
     # Some places, such as a quantile's rank, take only a constant.

@@ -34,8 +34,8 @@ def argument(value: Part, kind: str) -> str | None:
         return _span(value, is_in_utc=kind == UTC_SPAN)
     if kind.startswith(("TIME", "DATE")):
         return _moment(value, kind)
-    if kind == "INTERVAL" and value.kind != "duration":
-        return None
+    if kind == "INTERVAL":
+        return f"{literal(value.text)}::INTERVAL" if value.kind == "duration" else None
     return literal(unicodedata.normalize("NFC", value.text))
 
 
@@ -43,6 +43,8 @@ def sample(kind: str) -> str:
     """Return some constant of this type, with which a statement can be bound."""
     if kind in SPANS:
         return f"NULL::{SPAN}"
+    if kind == "INTERVAL":
+        return "NULL::INTERVAL"
     return "'1'" if kind == "VARCHAR" else "1" if _NUMERIC.fullmatch(kind) else "NULL"
 
 

@@ -70,6 +70,42 @@ def test_new_names_and_odd_entries_about_others_raise_no_doubt(waits):
     assert not ruling(waits, lines).doubts
 
 
+@pytest.mark.parametrize("is_long", [False, True], ids=["short", "long"])
+def test_an_odd_entry_matters_only_within_the_questions_range_of_times(is_long, monkeypatch):
+    rng, made = random.Random(0), []
+    for _ in range(10):
+        levels = [rng.choice(["INFO", "WARN"]) for _ in range(40)]
+        first, last = rng.randint(1, 15), rng.randint(20, 38)
+        made.append(
+            {
+                "context": "\n".join(line(n, level=one) for n, one in enumerate(levels)),
+                "question": f"How many warnings from 10:00:{first:02} to 10:00:{last}?",
+                "answer": str(levels[first : last + 1].count("WARN")),
+            }
+        )
+    rules, lines = learn(made), [line(0), line(10), line(30, wait="(12) ms"), line(40)]
+    monkeypatch.setattr(running, "_SHORT_CHARACTERS", 10 if is_long else 2**18)
+
+    assert not ruling(rules, lines, "How many warnings from 10:00:05 to 10:00:20?").doubts
+    within = ruling(rules, lines, "How many warnings from 10:00:05 to 10:00:35?")
+    assert within.doubts == [Doubt.ODD_ENTRIES]
+
+
+def test_a_zero_is_doubted_for_an_id_where_the_labels_had_names():
+    rng, made = random.Random(0), []
+    for _ in range(10):
+        users = [rng.choice(["ada", "bo", "chen"]) for _ in range(30)]
+        asked = rng.choice(["ada", "bo", "chen", "dora"])
+        context = "\n".join(line(n, user=one) for n, one in enumerate(users))
+        own = {"question": f"How many waits had {asked}?", "answer": str(users.count(asked))}
+        made.append({"context": context, **own})
+    rules, lines = learn(made), [line(0), line(1, user="ada2")]
+
+    doubts = {x: ruling(rules, lines, f"How many waits had {x}?").doubts for x in ("ada2", "db7")}
+
+    assert doubts == {"ada2": [], "db7": [Doubt.UNUSUAL_VALUE]}
+
+
 def test_a_zero_in_a_healthy_log_raises_no_doubt_but_one_in_another_format_does(waits):
     healthy = [f"2026-03-02 11:00:0{n} INFO {host} is up" for n, host in enumerate(HOSTS)]
     changed = [f'{{"host": "{host}", "blocked": 12}}' for host in HOSTS]
