@@ -18,6 +18,7 @@ from relnet.data.files import find_tasks
 from relnet.registry.store import open_store
 from serving.config import LOOPBACK
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
+from tests.helpers.language_model import FAILED_LOGINS, endpoint, in_turn
 from tests.helpers.support import (
     FORMAT_1_STORE,
     ROOT,
@@ -115,3 +116,19 @@ def test_a_stock_torchserve_serves_an_archive_by_itself(tmp_path):
 
     assert (status, refused) == (200, 422)
     assert json.loads(reply)["answer"] == "library"
+
+
+def test_a_raw_log_goes_through_a_language_models_rule_to_an_http_answer(tmp_path):
+    log, store, rules = ROOT / "examples/auth.log", tmp_path / "store", tmp_path / "rules.toml"
+    with endpoint(in_turn(FAILED_LOGINS)) as model:
+        options = ["--llm-url", model.url, "--llm-model", "m", "--save", rules]
+        asked = relnet("ask", log, "How many failed logins came from 192.0.2.7?", *options)
+    relnet("train", "--task", "logins", "--rules", rules, "--store", store)
+
+    with Server(store, tmp_path / "log") as server:
+        question = "How many failed logins came from 198.51.100.23?"
+        body = {"task": "logins", "context": log.read_text(), "question": question}
+        status, reply = server.wait_until_ready().ask(body)
+
+    assert (asked.stdout, status, reply["answer"]) == ("96\n", 200, "22")
+    assert reply["doubts"] == ["unchecked"]

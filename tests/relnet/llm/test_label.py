@@ -98,15 +98,84 @@ def test_one_misspelt_label_does_not_make_every_label_a_class(server, tmp_path):
     assert label(server, table, kept_back=0).set_aside == {"not_in_story": 1}
 
 
-def test_a_reply_that_was_cut_off_is_set_aside(server, table):
-    def respond(prompt):
-        status, body = answer_rightly(prompt)
-        body["choices"][0]["finish_reason"] = "length"
-        return status, body
+BAD_REPLIES = {
+    "empty": completion(""),
+    "cut": completion(
+        '{"total": null, "Who signed it?": null, "orders": []}', finish_reason="length"
+    ),
+    "malformed": completion("Sure! Here you go."),
+    "nested": completion('{"total": ' + "[" * 50_000),
+    "filtered": completion(None, finish_reason="content_filter"),
+    "no message": (200, {"choices": [{}]}),
+    "no credit": (400, {"error": {"message": "Your credit balance is too low"}}),
+    "broken": (500, {"error": {"message": "context deadline exceeded"}}),
+}
 
-    server.respond = respond
 
-    assert label(server, table).set_aside == {"malformed": 30}
+@pytest.mark.parametrize("fault", BAD_REPLIES)
+def test_an_endpoint_that_answers_nothing_fails_the_run_and_is_asked_again_once_mended(
+    server, table, fault
+):
+    server.respond = lambda _: BAD_REPLIES[fault]
+    with pytest.raises(relnet.RelnetError):
+        label(server, table, llm_retries=0)
+    server.respond = answer_rightly
+
+    done = label(server, table)
+
+    assert (done.cached, done.labelled) == (0, 30)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    {"cut": "malformed", "filtered": "refused", "no credit": "refused", "broken": "failed"}.items(),
+)
+@pytest.mark.parametrize("bad", [[6], [6, 7, 8, 9], [15]], ids=str)
+def test_stories_that_always_fail_are_set_aside_and_the_rest_is_written(
+    server, table, fault, reason, bad
+):
+    server.respond = lambda prompt: (
+        BAD_REPLIES[fault]
+        if any(ROWS[x]["context"] in prompt for x in bad)
+        else answer_rightly(prompt)
+    )
+    first = label(server, table, llm_retries=0)
+    server.respond = answer_rightly
+
+    again = label(server, table, "again.jsonl")
+
+    assert (first.labelled, first.set_aside) == (30 - 3 * len(bad), {reason: 3 * len(bad)})
+    assert (again.labelled, again.requests) == (30, len(bad))
+
+
+@pytest.mark.parametrize("answered", [5, 12])
+def test_credit_that_runs_out_midway_stops_the_run(server, table, answered):
+    count = itertools.count()
+    server.respond = lambda x: (
+        answer_rightly(x) if next(count) < answered else BAD_REPLIES["no credit"]
+    )
+
+    with pytest.raises(relnet.InputError, match="credit balance"):
+        label(server, table, concurrency=1)
+    assert not Path("out.jsonl").exists()
+    assert label(server, table, dry_run=True).cached == answered
+
+
+def test_a_bad_reply_in_an_earlier_releases_cache_is_asked_again(server, table):
+    label(server, table)
+    first, second, *_ = Path("relnet-llm-cache").rglob("*.json")
+    first.write_text('["", null]')
+    second.write_text('["the endpoint read only 64 tokens of it", "too_long"]')
+
+    assert label(server, table, "again.jsonl").requests == 2
+
+
+def test_the_command_fails_if_nothing_was_labelled(server):
+    server.respond = lambda _: completion("")
+    data = write_records({"context": "A cat sat.", "question": "What sat?"})
+    options = ["--out", "out.jsonl", "--llm-url", server.url, "--llm-model", "m"]
+
+    assert "nothing was labelled" in command("label", "--data", data, *options, status=1).stderr
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:1", "http://127.0.0.1:PORT/v1", "http:///v1"])
@@ -120,6 +189,8 @@ def test_a_mistyped_address_is_refused(table, url):
     [
         ('{"What is it?": "red fox"}', "red fox", None),
         ('Say {"a": 1}?\n```json\n{"what is it": ["fox", "den"]}\n```', ["fox", "den"], None),
+        ("{x} " * 80 + '{"What is it?": "fox"}', "fox", None),
+        ('{"What is it?": ' + "[" * 900 + "]" * 900 + "}", None, "malformed"),
         ('{"What is it?": 2.50}', "2.50", None),
         ('{"What is it?": null}', [], None),
         ('{"What is it?": "ANIMAL"}', "animal", None),
@@ -131,6 +202,7 @@ def test_a_mistyped_address_is_refused(table, url):
         ('{"What is it?": "red', None, "malformed"),
         (None, None, "malformed"),
     ],
+    ids=lambda one: str(one)[:40],
 )
 def test_an_answer_must_be_in_the_story_or_a_class_or_a_number(server, reply, answer, reason):
     data = write_records(
