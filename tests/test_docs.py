@@ -19,7 +19,7 @@ from relnet.data.formats import parse_records
 from relnet.data.records import RecordParser
 from scripts.reference import reference
 from serving.supervisor.network import free_ports
-from tests.helpers.language_model import completion, endpoint, right_answers
+from tests.helpers.language_model import FAILED_LOGINS, completion, endpoint, in_turn, right_answers
 from tests.helpers.support import ROOT, by_story
 
 
@@ -81,6 +81,19 @@ def test_the_readme_goes_from_a_raw_log_to_its_patterns_and_a_top_five():
     done = run_shell(blocks(readme := ROOT / "README.md", "sh")[1], ROOT)
 
     assert (done.stdout, done.stderr) == (blocks(readme, "text")[0], "")
+
+
+def test_the_page_on_asking_shows_what_is_printed(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    first, later = blocks(page := ROOT / "docs/ask.md", "sh")
+
+    with endpoint(in_turn(FAILED_LOGINS)) as server:
+        monkeypatch.setenv("RELNET_LLM_URL", server.url)
+        monkeypatch.setenv("RELNET_LLM_MODEL", "NAME")
+        done = run_shell(f"exec 2>&1\n{first.splitlines()[-1]}\n{later}", tmp_path)
+
+    assert all(one in done.stdout for one in blocks(page, "text")[0].split("  ...\n"))
+    assert ("\n22\n" in done.stdout, len(server.requests)) == (True, 1)
 
 
 def test_the_page_on_logs_shows_what_works(tmp_path):
@@ -219,3 +232,14 @@ def test_the_tutorial_goes_from_unlabelled_text_to_a_served_table(tmp_path, monk
         story = (tmp_path / "data/invoices/new" / row["id"]).read_text()
         right = right_answers(f'{story}\nQuestions:\n"total"\n"signer"\n"orders"')
         assert {name: row[name] for name in right} == {k: ",".join(v) for k, v in right.items()}
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_from_a_raw_log_to_a_served_rule(tmp_path, monkeypatch):
+    with endpoint(in_turn(FAILED_LOGINS)) as server:
+        monkeypatch.setenv("LLM_URL", server.url)
+        monkeypatch.setenv("LLM_MODEL", "stand-in")
+        shown = run_tutorial(slice(10, 11), tmp_path)
+
+    reply = json.loads(shown[shown.index('{"answer"') :])
+    assert (reply["answer"], reply["matches"], reply["doubts"]) == ("22", 22, ["unchecked"])

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from relnet.answering.prediction import Prediction, TableReply, table_of
+from relnet.answering.whole_log import SHOWN_ENTRIES, Entry, Outcome, WholeLog
 from relnet.data.records import check_question
 from relnet.doubts import Doubt
 from relnet.errors import InputError, RuleError, quote, warn_of_log
@@ -29,7 +30,6 @@ from relnet.rules.routing import Route, exact_route
 from relnet.rules.rule import Rule
 from relnet.rules.running import named
 from relnet.rules.verdict import is_beyond
-from relnet.rules.whole_log import SHOWN_ENTRIES, Entry, Outcome, WholeLog
 from relnet.rules.wordings import MAX_WORDS
 from relnet.text.courtesies import without_courtesies
 

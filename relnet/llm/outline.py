@@ -10,11 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from relnet.answering.whole_log import WholeLog
 from relnet.errors import InputError
 from relnet.llm.tokens import count_tokens, shortened
 from relnet.logs.slots import Values
 from relnet.logs.summary import Pattern
-from relnet.rules.whole_log import WholeLog
 
 _STABLE_SHARE = 0.7  # Of the budget, if not all fits. Up to half of that lists patterns by name.
 _COMMON = 0.02  # The share of entries from which a pattern gets a second example.

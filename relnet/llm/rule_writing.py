@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from relnet.answering.whole_log import Outcome, WholeLog
 from relnet.errors import InputError, RelnetError, RuleError
 from relnet.llm.client import Client
 from relnet.llm.config import LlmConfig
@@ -13,7 +14,6 @@ from relnet.llm.tokens import Messages, count_tokens, estimate_tokens, shortened
 from relnet.rules.questions import Question
 from relnet.rules.routing import Route, exact_route
 from relnet.rules.rule import Rule
-from relnet.rules.whole_log import Outcome, WholeLog
 
 TRIES = 3
 

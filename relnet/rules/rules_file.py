@@ -103,8 +103,8 @@ def _checked(table: object, known: dict[Key | str, str]) -> Rule:
         names_of(select)
     used = {*clause(where).slots, *clause(select, is_select=True).slots}
     texts = [own.questions] if isinstance(own.questions, str) else own.questions
-    for setting, slots in {"words": own.words, "kinds": own.kinds}.items():
-        if unknown := slots.keys() - used:
+    for setting, slots in {"words": set(own.words), "kinds": set(own.kinds)}.items():
+        if unknown := slots - used:
             raise _Fault(setting, f"it has no slot {quote(min(unknown))}")
     if unknown := set().union(*own.kinds.values()) - set(KINDS):
         raise _Fault("kinds", f"{quote(min(unknown))} is not one of {', '.join(KINDS)}")

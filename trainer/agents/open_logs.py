@@ -4,6 +4,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from relnet.answering.whole_log import WholeLog
 from relnet.errors import InputError, quote
 from relnet.files.histories import Part, check_name, parts_of, root_at
 from relnet.files.parts import LogFile, log_files
@@ -12,7 +13,6 @@ from relnet.llm.asking import Asker
 from relnet.llm.config import LlmConfig
 from relnet.logs.config import LogConfig
 from relnet.registry.store import open_store
-from relnet.rules.whole_log import WholeLog
 from relnet.tasks import task_name
 
 if TYPE_CHECKING:
