@@ -9,7 +9,7 @@ from typing import Literal
 
 Reason = Literal["missing", "checksum", "damaged", "newer_format", "unsafe_path", "too_large"]
 
-_is_quiet = ContextVar("is_quiet", default=False)
+_collected = ContextVar[list[str] | None]("collected", default=None)
 
 
 class RelnetError(Exception):
@@ -63,18 +63,20 @@ class LogWarning(UserWarning):
 
 
 def warn_of_log(message: str) -> None:
-    if not _is_quiet.get():
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+    else:
         warnings.warn(message, LogWarning, stacklevel=2)
 
 
 @contextmanager
-def quiet_logs() -> Iterator[None]:
-    """Give no `LogWarning` on this thread. A server would print one for each request."""
-    token = _is_quiet.set(True)
+def quiet_logs() -> Iterator[list[str]]:
+    """Collect this thread's `LogWarning`s. A server would print one for each request."""
+    token = _collected.set(collected := [])
     try:
-        yield
+        yield collected
     finally:
-        _is_quiet.reset(token)
+        _collected.reset(token)
 
 
 def quote(value: object) -> str:

@@ -1,11 +1,13 @@
 """A log that stays loaded, on which rules and queries from anywhere run under a rule's limits."""
 
-import functools
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from relnet.data.examples import Answer
+from relnet.errors import quiet_logs
 from relnet.files.parts import LogFile
 from relnet.files.text import text_of
 from relnet.logs.config import DateOrder, LogConfig
@@ -39,20 +41,51 @@ class Outcome(NamedTuple):
     has_unusual_value: bool  # One could not be given the type that the SQL needs.
 
 
+class _Loaded(NamedTuple):
+    database: Database
+    table: Table
+    characters: int
+    warnings: list[str]
+
+
 class WholeLog:
-    """It is read on first use. One thread at a time may use it."""
+    """It is read on first use. Threads may share it."""
 
     def __init__(
         self, files: Sequence[LogFile], config: LogConfig, progress: bool | None = False
     ) -> None:
         self.config, self._files, self._progress = config, files, progress
-        self.question_order = config.date_order or DateOrder.DMY  # Of the dates in questions.
+        self._lock = threading.RLock()
+        self._patterns: list[Pattern] | None = None
+        self._read: _Loaded | None = None
 
-    @functools.cached_property
-    def _loaded(self) -> tuple[Database, Table, int]:
-        """The number is that of its characters."""
+    @property
+    def warnings(self) -> list[str]:
+        """What had to be assumed or left out, if it has been read."""
+        return self._read.warnings if self._read else []
+
+    @property
+    def date_order(self) -> DateOrder:
+        """That of its dates, and so of those in a question."""
+        with self._using() as loaded:
+            return loaded.table.date_order
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        with self._using() as (database, table, *_):
+            if self._patterns is None:
+                self._patterns = patterns_of(database.connection, table)
+            return self._patterns
+
+    @contextmanager
+    def _using(self) -> Iterator[_Loaded]:
+        with self._lock:
+            self._read = self._read or self._load()
+            yield self._read
+
+    def _load(self) -> _Loaded:
         database = Database(self.config.memory_mib)
-        with Progress(self._progress) as shown:
+        with Progress(self._progress) as shown, quiet_logs() as warnings:
             table = Table(database.connection, self._files, self.config, {*COLUMNS, *NEEDED}, shown)
         # A served rule reads a time with no zone as it is written, so this one must too.
         database.execute(f"""
@@ -61,29 +94,26 @@ class WholeLog:
             SELECT * REPLACE ({on_clocks("time", table.zone)} AS time) FROM in_utc
         """)
         ((size,),) = database.execute("SELECT sum(strlen(text)) FROM whole").fetchall()
-        return database, table, size or 0
-
-    @functools.cached_property
-    def patterns(self) -> list[Pattern]:
-        database, table, _ = self._loaded
-        return patterns_of(database.connection, table)
+        return _Loaded(database, table, size or 0, warnings)
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a statement of our own."""
-        return self._loaded[0].execute(sql, parameters).fetchall()
+        with self._using() as loaded:
+            return loaded.database.execute(sql, parameters).fetchall()
 
     def query(self, sql: str, most: int) -> QueryResult:
         """Its times are in UTC, as those of `relnet query` are."""
-        checked, (database, _, size) = plain_query(sql, most), self._loaded
-        with database.limited(size):
+        checked = plain_query(sql, most)
+        with self._using() as (database, _, size, _), database.limited(size):
             found = database.execute(f"WITH entries AS (FROM in_utc) {checked}")
             names, types = ([str(one[at]) for one in found.description] for at in (0, 1))
             return QueryResult(names, decoded(found.fetchall(), types))
 
     def run(self, rule: Rule, values: Values) -> Outcome:
-        (database, _, size), own = self._loaded, statement(rule, is_long=True)
+        own = statement(rule, is_long=True)
         arguments, is_unusual = arguments_of(own, values)
-        ((rows, (matches, _, latest, _), _),) = database.run(own.sql, arguments, size)
+        with self._using() as (database, _, size, _):
+            ((rows, (matches, _, latest, _), _),) = database.run(own.sql, arguments, size)
         answer, is_cut = answer_of(rows or [], rule.select, is_written=True)
         shown = ", ".join(map(str, [0, *sorted(latest or ())[-SHOWN_ENTRIES:]]))
         entries = self.rows(f"""
@@ -96,10 +126,12 @@ class WholeLog:
         """Return it as a story: its parts from the oldest, less the entries outside its window."""
         if len(self._files) == 1 and self.config.since is None and self.config.until is None:
             return _text_of(self._files[0])
+        with self._using() as loaded:
+            window = loaded.table.window.condition
         files, kept = {one.name: one for one in self._files}, list[str]()
         for name, starts, inside in self.rows(f"""
             SELECT part, list(line ORDER BY line),
-                list(coalesce({self._loaded[1].window.condition}, false) ORDER BY line)
+                list(coalesce({window}, false) ORDER BY line)
             FROM whole GROUP BY part ORDER BY min(position)
         """):
             if any(inside):

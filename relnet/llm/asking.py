@@ -96,7 +96,13 @@ def ask(
         predictor = load(store, task)
     with _files_of(log) as files:
         asker = Asker(WholeLog(files, log_config, progress), config)
-        return asker.ask(question, predictor, None if save is None else Path(save), dry_run=dry_run)
+        try:
+            return asker.ask(
+                question, predictor, None if save is None else Path(save), dry_run=dry_run
+            )
+        finally:
+            for message in asker.log.warnings:
+                warn_of_log(message)
 
 
 class Asker:
@@ -146,21 +152,33 @@ class Asker:
             )
         if file and (rule := _saved(file, route.rule, is_settled)):
             route, done["saved"] = route._replace(rule=rule), True
-        doubts = [] if is_settled else [Doubt.NO_MATCH]
-        return _of_rule(route, outcome, doubts, source="language_model", **done)
+        return _of_rule(route, outcome, source="language_model", **done)
 
     @functools.cached_property
     def _outline(self) -> Outline:
         return outline_of(self.log, self._config)
 
     def _by_file(self, question: str, rules: Sequence[Rule]) -> LogAnswer | None:
-        for text in dict.fromkeys([question, without_courtesies(question)]):
-            if route := exact_route(rules, text, self.log.question_order):
-                with named(route.rule):
-                    outcome = self.log.run(route.rule, route.values)
-                if not (outcome.has_unusual_value or is_beyond(route, outcome.matches)):
-                    return _of_rule(route, outcome, [], source="file")
-        return None
+        """Return None also where the language model may do better."""
+        texts = dict.fromkeys([question, without_courtesies(question)] if rules else [])
+        routes = (exact_route(rules, text, self.log.date_order) for text in texts)
+        if (route := next(filter(None, routes), None)) is None:
+            return None
+        try:
+            with named(route.rule):
+                outcome = self.log.run(route.rule, route.values)
+        except RuleError as error:
+            if not self._config.has_model:
+                raise
+            warn_of_log(str(error))
+            return None
+        # A word that nothing has may be no name at all, but `today` or `everyone`.
+        is_odd = not outcome.matches and not all(one.is_value for one in route.values.values())
+        if outcome.has_unusual_value or is_beyond(route, outcome.matches):
+            return None
+        return (
+            None if is_odd and self._config.has_model else _of_rule(route, outcome, source="file")
+        )
 
     def _story(self, predictor: "Predictor") -> "PreparedStory":
         if not (self._prepared and self._prepared[0] is predictor):
@@ -203,12 +221,17 @@ def _saved(file: Path, rule: Rule, is_settled: bool) -> Rule | None:
         return None
 
 
-def _of_rule(route: Route, outcome: Outcome, doubts: list[Doubt], **more: Any) -> LogAnswer:
+def _of_rule(route: Route, outcome: Outcome, **more: Any) -> LogAnswer:
+    doubts = {
+        Doubt.UNCHECKED: True,
+        Doubt.NO_MATCH: not outcome.matches,
+        Doubt.CUT_LIST: outcome.is_cut,
+    }
     return LogAnswer(
         answer=",".join(outcome.answer),
         items=list(outcome.answer),
         table=table_of(outcome.answer),
-        doubts=list(map(str, [Doubt.UNCHECKED, *doubts, *[Doubt.CUT_LIST] * outcome.is_cut])),
+        doubts=[str(doubt) for doubt, holds in doubts.items() if holds],
         rule=route.rule.in_words(),
         written_by_model=route.rule.written_by_model or None,
         sql=route.rule.sql,

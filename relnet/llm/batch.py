@@ -37,18 +37,22 @@ class Batch:
         """Yield them in order, or raise if the fault is in the endpoint and not in some stories."""
         Path(self._config.cache).mkdir(parents=True, exist_ok=True)  # Before anything is paid for.
         with connected(self._config, self._config.concurrency) as client:
-            answered, faults, is_useful = next(iter(self._cached), None), 0, bool(self._cached)
+            answered, unanswered = next(iter(self._cached), None), list[Reply]()
             for at, reply in enumerate(self._in_order(client)):
-                if at not in self._cached:
-                    faults = faults + 1 if reply.reason in _FAULTS else 0
-                    answered = answered if reply.reason else at
-                if faults == _SUSPECT or (faults and at == self.unsent[-1]):
+                if at not in self._cached and self._is_useful(at, reply):
+                    answered, unanswered = at, []
+                elif at not in self._cached:
+                    unanswered.append(reply)
+                is_last = self.unsent[-1:] == [at] and any(x.reason in _FAULTS for x in unanswered)
+                if len(unanswered) == _SUSPECT or is_last:
                     self._check_endpoint(client, answered)
-                    faults = 0
-                is_useful = is_useful or (not reply.reason and any(self._readable(at, reply.text)))
-                if not is_useful and at + 1 == min(_MAX_USELESS, len(self._prompts)) >= _SUSPECT:
+                    unanswered = []
+                if answered is None and at + 1 == min(_MAX_USELESS, len(self._prompts)) >= _SUSPECT:
                     raise InputError(f"no reply could be used: {reply.text[:300]}; {_ADVICE}")
                 yield reply
+
+    def _is_useful(self, at: int, reply: Reply) -> bool:
+        return not reply.reason and any(self._readable(at, reply.text))
 
     def _in_order(self, client: Client) -> Iterator[Reply]:
         """Only a few are sent ahead, so that a check of the endpoint does not wait for them all."""
@@ -63,7 +67,7 @@ class Batch:
         reply = client.send(self._prompts[-1 if answered is None else answered]).result()
         if reply.reason == Reason.FAILED:
             raise RelnetError(f"{reply.text}; {_RESUME}")
-        if reply.reason == Reason.REFUSED:
+        if reply.reason == Reason.REFUSED or (reply.reason and answered is not None):
             raise InputError(f"{reply.text}; {_ADVICE}, then {_RESUME}")
 
     def _keep(self, at: int, text: str) -> None:

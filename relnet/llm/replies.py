@@ -11,6 +11,7 @@ from relnet.llm.tokens import Messages, estimate_tokens, fewest_tokens
 _TOO_LONG = re.compile(
     r"(?i)context.(?:length|size|window)|too long|maximum .*length|token.* exceed|exceed.* context"
 )
+_OF_ACCOUNT = re.compile(r"(?i)quota|credit|billing|budget|rate.limit")
 # A chat template may have put the opening tag in the prompt.
 _THINKING = re.compile(r"(?si)\s*(?:<think(?:ing)?>|(?![\s{`])).*?</think(?:ing)?>|\s*<think.*")
 _SMALLEST_CONTEXT = 512
@@ -57,7 +58,7 @@ def read_completion(body: bytes, prompt: Messages) -> Reply:
     try:
         completion = msgspec.json.decode(body, type=_Completion, strict=False)
     except (ValueError, RecursionError):
-        shown = body[:200].decode(errors="replace")
+        shown = body[:10_000].decode(errors="replace")
         return Reply(f"the endpoint's reply is not a chat completion: {shown}", Reason.FAILED)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message, ending = choice.message or _Message(), (choice.finish_reason or "").lower()
@@ -75,7 +76,8 @@ def read_completion(body: bytes, prompt: Messages) -> Reply:
 
 def reason_for(status: int, message: str) -> Reason | None:
     """Return None if no other prompt would fare better. llama.cpp has given 500 for a long one."""
-    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(message)):
+    is_long = _TOO_LONG.search(message) and not _OF_ACCOUNT.search(message)
+    if status == 413 or (status in (400, 422, 500) and is_long):
         return Reason.TOO_LONG
     if status in (400, 422):
         return Reason.REFUSED

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import combinations_with_replacement
+from typing import Any
 
 import msgspec
 
@@ -13,6 +14,7 @@ from relnet.logs.sql import literal
 from relnet.rules.questions import Part, Question
 from relnet.rules.rule import COUNT, Rule
 from relnet.rules.rules_file import MAX_SLOTS, check_rule
+from relnet.rules.shapes import holding
 from relnet.rules.sql.statements import Clause, clause
 
 INSTRUCTIONS = (files("relnet.llm") / "rule_instructions.txt").read_text("utf-8").strip()
@@ -24,49 +26,66 @@ values = { word = "timeout" }
 where = '''has(text, $word)'''
 select = '''SELECT coalesce(sum(repeats), 0) FROM taken'''"""
 
+STRINGS = re.compile(r"'((?:[^']|'')*)'")  # In SQL.
+
 _FENCED = re.compile(r"(?ms)^[ \t]*```[^\n]*\n(.*?)^[ \t]*```")
-_KEY = re.compile(r"(?m)^[ \t]*(?:name|values|where|select|cannot|find)[ \t]*=")
+_KEY = re.compile(r"(?m)^[ \t]*\w+[ \t]*=")
+_AFTERWORD = re.compile(r"(?<=['\"\]}])\s*\n[^\W\d]\w*,? [^\W\d][^=\n]*(?:\n[^=\n]*)*\Z")
 _MAX_CHARACTERS = 50_000
 
 
-class Draft(msgspec.Struct):
+class Draft(msgspec.Struct, forbid_unknown_fields=True):
     """A reply. It has a rule, or `cannot`, or `find`."""
 
     name: str = ""
     values: dict[str, str | int | float] = {}
     where: str = ""
     select: str = ""
-    cannot: str = ""
+    cannot: str | bool = ""
     find: list[str] | str = []
 
 
 def read_draft(reply: str) -> Draft:
-    """Models put it in a code fence, or say something first."""
+    """Models put it in a code fence, or say something before or after it."""
     reply = reply[-_MAX_CHARACTERS:]
     text = next(filter(_KEY.search, reversed(_FENCED.findall(reply))), reply)
+    text = text[first.start() if (first := _KEY.search(text)) else 0 :]
     try:
-        start = first.start() if (first := _KEY.search(text)) else 0
-        draft = msgspec.convert(tomllib.loads(text[start:]), Draft)
+        draft = msgspec.convert({key.lower(): one for key, one in _table(text).items()}, Draft)
     except (ValueError, RecursionError) as error:
         raise RuleError(f"the reply is not TOML of that form: {error}") from None
-    if not (draft.where or draft.select or draft.cannot or draft.find):
-        raise RuleError("the reply needs `where` and `select`, or `cannot`")
+    if {"where", "select"} & draft.values.keys():
+        raise RuleError("write `values` on one line, between braces")
+    if bool(draft.where or draft.select) == bool(draft.cannot) and not draft.find:
+        raise RuleError("the reply needs either `where` and `select`, or `cannot`")
     return draft
+
+
+def _table(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return tomllib.loads(_AFTERWORD.sub("", text))
 
 
 def to_rule(draft: Draft, question: Question, model: str) -> Rule:
     """Its wording is the question, with a slot for each value that the SQL uses.
 
-    A value that is only a part of a word there, or that stands twice, becomes a constant.
+    A value becomes a constant if it is only a part of a word there, or stands twice, or if the SQL
+    also spells it out. Another value in its place would not do what this one does.
     """
     where = _parsed(draft.where or "true", "where")
     select = _parsed(draft.select or COUNT, "select")
+    spelt = re.sub(r"\{[\d,]+\}|\d-\d", " ", " ".join(STRINGS.findall(draft.where + draft.select)))
     parts, constants = dict[str, Part](), dict[str, str]()
     for name in dict.fromkeys([*where.slots, *select.slots]):
         if (value := draft.values.get(name)) is None:
             raise RuleError(f"`values` lacks {name}, which the SQL uses")
         places = list(_places(question, str(value)))
-        if len(places) == 1 and not _overlaps(places[0], parts) and len(parts) < MAX_SLOTS:
+        if any(one.time and one.time.written != one.time.in_utc for one in places):
+            raise RuleError(f"{quote(value)} names a zone, so write a constant for it")
+        is_free = len(places) == 1 and not re.search(holding([places[0].text]), spelt)
+        if is_free and not _overlaps(places[0], parts) and len(parts) < MAX_SLOTS:
             parts[name] = places[0]
         elif str(value).casefold() in question.text.casefold():
             constants[name] = literal(value) if isinstance(value, str) else f"({value})"

@@ -1,6 +1,5 @@
 """Having a language model write a rule, and telling it what became of each try."""
 
-import re
 from typing import NamedTuple
 
 from relnet.answering.whole_log import Outcome, WholeLog
@@ -9,17 +8,25 @@ from relnet.llm.client import Client
 from relnet.llm.config import LlmConfig
 from relnet.llm.outline import Outline
 from relnet.llm.replies import Reason, Reply
-from relnet.llm.rule_prompt import FIRST_QUESTION, FIRST_REPLY, INSTRUCTIONS, read_draft, to_rule
+from relnet.llm.rule_prompt import (
+    FIRST_QUESTION,
+    FIRST_REPLY,
+    INSTRUCTIONS,
+    STRINGS,
+    read_draft,
+    to_rule,
+)
 from relnet.llm.tokens import Messages, count_tokens, estimate_tokens, shortened
 from relnet.rules.questions import Question
 from relnet.rules.routing import Route, exact_route
 from relnet.rules.rule import Rule
+from relnet.rules.running import arguments_of
+from relnet.rules.sql.statements import statement
 
 TRIES = 3
 
 _RETRY_SHARE = 0.15  # Of a prompt's tokens, for a reply and what became of it.
 _QUESTION_TOKENS, _LEAST_FOR_LOG = 200, 600
-_SOUGHT = re.compile(r"'((?:[^']|'')*)'")
 
 
 class Written(NamedTuple):
@@ -50,7 +57,7 @@ def outline_of(log: WholeLog, config: LlmConfig) -> Outline:
 class RuleWriter:
     def __init__(self, log: WholeLog, outline: Outline, text: str, config: LlmConfig) -> None:
         self._log, self._outline, self._config = log, outline, config
-        self._question = Question(text, log.question_order)
+        self._question = Question(text, log.date_order)
         beyond = max(0, count_tokens(text) - _QUESTION_TOKENS)
         self.prompt = _messages(outline.start, outline.near(text, outline.spare - beyond), text)
         if estimate_tokens(self.prompt) > config.max_prompt_tokens * (1 - _RETRY_SHARE):
@@ -84,8 +91,8 @@ class RuleWriter:
             if reply.reason:
                 raise RuleError(reply.text)
             draft = read_draft(reply.text)
-            if draft.cannot:
-                return Written(reason=draft.cannot)
+            if draft.cannot and not draft.where:
+                return Written(reason=str(draft.cannot))
             if draft.find and not draft.where:
                 words = draft.find if isinstance(draft.find, str) else " ".join(draft.find)
                 raise _Retry("Now give a rule, or `cannot`.", words)
@@ -104,11 +111,14 @@ class RuleWriter:
         self._empty = Written(route, outcome, is_settled=False)
         fault = "`select` gave no value" if outcome.matches else "`where` took no entry"
         advice = "Correct the rule, or if that is right, send the same rule again."
-        raise _Retry(f"Its {fault}. {advice}", " ".join(_SOUGHT.findall(route.rule.where)))
+        if any(one.time and one.time.has_date for one in route.values.values()):
+            bound = dict.fromkeys(arguments_of(statement(route.rule), route.values)[0])
+            advice = f"Its values were bound as {', '.join(bound)}. {advice}"
+        raise _Retry(f"Its {fault}. {advice}", " ".join(STRINGS.findall(route.rule.where)))
 
     def _route(self, rule: Rule) -> Route:
         """It is matched with its question as it will be with later ones."""
-        if route := exact_route([rule], self._question.text, self._log.question_order):
+        if route := exact_route([rule], self._question.text, self._log.date_order):
             return route
         raise RuleError("its values do not stand apart in the question; write constants")
 

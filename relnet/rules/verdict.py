@@ -47,6 +47,8 @@ def judge(
     elif not (result.matches or rule.is_sometimes_empty or rule.is_written) and names:
         # It may be a word of the question, and no name at all.
         notes[Doubt.NO_MATCH] = f'No entry matches "{names[0]}".'
+    elif not (result.matches or rule.labels):
+        notes[Doubt.NO_MATCH] = "It took no entry."
     if odd := of_other_shapes(rule, result.entries, route.values):
         notes[Doubt.ODD_ENTRIES] = _shown(odd, "a shape that the rule was not checked on")
     if len(votes) > 1:
@@ -64,6 +66,10 @@ def judge(
 
 def is_beyond(route: Route, matches: int) -> bool:
     """Say whether the question is not one that its rule was made for."""
+    if route.rule.written_by_model and not matches:  # As `4xx` does in place of `404`.
+        slots = route.rule.wordings[0].slots
+        if any(one.kinds and route.values[one.name].kind not in one.kinds for one in slots):
+            return True
     if route.fit == Fit.OTHER_VALUE:
         is_found = matches > 0 and all(map(is_name, route.values.values()))
         return not is_found or "number(" in route.rule.where

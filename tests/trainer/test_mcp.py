@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 
 import anyio
 import pytest
@@ -12,8 +13,8 @@ from mcp import Client, StdioServerParameters
 import relnet
 from relnet.llm.config import LlmConfig
 from relnet.logs.config import LogConfig
-from tests.helpers.language_model import FAILED_LOGINS, endpoint, in_turn
-from tests.helpers.support import RELNET, ROOT
+from tests.helpers.language_model import FAILED_LOGINS, completion, endpoint, in_turn
+from tests.helpers.support import RELNET, ROOT, wait_for
 from trainer.agents.open_logs import OpenLogs
 from trainer.agents.server import MAX_CELL, MAX_ROWS, make_server
 
@@ -74,9 +75,9 @@ def test_an_agent_lists_patterns_queries_and_asks_over_standard_input(folder, tm
 
 
 def test_a_log_stays_loaded_until_it_changes(logs, folder):
-    first = logs.get("auth.log").asker
+    first = logs.get("auth.log")
     assert call(logs, "query", log="auth.log", sql=COUNT)["rows"] == [[226]]
-    assert logs.get("auth.log").asker is first
+    assert logs.get("auth.log") is first
 
     with (folder / "auth.log").open("a") as file:
         file.write("2026-03-12T10:00:00Z gate sshd[1]: Bye\n")
@@ -96,11 +97,14 @@ def test_a_result_says_when_it_is_cut(logs):
     assert "cut" not in query(f"SELECT line FROM entries LIMIT {MAX_ROWS};")
 
 
-@pytest.mark.parametrize("log", ["../own.log", "link.log", "parts", "-", ".hidden", "absolute"])
+@pytest.mark.parametrize(
+    "log", ["../own.log", "link.log", "parts", "-", ".hidden", "shown", "absolute"]
+)
 def test_nothing_outside_the_folder_is_read(logs, folder, log):
     (own := folder.parent / "own.log").write_text("2026-03-12 09:00:00 private\n")
     shutil.copy(own, folder / ".hidden")
     shutil.copy(folder / "auth.log", folder / "parts")
+    (folder / "shown").symlink_to(".hidden")
     for link in ("link.log", "parts/link.log"):
         (folder / link).symlink_to(own)
 
@@ -144,3 +148,21 @@ def test_it_stops_at_sigterm_while_it_waits_for_input(folder):
         process.send_signal(signal.SIGTERM)
 
         assert process.wait(20) == 128 + signal.SIGTERM
+
+
+def test_a_language_model_that_hangs_holds_up_no_query(folder):
+    released = threading.Event()
+    with endpoint(lambda _: released.wait(100) and completion(FAILED_LOGINS)) as server:
+        llm = LlmConfig(llm_url=server.url, llm_model="m")
+        logs = OpenLogs(str(folder), "store", LogConfig(), llm)
+
+        async def run():
+            async with Client(make_server(logs)) as client, anyio.create_task_group() as tasks:
+                tasks.start_soon(client.call_tool, "ask", {"log": "auth.log", "question": QUESTION})
+                await anyio.to_thread.run_sync(wait_for, lambda: server.requests)
+                found = await client.call_tool("query", {"log": "auth.log", "sql": COUNT})
+                waiting = server.active
+                released.set()
+            return found.structured_content["rows"], waiting
+
+        assert anyio.run(run) == ([[226]], 1)

@@ -1,7 +1,7 @@
 """The logs and tasks that agents may read. The latest stay loaded until they change."""
 
+import threading
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from relnet.answering.whole_log import WholeLog
@@ -24,7 +24,6 @@ _MAX_LOADED, _MAX_LISTED = 3, 50
 class _Open(NamedTuple):
     parts: list[Part]
     asker: Asker
-    warnings: list[str]  # That reading it gave.
 
 
 class OpenLogs:
@@ -37,7 +36,7 @@ class OpenLogs:
         )
         if not self._folder.is_dir():
             raise InputError(f"--logs must be a folder, and {self._folder} is none")
-        self._root = root_at(self._folder)
+        self._root, self._lock = root_at(self._folder), threading.Lock()
         self._open: dict[str, _Open] = {}  # From the least recently used.
         self._predictor: Predictor | None = None
 
@@ -46,19 +45,20 @@ class OpenLogs:
         more = ", and more" * (len(names) > _MAX_LISTED)
         return f"the files are {', '.join(map(quote, names[:_MAX_LISTED])) or 'none'}{more}"
 
-    def get(self, name: str) -> _Open:
+    def get(self, name: str) -> Asker:
         try:
             parts = parts_of(self._root, name := check_name(name))
         except InputError:
             parts = []
         if not parts:
             raise InputError(f"{quote(name)} is no file or folder within --logs; {self.listing()}")
-        known = self._open.pop(name, None)
-        # A window such as the last 15 minutes moves with the clock.
-        if not known or known.parts != parts or self._config.since or self._config.until:
-            known = _Open(parts, Asker(WholeLog(self._files(name), self._config), self._llm), [])
-        self._open = dict([*self._open.items(), (name, known)][-_MAX_LOADED:])
-        return known
+        with self._lock:
+            known = self._open.pop(name, None)
+            # A window such as the last 15 minutes moves with the clock.
+            if not known or known.parts != parts or self._config.since or self._config.until:
+                known = _Open(parts, Asker(WholeLog(self._files(name), self._config), self._llm))
+            self._open = dict([*self._open.items(), (name, known)][-_MAX_LOADED:])
+        return known.asker
 
     def predictor(self, task: str) -> "Predictor":
         from relnet.answering.predictor import Predictor
@@ -72,8 +72,7 @@ class OpenLogs:
     def _files(self, name: str) -> list[LogFile]:
         files = log_files(str(self._folder / name))
         for one in files:
-            if isinstance(one.path, Path) and not one.path.resolve().is_relative_to(
-                str(self._folder)
-            ):
-                raise InputError(f"the part {quote(one.name)} is a link that leads out of --logs")
+            real = str(one.path and one.path.resolve()).removeprefix(f"{self._folder}/")
+            if real.startswith("/") or "/." in f"/{real}":
+                raise InputError(f"{quote(one.name)} is a link to a hidden file, or out of --logs")
         return files

@@ -49,13 +49,16 @@ def sample(kind: str) -> str:
 
 
 def _moment(value: Part, kind: str) -> str | None:
-    """A date with no year is in the latest that is not in the future, as a log's is."""
+    """A type that would lose a part of it gives None.
+
+    A date with no year is in the latest that is not in the future, as a log's is.
+    """
     if not (time := value.time):
         return None
     when, now = time.in_utc, datetime.now()
     if kind == "TIME":
-        return f"TIME '{when.time()}'" if time.length < DAY else None
-    if not time.has_date:
+        return f"TIME '{when.time()}'" if not time.has_date else None
+    if not time.has_date or (kind == "DATE" and time.length < DAY):
         return None
     if not time.has_year:
         years = (now.year - n for n in range(9))

@@ -64,7 +64,14 @@ def test_the_answer_comes_with_its_sql_and_some_entries_and_is_marked(ask):
 
 
 @pytest.mark.parametrize(
-    "form", ["Here it is:\n```toml\n{}```\nEnjoy!", "Sure.\n{}", "<think>where = 1</think>{}"]
+    "form",
+    [
+        "Here it is:\n```toml\n{}```\nEnjoy!",
+        "Sure.\n{}",
+        "{}\nThis counts them.\nThat is all.",
+        "{}cannot = false",
+        "<think>where = 1</think>{}",
+    ],
 )
 def test_a_rule_is_found_among_other_words(ask, form):
     assert ask(QUESTION, form.format(FAILED_LOGINS)).requests == 1
@@ -84,6 +91,13 @@ def test_a_rule_is_found_among_other_words(ask, form):
         ("Up to line 7?", "line <= $n", {"n": 7, "unused": "Up"}, "line <= 7", ["n"]),
         ('Any "for ada"?', "has(text, $x)", {"x": "for ada"}, "text LIKE '%for ada %'", ["x"]),
         ("The root-like {ones}?", "has(text, $x)", {"x": "root"}, "text LIKE '% root %'", []),
+        (
+            "Any root?",
+            "has(text, $x) AND has(text, 'for root')",
+            {"x": "root"},
+            "text LIKE '%for root %'",
+            [],
+        ),
         ("Is ada ada?", "has(text, $x)", {"x": "ada"}, "regexp_matches(text, ' ada( |$)')", []),
     ],
 )
@@ -108,6 +122,9 @@ def test_a_questions_times_are_by_the_logs_own_clock(ask):
         ("I would count them.", "not TOML"),
         ("values = " + "[" * 5_000, "not TOML"),
         ("", "the reply is empty"),
+        ("filter = 'false'\nselect = 'SELECT count(*) FROM taken'", "unknown field"),
+        ("where = 'true'\n[values]\nselect = 'SELECT 1'", "on one line"),
+        (f'{FAILED_LOGINS}cannot = "N/A"', "either"),
         (rule("level = 1"), 'column "level" not found'),
         (rule("text::INT > 0"), "Could not convert"),
         (rule("has(text, $x)", x="timeout"), "not in the question"),
@@ -181,7 +198,7 @@ def test_a_saved_rule_answers_about_another_value_with_no_request(ask, server):
     for address in ("198.51.100.23", "192.0.2.200"):
         again = relnet.ask(LOG, f"{ASKED(address)} Thanks!", save="rules.toml")
         assert (again.answer, again.source) == (failures(address), "file")
-    assert (again.written_by_model, again.doubts) == ("m", ["unchecked"])
+    assert (again.written_by_model, again.doubts) == ("m", ["unchecked", "no_match"])
     assert len(server.requests) == 1
     assert Path("rules.toml").read_text().startswith(before)
 
@@ -190,6 +207,36 @@ def test_another_sort_of_value_goes_to_the_model_and_not_to_the_saved_rule(ask, 
     given = ask(ASKED("China"), 'cannot = "It has no countries."', save="rules.toml", **task)
 
     assert (given.abstained, given.requests) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "where", "later"),
+    [
+        ("root", "has(text, $x)", "everyone"),
+        ("48570", "has(text, $x)", "4xx"),
+        ("08:00", "time::TIME >= $x", "2026-03-13 07:00"),
+        ("2026-03-12", "time::DATE = $x", "2026-03-12 07:00"),
+        ("15 minutes", "time > (SELECT max(time) FROM entries) - $x", "1,000 seconds"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::relnet.LogWarning")
+def test_a_value_that_a_saved_rule_would_misread_goes_to_the_model(ask, first, where, later):
+    assert ask(f"Entries for {first}?", rule(where, x=first), save="rules.toml").saved
+
+    assert ask(f"Entries for {later}?", 'cannot = "No."', save="rules.toml").abstained
+
+
+def test_a_questions_date_is_read_in_the_order_of_the_logs(ask):
+    Path("a.log").write_text("03/04/2026 09:00:00 up\n03/14/2026 09:00:00 down\n")
+
+    given = ask("On 03/04/2026?", rule("time::DATE = $d", d="03/04/2026"), log="a.log")
+
+    assert (given.answer, given.requests) == ("1", 1)
+
+
+def test_a_rule_that_a_server_would_run_differently_is_not_saved(ask):
+    with pytest.warns(relnet.LogWarning, match="reads `part`"):
+        assert not ask("In auth.log?", rule("part = $x", x="auth.log"), save="rules.toml").saved
 
 
 def test_a_second_rule_gets_a_name_of_its_own_and_both_are_exported(ask, task):

@@ -108,6 +108,7 @@ BAD_REPLIES = {
     "filtered": completion(None, finish_reason="content_filter"),
     "no message": (200, {"choices": [{}]}),
     "no credit": (400, {"error": {"message": "Your credit balance is too low"}}),
+    "no quota": (400, {"error": "Monthly token quota exceeded"}),
     "broken": (500, {"error": {"message": "context deadline exceeded"}}),
 }
 
@@ -148,14 +149,14 @@ def test_stories_that_always_fail_are_set_aside_and_the_rest_is_written(
     assert (again.labelled, again.requests) == (30, len(bad))
 
 
-@pytest.mark.parametrize("answered", [5, 12])
-def test_credit_that_runs_out_midway_stops_the_run(server, table, answered):
+@pytest.mark.parametrize(
+    ("answered", "fault"), [(5, "no credit"), (12, "no credit"), (5, "no quota"), (5, "empty")]
+)
+def test_an_endpoint_that_stops_answering_midway_stops_the_run(server, table, answered, fault):
     count = itertools.count()
-    server.respond = lambda x: (
-        answer_rightly(x) if next(count) < answered else BAD_REPLIES["no credit"]
-    )
+    server.respond = lambda x: answer_rightly(x) if next(count) < answered else BAD_REPLIES[fault]
 
-    with pytest.raises(relnet.InputError, match="credit balance"):
+    with pytest.raises(relnet.InputError, match="same command again"):
         label(server, table, concurrency=1)
     assert not Path("out.jsonl").exists()
     assert label(server, table, dry_run=True).cached == answered
