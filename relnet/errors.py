@@ -72,7 +72,7 @@ def warn_of_log(message: str) -> None:
 @contextmanager
 def quiet_logs() -> Iterator[list[str]]:
     """Collect this thread's `LogWarning`s. A server would print one for each request."""
-    token = _collected.set(collected := [])
+    token = _collected.set(collected := list[str]())
     try:
         yield collected
     finally:

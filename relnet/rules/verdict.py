@@ -47,7 +47,7 @@ def judge(
     elif not (result.matches or rule.is_sometimes_empty or rule.is_written) and names:
         # It may be a word of the question, and no name at all.
         notes[Doubt.NO_MATCH] = f'No entry matches "{names[0]}".'
-    elif not (result.matches or rule.labels):
+    elif rule.written_by_model and not (result.matches or rule.labels):
         notes[Doubt.NO_MATCH] = "It took no entry."
     if odd := of_other_shapes(rule, result.entries, route.values):
         notes[Doubt.ODD_ENTRIES] = _shown(odd, "a shape that the rule was not checked on")
