@@ -53,6 +53,8 @@ class ServeConfig(Options):
     )
     histories: str | None = option(None, "A folder or S3 prefix of logs that requests may name.")
     history_memory_mib: int = option(2_048, "For all histories together.", least=64)
+    watch: str | None = option(None, "A TOML file of questions whose answers become metrics.")
+    timezone: str | None = option(None, "Of logs' times that name none, for since and until.")
     api_key_file: str | None = option(None, "Require one of its keys, as a Bearer token.")
     histories_without_keys: bool = option(False, "Let anyone beyond loopback ask about histories.")
 
@@ -66,5 +68,7 @@ class ServeConfig(Options):
         if self.tasks and self.default_task not in (None, *self.tasks):
             served = ", ".join(self.tasks)
             raise InputError(f"--default-task {self.default_task} is not served; choose {served}")
+        if self.watch is not None and self.histories is None:
+            raise InputError("--watch asks about histories, so give --histories too")
         if self.port == self.ops_port:
             raise InputError(f"--port and --ops-port are both {self.port}; they must differ")

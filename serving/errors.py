@@ -62,7 +62,7 @@ class NotReady(RequestError):
 
 
 class HistoryNotReady(RequestError):
-    """The history is loading, has no lines yet, or cannot be reached. Retry."""
+    """The history is loading, or cannot be reached. Retry."""
 
     status = 503
 

@@ -35,7 +35,7 @@ from serving.protocol import (
 from serving.worker import metrics
 from serving.worker.answering import prepare_torch
 from serving.worker.body import Body, Item
-from serving.worker.forwarding import with_history_answers
+from serving.worker.forwarding import with_log_answers
 from serving.worker.model_cache import ModelCache
 from serving.worker.presence import Presence
 from serving.worker.request import Models, Request, RequestReader
@@ -59,6 +59,7 @@ class Handler:
         self._probe_token: str | None = None
         self._keys: ApiKeys | None = None
         self._has_histories = False
+        self._timezone: str | None = None
 
     def initialize(self, context: "Context") -> None:
         keep_freed_memory()
@@ -71,7 +72,7 @@ class Handler:
             if (context.model_yaml_config or {}).get("continuousBatching"):
                 presence, forward = (
                     Presence(shared),
-                    partial(with_history_answers, shared.histories),
+                    partial(with_log_answers, shared.histories),
                 )
                 self._background = Scheduler(presence, forward), presence
         else:  # A stock TorchServe was given one archive, and has unpacked it here.
@@ -89,7 +90,8 @@ class Handler:
         if self._background:
             responses = self._schedule(items, *self._background)
         else:
-            responses = Job({key: self._parse(body) for key, body in items.items()}).finish()
+            requests = {key: with_log_answers(None, self._parse(x)) for key, x in items.items()}
+            responses = Job(requests).finish()
         bodies, counted = [b""] * len(batch), []
         for index, key in enumerate(items):
             if (response := responses.get(key)) is None:
@@ -109,7 +111,7 @@ class Handler:
     def _follow(self, worker_config: WorkerConfig) -> SharedFolder:
         self._default_task = worker_config.default_task
         self._probe_token = worker_config.probe_token
-        self._has_histories = worker_config.has_histories
+        self._has_histories, self._timezone = worker_config.has_histories, worker_config.timezone
         if worker_config.api_key_file:
             self._keys = ApiKeys(Path(worker_config.api_key_file))
         logging.disable(logging.INFO)  # TorchServe's lines for each batch, which Java would drop.
@@ -145,7 +147,8 @@ class Handler:
         return responses
 
     def _parse(self, body: Body) -> Request:
-        return RequestReader(self._models(), self._default_task, self._has_histories).read(body)
+        settings = self._default_task, self._has_histories, self._timezone
+        return RequestReader(self._models(), *settings).read(body)
 
     def _body(self, item: Item, index: int, context: "Context") -> Body:
         """A stranger's is never parsed."""

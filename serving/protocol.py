@@ -16,6 +16,8 @@ VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
 LOAD_FAILED = "load_failed"  # A refusal that the machine caused, and not the archive.
 _MIN_FREE_BYTES = 2**20
 
+Bounds = tuple[str | None, str | None]  # `since` and `until`, as they were asked for.
+
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerConfig:
@@ -28,6 +30,7 @@ class WorkerConfig:
     visible_devices: str | None = None  # The user's value, which Java may be unable to read.
     api_key_file: str | None = None
     has_histories: bool = False
+    timezone: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,9 @@ class HistoryJob:
     archive: str  # The model's file.
     address: str  # Where it is to take questions.
     poll_seconds: float
+    windows: list[Bounds]  # Those to load before it is ready.
+    most_bytes: float  # Of text, that it may hold.
+    timezone: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,8 @@ class HistoryStatus:
 
     read_at: float = 0  # The Unix time at which it last had all of the log. 0 while it loads.
     is_outdated: bool = False  # The log was rewritten, so a new process must read it.
+    is_asleep: bool = False  # Nobody has asked for a while, so it looks only when someone does.
+    windows: list[Bounds] = field(default_factory=list)  # Those whose parts it holds.
     fault: str | None = None  # Why the last look failed.
     error: tuple[str, str] | None = None  # The type and message with which it has given up.
 

@@ -8,6 +8,7 @@ from relnet.data.examples import RecordId
 from serving.limits import MAX_QUESTIONS
 
 _MIN_SCORE = "Abstain under it. With 0, even a question that was not taught gets the best guess."
+_SINCE = "Only entries from this time on, or from a span ago such as 15m."
 
 
 class Options(Struct, kw_only=True):
@@ -17,6 +18,8 @@ class Options(Struct, kw_only=True):
     top_k: Annotated[int, Meta(ge=1, description="How many answers to rank.")] | None = None
     min_score: Annotated[float, Meta(ge=0, le=1, description=_MIN_SCORE)] | None = None
     explain: Annotated[bool | None, Meta(description="Add `evidence` to the reply.")] = None
+    since: Annotated[str | None, Meta(description=_SINCE)] = None
+    until: Annotated[str | None, Meta(description="Only entries before this, likewise.")] = None
 
 
 class Part(TypedDict):

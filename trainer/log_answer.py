@@ -49,8 +49,11 @@ def print_answer(given: LogAnswer) -> None:
         log(f"\n{taken}{', such as' * (not is_all)}{':' if given.entries else '.'}")
     for text, part, line in given.entries:
         first = text.partition("\n")[0]
-        place = f"{part}:{line}: " * (line is not None)
-        log(printable(f"  {place}{first[:_ENTRY_WIDTH]}{' ...' * (text != first[:_ENTRY_WIDTH])}"))
+        log(
+            printable(
+                f"  {part}:{line}: {first[:_ENTRY_WIDTH]}{' ...' * (text != first[:_ENTRY_WIDTH])}"
+            )
+        )
     log(f"\n{printable(given.rule)}" if given.rule else "")
     if given.score is not None:
         log(f"score: {given.score:.2f}")

@@ -1,178 +1,200 @@
-"""A log that is followed as it grows, and can be asked questions meanwhile."""
+"""A log that is followed as it grows, and can be asked questions meanwhile.
 
-import contextlib
-import re
+Only the parts that questions have needed are read: all of them, or those within some windows.
+"""
+
 import threading
 import time
-from array import array
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from relnet.answering.prediction import AsOf, Line, Prediction, Reply
-from relnet.answering.prepared import PreparedStory
-from relnet.errors import InputError, RelnetError, quote
-from relnet.files.following import Follower, Lines, Rewritten
-from relnet.files.histories import Root
+from relnet.answering.held_log import Asking, Busy, HeldLog, LogPrediction
+from relnet.answering.windows import Bound, Bounds
+from relnet.errors import InputError, LimitError, quote
+from relnet.files.following import Follower
+from relnet.files.listing import Part
+from relnet.files.roots import Root
+from relnet.logs.config import LogConfig
+from relnet.logs.ranges import Ranges
+from relnet.logs.window import Window
 
-# Up to this size, all of the text is split again when it grows. New lines can change how prose or
-# markup before them is read, though not how a log is.
-_SHORT_BYTES = 2**17
-_STEP_BYTES = 2**18  # Added at a time to a longer one, while its questions wait.
-_LINE_END = re.compile("\n")
+if TYPE_CHECKING:
+    from relnet.answering.predictor import Predictor
 
-
-class EmptyHistory(InputError):
-    """It has no whole line with a word in it."""
-
-
-class Busy(RelnetError):
-    """New lines are taking longer to index than the caller would wait."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class HistoryPrediction(Prediction):
-    as_of: AsOf
-    lines: dict[int, Line]  # Where each sentence of `spans` and `evidence` starts, by its index.
-
-    def reply(self, top_k: int | None = None) -> Reply:
-        reply = super().reply(top_k)
-        for one in (*reply["spans"], *reply.get("evidence", ())):
-            one["part"], one["line"] = self.lines[one["index"]]
-        reply["as_of"] = self.as_of
-        return reply
-
-
-@dataclass
-class _Reading:
-    """One pass through a history, from its start."""
-
-    follower: Follower
-    story: PreparedStory
-    waiting: list[Lines] = field(default_factory=list)  # Read, and not yet in the story.
-    starts: "array[int]" = field(default_factory=lambda: array("q", [0]))  # Of lines, and the next.
-    parts: dict[int, str] = field(default_factory=dict)  # By their first lines, from 0.
-    size: int = 0
-    time: float = 0  # When the story last had all that there was.
-
-    def note(self, added: Lines) -> None:
-        if next(reversed(self.parts.values()), None) != added.part:
-            self.parts[len(self.starts) - 1] = added.part
-        first = self.starts[-1]
-        self.starts.extend(first + end.end() for end in _LINE_END.finditer(added.text))
-        self.size += added.size
-
-    def line_at(self, character: int) -> Line:
-        line = bisect_right(self.starts, character) - 1
-        first = next(first for first in reversed(self.parts) if first <= line)
-        return Line(self.parts[first], line - first + 1)
+_SMALL_BYTES = 2**22  # A log of this size is read whole from the start.
+_KEPT_SECONDS = 600  # For which a window's parts are held after it was last asked about.
+_CHOICE_SECONDS = 10  # After which parts are chosen afresh, since windows slide.
+_REFUSED_SECONDS = 60  # After a window was too large, which may have taken long to find out.
+_MAX_WINDOWS = 256
 
 
 class History:
-    """`Predictor.follow` makes one. Any threads may ask it, while one refreshes it."""
+    """`Predictor.follow` makes one. Any threads may ask it, and refresh it."""
 
-    def __init__(self, prepare: Callable[[str], PreparedStory], root: Root, name: str) -> None:
-        self._prepare, self._root, self._name = prepare, root, name
-        self._reading = self._start()
-        self._lock, self._adding_since = threading.Lock(), float("inf")
-
-    @property
-    def is_short(self) -> bool:
-        return self._reading.size <= _SHORT_BYTES
+    def __init__(
+        self,
+        predictor: "Predictor",
+        root: Root,
+        name: str,
+        config: LogConfig | None = None,
+        *,
+        most_bytes: float = float("inf"),
+    ) -> None:
+        """Without a `config`, nobody has said what zone the log is in."""
+        self._name, self._config, self._has_zone = name, config or LogConfig(), config is not None
+        self._follower, self._ranges = Follower(root, name, most_bytes), Ranges(root, self._config)
+        self._held = HeldLog(predictor, self._config)
+        self._wanted = dict[Bounds, float]()  # When each was last asked about.
+        self._covered = dict[Bounds, Window]()  # What each stood for when its parts were chosen.
+        self._refused = dict[Bounds, tuple[float, str]]()  # Until when, and why.
+        self._chosen_at, self._is_pending = 0.0, True
+        self._looking, self._loader = threading.RLock(), ThreadPoolExecutor(1)
 
     @property
     def read_at(self) -> float:
         """The Unix time at which it last had all of the log, or 0."""
-        return self._reading.time
+        return self._held.read_at
+
+    @property
+    def wanted(self) -> list[Bounds]:
+        """The windows whose parts it holds. One with neither end is the whole log."""
+        return list(self._wanted)
+
+    def start(self, wanted: Iterable[Bounds] | None = None) -> None:
+        """Read the parts of these windows. By default, read all of a small log, and none of another."""
+        self._look(is_thorough=False)
+        if wanted is None:
+            is_small = sum(one.file.size for one in self._follower.parts) <= _SMALL_BYTES
+            wanted = [Bounds()] * is_small
+        self._cover(*wanted)
 
     def refresh(self) -> None:
-        """Read what is new, or all of it again if it was rotated, truncated or replaced."""
-        reading = self._reading
-        while True:
-            try:
-                self._catch_up(reading)
-                break
-            except Rewritten:
-                reading = self._start()
-        self._reading = reading
+        """Read what is new."""
+        self._look()
 
     def catch_up(self) -> None:
-        """As `refresh`, but it raises `Rewritten` in place of starting again."""
-        self._catch_up(self._reading)
+        """As `refresh`, at less cost. It raises `Rewritten` in place of indexing a long story again."""
+        try:
+            self._look(is_thorough=False, may_take_long=False)
+        except LimitError:
+            with self._looking:  # The whole log has outgrown the limit, but its windows may fit.
+                if len(self._wanted) < 2 or self._wanted.pop(Bounds(), None) is None:
+                    raise
+                self._covered.pop(Bounds(), None)
 
     def warm_up(self) -> None:
-        """Build the indexes that would otherwise wait for the first question."""
-        with contextlib.suppress(InputError):
-            self._reading.story.warm_up()
+        self._held.warm_up()
 
     def ask(
         self,
         question: str,
         *,
+        since: Bound = None,
+        until: Bound = None,
         top_k: int = 1,
         explain: bool = False,
         min_score: float | None = None,
         patience: float = float("inf"),
-    ) -> HistoryPrediction:
-        """It raises `Busy` once indexing has kept questions waiting for `patience` seconds."""
-        with self._unchanged(patience) as reading:
-            if not len(story := reading.story):
-                raise EmptyHistory(f"the history {quote(self._name)} has no whole line of text yet")
-            given = story.ask(question, top_k=top_k, explain=explain, min_score=min_score)
-            shown = {one.index for one in given.spans} | {one.index for one in given.evidence or ()}
-            last = reading.line_at(reading.starts[-1] - 1)
-            as_of = AsOf(
-                part=last.part,
-                line=last.line,
-                lines=len(reading.starts) - 1,
-                bytes=reading.size,
-                time=datetime.fromtimestamp(reading.time, UTC).isoformat(timespec="milliseconds"),
-            )
-            return HistoryPrediction(
-                **{one.name: getattr(given, one.name) for one in fields(given) if one.init},
-                as_of=as_of,
-                lines={index: reading.line_at(story.start_of(index)) for index in shown},
-            )
-
-    @contextlib.contextmanager
-    def _unchanged(self, patience: float) -> Iterator[_Reading]:
-        while not self._lock.acquire(timeout=0.05):
-            if time.monotonic() - self._adding_since > patience:
-                raise Busy(f"the history {quote(self._name)} is indexing its new lines")
+    ) -> LogPrediction:
+        """It raises `Busy` once reading has kept it waiting for `patience` seconds."""
+        bounds = Bounds.of(since, until)
         try:
-            yield self._reading
-        finally:
-            self._lock.release()
+            if bounds not in self._covered:
+                loading = self._loader.submit(self._cover, bounds)
+                loading.result(patience if patience < float("inf") else None)
+            if (window := self._covered.get(bounds)) is None:  # Many others came just now.
+                raise Busy
+            self._wanted[bounds] = time.monotonic()
+            is_by_clock = bounds.is_relative and not self._has_zone
+            asking = Asking(bounds.slid(window), is_by_clock, top_k, explain, min_score, patience)
+            return self._held.ask(question, asking)
+        except (TimeoutError, Busy):
+            raise Busy(f"the history {quote(self._name)} is being read") from None
 
-    def _start(self) -> _Reading:
-        return _Reading(Follower(self._root, self._name), self._prepare(""))
+    def ask_many(
+        self,
+        questions: Iterable[str],
+        *,
+        since: Bound = None,
+        until: Bound = None,
+        top_k: int = 1,
+        explain: bool = False,
+        min_score: float | None = None,
+    ) -> list[LogPrediction]:
+        """Answer them all about the log as of one time."""
+        if isinstance(questions, str):
+            raise InputError("ask_many takes a list of questions; use ask for one")
+        self._cover(Bounds.of(since, until))
+        with self._looking:
+            return [
+                self.ask(
+                    x, since=since, until=until, top_k=top_k, explain=explain, min_score=min_score
+                )
+                for x in questions
+            ]
 
-    def _catch_up(self, reading: _Reading) -> None:
-        started, size = time.time(), 0
-        for lines in reading.follower.new_lines():
-            reading.waiting.append(lines)
-            if (size := size + lines.size) >= _STEP_BYTES and reading.size > _SHORT_BYTES:
-                self._add(reading)
-                size = 0
-        if reading.waiting:
-            self._add(reading)
-        reading.time = started
-
-    def _add(self, reading: _Reading) -> None:
-        texts = [lines.text for lines in reading.waiting]
-        text, story = "".join([*texts[:-1], texts[-1][:-1]]), None
-        if reading.size <= _SHORT_BYTES:
-            story = self._prepare(f"{reading.story.context}\n{text}" if reading.size else text)
-        with self._lock:
-            self._adding_since = time.monotonic()
+    def _cover(self, *wanted: Bounds) -> None:
+        """One that cannot be read is not kept, so that it stops no other."""
+        with self._looking:
+            if not (new := [one for one in wanted if one not in self._covered]):
+                return
+            self._refused = {
+                x: own for x, own in self._refused.items() if own[0] > time.monotonic()
+            }
+            for _, message in filter(None, map(self._refused.get, new)):
+                raise LimitError(message)
+            self._wanted |= dict.fromkeys(new, time.monotonic())
             try:
-                if story is None:
-                    reading.story.extend(text)
-                else:
-                    reading.story = story
-            finally:
-                self._adding_since = float("inf")
-            for lines in reading.waiting:
-                reading.note(lines)
-        reading.waiting.clear()
+                self._look(is_thorough=False, is_due=True)
+            except Exception as error:
+                for one in new:
+                    del self._wanted[one]
+                    if isinstance(error, LimitError):
+                        self._refused[one] = time.monotonic() + _REFUSED_SECONDS, str(error)
+                raise
+
+    def _look(
+        self, *, is_thorough: bool = True, is_due: bool = False, may_take_long: bool = True
+    ) -> None:
+        with self._looking:
+            started, windows = time.time(), dict[Bounds, Window]()
+
+            def choose(parts: Sequence[Part]) -> set[str]:
+                self._chosen_at = time.monotonic()
+                self._forget_unused()
+                for bounds in list(self._wanted):
+                    windows[bounds] = self._ranges.window(
+                        parts, replace(self._config, **bounds._asdict())
+                    )
+                within = (self._ranges.within(parts, one) for one in windows.values())
+                return {one.name for own in within for one in own}
+
+            is_sliding = any(one.is_relative for one in self._covered)
+            is_due |= self._is_pending or (
+                is_sliding and time.monotonic() > self._chosen_at + _CHOICE_SECONDS
+            )
+            self._is_pending = True
+            if self._follower.look(choose, is_thorough=is_thorough, is_due=is_due) and windows:
+                parts = self._follower.parts
+                self._held.update(
+                    self._follower.held,
+                    is_merged=len({one.place.log for one in parts}) > 1,
+                    is_whole=Bounds() in windows,
+                    has_windows=any(map(any, windows)),
+                    written=max((one.file.written for one in parts if one.file.size), default=None),
+                    may_take_long=may_take_long,
+                )
+                self._covered = windows
+            self._held.read_at, self._is_pending = started, False
+
+    def _forget_unused(self) -> None:
+        """The whole log stays, and so does the latest window."""
+        windows = sorted(
+            (one for one in self._wanted.copy().items() if any(one[0])), key=lambda one: -one[1]
+        )
+        for at, (bounds, used) in enumerate(windows):
+            if at >= _MAX_WINDOWS or (at and time.monotonic() - used > _KEPT_SECONDS):
+                self._covered = {one: own for one, own in self._covered.items() if one != bounds}
+                del self._wanted[bounds]

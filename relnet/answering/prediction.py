@@ -33,6 +33,15 @@ class AsOf(TypedDict):
     time: str
 
 
+class WindowReply(TypedDict):
+    """The times that were asked about, in UTC. The `untimed` entries were left out."""
+
+    since: str | None
+    until: str | None
+    entries: int
+    untimed: int
+
+
 class _InHistory(TypedDict, total=False):
     part: str
     line: int
@@ -95,6 +104,7 @@ class Reply(TypedDict):
     table: NotRequired[TableReply]
     evidence: NotRequired[list[EvidenceReply]]
     as_of: NotRequired[AsOf]
+    window: NotRequired[WindowReply]
 
 
 @dataclass(frozen=True, kw_only=True)

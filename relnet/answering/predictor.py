@@ -1,5 +1,6 @@
 """Answering questions with a trained model. `evaluate`, `predict` and the server all use this."""
 
+import functools
 import math
 from collections.abc import Sequence
 from os import PathLike, fspath
@@ -15,16 +16,18 @@ from relnet.answering.prediction import Prediction
 from relnet.answering.prepared import PreparedStory
 from relnet.answering.scores.drift import Usual
 from relnet.answering.scores.judge import Judge
+from relnet.answering.windows import Bound, narrowed, window_config
 from relnet.config import ModelName
 from relnet.data.columns import ColumnNames
 from relnet.data.examples import Example
-from relnet.data.records import RecordParser
+from relnet.data.records import RecordParser, check_context
 from relnet.data.sources import Source, read_source
 from relnet.errors import ArchiveError, InputError, quote
-from relnet.files.histories import root_at
 from relnet.files.paths import data_path
+from relnet.files.roots import root_at
 from relnet.files.whole_files import is_stream, replacing
 from relnet.legacy.scores import Calibration
+from relnet.logs.config import LogConfig
 from relnet.networks.encoder.files import INSTALL_ADVICE
 from relnet.registry.archive import Archive
 from relnet.registry.json_records import NewerFormat, convert, reading_records
@@ -106,8 +109,14 @@ class Predictor:
         top_k: int = 1,
         explain: bool = False,
         min_score: float | None = None,
+        since: Bound = None,
+        until: Bound = None,
+        timezone: str | None = None,
     ) -> Prediction:
         """Answer one question. The context is running text, or a list of sentences."""
+        if config := window_config(since, until, timezone):
+            ask = narrowed(self, check_context(context), config)
+            return ask(question, top_k=top_k, explain=explain, min_score=min_score)
         query = self.parser().query(context, question)
         return self.predict([query], top_k, explain=explain)[0].at(min_score)
 
@@ -119,30 +128,47 @@ class Predictor:
         explain: bool = False,
         columns: ColumnNames = None,
         min_score: float | None = None,
+        since: Bound = None,
+        until: Bound = None,
+        timezone: str | None = None,
     ) -> list[Prediction]:
         """Answer records that each have a `context` and a `question`, in order.
 
         They are mappings, a data frame or a file's path, or a list of frames and paths.
         """
         examples = read_source(records, "records", self.parser(columns=columns))
-        predictions = self.predict_examples(examples, top_k, explain=explain)
+        window = window_config(since, until, timezone)
+        predictions = self.predict_examples(examples, top_k, explain=explain, window=window)
         return [one.at(min_score) for one in predictions]
 
     def prepare(self, context: str | Sequence[str] = ()) -> PreparedStory:
         """Read a story once, so that each question about it costs little however long it is."""
         return PreparedStory(self.answerer, self.answer_excerpts, context)
 
-    def follow(self, path: str | PathLike[str]) -> History:
+    def follow(self, path: str | PathLike[str], *, timezone: str | None = None) -> History:
         """Read a log that is still being written: a file, or a folder or S3 prefix of parts."""
-        whole = data_path(fspath(path)).resolve()
-        history = History(self.prepare, root_at(whole.parent), whole.name)
-        history.refresh()
+        whole, config = data_path(fspath(path)).resolve(), timezone and LogConfig(timezone=timezone)
+        history = History(self, root_at(whole.parent), whole.name, config or None)
+        history.start()
         return history
 
     def predict_examples(
-        self, examples: Sequence[Example], top_k: int = 1, *, explain: bool = False
+        self,
+        examples: Sequence[Example],
+        top_k: int = 1,
+        *,
+        explain: bool = False,
+        window: LogConfig | None = None,
     ) -> list[Prediction]:
         """Answer checked records, giving each prediction its record's id."""
+        if window:
+            asker = functools.lru_cache(1)(lambda context: narrowed(self, context, window))
+            return [
+                asker(x.query.context)(x.query.question.text, top_k=top_k, explain=explain).named(
+                    x.id
+                )
+                for x in examples
+            ]
         predictions = self.predict([example.query for example in examples], top_k, explain=explain)
         return [p.named(one.id) for p, one in zip(predictions, examples, strict=True)]
 

@@ -24,6 +24,10 @@ from relnet.text.query import Query
 from relnet.text.story import Story
 from relnet.text.tokeniser import Sentence
 
+# A story that only stands in for a table has this note: a function that gives, for a result and its
+# rule, a story of the entries that are the evidence, and the result as it points into that.
+STAGE = "stage"
+
 _REPLY_SECONDS = 1e-4
 _MAX_GUESSED_FROM = 5_000  # Sentences.
 _NETWORK_LIMITS = {
@@ -50,7 +54,7 @@ class _Shown(Sequence[int]):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Answered(Excerpt):
+class Answered(Excerpt):
     """A rule answers as it reads, so its excerpt is only the evidence."""
 
     candidates: Candidates
@@ -67,7 +71,7 @@ class RuledAnswerer(Answerer):
         self._router = Router(rule_set, network.encoder)
         self.tokeniser, self.window = network.tokeniser, network.window
         self.encoder, self._entry_start = network.encoder, network.tokeniser.entry_start
-        self._is_network_used = rule_set.network in ("whole", "rest")
+        self.is_network_used = rule_set.network in ("whole", "rest")
 
     @classmethod
     def load(cls, network: Answerer, saved: Saved) -> "RuledAnswerer":
@@ -75,7 +79,7 @@ class RuledAnswerer(Answerer):
 
     def index(self, story: Story) -> None:
         running.keep_up(story, self._entry_start)
-        if self._is_network_used:
+        if self.is_network_used:
             self.network.index(story)
 
     def warm_up(self, story: Story) -> None:
@@ -114,28 +118,28 @@ class RuledAnswerer(Answerer):
     def answer(
         self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
     ) -> list[Candidates]:
-        left = [one for one in excerpts if not isinstance(one, _Answered)]
+        left = [one for one in excerpts if not isinstance(one, Answered)]
         given = self.network.answer_all(left, count, unordered, explain)
         return [
-            _first(x, count, explain) if isinstance(x, _Answered) else next(given) for x in excerpts
+            _first(x, count, explain) if isinstance(x, Answered) else next(given) for x in excerpts
         ]
 
     def words(self, excerpt: Excerpt) -> Words:
-        if isinstance(excerpt, _Answered):
+        if isinstance(excerpt, Answered):
             return Words((), excerpt.query.question.words, [], knows_question=True)
         return self.network.words(excerpt)
 
     def seconds(self, excerpt: Excerpt, *, explain: bool) -> float:
-        if isinstance(excerpt, _Answered):
+        if isinstance(excerpt, Answered):
             return _REPLY_SECONDS
         return self.network.seconds(excerpt, explain=explain)
 
     def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
-        return None if isinstance(excerpt, _Answered) else self.network.obstacle(excerpt, answer)
+        return None if isinstance(excerpt, Answered) else self.network.obstacle(excerpt, answer)
 
     def limits(self) -> list[str]:
         own = "A rule reads every entry, but only knows entries of the forms that it was made for."
-        if not self._is_network_used:
+        if not self.is_network_used:
             return [own, _NETWORK_LIMITS[self.rule_set.network]]
         return [own, "The network answers questions with no rule.", *self.network.limits()]
 
@@ -177,14 +181,17 @@ class RuledAnswerer(Answerer):
         if may_read and Doubt.CHANGED_FORMAT in ruling.doubts:
             # The network may still find the answer, in other words.
             return replace(self.network.select(query), is_untaught=is_untaught)
+        if stage := story.notes.get(STAGE):
+            story, result = stage(result, rule)
+            query = replace(query, story=story)
         copied = evidence.quotes(story, result, is_written=rule.is_written) if rule.quotes else []
         shown = _Shown(functools.partial(evidence.weights, story, result, copied))
         candidates = Candidates(answers, (), [one.span for one in copied], ruling=ruling)
-        return _Answered(query, shown, is_untaught=is_untaught, candidates=candidates, shown=shown)
+        return Answered(query, shown, is_untaught=is_untaught, candidates=candidates, shown=shown)
 
     @property
     def _reads_freely(self) -> bool:
-        return self._is_network_used and self.phrasebook is not None and self.phrasebook.is_free
+        return self.is_network_used and self.phrasebook is not None and self.phrasebook.is_free
 
     def _finds(self, story: Story, rule: Rule, values: dict[str, Part]) -> bool:
         """Say whether a rule takes some entry, with the values of a question in new words."""
@@ -200,7 +207,7 @@ class RuledAnswerer(Answerer):
 
     def _unruled(self, query: Query) -> Excerpt:
         """A guess of a network that was hardly trained is not worth indexing a long story for."""
-        if self._is_network_used:
+        if self.is_network_used:
             return self.network.select(query)
         if self.rule_set.network == "none" or len(query.story) <= _MAX_GUESSED_FROM:
             return replace(self.network.select(query), is_untaught=True)
@@ -209,7 +216,7 @@ class RuledAnswerer(Answerer):
         return replace(excerpt, is_compacted=True, may_lack_facts=True, is_untaught=True)
 
 
-def _first(answered: _Answered, count: int, explain: bool) -> Candidates:
+def _first(answered: Answered, count: int, explain: bool) -> Candidates:
     weights = list(answered.shown.weights.values())[::-1] if explain else None
     return answered.candidates._replace(
         answers=answered.candidates.answers[:count], evidence=weights

@@ -3,17 +3,16 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from relnet.data.examples import Answer
 from relnet.errors import quiet_logs
 from relnet.files.parts import LogFile
-from relnet.files.text import text_of
 from relnet.logs.config import DateOrder, LogConfig
 from relnet.logs.database import COLUMNS
 from relnet.logs.progress import Progress
 from relnet.logs.querying import QueryResult, decoded
+from relnet.logs.ranges import files_within
 from relnet.logs.summary import NEEDED, Pattern, patterns_of
 from relnet.logs.table import Table
 from relnet.logs.zones import on_clocks
@@ -29,8 +28,8 @@ _MAX_SHOWN = 2_000  # Characters of an entry.
 
 class Entry(NamedTuple):
     text: str
-    part: str | None = None
-    line: int | None = None
+    part: str
+    line: int
 
 
 class Outcome(NamedTuple):
@@ -54,7 +53,7 @@ class WholeLog:
     def __init__(
         self, files: Sequence[LogFile], config: LogConfig, progress: bool | None = False
     ) -> None:
-        self.config, self._files, self._progress = config, files, progress
+        self.config, self.files, self._progress = config, files, progress
         self._lock = threading.RLock()
         self._patterns: list[Pattern] | None = None
         self._read: _Loaded | None = None
@@ -86,7 +85,9 @@ class WholeLog:
     def _load(self) -> _Loaded:
         database = Database(self.config.memory_mib)
         with Progress(self._progress) as shown, quiet_logs() as warnings:
-            table = Table(database.connection, self._files, self.config, {*COLUMNS, *NEEDED}, shown)
+            files, window = files_within(self.files, self.config)
+            wanted = {*COLUMNS, *NEEDED}
+            table = Table(database.connection, files, self.config, wanted, shown, window)
         # A served rule reads a time with no zone as it is written, so this one must too.
         database.execute(f"""
             ALTER VIEW entries RENAME TO in_utc;
@@ -121,27 +122,3 @@ class WholeLog:
             WHERE position IN ({shown}) ORDER BY position
         """)
         return Outcome(answer, matches, list(map(Entry._make, entries)), is_cut, is_unusual)
-
-    def text(self) -> str:
-        """Return it as a story: its parts from the oldest, less the entries outside its window."""
-        if len(self._files) == 1 and self.config.since is None and self.config.until is None:
-            return _text_of(self._files[0])
-        with self._using() as loaded:
-            window = loaded.table.window.condition
-        files, kept = {one.name: one for one in self._files}, list[str]()
-        for name, starts, inside in self.rows(f"""
-            SELECT part, list(line ORDER BY line),
-                list(coalesce({window}, false) ORDER BY line)
-            FROM whole GROUP BY part ORDER BY min(position)
-        """):
-            if any(inside):
-                lines = _text_of(files[name]).removesuffix("\n").split("\n")
-                # What comes before the first entry, such as a header, stays.
-                runs = zip(pairwise([1, *starts, len(lines) + 1]), [True, *inside], strict=True)
-                kept += (x for (a, b), is_kept in runs if is_kept for x in lines[a - 1 : b - 1])
-        return "\n".join(kept)
-
-
-def _text_of(file: LogFile) -> str:
-    with file.open() as opened:
-        return text_of(opened.read(), str(file))

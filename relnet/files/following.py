@@ -1,17 +1,20 @@
-"""Reading what is new in a history, in whole lines."""
+"""Keeping the text of a log's parts as they grow, are renamed, compressed and deleted."""
 
-import zlib
-from collections.abc import Iterator
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Collection, Sequence
 
-from relnet.errors import InputError, quote
-from relnet.files.compression import SIGNATURE_BYTES, Growing, check_expansion, is_compressed
-from relnet.files.histories import Part, Root, parts_of
-from relnet.files.text import LineDecoder
+from relnet.errors import InputError, LimitError, StoreError, quote
+from relnet.files.cursor import BLOCK_BYTES, Cursor
+from relnet.files.held import HeldText
+from relnet.files.listing import Lister, Part
+from relnet.files.roots import Moved, Root
 
-_READ_BYTES = 8 * 2**20  # In one request.
-_PIECE_BYTES = 2**18  # Of text, given at a time.
-_EDGE_BYTES = 4_096  # Of what was read, compared at each end to tell growth from a new file.
+Choose = Callable[[Sequence[Part]], Collection[str]]  # Gives the names of the parts to hold.
+
+_TRIES, _PAUSE_SECONDS = 20, 0.02
+_QUIET_SECONDS = 5
+# A file that has grown is compared with what was read, in case its middle changed too.
+_MAX_CHECKED, _CHECKED_A_SECOND = 64 * 2**20, 4 * 2**20
 
 
 class NoSuchHistory(InputError):
@@ -19,106 +22,118 @@ class NoSuchHistory(InputError):
         super().__init__(f"there is no history {quote(name)}")
 
 
-class Rewritten(Exception):
-    """What was read is no longer the start of the history, so it must all be read again."""
-
-
-class Lines(NamedTuple):
-    part: str  # Its name within the history.
-    text: str  # It ends in a line feed.
-    size: int  # In bytes, without compression.
+class UnreadablePart(InputError):
+    """It is damaged, or is no text, or may not be read."""
 
 
 class Follower:
-    def __init__(self, root: Root, name: str) -> None:
-        self._root, self._name = root, name
-        self._cursors: list[_Cursor] = []
+    """A part that no longer starts with what was read gets a new `HeldText`. Others keep theirs."""
 
-    def new_lines(self) -> Iterator[Lines]:
-        """After a `StoreError`, the next call goes on from the last lines that were yielded."""
-        if not (listed := parts_of(self._root, self._name)):
-            raise NoSuchHistory(self._name)
-        # A shipper may open the next part before it has finished the last.
-        parts, cursors = [part for part in listed if part.size > 1], self._cursors
-        if [one.path for one in parts[: len(cursors)]] != [one.part.path for one in cursors]:
-            raise Rewritten
-        for cursor, part in zip(cursors, parts, strict=False):
-            cursor.move_to(part)
-        for at in range(max(0, len(cursors) - 1), len(parts)):
-            if at == len(cursors):
-                name = parts[at].path[len(self._name) + 1 :] or self._name.rpartition("/")[2]
-                cursors.append(_Cursor(self._root, parts[at], name))
-            yield from cursors[at].new_lines(is_last=at == len(parts) - 1)
+    def __init__(self, root: Root, name: str, most_bytes: float = float("inf")) -> None:
+        self._root, self._name, self._lister = root, name, Lister(root, name)
+        self._most_bytes = most_bytes
+        self.parts = list[Part]()  # All that there are, as they were last listed.
+        self._cursors = dict[str, Cursor]()  # By the parts' names.
+        self._is_behind, self._allowance, self._checked_at = True, float(_MAX_CHECKED), time.time()
 
+    @property
+    def held(self) -> list[HeldText]:
+        return [self._cursors[one.name].text for one in self.parts if one.name in self._cursors]
 
-class _Cursor:
-    """How far one part has been read."""
+    def look(self, choose: Choose, *, is_thorough: bool = True, is_due: bool = False) -> bool:
+        """Read what is new, and say whether there may have been any. `is_due` chooses afresh."""
+        self._is_behind |= is_due
+        for _ in range(_TRIES):
+            try:
+                return self._look(choose, is_thorough)
+            except Moved:
+                is_thorough = self._is_behind = True
+                time.sleep(_PAUSE_SECONDS)
+        raise StoreError(f"the parts of {quote(self._name)} keep moving while they are read")
 
-    def __init__(self, root: Root, part: Part, name: str) -> None:
-        self.part, self._root, self._name = part, root, name
-        self._done = self._checksum = self._unpacked = 0
-        self._head = self._tail = b""
-        self._compressed: Growing | None = None
-        self._decoder, self._is_closed = LineDecoder(quote(name)), False
-
-    def move_to(self, part: Part) -> None:
-        """Take the part as it is now, if it has only grown."""
-        if part == self.part:
-            return
-        has_grown = part.size > self.part.size
-        if part.size < self._done or (has_grown and self._is_closed):
-            raise Rewritten
-        if has_grown and part.inode == self.part.inode:
-            is_same = not self._head or self._root.read(part.path, 0, len(self._head)) == self._head
-        else:
-            checksum = 0
-            for start in range(0, self._done, _READ_BYTES):
-                data = self._root.read(part.path, start, min(start + _READ_BYTES, self._done))
-                checksum = zlib.crc32(data, checksum)
-            is_same = checksum == self._checksum
-        if not is_same:
-            raise Rewritten
-        self.part = part
-
-    def new_lines(self, *, is_last: bool) -> Iterator[Lines]:
-        decoder = self._decoder
-        if is_last and self._may_be_signature():
-            return
-        while self._done < self.part.size:
-            for piece in self._pieces(self._read()):
-                self._unpacked += len(piece)
-                check_expansion(self._name, self._done, self._unpacked)
-                before = decoder.size
-                if text := decoder.add(piece):
-                    yield Lines(self._name, text, decoder.size - before)
-        has_ended = self._compressed.is_whole if self._compressed else not is_last
-        if decoder.has_open_line and has_ended:
-            self._is_closed, before = True, decoder.size
-            yield Lines(self._name, decoder.add(b"\n"), decoder.size - before)
-        if not is_last:
-            self._is_closed, self._head, self._tail, self._compressed = True, b"", b"", None
-            decoder.finish()
-
-    def _may_be_signature(self) -> bool:
-        """A few bytes with no line end cannot yet show whether a part is compressed."""
-        if self._done or self.part.size >= SIGNATURE_BYTES:
+    def _look(self, choose: Choose, is_thorough: bool) -> bool:
+        if (listed := self._lister.look(is_thorough=is_thorough)) is not None:
+            if not listed:
+                raise NoSuchHistory(self._name)
+            self._is_behind = True
+            self._cursors, self.parts = self._matched(listed), listed
+        self._drop_rewritten()
+        if not self._is_behind:
             return False
-        return b"\n" not in self._root.read(self.part.path, 0, self.part.size)
+        wanted, ended = choose(self.parts), _ended(self.parts)
+        parts = [one for one in self.parts if one.name in wanted]
+        self._check_size(sum(one.file.size for one in parts))
+        known = self._cursors
+        self._cursors = {
+            x.name: known.get(x.name) or Cursor(self._root, x.file, x.name) for x in parts
+        }
+        for name, cursor in self._cursors.items():
+            try:
+                for _ in cursor.read(has_ended=name in ended):
+                    self._check_size(sum(one.text.size for one in self._cursors.values()))
+            except LimitError:
+                self._cursors = {one: own for one, own in known.items() if one != name}
+                raise
+            except InputError as error:
+                del self._cursors[name]
+                raise UnreadablePart(str(error)) from None
+        # A last line that is held back may count once its file has been quiet for a while.
+        self._is_behind = any(time.time() - x.file.written < _QUIET_SECONDS + 1 for x in parts[-2:])
+        return True
 
-    def _pieces(self, data: bytes) -> Iterator[bytes]:
-        if self._compressed:
-            return self._compressed.add(data, _PIECE_BYTES, is_all=self._done == self.part.size)
-        return (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
+    def _matched(self, listed: Sequence[Part]) -> dict[str, Cursor]:
+        """Find each cursor's file: by its inode, or else among those that are new, by content."""
+        files = {one.file.inode or one.file.path: one for one in listed}
+        matched, lost = dict[str, Cursor](), list[Cursor]()
+        for cursor in self._cursors.values():
+            part = files.get(cursor.file.inode or cursor.file.path)
+            if part and cursor.move_to(part.file):
+                matched[part.name] = cursor
+            elif cursor.text.lines:
+                lost.append(cursor)
+        known = {(one.file.inode or one.file.path, one.file.stamp) for one in self.parts}
+        new = [x for x in listed if (x.file.inode or x.file.path, x.file.stamp) not in known]
+        logs = {one.name: one.place.series for one in self.parts}
+        for cursor in lost:
+            own = (
+                x
+                for x in new
+                if x.name not in matched and x.place.series == logs.get(cursor.text.name)
+            )
+            if part := next((one for one in own if cursor.move_to(one.file)), None):
+                matched[part.name] = cursor
+        for name, cursor in matched.items():
+            cursor.text.name = name
+        return matched
 
-    def _read(self) -> bytes:
-        """The last bytes are read again in the same request, so no other file can be joined on."""
-        start, end = self._done - len(self._tail), min(self._done + _READ_BYTES, self.part.size)
-        data = self._root.read(self.part.path, start, end)
-        if len(data) < end - start or not data.startswith(self._tail):
-            raise Rewritten
-        new, self._tail = data[len(self._tail) :], data[-_EDGE_BYTES:]
-        if not self._done and is_compressed(new):
-            self._compressed = Growing(quote(self._name), new)
-        self._head += new[: _EDGE_BYTES - len(self._head)]
-        self._done, self._checksum = end, zlib.crc32(new, self._checksum)
-        return new
+    def _drop_rewritten(self) -> None:
+        earned = (time.time() - self._checked_at) * _CHECKED_A_SECOND
+        self._allowance, self._checked_at = min(self._allowance + earned, _MAX_CHECKED), time.time()
+        for name, cursor in [one for one in self._cursors.items() if one[1].has_unchecked]:
+            while cursor.has_unchecked and self._allowance > 0:
+                self._allowance -= min(BLOCK_BYTES, cursor.file.size)
+                if not cursor.check_block():
+                    del self._cursors[name]
+                    self._is_behind = True
+                    break
+
+    def _check_size(self, size: int) -> None:
+        if size > self._most_bytes:
+            raise LimitError(
+                f"that takes over {self._most_bytes // 2**20:,.0f} MiB of {quote(self._name)}"
+            )
+
+
+def _ended(parts: Sequence[Part]) -> set[str]:
+    """Return those that are rotated, or whose writer has gone on to the next of their series."""
+    ended, latest = set[str](), dict[str, float]()
+    for one in reversed(parts):
+        later, written = latest.get(series := one.place.series), one.file.written
+        has_next = later is not None and (
+            later >= written or time.time() - written > _QUIET_SECONDS
+        )
+        if one.place.is_rotated or has_next:
+            ended.add(one.name)
+        if one.file.size:
+            latest[series] = max(written, later or 0)
+    return ended

@@ -71,16 +71,24 @@ class S3Objects:
             with closing(response["Body"]) as body:
                 return bytes(body.read())
 
-    def describe(self, start: str, most: int | None = None) -> list[tuple[str, int, str]]:
-        """Return the key, size and ETag of each object whose key starts like this."""
+    def describe(
+        self, start: str, most: int | None = None, after: str = ""
+    ) -> list[tuple[str, int, str, float]]:
+        """Return the key, size, ETag and Unix time of each object whose key starts like this."""
         paginator = self._client.get_paginator("list_objects_v2")
         limits = {"MaxItems": most, "PageSize": most}
         with self._explained("list"):
             pages = paginator.paginate(
-                Bucket=self._bucket, Prefix=self._prefix + start, PaginationConfig=limits
+                Bucket=self._bucket,
+                Prefix=self._prefix + start,
+                PaginationConfig=limits,
+                **({"StartAfter": self._prefix + after} if after else {}),
             )
-            found = filter(None, pages.search("Contents[].[Key, Size, ETag]"))
-            return [(key.removeprefix(self._prefix), size, tag) for key, size, tag in found]
+            found = filter(None, pages.search("Contents[].[Key, Size, ETag, LastModified]"))
+            return [
+                (key.removeprefix(self._prefix), size, tag, written.timestamp())
+                for key, size, tag, written in found
+            ]
 
     def put(self, key: str, data: bytes) -> None:
         with self._explained("write to"):

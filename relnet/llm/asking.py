@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from relnet.answering.prediction import Prediction, TableReply, table_of
+from relnet.answering.prediction import TableReply, table_of
 from relnet.answering.whole_log import SHOWN_ENTRIES, Entry, Outcome, WholeLog
 from relnet.data.records import check_question
 from relnet.doubts import Doubt
@@ -34,8 +34,9 @@ from relnet.rules.wordings import MAX_WORDS
 from relnet.text.courtesies import without_courtesies
 
 if TYPE_CHECKING:
+    from relnet.answering.held_log import LogPrediction
     from relnet.answering.predictor import Predictor
-    from relnet.answering.prepared import PreparedStory
+    from relnet.answering.windows import FixedLog
 
 _MAX_QUESTION = 2_000  # Characters.
 _NO_MODEL = (
@@ -110,7 +111,7 @@ class Asker:
 
     def __init__(self, log: WholeLog, config: LlmConfig) -> None:
         self.log, self._config = log, config
-        self._prepared: tuple[Predictor, PreparedStory] | None = None
+        self._prepared: tuple[Predictor, FixedLog] | None = None
 
     def ask(
         self,
@@ -125,7 +126,7 @@ class Asker:
             return found
         untaught = "no saved rule or task answers this question"
         if predictor:
-            given = self._story(predictor).ask(question, explain=True)
+            given = self._for_task(predictor).ask(question, explain=True)
             if not given.is_declined:
                 return _of_task(given)
             nearest = ", ".join(map(quote, given.taught or ()))
@@ -180,11 +181,14 @@ class Asker:
             None if is_odd and self._config.has_model else _of_rule(route, outcome, source="file")
         )
 
-    def _story(self, predictor: "Predictor") -> "PreparedStory":
+    def _for_task(self, predictor: "Predictor") -> "FixedLog":
+        from relnet.answering.windows import FixedLog
+
         if not (self._prepared and self._prepared[0] is predictor):
-            if not (text := self.log.text()).strip():
-                raise InputError("the log has no entries")
-            self._prepared = predictor, predictor.prepare(text)
+            self._prepared = (
+                predictor,
+                FixedLog.of_files(predictor, self.log.files, self.log.config),
+            )
         return self._prepared[1]
 
 
@@ -242,7 +246,7 @@ def _of_rule(route: Route, outcome: Outcome, **more: Any) -> LogAnswer:
     )
 
 
-def _of_task(given: Prediction) -> LogAnswer:
+def _of_task(given: "LogPrediction") -> LogAnswer:
     evidence = sorted((given.evidence or [])[:SHOWN_ENTRIES], key=lambda one: one.index)
     return LogAnswer(
         source="task",
@@ -255,5 +259,5 @@ def _of_task(given: Prediction) -> LogAnswer:
         rule=given.rule,
         sql=given.sql,
         matches=given.matches,
-        entries=[Entry(one.sentence) for one in evidence],
+        entries=[Entry(one.sentence, *given.lines[one.index]) for one in evidence],
     )

@@ -8,13 +8,14 @@ import calendar
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from itertools import accumulate, pairwise
-from typing import NamedTuple
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING, NamedTuple
 
 from relnet.logs.order import DAY, YEAR
 from relnet.logs.sql import literal, look_up
 from relnet.logs.stamps import NO_DATE, NO_YEAR
+
+if TYPE_CHECKING:  # The server's supervisor checks windows, and needs no DuckDB.
+    from duckdb import DuckDBPyConnection
 
 _LEAP_DAY = date(NO_YEAR, 2, 29)
 _BREAK = 45 * DAY  # With no entry for longer, a stretch of the calendar ends.
@@ -44,7 +45,7 @@ class _End(NamedTuple):
 
 
 def shift(
-    db: DuckDBPyConnection, gap: Gap, written: str, ranges: dict[int, Range], now: datetime
+    db: "DuckDBPyConnection", gap: Gap, written: str, ranges: dict[int, Range], now: datetime
 ) -> str:
     """Return SQL for what to add to `written`, given the range of such times in each part."""
     rows = f"""(
@@ -103,7 +104,7 @@ def _needs_a_closer_look(gap: Gap, times: Range) -> bool:
     return last - first > gap.period / 4 or first.date() <= _LEAP_DAY <= last.date()
 
 
-def _steps(db: DuckDBPyConnection, gap: Gap, rows: str, most: int) -> list[tuple[int, int]]:
+def _steps(db: "DuckDBPyConnection", gap: Gap, rows: str, most: int) -> list[tuple[int, int]]:
     """Return the position of each turn, with 1.
 
     A step forward of nearly the whole period is to an entry that was written late, just after a

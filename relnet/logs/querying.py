@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from relnet.files.parts import log_files
 from relnet.logs.config import LogConfig
 from relnet.logs.database import columns_read, connect, run_for_user
 from relnet.logs.progress import Progress
+from relnet.logs.ranges import files_within
 from relnet.logs.table import Log, Table
 from relnet.logs.values import table_column, table_value
 
@@ -75,7 +77,9 @@ def query(
 def streamed(log: Log, sql: str, config: LogConfig, progress: Progress) -> Iterator[Stream]:
     """The log is read, and the first rows are ready, when the block starts."""
     with connect(config.memory_mib) as db, progress:
-        Table(db, log, config, columns_read(db, sql), progress)
+        wanted = columns_read(db, sql)
+        files, window = files_within(log_files(log), config)
+        Table(db, files, config, wanted, progress, window)
         db.execute("SET lock_configuration = true")
         progress.stage("querying", lambda: db.query_progress() / 100)
         first = run_for_user(db, lambda: db.execute(sql).fetchmany(_FETCHED))

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -18,10 +19,11 @@ from relnet.logs.database import COLUMNS, set_list
 from relnet.logs.entries import EntryReader
 from relnet.logs.fields import fields_sql
 from relnet.logs.loading import Loader
+from relnet.logs.merging import merge
 from relnet.logs.progress import Progress
 from relnet.logs.sql import look_up
 from relnet.logs.timeline import Timeline
-from relnet.logs.window import Window, find_window, parse_bound
+from relnet.logs.window import Window, find_window, is_ahead, parse_bound
 from relnet.logs.zones import parse_zone
 
 if TYPE_CHECKING:
@@ -45,10 +47,10 @@ FIELDS = f"""CASE WHEN stream IS NULL THEN {_OWN_FIELDS} ELSE
 class Text:
     """A log that is already in memory."""
 
-    name, size = "", 0
+    size, part = 0, None
 
-    def __init__(self, text: str) -> None:
-        self._text, self.line_feeds = text, 0
+    def __init__(self, text: str, name: str = "") -> None:
+        self._text, self.name, self.line_feeds = text, name, 0
 
     def __str__(self) -> str:
         return "the story"
@@ -70,16 +72,18 @@ class Table:
     """Loading it makes two views: `entries`, and `whole`, which is not narrowed to the window.
 
     Only the `wanted` columns are worked out, and to read another is an error. `whole` also has
-    `place`, which is `position`, and with patterns `kind`, which numbers them.
+    `place`, which is `position` before logs are merged, and with patterns `kind`, which numbers
+    them. A `window` stands in for that of the config.
     """
 
     def __init__(
         self,
         db: DuckDBPyConnection,
-        log: Log | Text | Sequence[LogFile],
+        log: Log | Text | Sequence[LogFile | Text],
         config: LogConfig,
         wanted: Collection[str],
         progress: Progress,
+        window: Window | None = None,
     ) -> None:
         _check(config)
         self._db, self._config = db, config
@@ -87,7 +91,9 @@ class Table:
         self._files: Sequence[LogFile | Text] = [log] if isinstance(log, Text) else log
         self._read = 0  # Bytes.
         self.patterns: list[str] = []  # By `kind`.
-        wanted = {*wanted, *["time"] * (config.since is not None or config.until is not None)}
+        has_several = len({file.part.place.log for file in self._files if file.part}) > 1
+        if has_several or config.since is not None or config.until is not None:
+            wanted = {*wanted, "time"}
         shapes = None
         if "pattern" in wanted:
             from relnet.logs.shapes import Shapes  # Only patterns need numpy.
@@ -107,6 +113,14 @@ class Table:
             "fields": FIELDS,
             "pattern": f"getvariable('patterns')[{KIND} + 1]",
         }
+        self.has_zoneless, self.has_dates_in_doubt = (
+            timeline.has_zoneless,
+            timeline.has_dates_in_doubt,
+        )
+        rows, ordering = "placed", timeline.ordering and "ORDER BY place"
+        if has_several and merge(db, values["time"]):
+            values["position"], rows = "rank", "placed JOIN merged USING (position)"
+            ordering = "ORDER BY position"
         if shapes:
             progress.stage("finding patterns")
             self._mine(shapes)
@@ -114,13 +128,13 @@ class Table:
             f"({values.get(name, name) if name in wanted else _NOT_LOADED})::{kind} AS {name}"
             for name, kind in COLUMNS.items()
         )
-        more = f"position AS place, {KIND if shapes else 'NULL'} AS kind"
-        db.execute(f"CREATE VIEW whole AS SELECT {columns}, {more} FROM placed")
+        more = f"placed.position AS place, {KIND if shapes else 'NULL'} AS kind"
+        db.execute(f"CREATE VIEW whole AS SELECT {columns}, {more} FROM {rows}")
         last_time = cache(lambda: db.execute("SELECT max(time) FROM whole").fetchall()[0][0])
-        self.window = find_window(config, timeline.zone, timeline.order, last_time)
+        self.window = window or find_window(config, timeline.zone, timeline.order, last_time)
         db.execute(f"""
             CREATE VIEW entries AS SELECT {", ".join(COLUMNS)} FROM whole
-            WHERE {self.window.condition} {timeline.ordering and "ORDER BY place"}
+            WHERE {self.window.condition} {ordering}
         """)
         if self.window != Window():
             self._warn_of_window()
@@ -148,6 +162,7 @@ class Table:
         set_list(self._db, "kinds", "INTEGER", kinds)
 
     def _warn_of_window(self) -> None:
+        config = self._config
         ((inside, untimed, first, last),) = self._db.execute(f"""
             SELECT count(*) FILTER ({self.window.condition}), count(*) - count(time),
                 min(time), max(time)
@@ -155,6 +170,11 @@ class Table:
         """).fetchall()
         if untimed:
             warn_of_log(f"--since and --until leave out the entries with no time: {untimed:,}")
+        is_relative = any(
+            isinstance(parse_bound("", x), timedelta) for x in (config.since, config.until)
+        )
+        if inside and is_relative and self.has_zoneless and is_ahead(last):
+            warn_of_log(f"the log runs to {last} UTC, which is still to come; give its --timezone")
         if first and not inside:
             warn_of_log(
                 f"no entry is within --since and --until; the log runs from {first} to {last} UTC. "

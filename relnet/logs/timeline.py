@@ -58,6 +58,15 @@ class Timeline:
             CREATE VIEW in_order AS FROM placed {self.ordering}
         """)
 
+    @property
+    def has_zoneless(self) -> bool:
+        return any(one.format and not zone_of(one.zone) for one in self._spellings)
+
+    @property
+    def has_dates_in_doubt(self) -> bool:
+        """Its dates are spelt so that `order` matters."""
+        return any(one.is_ambiguous for one in self._stamps)
+
     def time(self) -> str:
         """Return the expression over `placed`. It needs every entry's stamp, and reads them all."""
         ranges = self._read_every_stamp()

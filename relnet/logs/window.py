@@ -1,5 +1,6 @@
 """The times that `--since` and `--until` name."""
 
+import functools
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -14,6 +15,7 @@ from relnet.logs.stamps import NO_DATE, NO_YEAR, Stamp, whole_stamp
 from relnet.logs.zones import offset_at
 
 _SPAN_PART = re.compile(r"\d+(?:\.\d+)? ?[a-z]+")
+_SKEW = timedelta(minutes=10)
 
 
 class Window(NamedTuple):
@@ -28,6 +30,12 @@ class Window(NamedTuple):
         return f"{since} AND time < {literal(self.until)}" if self.until else since
 
 
+def is_ahead(time: datetime) -> bool:
+    """Say whether it is further in the future than a clock's error would explain."""
+    return time > datetime.now(UTC).replace(tzinfo=None) + _SKEW
+
+
+@functools.lru_cache(2**8)
 def parse_bound(flag: str, text: str | None) -> Stamp | timedelta | None:
     if text is None:
         return None

@@ -5,14 +5,15 @@ import zoneinfo
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import NamedTuple
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING, NamedTuple
 
 from relnet.errors import InputError, quote
 from relnet.logs.order import DAY
 from relnet.logs.sql import literal
 from relnet.logs.stamps import zone_of
+
+if TYPE_CHECKING:  # The server's supervisor needs only `parse_zone`.
+    from duckdb import DuckDBPyConnection
 
 
 class _Transition(NamedTuple):
@@ -39,7 +40,7 @@ def offset_at(zone: tzinfo, clock: datetime) -> timedelta:
     return zone.utcoffset(clock) or timedelta()
 
 
-def in_utc(db: DuckDBPyConnection, clock: str, zone: tzinfo) -> str:
+def in_utc(db: "DuckDBPyConnection", clock: str, zone: tzinfo) -> str:
     """Return SQL that takes the zone's offset from `clock`, an expression over `placed`."""
     if (fixed := zone.utcoffset(None)) is not None:
         return f"{clock} - {literal(fixed)}" if fixed else clock
@@ -80,7 +81,7 @@ def _first_with(offset: timedelta, zone: tzinfo, day: datetime) -> datetime:
     return day + timedelta(seconds=bisect_left(range(86_401), True, key=has_changed))
 
 
-def _second_pass(db: DuckDBPyConnection, clock: str, start: datetime, end: datetime) -> str:
+def _second_pass(db: "DuckDBPyConnection", clock: str, start: datetime, end: datetime) -> str:
     """Return a condition for the entries of a repeated hour that follow the step back."""
     found = db.execute(f"""
         SELECT min(position) FILTER (t < before - INTERVAL 5 MINUTES), max(position) FROM (

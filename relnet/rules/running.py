@@ -26,10 +26,11 @@ from relnet.rules.sql.statements import (
     unmatched,
     unmatched_during,
 )
+from relnet.rules.sql.table_entries import TableEntries, WindowEntries
 from relnet.text.query import MAX_ITEMS
 from relnet.text.story import Story
 
-Entries = ShortEntries | LongEntries
+Entries = ShortEntries | TableEntries
 Values = Mapping[str, Part]  # By slot.
 
 _EQUALS = re.compile(r" = lower\(\$(\w+)\)")
@@ -67,7 +68,7 @@ def entries_of(story: Story, entry_start: str | None, columns: Collection[str] =
     count, known = story.notes.get(key, (0, None))
     if isinstance(known, LongEntries) and not known.columns.issuperset(columns):
         columns, known = {*columns, *known.columns}, None
-    if known and count == len(parts):
+    if known is not None and count == len(parts):
         own: Entries = known
         return own
     if isinstance(known, LongEntries) and count < len(parts):
@@ -80,6 +81,21 @@ def entries_of(story: Story, entry_start: str | None, columns: Collection[str] =
     if count <= len(parts):
         story.notes[key] = len(parts), own
     return own
+
+
+def stand_in(story: Story, entry_start: str | None, entries: WindowEntries) -> None:
+    """Have rules read these entries in place of the story's own."""
+    story.notes[entries_of, entry_start] = len(story.parts), entries
+
+
+def columns_of(rules: Sequence[Rule]) -> set[str]:
+    """Return all that these rules, their rivals and their probes may read."""
+    probes = (x for one in rules for x in (one.probes.form, one.probes.near, one.probes.during))
+    statements = [
+        *(statement(one, is_long=True) for one in rules),
+        *map(any_entry, filter(None, probes)),
+    ]
+    return {name for one in statements for name in one.columns}
 
 
 def keep_up(story: Story, entry_start: str | None) -> None:
@@ -101,10 +117,10 @@ def run(rule: Rule, story: Story, entry_start: str | None, given: Values) -> Res
     with named(rule):
         entries = entries_of(story, entry_start, statement(rule).columns)
         own = statement(rule)
-        if isinstance(entries, LongEntries):
+        if isinstance(entries, TableEntries):
             own = statement(rule, is_long=True, seeks=entries.is_new)
         arguments, is_unusual = arguments_of(own, given)
-        if isinstance(entries, LongEntries):
+        if isinstance(entries, TableEntries):
             return _result(rule, entries, entries.run(own, arguments), is_unusual)
         sought = [unicodedata.normalize("NFC", given[slot].text) for slot in _always_sought(rule)]
         return _result(rule, entries, entries.run(own, arguments, sought), is_unusual)
@@ -165,6 +181,8 @@ def _without_values(shapes: Shapes) -> list[str]:
 
 def is_familiar(rule: Rule, entries: Entries) -> bool:
     """Say whether most of a story's entries have known shapes, and it has the rule's fields."""
+    if not len(entries):
+        return True
     with named(rule):
         for field in _FIELD.findall(rule.sql):
             if not entries.run(any_entry(f"({field}) IS NOT NULL"), [])[0]:
@@ -239,7 +257,7 @@ def _result(rule: Rule, entries: Entries, row: Sequence[Any], is_unusual: bool) 
         compared,
         is_unusual,
         entries,
-        entries.locate if isinstance(entries, LongEntries) else partial(_locate, entries.rows),
+        entries.locate if isinstance(entries, TableEntries) else partial(_locate, entries.rows),
     )
 
 

@@ -86,6 +86,12 @@ class QuerySplitter:
             raise LimitError(story)
         return story
 
+    def stand_in(self, text: str) -> Story:
+        """Return running text that is split only on use. It is never without a word."""
+        text = text if any(map(str.isalnum, text)) else "none"
+        story = self.new_story(is_list=False)
+        return story.put_off([text], lambda: self._pieces(text, is_item=False).placed(count(), 0))
+
     def new_story(self, *, is_list: bool) -> Story:
         return Story(Log(is_list, self._notes))
 

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.parser import text_string_to_metric_families
@@ -23,10 +24,10 @@ _CLASSES = (2, 4, 5)  # Of status.
 
 @dataclass(frozen=True)
 class Ports:
-    address: str  # Of the first. The others are on loopback.
+    address: str
     inference: int
-    management: int
-    metrics: int
+    management: Path  # A socket in the private folder.
+    metrics: int  # On loopback.
 
 
 class Frontend(Collector):
@@ -45,8 +46,12 @@ class Frontend(Collector):
     def send_empty_request(self) -> None:
         self._call(self._ports.address, self._ports.inference, PREDICTION_PATH, {})
 
+    def progress(self) -> float:
+        """Return a number that rises whenever a worker's reply goes out."""
+        return self._totals().get("ts_inference_latency_microseconds", 0)
+
     def queue_depth(self) -> int:
-        status, reply = self._call(LOOPBACK, self._ports.management, f"/models/{MODEL_NAME}")
+        status, reply = self._call(self._ports.management, 0, f"/models/{MODEL_NAME}")
         if status != 200:
             raise http.client.HTTPException(f"status {status}")
         return int(json.loads(reply)[0]["jobQueueStatus"]["pendingRequests"])
@@ -61,12 +66,7 @@ class Frontend(Collector):
 
     def _counters(self) -> Iterator[Metric]:
         with self._lock:
-            own = self._own.copy()
-            _, text = self._call(LOOPBACK, self._ports.metrics, "/metrics")
-        totals = {
-            family.name: sum(sample.value for sample in family.samples)
-            for family in text_string_to_metric_families(text.decode())
-        }
+            own, totals = self._own.copy(), self._totals()
         requests = CounterMetricFamily(
             "relnet_frontend_requests", "Replies, with those to a full queue.", labels=["status"]
         )
@@ -78,10 +78,19 @@ class Frontend(Collector):
         waited = totals.get("ts_queue_latency_microseconds", 0) / 1e6
         yield CounterMetricFamily("relnet_frontend_queue_seconds", "Time spent waiting.", waited)
 
+    def _totals(self) -> dict[str, float]:
+        _, text = self._call(LOOPBACK, self._ports.metrics, "/metrics")
+        return {
+            family.name: sum(sample.value for sample in family.samples)
+            for family in text_string_to_metric_families(text.decode())
+        }
+
     def _queue_gauge(self) -> Metric:
         return GaugeMetricFamily("relnet_frontend_queue_depth", "Waiting now.", self.queue_depth())
 
-    def _call(self, address: str, port: int, path: str, body: object = None) -> tuple[int, bytes]:
+    def _call(
+        self, address: str | Path, port: int, path: str, body: object = None
+    ) -> tuple[int, bytes]:
         headers = {PROBE_HEADER: self._probe_token}
         with self._lock:
             status, reply = call(address, port, path, body, headers, _TIMEOUT_SECONDS)

@@ -18,24 +18,32 @@ from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from relnet.files.histories import root_at
 
 from relnet.errors import InputError, StoreError, quote
-from relnet.files.histories import parts_of, root_at
 from relnet.files.paths import data_path
 from serving.calls import taking_calls
 from serving.config import ServeConfig
-from serving.errors import BY_NAME, HistoryNotReady, RequestError, TooLarge, UnknownHistory
+from serving.errors import (
+    BY_NAME,
+    HistoryNotReady,
+    RequestError,
+    TooLarge,
+    UnknownHistory,
+    UnknownTask,
+    UnreadableHistory,
+)
 from serving.limits import MAX_SECONDS
-from serving.protocol import HistoryJob, HistoryStatus, SharedFolder
+from serving.protocol import Bounds, HistoryJob, HistoryStatus, SharedFolder
 from serving.supervisor.history_processes import HistoryProcess
 
-_TICK_SECONDS = 0.05
+_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.05, 0.5
 _FILE_POLL_SECONDS = 0.25
 _FIRST_WAIT_SECONDS = 2  # From its start, so that a short history answers its first question.
 _RETRY_SECONDS = 5  # After one could not be read.
 _REFUSAL_SECONDS = 600  # After one did not fit. To find that out, others were dropped.
 _MAX_LOADING = 4
-_LEAST_GROWTH = 3  # A history takes at least this many times its size in memory.
+_LEAST_GROWTH = 2  # A history takes at least this many times its text's size in memory.
 
 
 class Key(NamedTuple):
@@ -59,12 +67,12 @@ class _Held:
 
 
 class _Refusal(NamedTuple):
-    """It holds until that time, unless the model changes or the history shrinks."""
+    """It holds until that time, for these windows, unless the model changes."""
 
     error: RequestError
     archive: str
     until: float
-    size: int = 0  # Of its files, when they were last listed.
+    windows: list[Bounds]
 
 
 class Histories(Collector):
@@ -79,13 +87,14 @@ class Histories(Collector):
             )
         self._place, self._root = str(place.absolute()), root_at(place)
         self._poll_seconds = _FILE_POLL_SECONDS if isinstance(place, Path) else config.poll_seconds
-        self._budget = config.history_memory_mib * 2**20
+        self._budget, self._timezone = config.history_memory_mib * 2**20, config.timezone
         self._archives: dict[str, str] = {}  # The file of each task's model.
         self._held: dict[Key, _Held] = {}
         self._retired: dict[HistoryProcess, float] = {}  # Until their last requests are over.
         self._refusals: dict[Key, _Refusal] = {}
         self._counts, self._numbers = Counter[str](), itertools.count()
         self._changed = threading.Condition()  # Its lock guards all of the above.
+        self._has_news, self._is_busy, self._is_stopping = threading.Event(), True, False
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -97,16 +106,19 @@ class Histories(Collector):
                 yield
         finally:
             stop.set()
+            self._has_news.set()
             thread.join()
             with self._changed:
-                self._archives = {}  # So that none is started again.
+                self._archives, self._is_stopping = {}, True  # So that none is started again.
                 for process in self._processes():
                     process.stop()
 
-    def address(self, task: str, name: str) -> str:
+    def address(
+        self, task: str, name: str, since: str | None = None, until: str | None = None
+    ) -> str:
         """Return where a history takes questions, and start to load it if it is not held."""
         if (key := Key(task, name)) not in self._held:
-            self._open(key)
+            self._open(key, (since, until))
         with self._changed:
             while (held := self._held.get(key)) and held.loading and not held.serving:
                 if not self._changed.wait(held.loading.started + _FIRST_WAIT_SECONDS - time.time()):
@@ -127,6 +139,7 @@ class Histories(Collector):
             for key, one in held.items():
                 first = one.processes[0]
                 lag = time.time() - (first.status.read_at or first.started)
+                lag = 0 if first.status.is_asleep else lag
                 lags[key.task] = max(lag, lags.get(key.task, 0))
             ready = sum(one.serving is not None for one in held.values())
             loading = self._count_loading()
@@ -156,29 +169,33 @@ class Histories(Collector):
             "relnet_history_read_failures", "Looks at a history that failed.", counts["failures"]
         )
 
-    def _open(self, key: Key) -> None:
+    def _open(self, key: Key, window: Bounds) -> None:
         try:
-            parts = parts_of(self._root, key.name)  # Outside the lock, since S3 may hang.
-        except (StoreError, InputError) as error:
+            is_there = self._root.has(key.name)  # Outside the lock, since S3 may hang.
+        except StoreError as error:
             self._counts["failures"] += 1
             raise HistoryNotReady(f"{error}; retry") from None
-        if not parts:
+        except InputError as error:
+            raise UnreadableHistory(str(error)) from None
+        if not is_there:
             raise UnknownHistory(f"there is no history {quote(key.name)}")
-        if _LEAST_GROWTH * (size := sum(part.size for part in parts)) > self._budget:
-            raise self._too_large(key)
         with self._changed:
-            if (archive := self._archives.get(key.task)) is None or key in self._held:
+            if key.task not in self._archives and not self._is_stopping:
+                self._tick()  # A worker may have loaded it just now.
+            if (archive := self._archives.get(key.task)) is None and self._archives:
+                raise UnknownTask(f"no task {quote(key.task)} is served")
+            if archive is None or key in self._held:
                 return
             if refusal := self._refusals.get(key):
-                if size >= refusal.size and archive == refusal.archive:
-                    self._refusals[key] = refusal._replace(size=size)
+                is_wider = window == (None, None) or window in refusal.windows
+                if is_wider and archive == refusal.archive:
                     return
                 del self._refusals[key]
             if self._count_loading() >= _MAX_LOADING:
                 raise HistoryNotReady(f"{_MAX_LOADING} other histories are loading; retry")
-            self._held[key] = _Held(loading=self._start(key))
+            self._held[key] = _Held(loading=self._start(key, [window]))
 
-    def _start(self, key: Key) -> HistoryProcess:
+    def _start(self, key: Key, windows: list[Bounds]) -> HistoryProcess:
         self._counts["loads"] += 1
         job = HistoryJob(
             root=self._place,
@@ -186,7 +203,11 @@ class Histories(Collector):
             archive=self._archives[key.task],
             address=str(self._shared.folder / f"h{next(self._numbers)}"),
             poll_seconds=self._poll_seconds,
+            windows=windows,
+            most_bytes=self._budget / _LEAST_GROWTH,
+            timezone=self._timezone,
         )
+        self._has_news.set()
         return HistoryProcess(job, self._count_failure)
 
     def _count_failure(self, status: HistoryStatus) -> None:
@@ -194,10 +215,13 @@ class Histories(Collector):
             self._counts["failures"] += status.fault is not None
 
     def _run(self, stop: threading.Event) -> None:
-        while not stop.wait(_TICK_SECONDS):
+        while not stop.is_set():
+            self._has_news.wait(_TICK_SECONDS if self._is_busy else _IDLE_TICK_SECONDS)
+            self._has_news.clear()
             try:
                 with self._changed:
                     self._tick()
+                    self._is_busy = not self._archives or self._count_loading() > 0
                     self._changed.notify_all()
             except Exception:  # Such as no room for a new process. The others must still be kept.
                 self._log(f"keeping the histories failed: {traceback.format_exc()}")
@@ -234,7 +258,7 @@ class Histories(Collector):
             self._refuse(key, BY_NAME[error[0]](error[1]))
         elif newest.status.is_outdated or newest.job.archive != self._archives[key.task]:
             if held.loading or self._count_loading() < _MAX_LOADING:
-                unfinished, held.loading = held.loading, self._start(key)
+                unfinished, held.loading = held.loading, self._start(key, newest.windows)
                 self._retire(unfinished, seconds=0)
         elif any(process.has_died for process in held.processes):
             self._drop(key, "dead", "its process died, perhaps for lack of memory")
@@ -263,11 +287,11 @@ class Histories(Collector):
         if isinstance(error, UnknownHistory):
             self._drop(key, "gone", "it has gone")
             return
-        archive = self._held[key].processes[-1].job.archive
+        newest = self._held[key].processes[-1]
         until = time.monotonic() + (
             _REFUSAL_SECONDS if isinstance(error, TooLarge) else _RETRY_SECONDS
         )
-        self._refusals[key] = _Refusal(error, archive, until)
+        self._refusals[key] = _Refusal(error, newest.job.archive, until, newest.windows)
         self._drop(key, "refused", str(error))
 
     def _drop(self, key: Key, reason: str, why: str) -> None:
@@ -293,5 +317,5 @@ class Histories(Collector):
     def _too_large(self, key: Key) -> TooLarge:
         return TooLarge(
             f"{key} needs over {self._budget // 2**20:,} MiB, which is --history-memory-mib; "
-            "raise that, or rotate or split the log"
+            "raise that, or ask with 'since'"
         )

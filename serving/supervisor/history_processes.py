@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from serving.protocol import HistoryJob, HistoryStatus
+from serving.protocol import Bounds, HistoryJob, HistoryStatus
 from serving.supervisor.torchserve import python_settings
 
 
@@ -32,6 +32,11 @@ class HistoryProcess:
     @property
     def has_died(self) -> bool:
         return self._process.poll() is not None
+
+    @property
+    def windows(self) -> list[Bounds]:
+        """Those that it holds, or is loading."""
+        return self.status.windows or self.job.windows
 
     def memory(self) -> int:
         """Return its resident bytes, without the libraries that all processes share."""

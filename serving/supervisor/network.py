@@ -5,12 +5,15 @@ import http.client
 import json
 import socket
 from collections.abc import Mapping
+from pathlib import Path
 
 from relnet.errors import InputError, RelnetError, quote
 from relnet.registry.mar import MODEL_NAME
 from serving.config import LOOPBACK
 
 PREDICTION_PATH = f"/predictions/{MODEL_NAME}"
+
+_LOOPBACK_BROADCAST = "127.255.255.255"
 
 
 def resolve(host: str) -> str:
@@ -39,19 +42,31 @@ def free_ports(count: int) -> list[int]:
         return [held.getsockname()[1] for held in sockets]
 
 
+def unreachable_address() -> str:
+    """Return one on which Linux lets a server listen, and lets no client connect."""
+    with contextlib.suppress(OSError), socket.create_server((_LOOPBACK_BROADCAST, 0)):
+        return _LOOPBACK_BROADCAST
+    return LOOPBACK
+
+
 def call(
-    address: str,
+    address: str | Path,
     port: int,
     path: str,
     body: object = None,
     headers: Mapping[str, str] | None = None,
     timeout: float = 10,
 ) -> tuple[int, bytes]:
-    """GET, or POST `body` as JSON. Unlike urllib, this never goes through `http_proxy`."""
-    connection = http.client.HTTPConnection(
-        LOOPBACK if address == "0.0.0.0" else address, port, timeout=timeout
-    )
-    with contextlib.closing(connection):
+    """GET, or POST `body` as JSON. Unlike urllib, this never goes through `http_proxy`.
+
+    An address that is a path is a Unix socket's.
+    """
+    host = LOOPBACK if isinstance(address, Path) or address == "0.0.0.0" else address
+    with contextlib.closing(http.client.HTTPConnection(host, port, timeout=timeout)) as connection:
+        if isinstance(address, Path):
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(timeout)
+            connection.sock.connect(str(address))
         if body is None:
             connection.request("GET", path)
         else:

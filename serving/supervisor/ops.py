@@ -21,6 +21,8 @@ from serving.supervisor.openapi import describe
 class Status(Protocol):
     def is_ready(self) -> bool: ...
 
+    def is_live(self) -> bool: ...
+
     def versions(self) -> dict[str, str]:
         """The version that live workers hold, by task."""
 
@@ -66,7 +68,8 @@ class _Routes(BaseHTTPRequestHandler):
         status = self.server.status
         match self.path.partition("?")[0]:
             case "/livez":
-                self._send_json(200, {"live": True})
+                live = status.is_live()
+                self._send_json(200 if live else 503, {"live": live})
             case "/readyz":
                 ready = status.is_ready()
                 self._send_json(200 if ready else 503, {"ready": ready})

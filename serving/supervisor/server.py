@@ -15,6 +15,7 @@ from typing import NoReturn
 from prometheus_client.registry import Collector
 
 from relnet.errors import InputError, RelnetError
+from relnet.logs.zones import parse_zone
 from relnet.registry.store import Store
 from serving.api_keys import read_keys
 from serving.config import FINISH_SECONDS, ServeConfig
@@ -27,10 +28,12 @@ from serving.supervisor.ops import ops_server
 from serving.supervisor.scratch import REMEDY, scratch_folder
 from serving.supervisor.sync import Sync
 from serving.supervisor.torchserve import TorchServe
-from serving.supervisor.watchdog import Watchdog, waking_workers
+from serving.supervisor.watchdog import Pulse, Watchdog, waking_workers
+from serving.supervisor.watching import Watching
 
 _START_SECONDS = 120  # For a worker, the first time or after a death.
-_TICK_SECONDS = 0.1
+_TICK_SECONDS, _WATCH_SECONDS = 0.1, 0.5
+_SILENT_SECONDS = 8  # Past --hang-seconds, by when a stuck worker has been dealt with.
 _SETTLE_SECONDS = 0.3
 
 
@@ -46,11 +49,25 @@ class Supervisor:
         self._torchserve, self._frontend, self._shared = torchserve, frontend, shared
         self._config, self._log = config, log
         self._has_predicted = self._is_draining = self._is_full = False
-        self._watchdog = Watchdog(shared, config.hang_seconds)
+        self._watchdog, self.pulse = Watchdog(shared, config.hang_seconds), Pulse(frontend)
 
     def is_ready(self) -> bool:
         """A full queue does not count, or overload would take every replica out at once."""
-        return self._has_predicted and not self._is_draining and bool(self.versions())
+        return self._has_predicted and not self._is_draining and not self._obstacle()
+
+    def is_live(self) -> bool:
+        return self.pulse.silence <= self._config.hang_seconds + _SILENT_SECONDS
+
+    def _obstacle(self) -> str | None:
+        if not self.versions():
+            return "no worker holds a model"
+        if not self.is_live():
+            return "no request gets a reply, not even the server's own"
+        try:
+            _ = self._config.api_key_file and read_keys(Path(self._config.api_key_file))
+        except InputError as error:
+            return f"every request is refused, since {error}"
+        return None
 
     def versions(self) -> dict[str, str]:
         slowest = self._shared.slowest_worker()
@@ -72,14 +89,16 @@ class Supervisor:
 
     def watch(self) -> NoReturn:
         """Wait until serving fails for good. TorchServe restarts its own workers."""
-        ticks, wanted = self._ticks(), self._config.batching.workers
+        ticks, wanted = self._ticks(_WATCH_SECONDS), self._config.batching.workers
         had, was_ready = wanted, True
         while True:
             workers, is_ready = next(ticks), self.is_ready()
             if workers < had:
                 self._log(f"a worker died, leaving {workers} of {wanted}; starting another")
             if is_ready != was_ready:
-                self._log("ready again" if is_ready else "not ready: no worker holds a model")
+                self._log("ready again" if is_ready else f"not ready: {self._obstacle()}")
+            if self.pulse.silence > self._config.hang_seconds + _START_SECONDS:
+                raise RelnetError(f"no request has had a reply for {self.pulse.silence:.0f} s")
             had, was_ready = workers, is_ready
 
     def drain(self) -> None:
@@ -115,7 +134,7 @@ class Supervisor:
             if time.monotonic() > deadline:
                 raise RelnetError(f"the workers did not start within {_START_SECONDS} seconds")
 
-    def _ticks(self) -> Iterator[int]:
+    def _ticks(self, seconds: float = _TICK_SECONDS) -> Iterator[int]:
         """Yield the number of live workers, again and again, and fail if none comes back."""
         last_seen = time.monotonic()
         while True:
@@ -127,8 +146,10 @@ class Supervisor:
                 raise self._folder_error("is full, so no worker can start")
             elif time.monotonic() - last_seen > _START_SECONDS:
                 raise RelnetError(f"no worker for {_START_SECONDS} seconds; any cause is above")
+            if not (workers and self._has_predicted):  # Starting one has a limit of its own.
+                self.pulse.excuse()
             yield workers
-            time.sleep(_TICK_SECONDS)
+            time.sleep(seconds)
 
     def _count_workers(self) -> int:
         """Fail on what waiting cannot cure."""
@@ -182,6 +203,8 @@ def running_server(
     """Serve until the block ends. It begins at once, before the server is ready."""
     address = resolve(config.host)
     key_file = _checked_key_file(config, address)
+    if config.timezone is not None:
+        parse_zone(config.timezone)
     check_free(address, config.port, "--port")
     check_free(address, config.ops_port, "--ops-port")
     with ExitStack() as stack:
@@ -196,17 +219,22 @@ def running_server(
             visible_devices=os.environ.get(VISIBLE_DEVICES),
             api_key_file=key_file,
             has_histories=config.histories is not None,
+            timezone=config.timezone,
         )
         collectors = list[Collector]()
         if config.histories is not None:
             collectors.append(histories := Histories(shared, config, log))
             stack.enter_context(histories.running())
+            if config.watch is not None:
+                collectors.append(watching := Watching(histories, config, log))
+                stack.enter_context(watching.running())
         torchserve = TorchServe(folder, worker_config, config, address=address, metrics=metrics)
         stack.callback(torchserve.stop)
         frontend = Frontend(torchserve.ports, worker_config.probe_token)
         if config.batching.workers > 1:
             stack.enter_context(waking_workers(shared, frontend))
         supervisor = Supervisor(torchserve, frontend, shared, config, log)
+        stack.enter_context(supervisor.pulse.running())
         sync = Sync(store, shared, config, log)
         stack.enter_context(sync.running())
         collectors += Gauges(supervisor, shared, sync), frontend

@@ -27,7 +27,7 @@ from relnet.registry.mar import MODEL_NAME, write_mar
 from serving.config import LOOPBACK, ServeConfig
 from serving.protocol import VISIBLE_DEVICES, WORKER_CONFIG_FILE, WorkerConfig
 from serving.supervisor.frontend import Ports
-from serving.supervisor.network import free_ports
+from serving.supervisor.network import free_ports, unreachable_address
 
 _BASE_HEAP_BYTES = 96 * 2**20
 _METRICS_FILE = "metrics.yaml"
@@ -58,8 +58,8 @@ class TorchServe:
         mar = write_mar(members, version=relnet.__version__, batching=config.batching)
         (folder / "model-store" / f"{MODEL_NAME}.mar").write_bytes(mar)
         shutil.copy(Path(__file__).with_name(_METRICS_FILE), folder)
-        management, figures, *others = free_ports(5)
-        self.ports = Ports(address, config.port, management, figures)
+        figures, *others = free_ports(4)
+        self.ports = Ports(address, config.port, folder / "tmp" / "management", figures)
         settings = _settings(self.ports, others, config).items()
         (folder / "config.properties").write_text("".join(f"{k}={v}\n" for k, v in settings))
         try:
@@ -139,11 +139,11 @@ def _settings(ports: Ports, others: list[int], config: ServeConfig) -> dict[str,
     grpc_inference, grpc_management, worker = others
     return {
         "inference_address": f"http://{ports.address}:{ports.inference}",
-        # These always listen, and a management call can stop every worker.
-        "management_address": f"http://{LOOPBACK}:{ports.management}",
-        "grpc_inference_address": LOOPBACK,
+        # These always listen and take no key, and a management call can stop every worker.
+        "management_address": f"unix:{ports.management}",
+        "grpc_inference_address": (nowhere := unreachable_address()),
         "grpc_inference_port": grpc_inference,
-        "grpc_management_address": LOOPBACK,
+        "grpc_management_address": nowhere,
         "grpc_management_port": grpc_management,
         "initial_worker_port": worker,
         # To TorchServe an archive is code, so it loads ours and can be given no other.

@@ -1,4 +1,4 @@
-"""Finding workers that hang, and waking those that TorchServe has left waiting."""
+"""Finding workers that hang and a server that has gone silent, and waking idle workers."""
 
 import contextlib
 import threading
@@ -10,6 +10,7 @@ from serving.supervisor.frontend import NO_ANSWER, Frontend
 
 _MAX_STEP_SECONDS = 1  # After a longer gap, the supervisor was paused along with its workers.
 _WAKE_SECONDS = 0.02
+_PULSE_SECONDS = 2
 
 
 class Watchdog:
@@ -27,6 +28,43 @@ class Watchdog:
         hung = [beat for beat, seconds in self._still.items() if seconds > self._limit]
         self._still |= dict.fromkeys(hung, 0)  # Each has time to die before it is named again.
         return [pid for pid, _ in hung]
+
+
+class Pulse:
+    """It watches the whole way of a request, so it needs to know no cause."""
+
+    def __init__(self, frontend: Frontend) -> None:
+        self._frontend, self._felt = frontend, time.monotonic()
+
+    @property
+    def silence(self) -> float:
+        """The seconds since a reply last went out."""
+        return time.monotonic() - self._felt
+
+    def excuse(self) -> None:
+        self._felt = time.monotonic()
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """While no client gets a reply, it sends requests of its own. A full queue is no silence."""
+
+        def run() -> None:
+            seen, is_quiet = 0.0, False
+            while not stop.wait(_PULSE_SECONDS):
+                with contextlib.suppress(*NO_ANSWER):
+                    if is_quiet:
+                        with contextlib.suppress(*NO_ANSWER):
+                            self._frontend.send_empty_request()
+                    before, seen = seen, self._frontend.progress()
+                    if not (is_quiet := seen <= before):
+                        self.excuse()
+
+        stop = threading.Event()
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
 
 
 @contextlib.contextmanager

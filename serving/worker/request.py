@@ -1,20 +1,22 @@
 """From a request's JSON to checked questions."""
 
+import functools
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
-from relnet.answering.prediction import Reply
+from relnet.answering.prediction import Prediction, Reply
 from relnet.answering.predictor import Predictor
+from relnet.answering.windows import narrowed, window_config
 from relnet.data.examples import RecordId
 from relnet.data.records import RecordParser, check_context, check_question
 from relnet.errors import InputError, quote
-from relnet.files.histories import check_name
+from relnet.files.roots import check_name
 from relnet.tasks import task_name
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query
@@ -33,11 +35,15 @@ from serving.worker.body import ONE_OBJECT, Body, asks_fields, check_alternative
 
 logger = logging.getLogger(__name__)
 
+Log = str | Callable[[], Callable[..., Prediction]]  # A history's name, or what reads a window.
+
 _EXPECTED = {
     "task": "a task's name",
     "top_k": "a whole number from 1",
     "min_score": "a number from 0 to 1",
     "explain": "true or false",
+    "since": "a time or a span, as text",
+    "until": "a time or a span, as text",
 }
 _ANY_PARSER = RecordParser()  # For what needs no model. It is given no text, so it keeps none.
 
@@ -61,9 +67,11 @@ class Question:
     seconds: float  # An estimate of its cost.
 
 
-class HistoryQuestion(NamedTuple):
+class LogQuestion(NamedTuple):
+    """It is about a history, or about a window of the request's own story."""
+
     task: str
-    history: str
+    log: Log
     text: str
     options: Options
 
@@ -74,7 +82,7 @@ class Entry:
 
     id: RecordId | None = None
     task: str | None = None  # Only ever a served one, so that it can be a metric's label.
-    asked: list[Question | HistoryQuestion | Reply | RequestError] = field(default_factory=list)
+    asked: list[Question | LogQuestion | Reply | RequestError] = field(default_factory=list)
     is_list: bool = False  # It has `questions` or `fields`. Otherwise `asked` holds just one.
     fields: Sequence[str] = ()  # Their names, if it asks for a model's fields.
 
@@ -85,7 +93,7 @@ class Request:
     is_array: bool = False
     questions: list[Question] = field(default_factory=list)  # The good ones of every entry.
     seconds: float = 0  # The sum of their estimates.
-    asks_histories: bool = False
+    asks_logs: bool = False
 
     def refused(self, error: RequestError) -> "Request":
         """Return a request whose whole reply is this error."""
@@ -98,8 +106,13 @@ class RequestReader:
     """Reads one request. Its entries share a parser, so a story that they repeat is split once."""
 
     def __init__(
-        self, models: Models, default_task: str | None, has_histories: bool = False
+        self,
+        models: Models,
+        default_task: str | None,
+        has_histories: bool = False,
+        timezone: str | None = None,
     ) -> None:
+        self._timezone = timezone
         self._models, self._parsers = models, dict[str, RecordParser]()
         self._default = next(iter(models.tasks)) if len(models.tasks) == 1 else default_task
         self._request, self._has_histories = Request([]), has_histories
@@ -151,7 +164,15 @@ class RequestReader:
             places, values = parser.find_fields(list(fields)), list(fields.values())
             if places["context"] == places.get("context_file"):
                 raise InvalidField("a server reads no 'context_file'; send its text as 'context'")
-            story = history or parser.story(check_context(values[places["context"]]))
+            window = window_config(options.since, options.until, self._timezone)
+            story: Story | Log
+            if history:
+                story = history
+            elif window:
+                context = check_context(values[places["context"]])
+                story = functools.cache(functools.partial(narrowed, predictor, context, window))
+            else:
+                story = parser.story(check_context(values[places["context"]]))
         except (InputError, RequestError) as error:
             entry.asked.append(as_request_error(error))
             return
@@ -171,14 +192,13 @@ class RequestReader:
         return check_name(entry["history"])
 
     def _ask(
-        self, task: str, story: Story | str, text: str, options: Options
-    ) -> Question | HistoryQuestion:
-        """The story is a history if it is a name."""
+        self, task: str, story: Story | Log, text: str, options: Options
+    ) -> Question | LogQuestion:
         request, parser = self._request, self._parsers[task]
         sentence, predictor = parser.sentence(text, "question"), self._models.predictors[task]
-        if isinstance(story, str):
-            request.asks_histories = True
-            return HistoryQuestion(task, story, text, options)
+        if not isinstance(story, Story):
+            request.asks_logs = True
+            return LogQuestion(task, story, text, options)
         excerpt = predictor.answerer.excerpt(Query(story, sentence, parser.tokeniser)).compacted()
         check_excerpt(excerpt)
         top_k, explain = options.top_k or 1, bool(options.explain)

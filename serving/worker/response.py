@@ -9,7 +9,7 @@ from serving.errors import RequestError, TooLarge, as_request_error
 from serving.limits import MAX_REPLY_BYTES, check_reply_size
 from serving.schema import Error
 from serving.worker.answering import Outcome
-from serving.worker.request import Entry, HistoryQuestion, Question, Request
+from serving.worker.request import Entry, LogQuestion, Question, Request
 
 Outcomes = Mapping[Question, Outcome]
 
@@ -61,7 +61,7 @@ def _encode_request(request: Request, outcomes: Outcomes) -> Iterator[str]:
 
 def _of_entry(entry: Entry, outcomes: Outcomes) -> Iterator[Outcome]:
     for asked in entry.asked:
-        assert not isinstance(asked, HistoryQuestion)
+        assert not isinstance(asked, LogQuestion)
         yield outcomes[asked] if isinstance(asked, Question) else asked
 
 

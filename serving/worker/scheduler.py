@@ -119,7 +119,7 @@ class Scheduler:
                 requests[key] = request
             elif key in bodies:
                 self._read_slowly(key, parse, bodies[key])
-        for key in [key for key, request in requests.items() if request.asks_histories]:
+        for key in [key for key, request in requests.items() if request.asks_logs]:
             self._wait_for(key, self._callers.submit(self._forward, requests.pop(key)))
         return requests
 

@@ -1,14 +1,16 @@
 """The logs and tasks that agents may read. The latest stay loaded until they change."""
 
 import threading
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from relnet.answering.whole_log import WholeLog
 from relnet.errors import InputError, quote
-from relnet.files.histories import Part, check_name, parts_of, root_at
-from relnet.files.parts import LogFile, log_files
+from relnet.files.listing import Part
+from relnet.files.parts import LogFile, files_of
 from relnet.files.paths import data_path, names_below
+from relnet.files.roots import check_name, root_at
 from relnet.llm.asking import Asker
 from relnet.llm.config import LlmConfig
 from relnet.logs.config import LogConfig
@@ -22,7 +24,7 @@ _MAX_LOADED, _MAX_LISTED = 3, 50
 
 
 class _Open(NamedTuple):
-    parts: list[Part]
+    parts: list[Part | None]
     asker: Asker
 
 
@@ -46,17 +48,21 @@ class OpenLogs:
         return f"the files are {', '.join(map(quote, names[:_MAX_LISTED])) or 'none'}{more}"
 
     def get(self, name: str) -> Asker:
-        try:
-            parts = parts_of(self._root, name := check_name(name))
-        except InputError:
-            parts = []
-        if not parts:
-            raise InputError(f"{quote(name)} is no file or folder within --logs; {self.listing()}")
+        """A live file comes with its rotated parts, as in a history."""
+        files = list[LogFile]()
+        with suppress(InputError):
+            name = check_name(name)
+            files = files_of(self._folder, self._root, name)
+        if not (parts := [one.part for one in files]):
+            raise InputError(
+                f"{quote(name)} is no file or folder within --logs, or has a link to a hidden file "
+                f"or out of it; {self.listing()}"
+            )
         with self._lock:
             known = self._open.pop(name, None)
             # A window such as the last 15 minutes moves with the clock.
             if not known or known.parts != parts or self._config.since or self._config.until:
-                known = _Open(parts, Asker(WholeLog(self._files(name), self._config), self._llm))
+                known = _Open(parts, Asker(WholeLog(files, self._config), self._llm))
             self._open = dict([*self._open.items(), (name, known)][-_MAX_LOADED:])
         return known.asker
 
@@ -68,11 +74,3 @@ class OpenLogs:
         if not (known and pointer and (known.task, known.version) == (name, pointer.version)):
             self._predictor = known = Predictor(store.load(name))
         return known
-
-    def _files(self, name: str) -> list[LogFile]:
-        files = log_files(str(self._folder / name))
-        for one in files:
-            real = str(one.path and one.path.resolve()).removeprefix(f"{self._folder}/")
-            if real.startswith("/") or "/." in f"/{real}":
-                raise InputError(f"{quote(one.name)} is a link to a hidden file, or out of --logs")
-        return files

@@ -12,11 +12,13 @@ import relnet
 from relnet.answering.prediction import Prediction
 from relnet.data.examples import Example
 from relnet.data.formats import parse_records, read_records
-from relnet.data.records import Fault, RecordParser, gather
+from relnet.data.records import Fault, RecordParser, check_context, gather
 from relnet.doubts import MEANINGS, Doubt
 from relnet.errors import InputError, LimitError
+from relnet.files.parts import WITH_ROTATED, log_files
 from relnet.files.paths import data_path
 from relnet.files.text import read_text, text_of
+from relnet.logs.config import LogConfig
 from relnet.registry.store import DEFAULT_STORE
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import single_spaced
@@ -24,12 +26,16 @@ from trainer.commands.options import ColumnsOption, JsonOption, StoreOption, Ver
 from trainer.output import log, printable
 
 
+def _log_option(name: str) -> Any:
+    return typer.Option(envvar=f"RELNET_{name.upper()}", help=LogConfig.flags()[name].help)
+
+
 def predict(
     task: Annotated[str, typer.Option(envvar="RELNET_TASK", help="The task whose model answers.")],
     context: Annotated[str | None, typer.Option(help="The story.")] = None,
     context_file: Annotated[
         str | None,
-        typer.Option(help="A text file with the story instead, or - for standard input."),
+        typer.Option(help="A text file with the story instead, a log's folder, or - for stdin."),
     ] = None,
     question: Annotated[str | None, typer.Option(help="A question about it.")] = None,
     # Not RELNET_DATA, which names training data.
@@ -55,9 +61,13 @@ def predict(
             help="Abstain under this score; by default, the model's own. 0 always guesses.",
         ),
     ] = None,
+    since: Annotated[str | None, _log_option("since")] = None,
+    until: Annotated[str | None, _log_option("until")] = None,
+    timezone: Annotated[str | None, _log_option("timezone")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question, or each record of a file or of standard input, without a server."""
+    from relnet.answering.windows import FixedLog, narrowed, window_config
     from relnet.networks.torch_settings import tune_torch_if_loaded
 
     if context is not None and context_file is not None:
@@ -71,6 +81,18 @@ def predict(
             "give both --context and --question, or --context-file and --question, or --data FILE, "
             "or pipe records in"
         )
+    window = window_config(since, until, timezone)
+    if question is not None and (window or _has_parts(context_file)):
+        predictor = relnet.load(store, task, version)
+        config = window or LogConfig.from_options({"timezone": timezone})
+        ask = (
+            narrowed(predictor, check_context(context), config)
+            if context_file is None
+            else FixedLog.of_files(predictor, log_files(context_file), config).ask
+        )
+        given = ask(question, top_k=top_k, explain=explain, min_score=min_score)
+        print(json.dumps(given.reply())) if as_json else _show_prediction(None, given)
+        return
     if context_file == "-":
         context = text_of(sys.stdin.buffer.read(), "standard input")
     elif context_file is not None:
@@ -90,13 +112,19 @@ def predict(
     checked = _read(data or ["-"], predictor.parser(columns=columns))
     records = [*(checked if skip_bad else gather(checked))]
     examples = [one for one in records if isinstance(one, Example)]
-    answered = predictor.predict_examples(examples, top_k, explain=explain)
+    answered = predictor.predict_examples(examples, top_k, explain=explain, window=window)
     predictions = [one.at(min_score) for one in answered]
     _show_answers(records, iter(predictions), as_json)
     if not as_json:
         _warn_of_troubles(predictions)
     if faults := [one for one in records if isinstance(one, Fault)]:
         log(f"warning: skipped {len(faults):,} of {len(records):,} records; the first: {faults[0]}")
+
+
+def _has_parts(file: str | None) -> bool:
+    if file is None or file == "-":
+        return False
+    return (path := data_path(file)).is_dir() or (file.endswith(WITH_ROTATED) and not path.exists())
 
 
 def _read(paths: list[str], parser: RecordParser) -> Iterator[Example | Fault]:
@@ -146,7 +174,7 @@ def _warn_of_troubles(predictions: list[Prediction]) -> None:
             log(f"warning: {count:,} of {len(predictions):,} records {trouble}; --json says which")
 
 
-def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
+def _show_prediction(excerpt: Excerpt | None, prediction: Prediction) -> None:
     if prediction.is_declined:
         print("abstained")
         log("it was not taught this question; --min-score 0 gives its best guess. It knows:")
@@ -166,7 +194,14 @@ def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
         log(f"doubt: {doubt}: {MEANINGS[Doubt(doubt)]}")
     if prediction.rule is not None:
         log(f"by rule: {prediction.rule} Entries taken: {prediction.matches:,}.")
-    if prediction.evidence is not None:
+    if window := prediction.reply().get("window"):
+        untimed = f"; {window['untimed']:,} with no time are left out" * bool(window["untimed"])
+        log(f"entries in the window: {window['entries']:,}{untimed}")
+    if excerpt is None:
+        for own in prediction.reply().get("evidence", ()):
+            place = f"{own['part']}:{own['line']}: " if "part" in own else ""
+            print(f"> {own['weight']:4.0%}  {printable(place + single_spaced(own['sentence']))}")
+    elif prediction.evidence is not None:
         weights = {(one.index, one.sentence): one.weight for one in prediction.evidence}
         print()
         for at in excerpt.indices:
@@ -176,6 +211,6 @@ def _show_prediction(excerpt: Excerpt, prediction: Prediction) -> None:
             print(f"{marker:8}{printable(single_spaced(sentence.text))}")
     if prediction.unknown_words:
         log(f"warning: words never seen in training: {', '.join(prediction.unknown_words)}")
-    if prediction.truncated:
+    if prediction.truncated and excerpt:
         read, length = len(excerpt.indices), len(excerpt.query.story)
         log(f"the story is longer than the model reads: it read {read} of {length:,} sentences")

@@ -18,8 +18,9 @@ from relnet.data.sources import read_source
 from relnet.errors import InputError, LimitError
 from relnet.files import text
 from relnet.files.following import Follower
-from relnet.files.histories import root_at
+from relnet.files.roots import root_at
 from relnet.files.text import LineDecoder, read_text
+from tests.helpers.histories import held_text
 from tests.helpers.support import RECURRENT_STORE
 
 LOG = "".join(f"2024-03-17 10:00:{n:02} Zoë did step {n}\n" for n in range(30))
@@ -32,7 +33,7 @@ def zstd(data):
 
 
 def followed(path):
-    return "".join(one.text for one in Follower(root_at(path.parent), path.name).new_lines())
+    return held_text(Follower(root_at(path.parent), path.name))
 
 
 def queried(path):
@@ -62,12 +63,12 @@ def test_a_cut_off_file_is_refused_unless_it_is_being_followed(tmp_path, compres
     for read in (read_text, queried):
         with pytest.raises(InputError, match=r"a\.log is a damaged or cut-off"):
             read(path)
-    seen = list(follower.new_lines())
+    held_text(follower)
     for whole in (data, data * 2):
         with path.open("ab") as file:
             file.write(whole[path.stat().st_size :])
-        seen += follower.new_lines()
-    assert "".join(one.text for one in seen) == LOG * 2
+        seen = held_text(follower)
+    assert seen == LOG * 2
 
 
 @each_reader

@@ -1,0 +1,121 @@
+"""Asking about a window of time in a story, or about a log that is read once."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from relnet.answering.held_log import Asking, HeldLog, LogPrediction
+from relnet.files.held import HeldText
+from relnet.files.parts import LogFile
+from relnet.files.text import text_of
+from relnet.logs.config import DateOrder, LogConfig
+from relnet.logs.ranges import files_within
+from relnet.logs.window import Window, find_window, parse_bound
+from relnet.logs.zones import parse_zone
+from relnet.text.story import Span
+from relnet.text.turns import Turn
+
+if TYPE_CHECKING:
+    from relnet.answering.predictor import Predictor
+
+Bound = str | datetime | timedelta | None
+
+
+class Bounds(NamedTuple):
+    """A window as it was asked for. One that counts back from now moves with the clock."""
+
+    since: str | None = None
+    until: str | None = None
+
+    @classmethod
+    def of(cls, since: Bound, until: Bound) -> Self:
+        own = LogConfig.from_options({"since": since, "until": until})
+        parse_bound("since", own.since)
+        parse_bound("until", own.until)
+        return cls(own.since, own.until)
+
+    @property
+    def is_relative(self) -> bool:
+        return any(isinstance(parse_bound("", one), timedelta) for one in self)
+
+    def slid(self, window: Window) -> Window:
+        """Return what they stood for earlier, with each end that counts back from now moved on."""
+        now, spans = datetime.now(UTC).replace(tzinfo=None), (parse_bound("", x) for x in self)
+        ends = zip(spans, window, strict=True)
+        return Window(*(now - span if isinstance(span, timedelta) else end for span, end in ends))
+
+
+def window_config(since: Bound, until: Bound, timezone: str | None) -> LogConfig | None:
+    """Return None if all of the story is asked about. Refuse a slip before anything is read."""
+    if not any(bounds := Bounds.of(since, until)):
+        return None
+    parse_zone(timezone or LogConfig.timezone)
+    return LogConfig.from_options({**bounds._asdict(), "timezone": timezone})
+
+
+class FixedLog:
+    """A log that no longer changes, and one window of it."""
+
+    def __init__(
+        self,
+        predictor: "Predictor",
+        parts: Sequence[HeldText],
+        config: LogConfig,
+        window: Window | None = None,
+        **facts: Any,
+    ) -> None:
+        bounds, self._held = Bounds.of(config.since, config.until), HeldLog(predictor, config)
+        zone = parse_zone(config.timezone)
+        self._held.update(parts, is_whole=not any(bounds), has_windows=any(bounds), **facts)
+        self._is_by_clock = bounds.is_relative and config.timezone == LogConfig.timezone
+        order = self._held.date_order or DateOrder.DMY
+        self._window = window or find_window(config, zone, order, self._held.last_time)
+
+    @classmethod
+    def of_files(cls, predictor: "Predictor", files: Sequence[LogFile], config: LogConfig) -> Self:
+        within, window = files_within(files, config)
+        logs = {one.part.place.log for one in files if one.part}
+        written = max((one.part.file.written for one in files if one.part), default=None)
+        parts = [HeldText(one.name, _ended(_text_of(one))) for one in within]
+        return cls(predictor, parts, config, window, is_merged=len(logs) > 1, written=written)
+
+    def ask(self, question: str, **options: Any) -> LogPrediction:
+        return self._held.ask(question, Asking(self._window, self._is_by_clock, **options))
+
+
+def narrowed(
+    predictor: "Predictor", context: str | Sequence[str], config: LogConfig
+) -> Callable[..., LogPrediction]:
+    """Return a function as `FixedLog.ask`, whose predictions point into the context."""
+    items = [context] if isinstance(context, str) else context
+    log = FixedLog(predictor, [HeldText("", _ended("\n".join(items)))], config)
+    first_lines = [0, *accumulate(one.count("\n") + 1 for one in items)]
+    offsets = [0, *accumulate(len(one) + 1 for one in items)]
+
+    def in_item(span: Span) -> Span:
+        item = items[at := bisect_right(first_lines, span.index) - 1]
+        shift = offsets[at] + (item.role_length if isinstance(item, Turn) else 0)
+        return Span(index=at, start=max(0, span.start - shift), end=max(0, span.end - shift))
+
+    def ask(question: str, **options: Any) -> LogPrediction:
+        given = replace(log.ask(question, **options), lines={})
+        if isinstance(context, str):
+            return given
+        evidence = given.evidence and [
+            replace(one, index=bisect_right(first_lines, one.index) - 1) for one in given.evidence
+        ]
+        return replace(given, spans=list(map(in_item, given.spans)), evidence=evidence)
+
+    return ask
+
+
+def _text_of(file: LogFile) -> str:
+    with file.open() as opened:
+        return text_of(opened.read(), str(file))
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else f"{text}\n"
