@@ -69,7 +69,10 @@ class Shipper:
             self._uploaded = self._written
 
     def rotate(self) -> None:
-        self._file.rename(self._file.with_suffix(".1"))
+        """The file's history keeps its rotated part, and the prefix loses its oldest."""
+        with self._file.open("r+b") as file:
+            file.truncate(self._file.stat().st_size - 9)
+        self._file.rename(f"{self._file}.1")
         (self._prefix / f"{self._parts.pop(0):09}.gz").unlink()
         self.firsts += self._parts[0], self._written
         self.step(_FIRST_LINES)

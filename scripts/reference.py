@@ -17,6 +17,7 @@ from relnet.logs.shapes import MAX_SHAPES
 from relnet.text import query
 from serving import limits
 from serving.errors import RequestError
+from serving.supervisor.watches import MAX_KEYS, MAX_WATCHES
 from trainer.cli import make_app
 from trainer.ui.server import MAX_BODY_MIB
 
@@ -67,6 +68,7 @@ def _limits() -> list[tuple[str, str]]:
         ("HTTP: words in the sentences that the model reads", f"{limits.MAX_WORDS_READ:,}"),
         ("HTTP: questions in a request", f"{limits.MAX_QUESTIONS:,}"),
         ("HTTP: estimated work of a request with several questions", f"{limits.MAX_SECONDS} s"),
+        ("Watched questions; the series of each", f"{MAX_WATCHES}; {MAX_KEYS}"),
         ("HTTP: a reply", f"{limits.MAX_REPLY_BYTES // _MIB} MiB"),
     ]
 

@@ -35,6 +35,7 @@ SERVING = {
     "long_stories",
     "server_faults",
     "supervisor",
+    "watching",
     "recurrent_model",
 }
 

@@ -28,6 +28,16 @@ if lacks prometheus prometheus-pushgateway promtool && command -v apt-get >/dev/
     cp usr/bin/* "$tools/bin" && rm -r "$tools/debian"
 fi
 
+if lacks logrotate && command -v apt-get >/dev/null; then
+    mkdir -p "$tools/bin" "$tools/logrotate" && cd "$tools/logrotate" || exit
+    apt-get download -qq logrotate libpopt0 || { apt-get update -qq && apt-get download -qq logrotate libpopt0; }
+    for package in *.deb; do dpkg -x "$package" .; done
+    libraries=$(dirname "$(find "$PWD" -name 'libpopt.so.0' | head -n 1)")
+    test -x usr/sbin/logrotate &&
+        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$libraries" "$PWD/usr/sbin/logrotate" >"$tools/bin/logrotate" &&
+        chmod +x "$tools/bin/logrotate"
+fi
+
 # A browser needs its system's libraries, so only root can install it.
 if lacks chromium && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
     install=(apt-get install -qq -y --no-install-recommends chromium fonts-dejavu-core)

@@ -59,6 +59,7 @@ services:
     environment:
       <<: *store
       RELNET_HISTORIES: /histories
+      RELNET_WATCH: /watch.toml
       RELNET_HISTORIES_WITHOUT_KEYS: "true"  # Its port is published on loopback alone.
     volumes:
       - type: bind
@@ -66,6 +67,7 @@ services:
         target: /histories
         read_only: true
         bind: {create_host_path: false}
+      - ./watch.toml:/watch.toml:ro
     ports: [127.0.0.1:8080:8080, 127.0.0.1:9090:9090]
     tmpfs: ["/tmp:exec"]  # Java unpacks its library for Unix sockets there.
     depends_on: [minio]

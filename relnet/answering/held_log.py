@@ -23,6 +23,7 @@ from relnet.doubts import Doubt
 from relnet.errors import InputError, RelnetError
 from relnet.files.held import HeldText
 from relnet.logs.config import DateOrder, LogConfig
+from relnet.logs.gaps import in_year
 from relnet.logs.window import Window, is_ahead
 from relnet.rules import running
 from relnet.rules.rule import Rule
@@ -40,7 +41,7 @@ _LATE = timedelta(seconds=2)  # By which another log's new entry may be out of o
 _LATEST_LINES = 300  # In which a question's new words are looked for.
 _MAX_WINDOW_STORIES = 4
 # Between a log's last time and its last write, a gap of this size may be that between two zones.
-_ZONE_GAP = timedelta(minutes=20), timedelta(hours=15)
+_ZONE_GAP = timedelta(minutes=20), timedelta(hours=24)
 _ZONE_SCORE = 0.25
 _TIMES = "SELECT count(*), count(utc), max(utc) FROM story"
 
@@ -327,10 +328,12 @@ class HeldLog:
         """The time of the log's last write shows what its clock read then."""
         if not ((last := self.last_time()) and table.has_zoneless):
             return False
-        if self._written is None:
-            return not entries or is_ahead(last)
-        gap = abs(datetime.fromtimestamp(self._written, UTC).replace(tzinfo=None) - last)
-        return is_ahead(last) or _ZONE_GAP[0] < gap < _ZONE_GAP[1]
+        if is_ahead(last) or self._written is None:
+            return is_ahead(last) or not entries
+        written = datetime.fromtimestamp(self._written, UTC).replace(tzinfo=None)
+        # A time with no year that is ahead of our clock has been put a year back.
+        gaps = (abs(written - one) for one in (last, in_year(last, last.year + 1)))
+        return any(_ZONE_GAP[0] < gap < _ZONE_GAP[1] for gap in gaps)
 
     def _as_of(self, part: str, line: int, lines: int, size: int) -> AsOf | None:
         when = datetime.fromtimestamp(self.read_at, UTC).isoformat(timespec="milliseconds")

@@ -34,6 +34,7 @@ class Follower:
         self._most_bytes = most_bytes
         self.parts = list[Part]()  # All that there are, as they were last listed.
         self._cursors = dict[str, Cursor]()  # By the parts' names.
+        self._is_missing = False
         self._is_behind, self._allowance, self._checked_at = True, float(_MAX_CHECKED), time.time()
 
     @property
@@ -52,8 +53,9 @@ class Follower:
         raise StoreError(f"the parts of {quote(self._name)} keep moving while they are read")
 
     def _look(self, choose: Choose, is_thorough: bool) -> bool:
-        if (listed := self._lister.look(is_thorough=is_thorough)) is not None:
-            if not listed:
+        if (listed := self._lister.look(is_thorough=is_thorough or self._is_missing)) is not None:
+            self._is_missing = not listed
+            if self._is_missing:
                 raise NoSuchHistory(self._name)
             self._is_behind = True
             self._cursors, self.parts = self._matched(listed), listed

@@ -42,11 +42,12 @@ class Lister:
         ):
             return None
         self._is_due = True
-        # Of the names of one file, the one that is no link counts.
-        ranked = sorted(self._source.files.values(), key=lambda one: not one.is_link)
-        files = {one.path: one for one in {x.inode or x.path: x for x in ranked}.values()}
+        files = self._source.files
         if files.keys() != self._names:
             self._names, self._places = set(files), arranged(files, self._name)
+        # Of the names of one file, a link counts last, and a rotated part's first.
+        ranked = sorted(self._places, key=lambda x: (not files[x.name].is_link, x.is_rotated))
+        kept = set({files[x.name].inode or x.name: x for x in ranked}.values())
         start = f"{self._name}/".lstrip("/")
         parts = [
             Part(
@@ -55,6 +56,7 @@ class Lister:
                 x,
             )
             for x in self._places
+            if x in kept
         ]
         copies = [older for older, live in pairwise(parts) if self._is_copy(older, live)]
         self._is_due = False

@@ -26,6 +26,7 @@ _EDGE_BYTES, _EDGE_LINES = 8_192, 6
 _READ_BYTES = 8 * 2**20
 _DISORDER = timedelta(minutes=10)  # By which a part's entries may lie outside its edges' times.
 _AHEAD = timedelta(hours=15)  # Of the time of its upload, that an entry's may seem to be.
+_LATE_SECONDS = 60  # By which a part may have been written after the next.
 _ENOUGH = 3  # Parts of a series in a row that end before the window, and before the next begins.
 
 
@@ -90,28 +91,39 @@ class Ranges:
 
     def _before(self, series: Sequence[Part], since: datetime) -> Iterable[Part]:
         """Yield those that end before a time. A compressed one is read only if nothing shows that."""
-        starts, unsettled = dict[str, datetime](), list[tuple[datetime, Part]]()
+        starts, runs = dict[str, datetime](), [list[Part]()]
         for one in reversed(series):
             first, last, *_ = self._of(one)
             bound = last or (starts.get(one.place.log) if one.place.is_rotated else None)
             if bound and bound < since:
                 yield one
-            elif first and not bound:
-                unsettled.append((first, one))
             if first:
                 starts[one.place.log] = first
-        # One writer's parts follow one another. Where some overlap, any may reach far.
+            if first and not (one.place.is_rotated and bound):
+                if runs[-1] and not self._precedes(one, runs[-1][-1]):
+                    runs.append([])
+                runs[-1].append(one)
+        for run in runs:
+            yield from self._before_in_run(run, since)
+
+    def _precedes(self, one: Part, other: Part) -> bool:
+        """Say whether one writer may have written the first, and then the other."""
+        first, next_first = (self._of(x).first or datetime.min for x in (one, other))
+        return first <= next_first and one.file.written < other.file.written + _LATE_SECONDS
+
+    def _before_in_run(self, newest_first: Sequence[Part], since: datetime) -> Iterable[Part]:
+        """Once a few end before the next begins, so do the rest. Where some overlap, any may."""
         in_a_row, next_first = 0, datetime.max
-        timed = [(first, x) for x in series if (first := self._of(x).first)] if unsettled else []
-        for first, one in sorted(timed, key=lambda pair: pair[0], reverse=True):
+        for one in newest_first:
+            first = self._of(one).first or datetime.min
             if first < since and in_a_row < _ENOUGH:
                 self._peek([one], is_whole=True)
             last = self._of(one).last
-            if (in_a_row >= _ENOUGH and last is None) or (last and last < since):
+            if is_before := last < since if last else in_a_row >= _ENOUGH:
                 yield one
             if last and last > next_first and in_a_row < _ENOUGH:
-                in_a_row = -len(series)
-            in_a_row, next_first = in_a_row + bool(last and last < since), first
+                in_a_row = -len(newest_first)
+            in_a_row, next_first = in_a_row + is_before, first
 
     def _of(self, part: Part) -> _Range:
         return self._known.get(_key(part), _Range())

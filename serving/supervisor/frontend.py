@@ -47,8 +47,8 @@ class Frontend(Collector):
         self._call(self._ports.address, self._ports.inference, PREDICTION_PATH, {})
 
     def progress(self) -> float:
-        """Return a number that rises whenever a worker's reply goes out."""
-        return self._totals().get("ts_inference_latency_microseconds", 0)
+        """Return a number that rises with each worker's reply: how long its request had waited."""
+        return self._totals().get("ts_queue_latency_microseconds", 0)
 
     def queue_depth(self) -> int:
         status, reply = self._call(self._ports.management, 0, f"/models/{MODEL_NAME}")

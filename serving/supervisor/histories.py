@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from relnet.files.histories import root_at
 
 from relnet.errors import InputError, StoreError, quote
 from relnet.files.paths import data_path
+from relnet.files.roots import root_at
 from serving.calls import taking_calls
 from serving.config import ServeConfig
 from serving.errors import (

@@ -70,14 +70,19 @@ class Watching(Collector):
             pool.shutdown(wait=False, cancel_futures=True)
 
     def collect(self) -> Iterator[Metric]:
-        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"relnet_answer{name}", meaning, labels=["name", *labels])
-
-        answers = gauge("", "The answer to a watched question.", "key")
-        scores = gauge("_score", "Its score.")
-        ages = gauge("_age_seconds", "Since the log that it is about was read.")
-        left_out = gauge("_keys_left_out", "Its rows that have no series.")
-        present = gauge("_present", "0 while a watched question is declined, stale or failing.")
+        answers = GaugeMetricFamily(
+            "relnet_answer", "The answer to a watched question.", labels=["name", "key"]
+        )
+        scores = GaugeMetricFamily("relnet_answer_score", "That answer's score.", labels=["name"])
+        ages = GaugeMetricFamily(
+            "relnet_answer_age_seconds", "Since its log was read.", labels=["name"]
+        )
+        left_out = GaugeMetricFamily(
+            "relnet_answer_keys_left_out", "Its rows that have no series.", labels=["name"]
+        )
+        present = GaugeMetricFamily(
+            "relnet_answer_present", "0 while it is declined, stale or failing.", labels=["name"]
+        )
         for watch in self._watches:
             sample = self._samples.get(watch)
             age = time.time() - sample.time if sample else float("inf")
@@ -89,8 +94,9 @@ class Watching(Collector):
                 ages.add_metric([watch.name], age)
                 left_out.add_metric([watch.name], sample.left_out)
         yield from (answers, scores, ages, left_out, present)
-        meaning = "1 while --watch is bad, so that its last good questions go on."
-        yield GaugeMetricFamily("relnet_watch_file_refused", meaning, bool(self._file_fault))
+        yield GaugeMetricFamily(
+            "relnet_watch_file_refused", "1 while `--watch` is bad.", bool(self._file_fault)
+        )
 
     def _read(self) -> bytes:
         try:

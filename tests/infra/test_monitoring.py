@@ -111,7 +111,9 @@ def query(small_data, tmp_path, monkeypatch):
                 "rate(relnet_archive_refusals_total[1m])",
             )
             is_read = b'"as_of"' in call(LOOPBACK, ports["8080"], PREDICTION_PATH, named)[1]
-            return is_read and all(map(query, (*wanted, "relnet_train_exit_status")))
+            return is_read and all(
+                map(query, (*wanted, "relnet_train_exit_status", "relnet_answer"))
+            )
 
         wait_for(lambda: status_of(ports["9092"], "/-/ready") == 200)
         wait_for(has_seen_everything)

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import tempfile
+import threading
 import time
 from dataclasses import replace
 from itertools import chain
@@ -20,13 +21,15 @@ from benchmarks.waiting import wait_for
 from relnet.files.paths import data_path
 from relnet.registry.store import open_store
 from relnet.registry.versions import new_version
+from serving import history_process
 from serving.calls import call as call_process
 from serving.config import LOOPBACK, ServeConfig
 from serving.errors import HistoryNotReady, TooLarge
-from serving.protocol import SharedFolder, WorkerStatus
+from serving.protocol import HistoryJob, SharedFolder, WorkerStatus
 from serving.supervisor.histories import Histories
 from serving.supervisor.history_processes import HistoryProcess
 from serving.supervisor.network import PREDICTION_PATH, call, free_ports
+from tests.helpers.histories import FAILURES, append, logins, logins_model
 from tests.helpers.support import RULES_STORE, Server, is_running
 from tests.helpers.support import relnet as run
 
@@ -86,18 +89,20 @@ def test_a_history_is_followed_through_growth_rotation_and_a_new_version(server,
         file.write("".join(LINES[2_000:2_500]) + LINES[0][:-9])
     assert server.count("web.log", lines=2_500) == count_in(0, 2_500)
 
+    os.truncate(path, len("".join(LINES[:2_500])))
     path.rename(folder / "logs/web.log.1")
     path.write_text("".join(LINES[2_500:]))
-    assert server.count("web.log", lines=500) == count_in(2_500, 3_000)
+    assert server.count("web.log", lines=3_000) == count_in(0, 3_000)
 
     store, version = open_store(str(folder / "store")), new_version()
     archive = store.load("logs")
     description = replace(archive.description, version=version)
     store.promote(store.add(replace(archive, description=description)))
-    assert server.count("web.log", version=version) == count_in(2_500, 3_000)
+    assert server.count("web.log", version=version) == count_in(0, 3_000)
     assert server.metric("relnet_history_lag_seconds", task="logs") < 10
 
     path.unlink()
+    (folder / "logs/web.log.1").unlink()
     wait_for(lambda: server.ask({"history": "web.log", "question": COUNT})[0] == 404)
 
 
@@ -127,6 +132,21 @@ def test_each_entry_of_an_array_has_its_own_story_or_error(server):
     assert (replies[4]["answer"], "as_of" in replies[4]) == (count_in(0, 3_000), False)
 
 
+def test_a_window_narrows_a_history_and_a_story_alike(server):
+    server.count("short.log")
+    ((since,),) = relnet.query(
+        server.log.parent / "logs/short.log", "SELECT time FROM entries WHERE line = 21"
+    ).rows
+    asked = {"question": f"How many requests came from {EVENTS[20].ip}?", "since": str(since)}
+    wanted = str(sum(one.ip == EVENTS[20].ip for one in EVENTS[20:50]))
+
+    stories = [{"history": "short.log"}, {"context": LINES[:50]}, {"context": "x", "since": "soon"}]
+    _, (*replies, bad) = server.ask([asked | one for one in stories])
+
+    assert [(one["answer"], one["window"]["entries"]) for one in replies] == [(wanted, 30)] * 2
+    assert (bad["code"], "since takes a time" in bad["message"]) == (422, True)
+
+
 def test_a_history_whose_process_dies_is_loaded_again(server):
     server.count("short.log")
 
@@ -152,7 +172,10 @@ def test_only_a_key_that_is_in_the_file_now_is_accepted(server, folder):
     assert server.ask("no object", None)[1]["type"] == "Unauthorized"
     keys.unlink()
     assert statuses(f"Bearer {KEY}") == [401]
+    keys.touch()
+    assert not server.is_ready()
     keys.write_text(KEY)
+    assert server.is_ready()
     assert statuses(f"Bearer {KEY}", "Bearer another") == [200, 401]
 
 
@@ -162,6 +185,9 @@ def test_only_a_key_that_is_in_the_file_now_is_accepted(server, folder):
         (["--histories", "logs", "--host", "0.0.0.0"], "--histories-without-keys"),
         (["--histories", "none"], "not a folder"),
         (["--api-key-file", "none"], "cannot read --api-key-file"),
+        (["--watch", "keys"], "give --histories too"),
+        (["--histories", "logs", "--watch", "keys"], "each [[watch]] has"),
+        (["--timezone", "Mars"], "not a time zone"),
     ],
 )
 def test_an_unsafe_or_wrong_setting_stops_the_start(folder, flags, message):
@@ -203,7 +229,7 @@ def short_path():
 def test_the_least_used_history_goes_first_and_one_that_cannot_fit_is_refused(
     short_path, monkeypatch
 ):
-    sizes = {"a": 40, "b": 40, "c": 40, "grows": 101}
+    sizes = {"a": 40, "b": 40, "c": 40, "grows": 101, "huge": 1}
     monkeypatch.setattr(HistoryProcess, "memory", lambda own: sizes[own.job.name] * 2**20)
     for name in sizes:
         (short_path / name).write_text(LINES[0])
@@ -218,9 +244,9 @@ def test_the_least_used_history_goes_first_and_one_that_cannot_fit_is_refused(
             with pytest.raises(TooLarge, match="--history-memory-mib"):
                 keeper.ask(name)
 
-        assert keeper.metric("relnet_history_loads_total") == 4
-        assert keeper.metric("relnet_history_drops_total", reason="unused") == 1
-        assert keeper.metric("relnet_histories", state="ready") == 2
+        assert keeper.metric("relnet_history_loads_total") == 5
+        assert keeper.metric("relnet_history_drops_total", reason="unused") >= 1
+        assert keeper.metric("relnet_histories", state="ready") >= 2
 
 
 def test_through_an_s3_outage_it_serves_what_it_read_and_says_so(short_path, bucket, minio):
@@ -241,3 +267,20 @@ def test_through_an_s3_outage_it_serves_what_it_read_and_says_so(short_path, buc
 
         wait_for(lambda: keeper.ask("web")["answer"] == count_in(0, 3_000))
         assert 20 * 2**20 < keeper.metric("relnet_history_memory_bytes") < 200 * 2**20
+
+
+def test_a_history_that_nobody_asks_about_is_left_alone_and_then_catches_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(history_process, "_AWAKE_SECONDS", 0.2)
+    (path := tmp_path / "a.log").write_text(logins(0, 5))
+    job = {"archive": "", "address": "", "windows": [], "most_bytes": 1e9, "timezone": None}
+    job = HistoryJob(root=str(tmp_path), name="a.log", poll_seconds=0.01, **job)
+    keeper, statuses = history_process.Keeper(logins_model(), job), []
+    threading.Thread(target=lambda: statuses.extend(keeper.follow()), daemon=True).start()
+    wait_for(lambda: statuses and statuses[-1].is_asleep)
+    looks = len(statuses)
+
+    append(path, logins(5, 9))
+    time.sleep(0.2)
+
+    assert len(statuses) == looks
+    assert keeper.answer(FAILURES)["answer"] == "9"

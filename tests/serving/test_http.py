@@ -379,12 +379,37 @@ def test_every_port_is_on_loopback_and_torchserve_is_set_as_intended(server):
     java = server.children()[0]
     with Path(java.cwd(), "config.properties").open() as file:
         settings = dict(line.strip().split("=") for line in file)
-    management = int(settings["management_address"].rpartition(":")[2])
+    management = Path(settings["management_address"].removeprefix("unix:"))
 
-    (model,) = json.loads(call(LOOPBACK, management, "/models/relnet")[1])
+    (model,) = json.loads(call(management, 0, "/models/relnet")[1])
 
-    assert {address.ip.removeprefix("::ffff:") for address in listening} == {LOOPBACK}
+    reachable = {one.port for one in listening if _accepts(one)}
+    metrics = int(settings["metrics_address"].rpartition(":")[2])
+    assert reachable == {server.port, server.ops_port, metrics}
+    assert all(one.ip.removeprefix("::ffff:").startswith("127.") for one in listening)
+    assert management.parents[1].stat().st_mode & 0o077 == 0
     assert (model["batchSize"], model["maxBatchDelay"], len(model["workers"])) == (64, 1, 1)
-    assert call(LOOPBACK, management, "/models?url=relnet.mar", {})[0] == 405
+    assert call(management, 0, "/models?url=relnet.mar", {})[0] == 405
     assert not [name for name in java.environ() if name.startswith("AWS_")]
     assert not [m for m in processes[0].memory_maps() if "libtorch" in m.path]
+
+
+def _accepts(address):
+    with socket.socket() as connection:
+        return connection.connect_ex((address.ip.removeprefix("::ffff:"), address.port)) == 0
+
+
+@pytest.mark.parametrize("body", [None, {}])
+def test_no_route_of_torchserve_stops_the_answers(server, body):
+    routes = [
+        "/models/relnet?customized=true",
+        "/models/relnet?min_worker=0",
+        "/explanations/relnet",
+    ]
+    routes += ["/v1/models/relnet:predict", "/v2/models/relnet/infer", "/models/relnet/invoke"]
+
+    for route in [*routes, "/invocations", f"{PREDICTION_PATH}?customized=true"]:
+        for port in (server.port, server.ops_port):
+            assert call(LOOPBACK, port, route, body, {"describe": "True"})[0] >= 400
+
+    assert server.ask(WHERE)[0] == 200

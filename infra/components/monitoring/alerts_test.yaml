@@ -180,6 +180,22 @@ tests:
         eval_time: 20m
         exp_samples: [{labels: '{alertname="RelnetHistoryLagging", task="qa3"}', value: 1}]
 
+  - name: One watched answer is absent for good, another on one replica, and then the file goes bad
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'relnet_answer_present{name="gone"}', values: 1x4 0x30}
+      - {series: 'relnet_answer_present{name="kept", instance="a"}', values: 0x34}
+      - {series: 'relnet_answer_present{name="kept", instance="b"}', values: 1x34}
+      - {series: relnet_watch_file_refused, values: 0x9 1x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 8m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RelnetWatchedAnswerAbsent"}', value: 1}
+          - {labels: '{alertname="RelnetWatchFileRefused"}', value: 1}
+
   - name: Training has never reported
     interval: 1m
     input_series: [*ready]

@@ -65,6 +65,20 @@ spec:
           annotations:
             summary: A history of {{ $labels.task }} has not been read to its end for over two minutes.
             action: Read the log for an outage or a refused read. Otherwise give the replica more CPU, or rotate the log.
+        - alert: RelnetWatchedAnswerAbsent
+          expr: max by (namespace, job, name) (relnet_answer_present) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The watched question {{ $labels.name }} has no answer on any replica.
+            action: Read the log's line about that watch. Reword the question as it was taught, or mend the history.
+        - alert: RelnetWatchFileRefused
+          expr: max by (namespace, job) (relnet_watch_file_refused) == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The file of watched questions is bad. The earlier ones go on, but a new replica cannot start.
+            action: Fix the fault that the log names.
     - name: relnet-models
       rules:
         - alert: RelnetSyncFailing

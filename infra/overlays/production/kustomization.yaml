@@ -9,6 +9,7 @@ components:
   # - ../../components/ingress
   # - ../../components/api-keys
   # - ../../components/histories
+  # - ../../components/watch
 
 images:
   - {name: relnet-train, newName: registry.example.com/relnet-train, newTag: 0.1.0}

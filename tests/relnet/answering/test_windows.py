@@ -63,7 +63,6 @@ def test_parts_outside_the_window_are_not_read(tmp_path, lazily, naming):
 def test_a_long_part_among_short_ones_is_not_passed_over(tmp_path, lazily, other):
     for n in range(12):
         write(tmp_path / f"host1-{n:04}.log.gz", logins(100 * n + 1, 100 * n + 100, 2))
-    # Another writer's parts show themselves by overlapping.
     for first, end in [(0, 1_200)] if other[0] == "b" else [(50, 1_150), (1_150, 1_200)]:
         write(tmp_path / other.replace("0000", f"{first:04}"), logins(first, end, 2))
 
