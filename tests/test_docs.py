@@ -20,7 +20,7 @@ from relnet.data.records import RecordParser
 from scripts.reference import reference
 from serving.supervisor.network import free_ports
 from tests.helpers.language_model import FAILED_LOGINS, completion, endpoint, in_turn, right_answers
-from tests.helpers.support import ROOT, by_story
+from tests.helpers.support import ROOT, by_story, program
 
 
 def blocks(page, language):
@@ -143,11 +143,12 @@ def run_tutorial(steps, tmp_path):
     """Run the commands of some of its numbered steps, and return what they print."""
     for folder in ("examples", "benchmarks"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    port, ops_port = map(str, free_ports(2))
+    port, ops_port, other = map(str, free_ports(3))
     sections = (ROOT / "docs/tutorial.md").read_text().split("\n## ")[steps]
     (page := tmp_path / "steps.md").write_text("\n".join(sections))
     script = "".join(blocks(page, "sh"))
     script = script.replace(":8080", f":{port}").replace(":9090", f":{ops_port}")
+    script = script.replace(":9092", f":{other}")
     env = os.environ | {"RELNET_LISTEN_PORT": port, "RELNET_OPS_LISTEN_PORT": ops_port}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
 
@@ -235,11 +236,13 @@ def test_the_tutorial_goes_from_unlabelled_text_to_a_served_table(tmp_path, monk
 
 
 @pytest.mark.slow
-def test_the_tutorial_goes_from_a_raw_log_to_a_served_rule(tmp_path, monkeypatch):
+def test_the_tutorial_goes_from_a_raw_log_to_a_served_rule_and_an_alert(tmp_path, monkeypatch):
     with endpoint(in_turn(FAILED_LOGINS)) as server:
         monkeypatch.setenv("LLM_URL", server.url)
         monkeypatch.setenv("LLM_MODEL", "stand-in")
-        shown = run_tutorial(slice(10, 11), tmp_path)
+        monkeypatch.setenv("PATH", str(Path(program("prometheus")).parent), prepend=os.pathsep)
+        shown = run_tutorial(slice(10, 12), tmp_path)
 
-    reply = json.loads(shown[shown.index('{"answer"') :])
+    reply, _ = json.JSONDecoder().raw_decode(shown, shown.index('{"answer"'))
+    assert re.search(r'"alertname":"Attack".*"state":"firing"', shown)
     assert (reply["answer"], reply["matches"], reply["doubts"]) == ("22", 22, ["unchecked"])

@@ -27,6 +27,7 @@ _READ_BYTES = 8 * 2**20
 _DISORDER = timedelta(minutes=10)  # By which a part's entries may lie outside its edges' times.
 _AHEAD = timedelta(hours=15)  # Of the time of its upload, that an entry's may seem to be.
 _LATE_SECONDS = 60  # By which a part may have been written after the next.
+_FIRST_PEEKS = 4
 _ENOUGH = 3  # Parts of a series in a row that end before the window, and before the next begins.
 
 
@@ -65,8 +66,7 @@ class Ranges:
         since = window.since - _DISORDER if window.since else datetime.min
         until = window.until + _DISORDER if window.until else datetime.max
         self._keep_only(parts, since)
-        fresh = [one for one in parts if one.file.size and _latest(one.file) >= since]
-        self._peek(fresh)
+        fresh = self._recent([x for x in parts if x.file.size and _latest(x.file) >= since], since)
         series = defaultdict[str, list[Part]](list)
         for one in fresh:
             series[one.place.series].append(one)
@@ -74,6 +74,22 @@ class Ranges:
         kept = (x for x in fresh if x.name not in old and (self._of(x).first or since) < until)
         names = {parts[-1].name, *(one.name for one in kept)}
         return [one for one in parts if one.name in names]
+
+    def _recent(self, parts: Sequence[Part], since: datetime) -> list[Part]:
+        """Peek at each log's parts from the newest, and stop at one that starts before a time."""
+        logs, found, count = defaultdict[str, list[Part]](list), set[Part](), _FIRST_PEEKS
+        for one in parts:
+            logs[one.place.log].append(one)
+        while logs:
+            self._peek([one for own in logs.values() for one in own[-count:]])
+            for log, own in list(logs.items()):
+                newest, logs[log] = own[-count:], own[:-count]
+                old = [at for at, x in enumerate(newest) if (self._of(x).first or since) < since]
+                found.update(newest[max(old, default=0) :])
+                if old or not logs[log]:
+                    del logs[log]
+            count *= 4
+        return [one for one in parts if one in found]
 
     def _keep_only(self, parts: Sequence[Part], since: datetime) -> None:
         """A file that reached into the window and has only grown still does."""
@@ -91,15 +107,12 @@ class Ranges:
 
     def _before(self, series: Sequence[Part], since: datetime) -> Iterable[Part]:
         """Yield those that end before a time. A compressed one is read only if nothing shows that."""
-        starts, runs = dict[str, datetime](), [list[Part]()]
+        runs = [list[Part]()]
         for one in reversed(series):
             first, last, *_ = self._of(one)
-            bound = last or (starts.get(one.place.log) if one.place.is_rotated else None)
-            if bound and bound < since:
+            if one.place.is_rotated and last and last < since:
                 yield one
-            if first:
-                starts[one.place.log] = first
-            if first and not (one.place.is_rotated and bound):
+            elif first and not one.place.is_rotated:
                 if runs[-1] and not self._precedes(one, runs[-1][-1]):
                     runs.append([])
                 runs[-1].append(one)

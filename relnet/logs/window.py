@@ -39,8 +39,6 @@ def is_ahead(time: datetime) -> bool:
 def parse_bound(flag: str, text: str | None) -> Stamp | timedelta | None:
     if text is None:
         return None
-    if stamp := whole_stamp(text.strip()):
-        return stamp
     import humanfriendly
 
     span = text.strip().lower().removesuffix(" ago")
@@ -50,6 +48,8 @@ def parse_bound(flag: str, text: str | None) -> Stamp | timedelta | None:
             return min(timedelta(seconds=seconds), 200 * 365 * DAY)
     except (humanfriendly.InvalidTimespan, OverflowError):
         pass
+    if stamp := whole_stamp(text.strip()):
+        return stamp
     raise InputError(
         f"{flag} takes a time such as '2026-03-12 09:00' or a span such as 15m, got {quote(text)}"
     )

@@ -52,6 +52,9 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
     relnet("data", "push", data, f"{bucket}/data", env=keys["trainer"])
     open_store(f"{bucket}/histories").objects.put("story", f"{WHERE['context']}\n".encode())
     (tmp_path / "keys").write_text(KEY)
+    (tmp_path / "watch.toml").write_text(
+        rendered.one("ConfigMap", "relnet-watch")["data"]["watch.toml"]
+    )
     job = rendered.one("CronJob")["spec"]["jobTemplate"]["spec"]
 
     with ExitStack() as stack:
@@ -71,7 +74,7 @@ def test_two_shards_train_each_task_once_and_two_replicas_serve_the_same_version
         replicas = []
         for index in range(2):
             ports, moves = free_for(rendered, "relnet-serve")
-            moves["/etc/relnet"] = tmp_path
+            moves["/etc/relnet"] = moves["/etc/relnet-watch"] = tmp_path
             replicas.append((start("relnet-serve", moves, index), ports))
             wait_for(lambda ports=ports: probes(ports) == [200, 200, 503])
 

@@ -63,7 +63,12 @@ class PartsTable:
         self.database, self.lock = Database(config.memory_mib), threading.RLock()
         kinds = {name: kind for name, kind in COLUMNS.items() if name in self.columns}
         listed = ", ".join(f"{name} {kind}" for name, kind in (kinds | OWN_COLUMNS).items())
-        self.database.execute(f"CREATE TABLE story ({listed})")
+        # By default, DuckDB would keep as much freed memory as the text takes.
+        self.database.execute(f"""
+            SET allocator_flush_threshold = '1MB';
+            SET allocator_bulk_deallocation_flush_threshold = '1MB';
+            CREATE TABLE story ({listed})
+        """)
         self.hoister, self.remembered = Hoister(self.database), dict[object, Any]()
         self.characters = self._last = self._deleted = 0
         self.has_zoneless = False
