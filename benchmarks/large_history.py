@@ -39,7 +39,7 @@ def line(clock: str, draw: random.Random) -> str:
 
 
 def write(folder: Path, parts: int, lines: int, *, is_plain: bool) -> None:
-    """Every whole hour has the same lines but for its date and hour, which is far quicker to make."""
+    """Every whole hour has the same lines but for its date and hour, which is quick to make."""
     draw, now = random.Random(0), datetime.now(UTC)
     seconds = [3_600 * n // lines for n in range(lines)]
     hour = [line(f"HOUR:{one // 60:02}:{one % 60:02}Z", draw) for one in seconds]
@@ -121,7 +121,8 @@ def measure(server: Server, folder: Path, hours: int) -> Iterator[Target]:
     time.sleep(1)
     memory, held = metric(server.ops_port, "relnet_history_memory_bytes"), reply["as_of"]
     print(
-        f"{held['lines']:,} lines, {held['bytes'] / 2**20:.0f} MiB: {seconds:.0f} s, {memory / 2**20:.0f} MiB"
+        f"{held['lines']:,} lines, {held['bytes'] / 2**20:.0f} MiB: "
+        f"{seconds:.0f} s, {memory / 2**20:.0f} MiB"
     )
     yield Target("Memory over the text held", memory / held["bytes"], 3, "{:.2f}", is_ceiling=True)
 

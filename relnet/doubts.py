@@ -45,7 +45,7 @@ MEANINGS = {
     Doubt.CUT_LIST: "the list is too long to give whole",
     Doubt.UNCHECKED: "the rule was written, and no label has tested it",
     Doubt.ODD_ENTRIES: "entries unlike those that the rule was checked on could change the answer",
-    Doubt.UNKNOWN_ZONE: "the log's times have no zone, and do not seem to be in UTC; give its timezone",
+    Doubt.UNKNOWN_ZONE: "the log's times have no zone, and seem not to be UTC; give its timezone",
 }
 
 

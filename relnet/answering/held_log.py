@@ -295,7 +295,7 @@ class HeldLog:
     def _in_log(
         self, given: Prediction, passage: Passage, start_of: Callable[[int], int]
     ) -> LogPrediction:
-        """Have it point into the parts that are held, end to end. An index is then a line, from 0."""
+        """Have it point into the held parts, end to end. An index is then a line, from 0."""
         lines = dict[int, Line]()
 
         def place(own: Origin) -> tuple[int, int]:

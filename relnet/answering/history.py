@@ -63,7 +63,7 @@ class History:
         return list(self._wanted)
 
     def start(self, wanted: Iterable[Bounds] | None = None) -> None:
-        """Read the parts of these windows. By default, read all of a small log, and none of another."""
+        """Read the parts of these windows: by default all of a small log, and none of another."""
         self._look(is_thorough=False)
         if wanted is None:
             is_small = sum(one.file.size for one in self._follower.parts) <= _SMALL_BYTES
@@ -75,7 +75,7 @@ class History:
         self._look()
 
     def catch_up(self) -> None:
-        """As `refresh`, at less cost. It raises `Rewritten` in place of indexing a long story again."""
+        """As `refresh`, at less cost. It raises `Rewritten` rather than index a long story."""
         try:
             self._look(is_thorough=False, may_take_long=False)
         except LimitError:

@@ -74,7 +74,7 @@ class Cursor:
     def read(self, *, has_ended: bool) -> Iterator[None]:
         """Add what is new to `text`, yielding now and then. It can go on after a `StoreError`.
 
-        A last line with no line end waits, unless the part `has_ended` or its compressed stream has.
+        A last line with no line end waits, unless the part `has_ended`, or its stream has.
         """
         if not has_ended and self._may_be_signature():
             return

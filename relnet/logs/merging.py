@@ -12,7 +12,8 @@ def merge_keys(rows: str) -> str:
     return f"""
         WITH timed AS MATERIALIZED (SELECT part, position, time FROM {rows}),
         ends AS (
-            SELECT part, min(time) AS first, arg_max(time, position) AS last FROM timed GROUP BY part
+            SELECT part, min(time) AS first, arg_max(time, position) AS last
+            FROM timed GROUP BY part
         )
         SELECT position, coalesce(
             max(if(time > last, last, time)) OVER (
@@ -26,7 +27,7 @@ def merge_keys(rows: str) -> str:
 
 
 def merge(db: DuckDBPyConnection, time: str) -> bool:
-    """If parts of `placed` overlap in time, make the table `merged`, of each `position`'s `rank`."""
+    """If parts of `placed` overlap in time, make the table `merged`, of `position` and `rank`."""
     rows = f"(SELECT part, position, {time} AS time FROM placed)"
     ((overlaps,),) = db.execute(f"""
         SELECT bool_or(first < before) FROM (

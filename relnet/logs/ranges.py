@@ -1,4 +1,4 @@
-"""Which parts of a log may have entries in a window of time, judged by their first and last lines."""
+"""Which parts of a log may have entries in a window of time, by their first and last lines."""
 
 import io
 import zlib
@@ -106,7 +106,7 @@ class Ranges:
         }
 
     def _before(self, series: Sequence[Part], since: datetime) -> Iterable[Part]:
-        """Yield those that end before a time. A compressed one is read only if nothing shows that."""
+        """Yield those that end before a time. A compressed one is read only if need be."""
         runs = [list[Part]()]
         for one in reversed(series):
             first, last, *_ = self._of(one)

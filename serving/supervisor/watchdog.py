@@ -46,7 +46,7 @@ class Pulse:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """While no client gets a reply, it sends requests of its own. A full queue is no silence."""
+        """It sends requests of its own only while no client gets a reply, so not under load."""
 
         def run() -> None:
             seen, is_quiet = 0.0, False

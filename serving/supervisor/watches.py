@@ -69,7 +69,7 @@ def series_of(reply: dict[str, Any]) -> tuple[dict[str, float], int]:
 
 
 def _pairs(reply: dict[str, Any]) -> Iterator[tuple[str, float | None]]:
-    """A row gives its first cell and its last, and a number itself. Any other item is a key for 1."""
+    """A row gives its first cell and its last, and a number itself. Other items are keys for 1."""
     items = reply["items"]
     if table := reply.get("table"):
         yield from zip(items, (_number(row[-1]) for row in table["rows"]), strict=True)

@@ -128,9 +128,8 @@ class Watching(Collector):
             self._samples.pop(watch, None)
             fault = str(error) if isinstance(error, RequestError) else traceback.format_exc()
         if fault != self._faults.get(watch, ""):
-            self._log(
-                f"the watch {quote(watch.name)} has {f'no answer: {fault}' if fault else 'an answer again'}"
-            )
+            state = f"no answer: {fault}" if fault else "an answer again"
+            self._log(f"the watch {quote(watch.name)} has {state}")
         self._faults[watch] = fault
 
     def _sample(self, watch: Watch) -> _Sample:

@@ -212,7 +212,7 @@ class PartsTable:
         return True
 
     def _reorder(self, parts: Sequence[PartText], first_new: int) -> datetime | None:
-        """New rows were numbered last. Move those that belong earlier, and return their first key."""
+        """New rows were numbered last. Move any that belong earlier, and return their least key."""
         new = self.fetch(
             f"SELECT number, min(key), max(key) FROM story WHERE position >= {first_new} "
             "GROUP BY number ORDER BY min(position)"
@@ -234,7 +234,9 @@ class PartsTable:
             UPDATE story SET position = moved.position FROM (
                 WITH start AS (
                     SELECT least(min(position), {first_new}) AS first FROM story WHERE {later}
-                ), ranks AS (SELECT unnest({[*ranks]}) AS number, unnest({[*ranks.values()]}) AS rank)
+                ), ranks AS (
+                    SELECT unnest({[*ranks]}) AS number, unnest({[*ranks.values()]}) AS rank
+                )
                 SELECT story.rowid AS row,
                     first - 1 + row_number() OVER (ORDER BY key, rank, rise) AS position
                 FROM story JOIN ranks USING (number), start WHERE position >= first
@@ -249,7 +251,8 @@ class PartsTable:
             and self._deleted > self.fetch("SELECT count(*) FROM story")[0][0] / 4
         ):
             self.database.execute(
-                "CREATE TABLE kept AS FROM story; DROP TABLE story; ALTER TABLE kept RENAME TO story"
+                "CREATE TABLE kept AS FROM story; DROP TABLE story; "
+                "ALTER TABLE kept RENAME TO story"
             )
             self._deleted = 0
 
