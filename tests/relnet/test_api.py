@@ -74,6 +74,7 @@ def test_bad_input_raises_an_input_error_that_names_the_cause(predictor, call, c
         call(predictor)
 
 
+@pytest.mark.slow
 def test_records_train_the_same_model_as_a_file_of_them_and_it_is_published(tmp_path, request):
     threads = torch.get_num_threads()
     request.addfinalizer(lambda: torch.set_num_threads(threads))

@@ -104,6 +104,7 @@ def test_a_worker_that_is_stuck_on_a_request_fails_it_and_is_replaced(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::relnet.TrainingWarning")
+@pytest.mark.slow
 def test_a_slow_rule_is_stopped_and_holds_up_no_other_request(tmp_path):
     endless = "SELECT (SELECT sum(hash(x)) FROM range(10000000000000 * (count > 0)::INT) AS own(x)) FROM (SELECT count(*) AS count FROM taken)"  # noqa: E501
     table = "SELECT text, line FROM taken"

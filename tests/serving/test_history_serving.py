@@ -249,6 +249,7 @@ def test_the_least_used_history_goes_first_and_one_that_cannot_fit_is_refused(
         assert keeper.metric("relnet_histories", state="ready") >= 2
 
 
+@pytest.mark.slow
 def test_through_an_s3_outage_it_serves_what_it_read_and_says_so(short_path, bucket, minio):
     (data_path(bucket) / "web/1.log").write_bytes("".join(LINES[:100]).encode())
     keeper = Keeper(short_path, bucket)

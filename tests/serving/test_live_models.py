@@ -97,6 +97,7 @@ def bad_archive(kind, archive):
         ("weights", "damaged"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_archive_is_refused_with_its_reason_and_the_old_version_serves_on(live, task, reason):
     server, store = live
     good, bad = go_live(server, store, task), version_of(task)
@@ -171,6 +172,7 @@ def test_a_new_server_falls_back_on_the_last_version_that_loads(bucket, tmp_path
         assert served(server.wait_until_ready(), "qa1") == {good}
 
 
+@pytest.mark.slow
 def test_it_waits_for_its_store_and_then_outlasts_it(tmp_path, monkeypatch):
     program("minio")
     minio = Minio(tmp_path)

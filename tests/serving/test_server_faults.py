@@ -35,6 +35,7 @@ def test_an_idle_worker_that_is_frozen_is_replaced_and_a_healthy_one_is_not(tmp_
     assert server.log.read_text().count("a worker was stuck") == 1
 
 
+@pytest.mark.slow
 def test_a_server_whose_folder_is_deleted_exits_with_the_cause(tmp_path):
     with (
         tempfile.TemporaryDirectory() as temp,
@@ -49,6 +50,7 @@ def test_a_server_whose_folder_is_deleted_exits_with_the_cause(tmp_path):
     assert f"temporary folder {folder} has lost files" in server.log.read_text().splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_server_whose_folder_is_full_serves_on_and_says_so(tmp_path):
     mount = 'mount -t tmpfs -o size=32m tmpfs "$TMPDIR" && exec "$@"'
     launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "-"]

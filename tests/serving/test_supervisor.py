@@ -57,6 +57,7 @@ def test_it_is_ready_only_once_it_can_answer_and_probes_are_not_counted(tmp_path
         assert server.ask(WHERE)[1]["answer"] == "library"
 
 
+@pytest.mark.slow
 def test_it_is_never_ready_while_predictions_fail(tmp_path):
     fault = "from relnet import Predictor as P; P.load_and_check, P.answer_excerpts = P, None"
     env = run_at_start(tmp_path, fault, only_workers=True)
@@ -122,6 +123,7 @@ def test_workers_batch_size_and_delay_are_as_asked(tmp_path):
 @pytest.mark.parametrize(
     ("stop", "when_ready"), [(signal.SIGINT, True), (signal.SIGINT, False), (signal.SIGTERM, True)]
 )
+@pytest.mark.slow
 def test_stopping_leaves_no_process_and_no_file(tmp_path, temp, stop, when_ready):
     with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
         wait_for(server.is_ready if when_ready else server.has_worker)
@@ -138,6 +140,7 @@ def test_stopping_leaves_no_process_and_no_file(tmp_path, temp, stop, when_ready
     assert server.log.read_text().splitlines()[-1] == "stopped"
 
 
+@pytest.mark.slow
 def test_killing_the_supervisor_ends_java_and_the_worker(tmp_path, temp):
     with Server(FORMAT_1_STORE, tmp_path / "log", env={"TMPDIR": str(temp)}) as server:
         java, worker = server.wait_until_ready().children()
@@ -148,6 +151,7 @@ def test_killing_the_supervisor_ends_java_and_the_worker(tmp_path, temp):
         assert status_of(server.port, "/ping") is None
 
 
+@pytest.mark.slow
 def test_a_dead_worker_is_replaced_and_dead_java_ends_the_server(tmp_path):
     with Server(FORMAT_1_STORE, tmp_path / "log") as server:
         java, worker = server.wait_until_ready().children()
@@ -213,6 +217,7 @@ def test_bad_options_fail_the_start(arguments, cause):
     assert cause in failed_start(FORMAT_1_STORE, *arguments, status=2)
 
 
+@pytest.mark.slow
 def test_cuda_without_a_gpu_fails_the_start():
     env = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -246,6 +251,7 @@ torchserve._settings = lambda *given: settings(*given) | {"number_of_gpu": "seve
     assert "several" in failed_start(FORMAT_1_STORE, status=1, env=run_at_start(tmp_path, fault))
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_import_its_packages_fails_the_start(tmp_path):
     (tmp_path / "safetensors.py").write_text("raise ImportError('safetensors is broken')")
     env = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}"}
@@ -262,6 +268,7 @@ def test_java_that_cannot_start_fails_the_start():
     assert "TorchServe exited with status 1" in failed_start(FORMAT_1_STORE, status=1, env=env)
 
 
+@pytest.mark.slow
 def test_a_worker_loads_torch_only_once_a_model_needs_it(tmp_path):
     def has_torch():
         return any("libtorch" in m.path for one in server.children() for m in one.memory_maps())

@@ -75,6 +75,7 @@ def test_one_small_file_is_described(folder, split):
     assert ("too few different stories" in done.stderr) == (split == "train")
 
 
+@pytest.mark.slow
 def test_it_finds_that_most_of_task_4s_test_questions_are_in_training(babi):
     (found,) = json_lines(relnet("data", "check", babi, "--task", 4, "--json"))
 

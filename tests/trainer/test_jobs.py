@@ -28,6 +28,7 @@ def meet(mine, other):
     return os.getpid()
 
 
+@pytest.mark.slow
 def test_jobs_run_at_the_same_time_and_their_processes_are_reused(tmp_path):
     a, b = tmp_path / "a", tmp_path / "b"
 
@@ -149,6 +150,7 @@ def test_no_job_outlives_the_trainer(small_data, tmp_path, send, stop, status):
     assert "Traceback" not in log.read_text()
 
 
+@pytest.mark.slow
 def test_training_that_runs_out_of_memory_says_what_to_lower(small_data, tmp_path):
     fault = "import torch; torch.autograd.grad = lambda *_, **__: torch.empty(2**58)"
     env = run_at_start(tmp_path, fault)

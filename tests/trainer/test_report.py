@@ -67,6 +67,7 @@ def test_outcomes_are_grouped_by_length_and_score_and_the_surest_mistakes_come_f
 
 
 @pytest.mark.parametrize("store", [FORMAT_1_STORE, RECURRENT_STORE], ids=["paper", "recurrent"])
+@pytest.mark.slow
 def test_the_page_is_self_contained_and_keeps_stories_as_text(store, tmp_path):
     story = ["", HOSTILE, "Chen drove to the market.", "Ada walked to the museum."]
     records = [

@@ -116,6 +116,7 @@ def test_the_latest_state_scores_high_however_many_older_events_are_left_out(mod
     assert given.score > 0.5
 
 
+@pytest.mark.slow
 def test_a_server_takes_100_000_words_and_answers_short_requests_meanwhile(store, model, tmp_path):
     text = " ".join([*STORY, *prose(random.Random(1), 10_500)])
     long = {"context": text, "question": QUESTION, "explain": True}
@@ -139,6 +140,7 @@ def test_a_server_takes_100_000_words_and_answers_short_requests_meanwhile(store
         assert reply["evidence"][0]["index"] == 201
 
 
+@pytest.mark.slow
 def test_the_body_limit_is_an_option(store, tmp_path):
     body = {"context": [FACT] * 30, "question": QUESTION}
 

@@ -127,6 +127,7 @@ def test_the_highest_of_many_prices_scores_low_if_only_some_were_read():
         ("{} paid {}", "{} kr."),
     ],
 )
+@pytest.mark.slow
 def test_training_shows_which_parts_and_marks_answers_have(line, part):
     def record(number):
         user, answer = ("ada", "bo", "cy")[number % 3], part.format(1000 + number)

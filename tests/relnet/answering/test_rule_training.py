@@ -47,6 +47,7 @@ def test_train_names_the_wrong_label_and_spares_the_network(folder):
     assert relnet.evaluate(model, SUMS).accuracy == 1
 
 
+@pytest.mark.slow
 def test_the_command_the_card_and_the_report_show_each_rule(folder):
     model = relnet.load(folder / "store", "backups")
     shown = support.relnet("rules", *where(folder)).stdout
@@ -89,6 +90,7 @@ def test_teaching_adds_a_rule_and_keeps_the_parents(folder):
     assert relnet.evaluate(taught, [*SUMS, *counts]).accuracy == 1
 
 
+@pytest.mark.slow
 def test_a_question_with_no_rule_goes_to_the_network():
     rng = random.Random(0)
     logs = [one["context"] for one in RECORDS[:12]]
@@ -126,6 +128,7 @@ def web(kind, seed, question=None):
     ]
 
 
+@pytest.mark.slow
 def test_a_parents_rule_goes_when_new_labels_speak_against_it():
     misnamed = "How many requests came from {}"
 

@@ -222,6 +222,7 @@ def test_a_threshold_keeps_its_promise_on_new_answers():
     assert sum(kept) >= 0.9 * len(kept)
 
 
+@pytest.mark.slow
 def test_a_tiny_validation_is_shown_warned_of_and_cannot_pass_the_gate(store, tmp_path):
     data, copy = generate_orders(train=30, held_out=2), shutil.copytree(store, tmp_path / "store")
     (folder := tmp_path / "orders").mkdir()

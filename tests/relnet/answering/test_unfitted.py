@@ -38,6 +38,7 @@ def worked_out(at, log):
     return str(random.Random(at).randrange(200, 9_000))
 
 
+@pytest.mark.slow
 def test_train_says_first_that_no_rule_fits_and_prints_one_that_it_then_takes(tmp_path):
     write(tmp_path / "owed.jsonl", labels(worked_out, 50))
 

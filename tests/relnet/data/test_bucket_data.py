@@ -44,6 +44,7 @@ def keys(bucket):
         (["d/parcels.csv", "d/parcels.csv.bak"], "d/parcels.csv"),
     ],
 )
+@pytest.mark.slow
 def test_a_bucket_gives_the_tasks_that_a_folder_would(names, given_path, bucket, tmp_path):
     files = dict.fromkeys(names, CSV)
     upload(bucket, files)
@@ -102,6 +103,7 @@ def test_a_push_that_would_break_the_next_run_sends_nothing(bucket, tmp_path):
     assert keys(bucket) == ["flat/qa1_train.txt"]
 
 
+@pytest.mark.slow
 def test_bad_data_is_not_worth_a_retry_but_an_outage_is(bucket):
     upload(bucket, {"d/a/train.jsonl": JSON + "{}\n"})
     down = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_ports(1)[0]}"}

@@ -146,6 +146,7 @@ def one_log(folder, questions):
     return write(folder / "train.jsonl", records)
 
 
+@pytest.mark.slow
 def test_one_log_with_many_questions_is_checked_and_trained_on_and_both_say_how(tmp_path):
     one_log(tmp_path, 40)
     model = ("--store", tmp_path / "store", "--task", "bays")

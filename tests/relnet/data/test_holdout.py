@@ -124,6 +124,7 @@ def test_the_gate_gives_an_earlier_model_no_credit_for_what_it_memorised(
     assert is_promoted or "split in different ways" in verdict.why
 
 
+@pytest.mark.slow
 def test_a_child_validates_on_questions_that_its_parent_was_not_trained_on():
     records = read_source(LOGS / "org/train.jsonl.gz", "", RecordParser())[:60]
     given = [record(n, one.query.context, one.query.question.text) for n, one in enumerate(records)]

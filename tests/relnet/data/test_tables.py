@@ -115,6 +115,7 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, message):
         read(tmp_path / "a.csv")
 
 
+@pytest.mark.slow
 def test_the_commands_train_on_a_table_and_report_each_field_and_whole_rows(tmp_path):
     (data := tmp_path / "bills").mkdir()
     test = rows(20, seed=2)
@@ -134,6 +135,7 @@ def test_the_commands_train_on_a_table_and_report_each_field_and_whole_rows(tmp_
     assert mistakes == {"total": 2, "signer": 1, "orders": 0}
 
 
+@pytest.mark.slow
 def test_names_that_the_stories_hold_get_a_rule_each_and_a_long_list_is_learnt():
     def row(number, count):
         ids = [f"PO-{number * 1_000 + at}" for at in range(count)]
@@ -219,6 +221,7 @@ def test_a_request_for_fields_gets_a_reply_for_each(model):
     assert served({"context": story, "question": "total", "fields": True}, model)[0] == 422
 
 
+@pytest.mark.slow
 def test_a_request_for_fields_that_cannot_be_met_is_refused(model):
     asked = {"context": "Signed by Ada.", "fields": True}
 

@@ -119,6 +119,7 @@ def test_an_exported_mistake_is_plain_json_and_loses_no_field(predictor):
     assert record["reply"]["answer"] == "library"
 
 
+@pytest.mark.slow
 def test_evaluate_groups_and_exports_mistakes_but_never_overwrites_data(data, tmp_path):
     out, before = tmp_path / "new/mistakes.jsonl", data.read_text()
     options = ["evaluate", "--data", data, "--task", "demo-where", "--store", RECURRENT_STORE]
@@ -143,6 +144,7 @@ def test_the_p_value_is_that_of_the_exact_binomial_test(fixed, broken):
     assert mcnemar(fixed, broken) == pytest.approx(min(1, 2 * tail / 2 ** (fixed + broken)))
 
 
+@pytest.mark.slow
 def test_compare_counts_what_was_fixed_and_broken_and_list_tells_validation_sets_apart(
     predictor, trained_store, tmp_path
 ):

@@ -50,6 +50,7 @@ def test_eight_publishers_lose_nothing_over_https_where_conditions_are_ignored(r
     assert store.load("qa1").description.version in {record.version for record in records}
 
 
+@pytest.mark.slow
 def test_listings_go_past_one_page(bucket):
     store = open_store(bucket)
     with ThreadPoolExecutor(8) as pool:

@@ -15,6 +15,7 @@ def versions(store):
     return [record.version for record in store.records(["qa1"])]
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_task_through_its_life(store):
     def run(*arguments, status=0):
         return relnet(*arguments, "--store", store.location, "--json", status=status)
@@ -93,6 +94,7 @@ def test_pruning_clears_old_leftovers_but_not_an_upload_under_way(store):
     assert (store.objects.get(old), store.objects.get(new)) == (None, b"")
 
 
+@pytest.mark.slow
 def test_eight_publishers_at_once_all_end_up_in_the_pointer(store):
     stores = [open_store(store.location) for _ in range(8)]
 

@@ -188,6 +188,7 @@ def test_prune_deletes_only_abandoned_checkpoints_and_remove_deletes_all(folder_
     assert checkpoints(folder_store) == []
 
 
+@pytest.mark.slow
 def test_a_killed_command_is_finished_from_python_with_the_same_weights(
     small_data, tmp_path, capsys
 ):

@@ -51,6 +51,7 @@ def test_the_commands_give_each_tasks_results_and_agree(small_data, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::relnet.TrainingWarning")
 @pytest.mark.parametrize("model", ["recurrent", "paper"])
+@pytest.mark.slow
 def test_the_tasks_names_reach_the_model_card_and_not_the_network(model):
     pooled = {split: [*tasks["where"], *tasks["who"]] for split, tasks in SPLITS.items()}
 
@@ -92,6 +93,7 @@ def test_a_fall_in_one_task_is_refused_though_the_mean_rises(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::relnet.TrainingWarning")
+@pytest.mark.slow
 def test_a_model_that_drops_a_task_is_refused(tmp_path):
     train(store=tmp_path, epochs=10)
 

@@ -46,6 +46,7 @@ def test_python_does_not_repeat_the_commands_run_unless_it_is_forced(folder):
     assert train(store, force=True).version != version
 
 
+@pytest.mark.slow
 def test_python_does_not_bring_back_a_model_that_was_rolled_back(tmp_path):
     good, regretted = train(tmp_path), train(tmp_path, seed=1)
     store = open_store(str(tmp_path))

@@ -127,6 +127,7 @@ def test_a_later_releases_model_is_not_replaced_unseen(store):
         offer(store, version_of("qa1"))
 
 
+@pytest.mark.slow
 def test_in_a_race_no_worse_model_replaces_a_better(store):
     archives = [with_weights_times(0) for _ in range(7)]
     archives.insert(3, good := version_of("qa1"))

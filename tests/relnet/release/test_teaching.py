@@ -53,6 +53,7 @@ def accuracy(model, rows):
     return sum(given.answer == "".join(row["answer"]) for given, row in pairs) / len(rows)
 
 
+@pytest.mark.slow
 def test_the_command_teaches_new_words_and_answers_and_records_the_parent(store, parent, tmp_path):
     for name, rows in (("orders", OLD), ("week2", with_alerts(OLD[:60]))):
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -207,6 +208,7 @@ def test_a_first_release_parent_is_refused_with_the_remedy(first_release):
         relnet.train(OLD, start_from=old, **QUICK)
 
 
+@pytest.mark.slow
 def test_a_joint_model_is_taught_another_task(parent):
     where = records(generate("demo-where", train=60, held_out=0).train)
     tasks = {"orders": OLD, "where": where}

@@ -68,6 +68,7 @@ def test_labels_test_a_rule_and_the_gate_refuses_a_worse_one(train, count):
     assert train(rule_text(RIGHT, question=ASKED), COUNTS[:count]).version == model.version
 
 
+@pytest.mark.slow
 def test_an_edited_rule_wins_over_what_is_learnt_also_later(train, tmp_path):
     store, asked = tmp_path / "store", [COUNTS[0], SUMS[0]]
     relnet.train([*COUNTS, *SUMS], task="web", store=store)

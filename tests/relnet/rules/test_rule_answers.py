@@ -117,6 +117,7 @@ def test_a_rewording_gets_its_answer_but_only_a_polite_one_is_sure(model):
         "Why?",
     ],
 )
+@pytest.mark.slow
 def test_an_untaught_question_gets_no_answer_unless_a_guess_is_asked_for(question):
     model = relnet.load(SQL_STORE, "logs")
 
@@ -153,6 +154,7 @@ def test_both_ends_of_a_range_share_its_pm(model):
     assert "The range is 21:10:00 to 21:40:00" in given.rule
 
 
+@pytest.mark.slow
 def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):
     a, b = EVENTS[10], EVENTS[900]
     kinds = made_up_logs.SYSTEMS["web"].kinds.values()

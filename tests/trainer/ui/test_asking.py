@@ -46,6 +46,7 @@ def test_it_opens_with_an_example_that_works_even_without_data(page, folder, tmp
     expect(page.get_by_role("alert")).to_contain_text("Is it still running?")
 
 
+@pytest.mark.slow
 def test_examples_come_from_the_training_files_wherever_the_page_is_started(page, tmp_path):
     records = [
         {
@@ -194,6 +195,7 @@ def test_a_long_paste_or_a_dropped_file_is_kept_out_of_it_too(page, url):
     expect(story_box(page)).to_be_editable()
 
 
+@pytest.mark.slow
 def test_a_rule_is_shown_with_its_answer_and_in_a_view_of_its_own(page, tmp_path):
     line = '10.0.0.1 - - [11/Oct/2026:09:00:18 +0000] "GET /a HTTP/1.1" 200 718 rt=1.441'
     with running(tmp_path, "--store", support.RULES_STORE) as url:

@@ -140,6 +140,7 @@ def test_every_network_gives_the_same_beam(spec, seed, unordered, story, questio
 
 @settings(max_examples=30)
 @given(specs, seeds, stories, texts)
+@pytest.mark.slow
 def test_every_network_gives_the_same_evidence(spec, seed, story, question):
     ours, theirs = weights_by_both(both(untrained(spec, seed)), story, question)
 

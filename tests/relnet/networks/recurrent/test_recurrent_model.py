@@ -167,6 +167,7 @@ def test_torch_answers_the_largest_stories_one_at_a_time(where, monkeypatch):
     assert sizes == [(1, 0), (1, 41 * 40), (5, 0)]
 
 
+@pytest.mark.slow
 def test_a_real_server_explains_an_answer_about_unseen_names(tmp_path):
     body = {"context": f"Noor drove to the Quay. {STORY}", "question": "Where is Noor?"}
 

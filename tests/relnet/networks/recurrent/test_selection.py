@@ -61,6 +61,7 @@ def test_a_story_within_the_window_is_read_whole(selector):
 
 
 @pytest.mark.parametrize("training_noise", [0, 40])
+@pytest.mark.slow
 def test_prose_is_left_out_even_where_it_names_the_subject(training_noise):
     rng = random.Random(1)
 

@@ -32,6 +32,7 @@ def same(first, second):
 
 
 @both_models
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_weights(model):
     first = weights(model=model, seed=1)
     torch.rand(5)

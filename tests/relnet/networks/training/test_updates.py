@@ -45,6 +45,7 @@ def test_these_stories_use_every_part_of_the_default_model():
 
 
 @both_models
+@pytest.mark.slow
 def test_fixed_shapes_learn_what_plain_batches_do(model):
     # In float64, since both optimisers turn a gradient's rounding error into a step of full size.
     plain, fixed = (
@@ -84,6 +85,7 @@ class Recording(TorchDispatchMode):
 
 @both_models
 @pytest.mark.parametrize("stochastic", [False, True])
+@pytest.mark.slow
 def test_a_recorded_step_never_waits_and_replays_on_other_rows(monkeypatch, model, stochastic):
     replayed = []
 
@@ -134,6 +136,7 @@ def test_bfloat16_changes_the_losses_only_by_rounding(model):
 
 
 @both_models
+@pytest.mark.slow
 def test_a_whole_run_learns_with_fixed_shapes(model):
     dataset = one_sentence([("red", ("a",)), ("dark blue", ("b",)), ("green", ("c",))])
 

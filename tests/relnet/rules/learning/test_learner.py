@@ -48,6 +48,7 @@ def test_a_wrong_label_is_survived_and_named():
 
 
 @pytest.mark.parametrize("name", ["count", "sum", "count between"])
+@pytest.mark.slow
 def test_labels_that_belong_to_other_questions_give_no_rule(name):
     records = kind("web", name)
     moved = [r | {"answer": records[at - 3]["answer"]} for at, r in enumerate(records)]
