@@ -23,13 +23,13 @@ from relnet.doubts import Doubt
 from relnet.errors import InputError, RelnetError
 from relnet.files.held import HeldText
 from relnet.logs.config import DateOrder, LogConfig
-from relnet.logs.gaps import in_year
 from relnet.logs.window import Window, is_ahead
 from relnet.rules import running
 from relnet.rules.rule import Rule
 from relnet.rules.sql.loading import Located
 from relnet.rules.sql.parts_table import PartsTable
 from relnet.rules.sql.table_entries import WindowEntries
+from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
 from relnet.text.story import Span, Story
 
@@ -40,8 +40,6 @@ _STORY_BYTES = 2**20  # Up to this size, rules read a story too.
 _LATE = timedelta(seconds=2)  # By which another log's new entry may be out of order in a story.
 _LATEST_LINES = 300  # In which a question's new words are looked for.
 _MAX_WINDOW_STORIES = 4
-# Between a log's last time and its last write, a gap of this size may be that between two zones.
-_ZONE_GAP = timedelta(minutes=20), timedelta(hours=24)
 _ZONE_SCORE = 0.25
 _TIMES = "SELECT count(*), count(utc), max(utc) FROM story"
 
@@ -56,7 +54,7 @@ class Rewritten(Exception):
 
 class Asking(NamedTuple):
     window: Window = Window()
-    is_by_clock: bool = False  # The window counts back from now, and no zone was given.
+    is_zone_in_doubt: bool = False  # The window counts back from a clock that may not be the log's.
     top_k: int = 1
     explain: bool = False
     min_score: float | None = None
@@ -102,7 +100,7 @@ class HeldLog:
         self._table: PartsTable | None = None
         self._extents = dict[int, _Extent]()  # By the parts' numbers, in order.
         self._lock, self._changing_since = threading.Lock(), float("inf")
-        self._written: float | None = None
+        self._has_several = False  # It has rules, and several parts.
         self.read_at = 0.0  # The Unix time at which it last had all that it is to hold.
 
     def update(
@@ -112,28 +110,34 @@ class HeldLog:
         is_merged: bool = False,
         is_whole: bool = False,
         has_windows: bool = False,
-        written: float | None = None,
         may_take_long: bool = True,
     ) -> None:
-        """It will be asked about all of the log if that `is_whole`. `written` is its last write."""
-        size, late = sum(one.size for one in parts), timedelta()
-        has_story = (
-            is_whole
-            and any(one.lines for one in parts)
-            and (self._uses_network or size <= _STORY_BYTES)
-        )
-        if has_windows or is_merged or not has_story:
+        """It will be asked about all of the log if that `is_whole`."""
+        filled, late = [one for one in parts if one.lines], timedelta()
+        # Each of several parts may have a format or a header of its own, which a story would miss.
+        is_simple = len(filled) == 1 and filled[0].size <= _STORY_BYTES
+        has_story = is_whole and bool(filled) and (self._uses_network or is_simple)
+        rules = self._ruled.rule_set.rules if self._ruled else ()
+        if has_windows or is_merged or not has_story or (rules and len(filled) > 1):
             with self._changing():
                 if not self._table or (is_merged and not self._table.is_merged):
-                    rules = self._ruled.rule_set.rules if self._ruled else ()
-                    self._table = PartsTable(
-                        self._config, running.columns_of(rules), is_merged=is_merged
-                    )
-                late, self._written = self._table.update(parts), written
+                    columns, late = running.columns_of(rules), timedelta.max
+                    self._table = PartsTable(self._config, columns, is_merged=is_merged)
+                late = max(late, self._table.update(parts))
                 self._extents = {x.number: _Extent(x, x.lines, x.characters, x.size) for x in parts}
                 self._story = self._story if has_story else None
+                self._has_several = bool(rules) and len(filled) > 1
+        elif self._table:
+            with self._lock:
+                self._table, self._has_several = None, False
         if has_story:
             self._update_story(parts, late if is_merged else None, may_take_long)
+
+    def misses(self, window: Window) -> bool:
+        """Say whether its times have no zone, and lie before a window or are still to come."""
+        if not (self._table and self._table.has_zoneless and (last := self.last_time())):
+            return False
+        return is_ahead(last) or not len(WindowEntries(self._table, window))
 
     @property
     def date_order(self) -> DateOrder | None:
@@ -155,12 +159,13 @@ class HeldLog:
             if time.monotonic() - self._changing_since > asking.patience:
                 raise Busy("it is indexing its new lines")
         try:
-            if asking.window == Window() and (own := self._story) and len(own.story):
-                given = own.story.ask(question, top_k=asking.top_k, explain=asking.explain)
-                return self._of_story(given, own).at(asking.min_score)
+            story = self._story if asking.window == Window() and self._story else None
+            story = story if story and len(story.story) else None
+            if story and not self._has_several:
+                return self._ask_story(question, asking, story).at(asking.min_score)
             if self._table is None:
                 raise InputError("the log has no words")
-            return self._ask_table(question, asking, self._table).at(asking.min_score)
+            return self._ask_table(question, asking, self._table, story).at(asking.min_score)
         finally:
             self._lock.release()
 
@@ -205,7 +210,8 @@ class HeldLog:
         )
         return [(own.part, first, end or own.lines + 1) for own, first, end in found]
 
-    def _of_story(self, given: Prediction, own: LogStory) -> LogPrediction:
+    def _ask_story(self, question: str, asking: Asking, own: LogStory) -> LogPrediction:
+        given = own.story.ask(question, top_k=asking.top_k, explain=asking.explain)
         shown = {x.index for x in given.spans} | {x.index for x in given.evidence or ()}
         origins = {index: own.passage.origin(own.story.start_of(index)) for index in shown}
         last = own.passage.end
@@ -214,19 +220,34 @@ class HeldLog:
             given, lines={x: Line(y.part.name, y.line) for x, y in origins.items()}, as_of=as_of
         )
 
-    def _ask_table(self, question: str, asking: Asking, table: PartsTable) -> LogPrediction:
+    def _ask_table(
+        self, question: str, asking: Asking, table: PartsTable, whole: LogStory | None
+    ) -> LogPrediction:
+        """The network reads the `whole` story if there is one, and otherwise the window's."""
         entries, extents = WindowEntries(table, asking.window), list(self._extents.values())
         last = next((one for one in reversed(extents) if one.lines), None)
         window = self._window_reply(table, asking.window, len(entries))
-        given, passage, start_of = self._answer(question, asking, entries, last)
+        passage = Passage()
+        excerpt = self._excerpt(question, asking, entries, last, passage)
+        is_networks = self._uses_network and not isinstance(excerpt, Answered)
+        if is_networks and whole:
+            return self._ask_story(question, asking, whole)
+        own = self._window_story(asking.window, entries) if is_networks and len(entries) else None
+        if own and len(own.story):
+            given = own.story.ask(question, top_k=asking.top_k, explain=asking.explain)
+            found = self._in_log(given, own.passage, own.story.start_of)
+        else:
+            story = excerpt.query.story
+            given = self._answer(excerpt, asking)
+            found = self._in_log(given, passage, lambda at: story.span(at, 0, 1).start)
         as_of = self._as_of(
             last.part.name if last else extents[-1].part.name if extents else "",
             last.lines if last else 0,
             sum(one.lines for one in extents),
             sum(one.size for one in extents),
         )
-        found = replace(self._in_log(given, passage, start_of), as_of=as_of, window=window)
-        if not (asking.is_by_clock and self._is_zone_in_doubt(table, len(entries))):
+        found = replace(found, as_of=as_of, window=window)
+        if not asking.is_zone_in_doubt:
             return found
         ranked = [(answer, min(score, _ZONE_SCORE)) for answer, score in found.ranked]
         doubted = replace(found, ranked=ranked, doubts=[str(Doubt.UNKNOWN_ZONE), *found.doubts])
@@ -234,35 +255,33 @@ class HeldLog:
             doubted, abstained=found.abstained or doubted.score < self._predictor.min_score
         )
 
-    def _answer(
-        self, question: str, asking: Asking, entries: WindowEntries, last: _Extent | None
-    ) -> tuple[Prediction, Passage, Callable[[int], int]]:
-        """Return also the text that it points into, and what finds a sentence in that."""
-        splitter, passage = QuerySplitter(self._model.tokeniser), Passage()
+    def _excerpt(
+        self,
+        question: str,
+        asking: Asking,
+        entries: WindowEntries,
+        last: _Extent | None,
+        evidence: Passage,
+    ) -> Excerpt:
+        """Have a rule answer, if one can. The log's latest lines stand in for the story."""
+        splitter = QuerySplitter(self._model.tokeniser)
         asked = splitter.sentence(check_question(question), "question")
         latest = last.part.text(max(1, last.lines - _LATEST_LINES), last.lines + 1) if last else ""
         story = splitter.stand_in(latest)
         running.stand_in(story, self._config.entry_start, entries)
-        story.notes[STAGE] = partial(self._staged, entries, passage, asking.explain)
-        (excerpt,) = self._model.excerpts([Query(story, asked, self._model.tokeniser)])
-        if not isinstance(excerpt, Answered) and self._uses_network and len(entries):
-            own = self._window_story(asking.window, entries)
-            if len(own.story):
-                given = own.story.ask(question, top_k=asking.top_k, explain=asking.explain)
-                return given, own.passage, own.story.start_of
+        story.notes[STAGE] = partial(self._staged, entries, evidence, asking.explain)
+        return self._model.excerpts([Query(story, asked, self._model.tokeniser)])[0]
+
+    def _answer(self, excerpt: Excerpt, asking: Asking) -> Prediction:
+        """Unless a rule answered, the network has read lines that may lie outside the window."""
         (given,) = self._predictor.answer_excerpts([excerpt], asking.top_k, asking.explain)
-        if not isinstance(excerpt, Answered):  # Its guess is from other lines, or from none.
-            doubts = given.doubts if excerpt.is_untaught else [str(Doubt.NO_MATCH)]
-            evidence = given.evidence and []
-            given = replace(
-                given,
-                ranked=[((), 0.0)],
-                abstained=True,
-                doubts=doubts,
-                spans=[],
-                evidence=evidence,
-            )
-        return given, passage, lambda at: excerpt.query.story.span(at, 0, 1).start
+        if isinstance(excerpt, Answered):
+            return given
+        given = replace(given, spans=[], evidence=given.evidence and [])
+        if excerpt.is_untaught and asking.window == Window():
+            return given
+        doubts = given.doubts if excerpt.is_untaught else [str(Doubt.NO_MATCH)]
+        return replace(given, ranked=[((), 0.0)], abstained=True, doubts=doubts)
 
     def _staged(
         self,
@@ -319,21 +338,10 @@ class HeldLog:
         if window == Window():
             return None
         ((count, timed, _),) = table.remember(_TIMES)
-        if count and not timed:
+        if count > 1 and not timed:  # One line may be a header that has no rows yet.
             raise InputError("no entry of the log has a time, so since and until cannot narrow it")
         since, until = (one.replace(tzinfo=UTC).isoformat() if one else None for one in window)
         return WindowReply(since=since, until=until, entries=entries, untimed=count - timed)
-
-    def _is_zone_in_doubt(self, table: PartsTable, entries: int) -> bool:
-        """The time of the log's last write shows what its clock read then."""
-        if not ((last := self.last_time()) and table.has_zoneless):
-            return False
-        if is_ahead(last) or self._written is None:
-            return is_ahead(last) or not entries
-        written = datetime.fromtimestamp(self._written, UTC).replace(tzinfo=None)
-        # A time with no year that is ahead of our clock has been put a year back.
-        gaps = (abs(written - one) for one in (last, in_year(last, last.year + 1)))
-        return any(_ZONE_GAP[0] < gap < _ZONE_GAP[1] for gap in gaps)
 
     def _as_of(self, part: str, line: int, lines: int, size: int) -> AsOf | None:
         when = datetime.fromtimestamp(self.read_at, UTC).isoformat(timespec="milliseconds")

@@ -50,6 +50,7 @@ class History:
         self._covered = dict[Bounds, Window]()  # What each stood for when its parts were chosen.
         self._refused = dict[Bounds, tuple[float, str]]()  # Until when, and why.
         self._chosen_at, self._is_pending = 0.0, True
+        self._is_merged = self._is_zone_in_doubt = False
         self._looking, self._loader = threading.RLock(), ThreadPoolExecutor(1)
 
     @property
@@ -107,8 +108,8 @@ class History:
             if (window := self._covered.get(bounds)) is None:  # Many others came just now.
                 raise Busy
             self._wanted[bounds] = time.monotonic()
-            is_by_clock = bounds.is_relative and not self._has_zone
-            asking = Asking(bounds.slid(window), is_by_clock, top_k, explain, min_score, patience)
+            is_in_doubt = bounds.is_relative and self._is_zone_in_doubt
+            asking = Asking(bounds.slid(window), is_in_doubt, top_k, explain, min_score, patience)
             return self._held.ask(question, asking)
         except (TimeoutError, Busy):
             raise Busy(f"the history {quote(self._name)} is being read") from None
@@ -161,29 +162,29 @@ class History:
         with self._looking:
             started, windows = time.time(), dict[Bounds, Window]()
 
-            def choose(parts: Sequence[Part]) -> set[str]:
-                self._chosen_at = time.monotonic()
+            def choose(listed: Sequence[Part]) -> set[str]:
                 self._forget_unused()
+                parts = self._ranges.reconciled(listed)
+                self._is_merged = len({one.place.log for one in parts}) > 1
                 for bounds in list(self._wanted):
-                    windows[bounds] = self._ranges.window(
-                        parts, replace(self._config, **bounds._asdict())
-                    )
-                within = (self._ranges.within(parts, one) for one in windows.values())
+                    config = replace(self._config, since=bounds.since, until=bounds.until)
+                    windows[bounds] = self._ranges.window(parts, config)
+                within = [self._ranges.within(parts, one) for one in windows.values()]
+                if is_due or is_thorough or self._is_zone_in_doubt:
+                    self._chosen_at = time.monotonic()
+                    may_be = not self._has_zone and any(one.is_relative for one in windows)
+                    self._is_zone_in_doubt = may_be and self._ranges.is_zone_in_doubt(parts)
                 return {one.name for own in within for one in own}
 
-            is_sliding = any(one.is_relative for one in self._covered)
-            is_due |= self._is_pending or (
-                is_sliding and time.monotonic() > self._chosen_at + _CHOICE_SECONDS
-            )
+            is_stale = time.monotonic() > self._chosen_at + _CHOICE_SECONDS
+            is_due |= self._is_pending or (is_stale and any(x.is_relative for x in self._covered))
             self._is_pending = True
             if self._follower.look(choose, is_thorough=is_thorough, is_due=is_due) and windows:
-                parts = self._follower.parts
                 self._held.update(
                     self._follower.held,
-                    is_merged=len({one.place.log for one in parts}) > 1,
+                    is_merged=self._is_merged,
                     is_whole=Bounds() in windows,
                     has_windows=any(map(any, windows)),
-                    written=max((one.file.written for one in parts if one.file.size), default=None),
                     may_take_long=may_take_long,
                 )
                 self._covered = windows

@@ -147,7 +147,10 @@ class Predictor:
 
     def follow(self, path: str | PathLike[str], *, timezone: str | None = None) -> History:
         """Read a log that is still being written: a file, or a folder or S3 prefix of parts."""
-        whole, config = data_path(fspath(path)).resolve(), timezone and LogConfig(timezone=timezone)
+        whole, config = data_path(fspath(path)), timezone and LogConfig(timezone=timezone)
+        # A link to the newest part beside it keeps its name, since it will lead to another.
+        if whole.is_dir() or whole.resolve().parent != whole.parent.resolve():
+            whole = whole.resolve()
         history = History(self, root_at(whole.parent), whole.name, config or None)
         history.start()
         return history

@@ -85,7 +85,7 @@ class WholeLog:
     def _load(self) -> _Loaded:
         database = Database(self.config.memory_mib)
         with Progress(self._progress) as shown, quiet_logs() as warnings:
-            files, window = files_within(self.files, self.config)
+            files, window, *_ = files_within(self.files, self.config)
             wanted = {*COLUMNS, *NEEDED}
             table = Table(database.connection, files, self.config, wanted, shown, window)
         # A served rule reads a time with no zone as it is written, so this one must too.

@@ -12,7 +12,7 @@ from relnet.files.held import HeldText
 from relnet.files.parts import LogFile
 from relnet.files.text import text_of
 from relnet.logs.config import DateOrder, LogConfig
-from relnet.logs.ranges import files_within
+from relnet.logs.ranges import Selection, files_within
 from relnet.logs.window import Window, find_window, parse_bound
 from relnet.logs.zones import parse_zone
 from relnet.text.story import Span
@@ -64,26 +64,26 @@ class FixedLog:
         predictor: "Predictor",
         parts: Sequence[HeldText],
         config: LogConfig,
-        window: Window | None = None,
-        **facts: Any,
+        chosen: Selection | None = None,
     ) -> None:
-        bounds, self._held = Bounds.of(config.since, config.until), HeldLog(predictor, config)
-        zone = parse_zone(config.timezone)
-        self._held.update(parts, is_whole=not any(bounds), has_windows=any(bounds), **facts)
-        self._is_by_clock = bounds.is_relative and config.timezone == LogConfig.timezone
-        order = self._held.date_order or DateOrder.DMY
-        self._window = window or find_window(config, zone, order, self._held.last_time)
+        _, window, is_merged, is_in_doubt = chosen or Selection([])
+        bounds, held = Bounds.of(config.since, config.until), HeldLog(predictor, config)
+        held.update(parts, is_merged=is_merged, is_whole=not any(bounds), has_windows=any(bounds))
+        zone, order = parse_zone(config.timezone), held.date_order or DateOrder.DMY
+        self._held, self._window = held, window or find_window(config, zone, order, held.last_time)
+        if is_in_doubt is None:
+            is_in_doubt = held.misses(self._window)
+        is_by_clock = bounds.is_relative and config.timezone == LogConfig.timezone
+        self._is_zone_in_doubt = is_by_clock and is_in_doubt
 
     @classmethod
     def of_files(cls, predictor: "Predictor", files: Sequence[LogFile], config: LogConfig) -> Self:
-        within, window = files_within(files, config)
-        logs = {one.part.place.log for one in files if one.part}
-        written = max((one.part.file.written for one in files if one.part), default=None)
-        parts = [HeldText(one.name, _ended(_text_of(one))) for one in within]
-        return cls(predictor, parts, config, window, is_merged=len(logs) > 1, written=written)
+        chosen = files_within(files, config)
+        parts = [HeldText(one.name, _ended(_text_of(one))) for one in chosen.files]
+        return cls(predictor, parts, config, chosen)
 
     def ask(self, question: str, **options: Any) -> LogPrediction:
-        return self._held.ask(question, Asking(self._window, self._is_by_clock, **options))
+        return self._held.ask(question, Asking(self._window, self._is_zone_in_doubt, **options))
 
 
 def narrowed(

@@ -12,7 +12,8 @@ from relnet.files.roots import Moved, Root
 Choose = Callable[[Sequence[Part]], Collection[str]]  # Gives the names of the parts to hold.
 
 _TRIES, _PAUSE_SECONDS = 20, 0.02
-_QUIET_SECONDS = 5
+_QUIET_SECONDS = 3  # After a write, for which a compressed file's end may yet come.
+_SIBLING_SECONDS = 600  # Until then, web1.log may be as live as web2.log is.
 # A file that has grown is compared with what was read, in case its middle changed too.
 _MAX_CHECKED, _CHECKED_A_SECOND = 64 * 2**20, 4 * 2**20
 
@@ -79,8 +80,7 @@ class Follower:
             except InputError as error:
                 del self._cursors[name]
                 raise UnreadablePart(str(error)) from None
-        # A last line that is held back may count once its file has been quiet for a while.
-        self._is_behind = any(time.time() - x.file.written < _QUIET_SECONDS + 1 for x in parts[-2:])
+        self._is_behind = any(time.time() - x.file.written < _QUIET_SECONDS for x in parts[-2:])
         return True
 
     def _matched(self, listed: Sequence[Part]) -> dict[str, Cursor]:
@@ -128,14 +128,12 @@ class Follower:
 
 def _ended(parts: Sequence[Part]) -> set[str]:
     """Return those that are rotated, or whose writer has gone on to the next of their series."""
-    ended, latest = set[str](), dict[str, float]()
+    ended, later = set[str](), set[str]()
     for one in reversed(parts):
-        later, written = latest.get(series := one.place.series), one.file.written
-        has_next = later is not None and (
-            later >= written or time.time() - written > _QUIET_SECONDS
-        )
+        quiet = time.time() - one.file.written > _SIBLING_SECONDS
+        has_next = one.place.series in later and (quiet or one.place.is_numbered)
         if one.place.is_rotated or has_next:
             ended.add(one.name)
         if one.file.size:
-            latest[series] = max(written, later or 0)
+            later.add(one.place.series)
     return ended

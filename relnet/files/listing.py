@@ -45,8 +45,11 @@ class Lister:
         files = self._source.files
         if files.keys() != self._names:
             self._names, self._places = set(files), arranged(files, self._name)
-        # Of the names of one file, a link counts last, and a rotated part's first.
-        ranked = sorted(self._places, key=lambda x: (not files[x.name].is_link, x.is_rotated))
+        # Of the names of one file, the live one counts first, and otherwise a link counts last.
+        live = {one.log for one in self._places if one.is_rotated}
+        ranked = sorted(
+            self._places, key=lambda x: (x.name in live, not files[x.name].is_link, x.is_rotated)
+        )
         kept = set({files[x.name].inode or x.name: x for x in ranked}.values())
         start = f"{self._name}/".lstrip("/")
         parts = [

@@ -17,6 +17,7 @@ _ROTATED = [
     re.compile(rf"(?P<stem>.+)\.(?P<number>\d{{1,5}}){_EXTENSION}"),
 ]
 _VARYING = re.compile(r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}|\d+")
+_COUNTER = re.compile(r"\d{3}|(?:^|/)\d+(?:[./]|$)")
 _DIGITS = re.compile(r"(\d{1,30})")
 
 
@@ -31,6 +32,11 @@ class Place(NamedTuple):
     def series(self) -> str:
         """A shipper's objects share this, as a log's rotated parts do."""
         return _series(self.log)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Its name has a date or a counter, and not just the number of a host or a worker."""
+        return _COUNTER.search(self.name) is not None
 
 
 def arranged(names: Iterable[str], live: str = "") -> list[Place]:

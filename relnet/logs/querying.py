@@ -78,7 +78,7 @@ def streamed(log: Log, sql: str, config: LogConfig, progress: Progress) -> Itera
     """The log is read, and the first rows are ready, when the block starts."""
     with connect(config.memory_mib) as db, progress:
         wanted = columns_read(db, sql)
-        files, window = files_within(log_files(log), config)
+        files, window, *_ = files_within(log_files(log), config)
         Table(db, files, config, wanted, progress, window)
         db.execute("SET lock_configuration = true")
         progress.stage("querying", lambda: db.query_progress() / 100)

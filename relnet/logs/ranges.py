@@ -1,41 +1,31 @@
 """Which parts of a log may have entries in a window of time, by their first and last lines."""
 
-import io
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain, pairwise
 from typing import NamedTuple
 
-from relnet.errors import InputError, StoreError, quiet_logs
-from relnet.files.compression import GZIP, is_compressed, pieces
+from relnet.errors import StoreError
 from relnet.files.listing import Part
 from relnet.files.parts import LogFile
 from relnet.files.roots import File, Moved, Root
+from relnet.files.rotation import Place
 from relnet.logs.config import DateOrder, LogConfig
-from relnet.logs.database import connect
-from relnet.logs.progress import Progress
+from relnet.logs.edges import Edges, read_edges
+from relnet.logs.gaps import in_year
 from relnet.logs.stamps import Stamp
-from relnet.logs.table import Table, Text
-from relnet.logs.window import Window, find_window, parse_bound
+from relnet.logs.window import Window, find_window, is_ahead, parse_bound
 from relnet.logs.zones import parse_zone
 
-_EDGE_BYTES, _EDGE_LINES = 8_192, 6
-_READ_BYTES = 8 * 2**20
 _DISORDER = timedelta(minutes=10)  # By which a part's entries may lie outside its edges' times.
 _AHEAD = timedelta(hours=15)  # Of the time of its upload, that an entry's may seem to be.
 _LATE_SECONDS = 60  # By which a part may have been written after the next.
-_FIRST_PEEKS = 4
+_FIRST_PEEKS, _MAX_APART = 4, 64
+# Between a log's last time and its last write, a gap of this size may be that between two zones.
+_ZONE_GAP, _ZONE_STEP = (timedelta(minutes=20), timedelta(hours=24)), timedelta(minutes=15)
 _ENOUGH = 3  # Parts of a series in a row that end before the window, and before the next begins.
-
-
-class _Range(NamedTuple):
-    first: datetime | None = None
-    last: datetime | None = None  # Of a compressed part, it is known only once that is read.
-    is_whole: bool = False  # There is no more to find out.
-    is_behind: bool = False  # The file has grown since, so its true end is later.
 
 
 class Ranges:
@@ -43,7 +33,7 @@ class Ranges:
 
     def __init__(self, root: Root, config: LogConfig) -> None:
         self._root, self._config = root, replace(config, since=None, until=None)
-        self._known: dict[object, _Range] = {}
+        self._known: dict[object, Edges] = {}
         self._files = dict[str, Part]()
         self.order = config.date_order  # Of the parts of a date, once some have been seen.
 
@@ -59,20 +49,58 @@ class Ranges:
         zone = parse_zone(config.timezone)
         return find_window(config, zone, self.order or DateOrder.DMY, last_time)
 
+    def reconciled(self, parts: Sequence[Part]) -> list[Part]:
+        """Where the times of a log's parts contradict their names, make each a log of its own.
+
+        log4j numbers its files the other way, and a change to dated names leaves numbered ones.
+        """
+        logs = defaultdict[str, list[Part]](list)
+        for one in parts:
+            logs[one.place.log] += [one] * (one.place.is_rotated and one.file.size > 0)
+        ends = {log: [own[0], *own[1:][-2:]] for log, own in logs.items() if len(own) > 1}
+        self._peek([*chain(*ends.values())])
+        heads = {log: filter(None, (self._of(x).head for x in own)) for log, own in ends.items()}
+        odd = {log for log, own in heads.items() if any(a > b for a, b in pairwise(own))}
+        return [
+            one._replace(place=Place(one.place.name, one.place.name, False))
+            if one.place.log in odd
+            else one
+            for one in parts
+        ]
+
+    def is_zone_in_doubt(self, parts: Sequence[Part]) -> bool:
+        """Say whether some log has no zones, and its clock did not show UTC at its last write."""
+        logs = {one.place.series: one for one in parts if one.file.size}.values()
+        newest = max((one.file.written for one in logs), default=0)
+        recent = [x for x in logs if x.file.written > newest - _ZONE_GAP[1].total_seconds()]
+        self._peek(recent, is_whole=True)
+        for one in recent:
+            if (own := self._of(one)).last and own.is_zoneless:
+                # A time with no year that is ahead of our clock has been put a year back.
+                times = own.last, in_year(own.last, own.last.year + 1)
+                gap = min(abs(_written(one.file) - time) for time in times)
+                # The copy that `copytruncate` makes is written at any time after its last entry.
+                is_step = (gap + _ZONE_STEP / 15) % _ZONE_STEP < 2 * _ZONE_STEP / 15
+                is_gap = _ZONE_GAP[0] < gap < _ZONE_GAP[1] and (is_step or not one.place.is_rotated)
+                if is_gap or is_ahead(own.last):
+                    return True
+        return False
+
     def within(self, parts: Sequence[Part], window: Window) -> list[Part]:
-        """The last is always among them, since it shows whether the log's clock is right."""
-        if window == Window() or len(parts) == 1:
-            return list(parts)
+        """The last that has some text is always among them, to show how far the log reaches."""
         since = window.since - _DISORDER if window.since else datetime.min
         until = window.until + _DISORDER if window.until else datetime.max
         self._keep_only(parts, since)
+        if window == Window() or len(parts) == 1:
+            return list(parts)
         fresh = self._recent([x for x in parts if x.file.size and _latest(x.file) >= since], since)
         series = defaultdict[str, list[Part]](list)
         for one in fresh:
             series[one.place.series].append(one)
         old = {one.name for own in series.values() for one in self._before(own, since)}
         kept = (x for x in fresh if x.name not in old and (self._of(x).first or since) < until)
-        names = {parts[-1].name, *(one.name for one in kept)}
+        last = next((one for one in reversed(parts) if one.file.size), parts[-1])
+        names = {last.name, *(one.name for one in kept)}
         return [one for one in parts if one.name in names]
 
     def _recent(self, parts: Sequence[Part], since: datetime) -> list[Part]:
@@ -84,7 +112,7 @@ class Ranges:
             self._peek([one for own in logs.values() for one in own[-count:]])
             for log, own in list(logs.items()):
                 newest, logs[log] = own[-count:], own[:-count]
-                old = [at for at, x in enumerate(newest) if (self._of(x).first or since) < since]
+                old = [at for at, x in enumerate(newest) if (self._of(x).head or since) < since]
                 found.update(newest[max(old, default=0) :])
                 if old or not logs[log]:
                     del logs[log]
@@ -109,7 +137,7 @@ class Ranges:
         """Yield those that end before a time. A compressed one is read only if need be."""
         runs = [list[Part]()]
         for one in reversed(series):
-            first, last, *_ = self._of(one)
+            first, last = self._of(one).first, self._of(one).last
             if one.place.is_rotated and last and last < since:
                 yield one
             elif first and not one.place.is_rotated:
@@ -138,91 +166,50 @@ class Ranges:
                 in_a_row = -len(newest_first)
             in_a_row, next_first = in_a_row + is_before, first
 
-    def _of(self, part: Part) -> _Range:
-        return self._known.get(_key(part), _Range())
+    def _of(self, part: Part) -> Edges:
+        return self._known.get(_key(part), Edges())
 
     def _peek(self, parts: Sequence[Part], *, is_whole: bool = False) -> None:
-        """The edges of a series are read as one log, which is far quicker than one for each."""
-        unknown = defaultdict[str, list[Part]](list)
-        for one in parts:
-            if _key(one) not in self._known or (is_whole and not self._of(one).is_whole):
-                unknown[one.place.log if one.place.is_rotated else one.place.series].append(one)
-        edges = [[self._edges(one.file, is_whole) for one in own] for own in unknown.values()]
-        for own, texts, times in zip(unknown.values(), edges, self._times(edges), strict=True):
-            line = 1
-            for one, (head, tail) in zip(own, texts, strict=True):
-                lines = range(line, line := line + len(head) + len(tail or ()))
-                found = [time for at in lines if (time := times.get(at))]
-                has_end = tail is not None and any(map(times.get, lines[-len(tail) :]))
-                last = max(found) if has_end else None
-                self._known[_key(one)] = _Range(min(found, default=None), last, tail is not None)
-
-    def _times(
-        self, edges: Sequence[Sequence[tuple[list[str], list[str] | None]]]
-    ) -> list[dict[int, datetime]]:
-        """Return, for each series, the times by line."""
-        times: list[dict[int, datetime]] = [{} for _ in edges]
-        if not edges:
-            return times
-        texts = [
-            Text("".join(f"{x}\n" for head, tail in own for x in [*head, *(tail or ())]), str(at))
-            for at, own in enumerate(edges)
+        unknown = [
+            one
+            for one in parts
+            if _key(one) not in self._known
+            or (is_whole and (self._of(one).is_behind or not self._of(one).is_whole))
         ]
-        config = replace(self._config, date_order=self.order)
-        with suppress(InputError), connect(config.memory_mib) as db, quiet_logs():
-            table = Table(db, texts, config, ("part", "line", "time"), Progress(False))
-            self.order = self.order or (table.date_order if table.has_dates_in_doubt else None)
-            for at, line, time in db.execute("SELECT part, line, time FROM whole").fetchall():
-                times[int(at)][line] = time
-        return times
-
-    def _edges(self, file: File, is_whole: bool) -> tuple[list[str], list[str] | None]:
-        """Return its first lines, and its last if those can be had."""
-        head = self._root.read(file, 0, min(file.size, _EDGE_BYTES))
-        if not is_compressed(head):
-            start = max(0, file.size - _EDGE_BYTES)
-            tail = self._root.read(file, start, file.size) if start else head
-            return _lines(head)[:_EDGE_LINES], _lines(tail)[bool(start) :][-_EDGE_LINES:]
-        if head.startswith(GZIP) and not is_whole:
-            with suppress(zlib.error):
-                return _lines(zlib.decompressobj(31).decompress(head, _EDGE_BYTES))[
-                    :_EDGE_LINES
-                ], None
-        # The other formats may give nothing until a large block has been read.
-        starts = range(0, file.size, _READ_BYTES)
-        data = b"".join(
-            self._root.read(file, at, min(at + _READ_BYTES, file.size)) for at in starts
-        )
-        head = tail = b""
-        with suppress(InputError):
-            for piece in pieces(
-                io.BytesIO(data), file.path, _READ_BYTES if is_whole else _EDGE_BYTES
-            ):
-                head, tail = (
-                    head or piece[:_EDGE_BYTES],
-                    (tail + piece[-_EDGE_BYTES:])[-_EDGE_BYTES:],
-                )
-                if not is_whole:
-                    return _lines(head)[:_EDGE_LINES], None
-            return _lines(head)[:_EDGE_LINES], _lines(tail)[len(tail) == _EDGE_BYTES :][
-                -_EDGE_LINES:
-            ]
-        return [], []
+        # Apart, one file's times cannot make it seem that a year has turned in another's.
+        groups = defaultdict[str, list[Part]](list)
+        for one in unknown:
+            log = one.place.log if one.place.is_rotated else one.place.series
+            groups[one.name if len(unknown) <= _MAX_APART else log].append(one)
+        if unknown:
+            files = [[one.file for one in own] for own in groups.values()]
+            config = replace(self._config, date_order=self.order)
+            found, order = read_edges(self._root, files, config, is_whole=is_whole)
+            self._known.update(zip(map(_key, chain(*groups.values())), found, strict=True))
+            self.order = self.order or order
 
 
-def files_within(
-    files: Sequence[LogFile], config: LogConfig
-) -> tuple[Sequence[LogFile], Window | None]:
-    """Return those that its window may need, and that window if this had to work it out."""
-    if (config.since is None and config.until is None) or not (root := files[0].root):
-        return files, None
-    ranges, parts = Ranges(root, config), [one.part for one in files if one.part]
+class Selection(NamedTuple):
+    files: Sequence[LogFile]
+    window: Window | None = None  # If choosing them took working it out.
+    is_merged: bool = False  # They are of several logs.
+    is_zone_in_doubt: bool | None = None  # If their last writes could show that.
+
+
+def files_within(files: Sequence[LogFile], config: LogConfig) -> Selection:
+    """Choose those that its window may need."""
+    if not (root := files[0].root):
+        return Selection(files)
+    ranges = Ranges(root, config)
     try:
+        parts = ranges.reconciled([one.part for one in files if one.part])
         window = ranges.window(parts, config)
-        names = {one.name for one in ranges.within(parts, window)}
+        chosen = {one.name: one for one in ranges.within(parts, window)}
+        is_in_doubt = window != Window() and ranges.is_zone_in_doubt(parts)
     except Moved:
         raise StoreError("the log was rotated while it was being read; run again") from None
-    return [one for one in files if one.name in names], window
+    own = [one._replace(part=chosen[one.name]) for one in files if one.name in chosen]
+    return Selection(own, window, len({one.place.log for one in parts}) > 1, is_in_doubt)
 
 
 def _key(part: Part) -> object:
@@ -231,10 +218,8 @@ def _key(part: Part) -> object:
 
 def _latest(file: File) -> datetime:
     """A file's own time can be anything, but S3 sets that of an object."""
-    uploaded = datetime.fromtimestamp(file.written, UTC).replace(tzinfo=None)
-    return datetime.max if file.inode else uploaded + _AHEAD
+    return datetime.max if file.inode else _written(file) + _AHEAD
 
 
-def _lines(data: bytes) -> list[str]:
-    """Return those that have ended."""
-    return data.replace(b"\0", b"").decode(errors="replace").split("\n")[:-1]
+def _written(file: File) -> datetime:
+    return datetime.fromtimestamp(file.written, UTC).replace(tzinfo=None)

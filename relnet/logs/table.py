@@ -93,7 +93,7 @@ class Table:
         self.patterns: list[str] = []  # By `kind`.
         has_several = len({file.part.place.log for file in self._files if file.part}) > 1
         if has_several or config.since is not None or config.until is not None:
-            wanted = {*wanted, "time"}
+            wanted = {*wanted, "time", "position"}
         shapes = None
         if "pattern" in wanted:
             from relnet.logs.shapes import Shapes  # Only patterns need numpy.
@@ -103,7 +103,7 @@ class Table:
         progress.stage("reading", lambda: total and self._read / total)
         loaded = Loader(db, wanted, shapes).load(self._batches(), len(self._files))
         timeline = Timeline(db, loaded, config)
-        self.length, self.date_order = sum(loaded.sizes), timeline.order
+        self.length = sum(loaded.sizes)
         self.is_reordered, self.zone = bool(timeline.ordering), timeline.zone
         progress.stage("reading times")
         values = {
@@ -113,10 +113,9 @@ class Table:
             "fields": FIELDS,
             "pattern": f"getvariable('patterns')[{KIND} + 1]",
         }
-        self.has_zoneless, self.has_dates_in_doubt = (
-            timeline.has_zoneless,
-            timeline.has_dates_in_doubt,
-        )
+        self.date_order, self.is_order_guessed = timeline.order, timeline.is_order_guessed
+        self.has_zoneless = timeline.has_zoneless
+        self.has_numbered_dates = timeline.has_numbered_dates
         rows, ordering = "placed", timeline.ordering and "ORDER BY place"
         if has_several and merge(db, values["time"]):
             values["position"], rows = "rank", "placed JOIN merged USING (position)"

@@ -63,7 +63,11 @@ class Timeline:
         return any(one.format and not zone_of(one.zone) for one in self._spellings)
 
     @property
-    def has_dates_in_doubt(self) -> bool:
+    def is_order_guessed(self) -> bool:
+        return self._unclear is not None
+
+    @property
+    def has_numbered_dates(self) -> bool:
         """Its dates are spelt so that `order` matters."""
         return any(one.is_ambiguous for one in self._stamps)
 

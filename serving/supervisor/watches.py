@@ -15,11 +15,12 @@ from relnet.files.roots import check_name
 from relnet.logs.window import parse_bound
 from relnet.tasks import task_name
 from relnet.text.quantities import number
+from relnet.text.units import worth_of
 
 MAX_WATCHES, MAX_KEYS, MAX_KEY_CHARACTERS = 200, 100, 200
 
 # A number, perhaps with a currency or a unit.
-_AMOUNT = re.compile(r"(-?)[^\w\s.-]?(\d[\d,' ]*(?:[.,]\d+)?)(?: [^\W\d]{1,12}|[ ]?%)?")
+_AMOUNT = re.compile(r"(-?)[^\w\s.-]?((?:\d{1,3}(?:[,' ]\d{3})+|\d+)(?:[.,]\d+)?) ?(%|[^\W\d]*)")
 
 
 class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,6 +86,7 @@ def _number(cell: object) -> float | None:
     if isinstance(cell, str | int | float):
         with contextlib.suppress(ValueError, OverflowError):
             return value if math.isfinite(value := float(cell)) else None
-    if isinstance(cell, str) and (found := _AMOUNT.fullmatch(cell)):
-        return float(number(found[1] + found[2], "" if "," in cell else "."))
+    found = _AMOUNT.fullmatch(cell) if isinstance(cell, str) else None
+    if found and (found[3] in ("", "%") or worth_of(found[3])):
+        return float(number(found[1] + found[2], "" if "," in found[2] else "."))
     return None

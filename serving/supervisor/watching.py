@@ -42,7 +42,7 @@ class Watching(Collector):
         assert config.watch is not None
         self._histories, self._path, self._log = histories, Path(config.watch), log
         self._stale_seconds = max(_STALE_SECONDS, _STALE_POLLS * config.poll_seconds)
-        self._data = self._read()
+        self._data, self._started = self._read(), time.time()
         self._watches, self._file_fault = parse_watches(self._data, self._path), ""
         self._samples, self._faults = dict[Watch, _Sample](), dict[Watch, str]()
 
@@ -122,8 +122,11 @@ class Watching(Collector):
         try:
             self._samples[watch] = self._sample(watch)
             fault = ""
-        except (HistoryNotReady, OSError):  # The last answer holds until it is stale.
-            return
+        except (HistoryNotReady, OSError) as error:  # The last answer holds until it is stale.
+            last = self._samples[watch].time if watch in self._samples else self._started
+            if time.time() - last <= self._stale_seconds:
+                return
+            fault = str(error)
         except Exception as error:
             self._samples.pop(watch, None)
             fault = str(error) if isinstance(error, RequestError) else traceback.format_exc()

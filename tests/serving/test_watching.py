@@ -137,6 +137,8 @@ def test_a_server_that_stops_answering_fails_both_probes_and_passes_them_again(s
         (["false"], {"": 0}),
         (["yes"], {"yes": 1}),
         (["10.0.0.1"], {"10.0.0.1": 1}),
+        (["1,2,3"], {"1,2,3": 1}),
+        (["12 Mar"], {"12 Mar": 1}),
         (["nan"], {"nan": 1}),
         (["22", "80"], {"22": 1, "80": 1}),
         ([], {}),

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Protocol
 
 from relnet.errors import quiet_logs
-from relnet.logs.config import DateOrder, LogConfig
+from relnet.logs.config import LogConfig
 from relnet.logs.database import COLUMNS
 from relnet.logs.merging import merge_keys
 from relnet.logs.progress import Progress
@@ -26,6 +26,7 @@ MAX_REMEMBERED = 256  # Results of statements.
 # When a part grows, so many of its first lines, and of those before its last entry, are read again
 # with the new ones. They show its layout and its header, and its last entry may go on.
 _HEAD, _TAIL = 100, 100
+_STRAY = timedelta(minutes=10)  # A time so far ahead of those after it must not hold them back.
 _BATCH_CHARACTERS = 2**24
 _LEAST_DELETED = 20_000  # Rows, from which the table may be copied to free their memory.
 
@@ -51,6 +52,7 @@ class _Loaded:
     lines: int = 0
     last_line: int = 0  # That of its last entry.
     rise: int = 0  # Likewise.
+    time: datetime | None = None  # Likewise.
     key: datetime = datetime.min
     can_grow: bool = False  # It does not run newest first.
 
@@ -71,12 +73,8 @@ class PartsTable:
         """)
         self.hoister, self.remembered = Hoister(self.database), dict[object, Any]()
         self.characters = self._last = self._deleted = 0
-        self.has_zoneless = False
+        self.has_zoneless, self.date_order = False, config.date_order
         self._parts = dict[int, _Loaded]()
-
-    @property
-    def date_order(self) -> DateOrder | None:
-        return self._config.date_order
 
     def update(self, parts: Sequence[PartText]) -> timedelta:
         """Return by how much the earliest new entry is older than the latest that it had."""
@@ -85,11 +83,16 @@ class PartsTable:
             self.characters = sum(one.characters for one in parts)
             for number in self._parts.keys() - {one.number for one in parts}:
                 self._drop(number)
-            first_new = self._last + 1
+            first_new, order = self._last + 1, self.date_order
             for one in parts:
                 self._follow(one)
             for batch in _batches([x for x in parts if x.number not in self._parts and x.lines]):
                 self._insert(batch, [one.text() for one in batch])
+            if order not in (None, self.date_order):
+                for number in list(self._parts):
+                    self._drop(number)
+                self.update(parts)
+                return timedelta.max
             earliest = self._reorder(parts, first_new) if self._last >= first_new else None
             self._compact()
             return max(latest - earliest, timedelta()) if earliest else timedelta()
@@ -164,27 +167,30 @@ class PartsTable:
         before, db = self._parts.get(parts[0].number), self.database
         named = [Text(text, str(at)) for at, text in enumerate(texts)]
         try:
-            with quiet_logs():
-                wanted = {*self.columns, "part", "time"}
-                table = Table(db.connection, named, self._config, wanted, Progress(False))
+            table = self._load(named)
             new = f"(FROM whole WHERE line + {shift} >= {before.last_line if before else 0})"
             found = self.fetch(f"""
                 SELECT part::INT, min(position), max(position), min(line), max(line),
-                    arg_min(line, position) <= arg_max(line, position)
+                    arg_min(line, position) <= arg_max(line, position),
+                    arg_min_null(time, position), arg_max_null(time, position)
                 FROM {new} GROUP BY ALL ORDER BY 1
             """)
             if before:
-                if [(one[3] + shift, one[5]) for one in found] != [(before.last_line, True)]:
+                # Its time may depend on earlier lines, as in an hour that the clocks repeat.
+                same = before.last_line - shift, True, before.time
+                if [(one[3], *one[5:7]) for one in found] != [same]:
+                    return False
+                if found[0][7] and before.key - found[0][7] > _STRAY:
                     return False
                 own = f"number = {parts[0].number} AND line >= {before.last_line}"
                 self._change(f"DELETE FROM story WHERE {own}")
             loaded = [replace(before) if before else _Loaded(one.name) for one in parts]
             positions, rises = [0] * len(parts), [0] * len(parts)
-            for at, first, last, _, last_line, is_forwards in found:
+            for at, first, last, _, last_line, is_forwards, _, time in found:
                 positions[at], self._last = self._last + 1 - first, self._last + 1 + last - first
                 rises[at] = (before.rise if before else 1) - first
                 loaded[at].rise, loaded[at].last_line = last + rises[at], last_line + shift
-                loaded[at].can_grow = is_forwards
+                loaded[at].can_grow, loaded[at].time = is_forwards, time
             values = {
                 "position": f"position + {look_up(positions, 'part::INT')}",
                 "part": look_up((one.name for one in parts), "part::INT"),
@@ -205,11 +211,25 @@ class PartsTable:
             unload(db)
         self.remembered.clear()
         self.has_zoneless |= table.has_zoneless
-        if table.has_dates_in_doubt:
-            self._config = replace(self._config, date_order=table.date_order)
         for part, own_loaded, text in zip(parts, loaded, texts, strict=True):
             own_loaded.lines, self._parts[part.number] = text.count("\n") + shift, own_loaded
         return True
+
+    def _load(self, texts: Sequence[Text]) -> Table:
+        """A guess at the order of a date's parts holds until some dates settle it."""
+        wanted, db = {*self.columns, "part", "time"}, self.database
+        with quiet_logs():
+            table = Table(db.connection, texts, self._config, wanted, Progress(False))
+            guess = self.date_order
+            if table.is_order_guessed and guess not in (None, table.date_order):
+                unload(db)
+                config = replace(self._config, date_order=guess)
+                return Table(db.connection, texts, config, wanted, Progress(False))
+        if table.has_numbered_dates:
+            self.date_order = table.date_order
+            if not table.is_order_guessed:
+                self._config = replace(self._config, date_order=table.date_order)
+        return table
 
     def _reorder(self, parts: Sequence[PartText], first_new: int) -> datetime | None:
         """New rows were numbered last. Move any that belong earlier, and return their least key."""

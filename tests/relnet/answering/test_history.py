@@ -2,6 +2,8 @@
 
 import gzip
 import random
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -9,8 +11,9 @@ from hypothesis import strategies as st
 
 import relnet
 from benchmarks import made_up_logs
-from relnet.answering import held_log, log_story
+from relnet.answering import held_log, history, log_story
 from relnet.files.paths import data_path
+from relnet.files.roots import root_at
 from tests.helpers.histories import FAILURES, LAST, append, at, logins, logins_model
 from tests.helpers.support import ENTRIES_STORE, RULES_STORE
 
@@ -191,3 +194,93 @@ def test_however_logs_grow_a_history_agrees_with_query(tmp_path_factory, additio
         wanted = [str(sum(done.values())), f"u{latest}"]
         assert answers(log, since=at(0)) == answers(log) == wanted
         assert list(relnet.query(folder, sql).rows[0]) == wanted
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a.log.1", "a.log.2", "a.log.3", "a.log"],
+        ["a.log.2", "a.log.1", "a.log-20260312", "a.log-20260313"],
+    ],
+    ids=["log4j", "a change to dates"],
+)
+def test_times_win_where_they_contradict_the_names(tmp_path, names):
+    (tmp_path / "a.log").touch()
+    for n, name in enumerate(names):
+        (tmp_path / name).write_text(logins(100 * n, 100 * n + 100))
+    (log := history.History(logins_model(), root_at(tmp_path), "a.log")).start([])
+
+    assert answers(log, since=at(150), until=at(290)) == ["140", "u289"]
+    assert answers(log) == ["400", "u399"]
+
+
+def test_a_link_to_the_newest_part_is_the_live_file(tmp_path):
+    log = None
+    for day in range(2):
+        (tmp_path / f"a-2026-03-1{day}.log").write_text(logins(10 * day, 10 * day + 11)[:-2])
+        (tmp_path / "a.log").unlink(missing_ok=True)
+        (tmp_path / "a.log").symlink_to(f"a-2026-03-1{day}.log")
+        log = log or logins_model().follow(tmp_path / "a.log")
+        assert answers(log) == [str(10 * day + 10), f"u{10 * day + 9}"]
+        (tmp_path / "a.log").write_text(logins(10 * day, 10 * day + 10))
+
+
+def test_each_part_is_read_in_its_own_format(tmp_path):
+    (tmp_path / "rules.toml").write_text(
+        "[[rule]]\nname = 'a'\nquestions = 'Bad?'\nwhere = \"(fields->>'result') = 'bad'\""
+    )
+    (folder := tmp_path / "logs").mkdir()
+    rows = [f"2026-03-12T09:00:0{n}Z" for n in range(6)]
+    (folder / "a.csv.1").write_text("time,user,result\n" + "".join(f"{x},u,bad\n" for x in rows))
+    (folder / "a.csv").write_text(
+        "time,result,user,pid\n" + "".join(f"{x},bad,u,1\n" for x in rows)
+    )
+    (folder / "b.json").write_text("".join(f'{{"ts": "{x}", "result": "bad"}}\n' for x in rows))
+
+    assert relnet.train(rules=tmp_path / "rules.toml").follow(folder).ask("Bad?").answer == "18"
+    assert relnet.query(folder, "SELECT count(*) FROM entries").rows == [(18,)]
+
+
+def test_a_stray_time_in_the_future_holds_back_no_later_entry(tmp_path):
+    (tmp_path / "a.log").write_text(logins(0, 300, 2) + logins(90_000, 90_001))
+    (tmp_path / "b.log").write_text(logins(1, 300, 2))
+    log = logins_model().follow(tmp_path)
+
+    append(tmp_path / "a.log", logins(300, 301))
+    append(tmp_path / "b.log", logins(301, 310))
+
+    assert answers(log) == ["311", "u309"]
+
+
+def test_later_dates_correct_a_guess_at_their_order(tmp_path):
+    american = {"spelling": "%m/%d/%Y %H:%M:%S"}
+    (path := tmp_path / "a.log").write_text(logins(0, 200, **american))
+    (log := logins_model().follow(path)).ask(FAILURES, since=at(100))
+
+    append(path, logins(1_440, 1_500, **american))
+
+    assert answers(log, since=at(100)) == ["160", "u1499"]
+
+
+def test_appends_in_the_hour_that_the_clocks_repeat_are_in_its_second_pass(tmp_path):
+    start, berlin = datetime(2026, 10, 25, tzinfo=UTC), ZoneInfo("Europe/Berlin")
+    times = ((start + timedelta(seconds=10 * n)).astimezone(berlin) for n in range(700))
+    lines = [f"{one:%Y-%m-%d %H:%M:%S} login failed for u{n}\n" for n, one in enumerate(times)]
+    (path := tmp_path / "a.log").write_text("".join(lines[:600]))
+    log, since = logins_model().follow(path, timezone=str(berlin)), start + timedelta(seconds=5_000)
+    assert answers(log, since=since)[0] == "100"
+
+    append(path, "".join(lines[600:]))
+
+    assert answers(log, since=since)[0] == "200"
+
+
+def test_a_second_log_takes_its_place_in_the_networks_story(tmp_path, monkeypatch):
+    monkeypatch.setattr(log_story, "SHORT_BYTES", 10)
+    (tmp_path / "a.log").write_text("[2026-03-12 10:00] INC-7 was assigned to Chen Rao.\n")
+    log = relnet.load(ENTRIES_STORE, "incidents").follow(tmp_path)
+
+    (tmp_path / "b.log").write_text("[2026-03-12 09:00] INC-7 was assigned to Ada Berg.\n")
+    log.refresh()
+
+    assert log._held._story.story.context.endswith("Chen Rao.")

@@ -69,6 +69,25 @@ def test_a_long_part_among_short_ones_is_not_passed_over(tmp_path, lazily, other
     assert lazily(tmp_path).ask(FAILURES, since=at(1_100)).answer == "100"
 
 
+@pytest.mark.parametrize("head", ["starting\n" * 8, "\0" * 9_000, logins(-900, -899)], ids=len)
+def test_odd_first_lines_hide_no_part(tmp_path, lazily, head):
+    write(tmp_path / "a.log.2", logins(0, 100))
+    write(tmp_path / "a.log.1", head + logins(100, 400))
+    write(tmp_path / "a.log", logins(400, 500))
+
+    assert lazily(tmp_path / "a.log").ask(FAILURES, since=at(50), until=at(160)).answer == "110"
+
+
+def test_another_zone_shows_also_after_a_rotation_and_beside_a_log_that_has_zones(tmp_path):
+    now, behind = datetime.now(UTC), {"spelling": "%Y-%m-%d %H:%M:%S"}
+    write(tmp_path / "a.log.1", logins(-309, -299, start=now, **behind))
+    write(tmp_path / "a.log", "")
+    write(tmp_path / "b.log", logins(-3, 1, start=now))
+
+    for path in (tmp_path, tmp_path / "a.log"):
+        assert "unknown_zone" in logins_model().follow(path).ask(FAILURES, since="15m").doubts
+
+
 @pytest.mark.parametrize("is_list", [False, True])
 def test_a_storys_window_gives_spans_and_evidence_in_the_whole_story(is_list):
     context = logins(0, 50).splitlines() if is_list else logins(0, 50)

@@ -121,7 +121,7 @@ def test_a_part_that_is_rewritten_in_the_middle_is_read_again(tmp_path, monkeypa
 
 def test_only_the_live_files_hold_back_a_line_that_has_not_ended(tmp_path):
     (folder := tmp_path / "app").mkdir()
-    for name in ("0001.log", "0002.log", "a.log.1", "a.log", "b.log"):
+    for name in ("0001.log", "0002.log", "a.log.1", "a.log", "b.log", "web1.log", "web2.log"):
         (folder / name).write_text(f"in {name}\nend of {name}")
 
     lines = held_text(Follower(root_at(tmp_path), "app")).splitlines()
