@@ -4,14 +4,14 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from relnet.files.roots import File, Folder, Moved, Prefix, Root, is_within
 from relnet.files.rotation import Place, arranged
 
 _EDGE_BYTES = 4_096
-_MAX_HOT = 32  # The files last written, which are looked at every time.
+_MAX_HOT = 16  # Of the live files, and of all, the last written are looked at every time.
 _IDLE_SHARE = 0.002  # Of the time, that may go into listing folders which seem unchanged.
 _PAGE, _BEFORE_END, _MAX_ENDS = 1_000, 200, 10  # Of S3's listings.
 _HOUR = 3_600
@@ -100,7 +100,11 @@ class _Disk:
         if is_recent and _names(self._root.files(self._name)) != _names(files.values()):
             raise Moved
         self.files, self._folders = files, stamps
-        self._hot = sorted(files.values(), key=lambda one: one.written)[-_MAX_HOT:]
+        live = {one.series: files[one.name] for one in arranged(files, self._name)}.values()
+        latest = (
+            sorted(own, key=lambda x: x.written)[-_MAX_HOT:] for own in (live, files.values())
+        )
+        self._hot = list(dict.fromkeys(chain(*latest)))
         # A folder's time is coarse, so a change just after this listing might not show in it.
         wait = 0 if is_recent or not files else (time.thread_time() - started) / _IDLE_SHARE
         self._next_listing = time.monotonic() + wait

@@ -13,7 +13,7 @@ from serving.config import ServeConfig
 from serving.protocol import SharedFolder
 from serving.supervisor.staging import Staging
 
-_STATUS_POLL_SECONDS = 0.1
+_STATUS_POLL_SECONDS = 0.3
 
 
 class Sync:

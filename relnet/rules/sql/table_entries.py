@@ -114,6 +114,12 @@ class WindowEntries(TableEntries):
     def _last(self) -> int:
         return int(self._latest)
 
+    def unmatched(self, pattern: str, wanted: Sequence[str]) -> tuple[int, Located | None]:
+        """Most often a window has no odd entry at all, which then holds for every question."""
+        if wanted and len(self) <= RECENT and not super().unmatched(pattern, [])[0]:
+            return 0, None
+        return super().unmatched(pattern, wanted)
+
     def places(self, positions: Collection[int]) -> list[tuple[int, int, int, str]]:
         """Return the position, the part's number, the line and the text of each, oldest first."""
         return self._at(positions, "number, line, text")
