@@ -115,9 +115,10 @@ def main() -> None:
     parser.add_argument("--llm-model", default="recorded")
     parser.add_argument("--llm-options")
     parser.add_argument("--llm-timeout", type=float)
+    parser.add_argument("--max-prompt-tokens", type=int)
     args = parser.parse_args()
     warnings.simplefilter("ignore", relnet.LogWarning)
-    options = {name: one for name, one in vars(args).items() if name.startswith("llm_")}
+    options = {name: one for name, one in vars(args).items() if name.startswith(("llm_", "max_"))}
 
     with ExitStack() as stack:
         crowded, replay = Path(stack.enter_context(tempfile.TemporaryDirectory()), "crowded"), None
