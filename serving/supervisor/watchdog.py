@@ -46,13 +46,13 @@ class Pulse:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """It sends requests of its own only while no client gets a reply, so not under load."""
+        """It sends a request of its own only while none is answered and none is waiting."""
 
         def run() -> None:
             seen, is_quiet = 0.0, False
             while not stop.wait(_PULSE_SECONDS):
                 with contextlib.suppress(*NO_ANSWER):
-                    if is_quiet:
+                    if is_quiet and not self._frontend.queue_depth():
                         with contextlib.suppress(*NO_ANSWER):
                             self._frontend.send_empty_request()
                     before, seen = seen, self._frontend.progress()
