@@ -116,7 +116,7 @@ def test_commands_read_several_paths_with_other_columns(tmp_path):
     data, store = ["--data", train.parent, "--data", more, *FLAG], ["--store", tmp_path / "store"]
     as_variable = {"RELNET_DATA": str(train.parent), "RELNET_COLUMNS": FLAG[1]}
 
-    (trained,) = json_lines(command("train", *data, *store, "--epochs", 1, "--json"))
+    (trained,) = json_lines(command("train", *data, *store, "--epochs", 40, "--json"))
     scored = command("evaluate", "--data", train, *data[2:], *store, "--json")
     (checked,) = json_lines(command("data", "check", "--json", env=as_variable))
     model = relnet.load(store[1], "my-data")

@@ -9,7 +9,7 @@ import relnet
 from benchmarks import made_up_logs
 from relnet.rules import running
 from relnet.rules.evidence import MAX_EVIDENCE
-from relnet.rules.sql import long_stories
+from relnet.rules.sql import table_entries
 from relnet.text import lines, query
 from tests.helpers.support import RULES_STORE, SQL_STORE
 
@@ -167,7 +167,7 @@ def test_a_log_gives_the_same_answers_however_it_is_read(model, monkeypatch):
     assert answers(model.prepare(LOG)) == answers(model.prepare("\r\n".join(LINES))) == expected
     for module, name in [
         (running, "_SHORT_CHARACTERS"),
-        (long_stories, "RECENT"),
+        (table_entries, "RECENT"),
         (query, "_LONG_TEXT"),
     ]:
         monkeypatch.setattr(module, name, 700)  # So that it counts as a very long one.

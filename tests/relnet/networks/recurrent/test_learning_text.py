@@ -90,7 +90,7 @@ def test_whatever_is_answered_its_spans_give_its_items(orders, texts, is_list):
     entries = [f"{text} x" for text in texts]
     context = entries if is_list else "\n".join(entries)
 
-    prediction = orders.ask(context, "Who has x?")
+    prediction = orders.ask(context, "Who has x?", min_score=0)
 
     copied = [(context[s.index] if is_list else context)[s.start : s.end] for s in prediction.spans]
     assert tuple(map(as_seen, copied)) == prediction.items != ()
