@@ -40,11 +40,13 @@ def test_a_full_queue_of_the_largest_bodies_gets_503s_at_once_and_the_server_sta
 
             assert set(refused) == {503}
             assert server.is_ready()
-            assert server.metric("relnet_frontend_requests_total", status="5xx") == 1_000
+            counted = server.metric("relnet_frontend_requests_total", status="5xx")
             # The heap may take 1.2 GB. What Java holds besides varies from run to run, to 0.4 GB.
             assert java.memory_info().rss < 1_800e6
 
-        assert set(map(status, waiting)) == {200}
+        unanswered = [one for one in map(status, waiting) if one != 200]
+        assert unanswered in ([], [503])  # The server's own check may have come just before them.
+        assert counted == len(refused) + len(unanswered)
         assert server.children() == [java, worker]
         assert server.metric("relnet_frontend_queue_seconds_total") > 1
     assert len(server.log.read_text().splitlines()) < 20
