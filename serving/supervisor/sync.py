@@ -12,6 +12,7 @@ from relnet.tasks import task_order
 from serving.config import ServeConfig
 from serving.protocol import SharedFolder
 from serving.supervisor.staging import Staging
+from serving.supervisor.threads import in_background
 
 _STATUS_POLL_SECONDS = 0.3
 
@@ -33,13 +34,8 @@ class Sync:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Poll on a thread, since a store that hangs must delay neither a probe nor a stop."""
-        stop = threading.Event()
-        threading.Thread(target=self._run, args=(stop,), daemon=True).start()
-        try:
+        with contextlib.closing(self.staging), in_background(self._run):
             yield
-        finally:
-            stop.set()
-            self.staging.close()
 
     def _run(self, stop: threading.Event) -> None:
         due = 0.0

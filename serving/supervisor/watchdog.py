@@ -3,10 +3,10 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
 
 from serving.protocol import SharedFolder
 from serving.supervisor.frontend import NO_ANSWER, Frontend
+from serving.supervisor.threads import in_background
 
 _MAX_STEP_SECONDS = 1  # After a longer gap, the supervisor was paused along with its workers.
 _WAKE_SECONDS = 0.02
@@ -44,11 +44,10 @@ class Pulse:
     def excuse(self) -> None:
         self._felt = time.monotonic()
 
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> contextlib.AbstractContextManager[None]:
         """It sends a request of its own only while none is answered and none is waiting."""
 
-        def run() -> None:
+        def run(stop: threading.Event) -> None:
             seen, is_quiet = 0.0, False
             while not stop.wait(_PULSE_SECONDS):
                 with contextlib.suppress(*NO_ANSWER):
@@ -59,30 +58,21 @@ class Pulse:
                     if not (is_quiet := seen <= before):
                         self.excuse()
 
-        stop = threading.Event()
-        threading.Thread(target=run, daemon=True).start()
-        try:
-            yield
-        finally:
-            stop.set()
+        return in_background(run)
 
 
-@contextlib.contextmanager
-def waking_workers(shared: SharedFolder, frontend: Frontend) -> Iterator[None]:
+def waking_workers(
+    shared: SharedFolder, frontend: Frontend
+) -> contextlib.AbstractContextManager[None]:
     """Send a request whenever a worker that holds some is waiting for its next batch.
 
     In Java, an idle worker keeps the queue's lock until a request comes, and blocks the others.
     """
 
-    def run() -> None:
+    def run(stop: threading.Event) -> None:
         while not stop.wait(_WAKE_SECONDS):
             with contextlib.suppress(*NO_ANSWER):
                 while shared.is_holding() and not stop.wait(_WAKE_SECONDS / 4):
                     frontend.send_empty_request()
 
-    stop = threading.Event()
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        yield
-    finally:
-        stop.set()
+    return in_background(run)

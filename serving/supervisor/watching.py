@@ -19,6 +19,7 @@ from serving.calls import call
 from serving.config import ServeConfig
 from serving.errors import HistoryNotReady, RequestError
 from serving.supervisor.histories import Histories
+from serving.supervisor.threads import in_background
 from serving.supervisor.watches import Watch, parse_watches, series_of
 
 _INTERVAL_SECONDS = 2
@@ -48,9 +49,9 @@ class Watching(Collector):
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        stop, pool = threading.Event(), ThreadPoolExecutor(_AT_ONCE)
+        pool = ThreadPoolExecutor(_AT_ONCE)
 
-        def run() -> None:
+        def run(stop: threading.Event) -> None:
             asked = dict[Watch, Future[None]]()
             while not stop.wait(_INTERVAL_SECONDS if self._samples else _INTERVAL_SECONDS / 4):
                 self._reload()
@@ -62,11 +63,10 @@ class Watching(Collector):
                         for x in self._watches
                     }
 
-        threading.Thread(target=run, daemon=True).start()
         try:
-            yield
+            with in_background(run):
+                yield
         finally:
-            stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
     def collect(self) -> Iterator[Metric]:
