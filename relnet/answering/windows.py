@@ -13,7 +13,7 @@ from relnet.files.parts import LogFile
 from relnet.files.text import text_of
 from relnet.logs.config import DateOrder, LogConfig
 from relnet.logs.ranges import Selection, files_within
-from relnet.logs.window import Window, find_window, parse_bound
+from relnet.logs.window import Window, find_window, is_relative, parse_bound
 from relnet.logs.zones import parse_zone
 from relnet.text.story import Span
 from relnet.text.turns import Turn
@@ -39,7 +39,7 @@ class Bounds(NamedTuple):
 
     @property
     def is_relative(self) -> bool:
-        return any(isinstance(parse_bound("", one), timedelta) for one in self)
+        return is_relative(*self)
 
     def slid(self, window: Window) -> Window:
         """Return what they stood for earlier, with each end that counts back from now moved on."""

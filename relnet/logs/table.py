@@ -4,7 +4,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,7 @@ from relnet.logs.merging import merge
 from relnet.logs.progress import Progress
 from relnet.logs.sql import look_up
 from relnet.logs.timeline import Timeline
-from relnet.logs.window import Window, find_window, is_ahead, parse_bound
+from relnet.logs.window import Window, find_window, is_ahead, is_relative, parse_bound
 from relnet.logs.zones import parse_zone
 
 if TYPE_CHECKING:
@@ -161,7 +160,6 @@ class Table:
         set_list(self._db, "kinds", "INTEGER", kinds)
 
     def _warn_of_window(self) -> None:
-        config = self._config
         ((inside, untimed, first, last),) = self._db.execute(f"""
             SELECT count(*) FILTER ({self.window.condition}), count(*) - count(time),
                 min(time), max(time)
@@ -169,10 +167,8 @@ class Table:
         """).fetchall()
         if untimed:
             warn_of_log(f"--since and --until leave out the entries with no time: {untimed:,}")
-        is_relative = any(
-            isinstance(parse_bound("", x), timedelta) for x in (config.since, config.until)
-        )
-        if inside and is_relative and self.has_zoneless and is_ahead(last):
+        is_by_clock = is_relative(self._config.since, self._config.until)
+        if inside and is_by_clock and self.has_zoneless and is_ahead(last):
             warn_of_log(f"the log runs to {last} UTC, which is still to come; give its --timezone")
         if first and not inside:
             warn_of_log(

@@ -30,6 +30,11 @@ class Window(NamedTuple):
         return f"{since} AND time < {literal(self.until)}" if self.until else since
 
 
+def is_relative(*bounds: str | None) -> bool:
+    """Say whether any of them counts back from now."""
+    return any(isinstance(parse_bound("", one), timedelta) for one in bounds)
+
+
 def is_ahead(time: datetime) -> bool:
     """Say whether it is further in the future than a clock's error would explain."""
     return time > datetime.now(UTC).replace(tzinfo=None) + _SKEW
