@@ -14,6 +14,7 @@ import msgspec
 
 from relnet.data.examples import Answer
 from relnet.doubts import Doubt
+from relnet.text.choices import Choices
 from relnet.text.courtesies import without_courtesies
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import Query, QuerySplitter
@@ -119,12 +120,14 @@ class Obstacle(StrEnum):
     TOO_LONG = "longer than training's answers allow"
     EMPTY = "no answer, which training never shows"
     UNSEEN = "never an answer in training"
+    NO_CHOICE = "not among its question's choices"
 
 
 class Answerer(ABC):
     tokeniser: Tokeniser
     window: int  # The most sentences of a story that it reads.
     encoder: "Encoder | None" = None  # The pretrained one that it reads words through.
+    choices: Choices | None = None  # Of the questions whose values were known beforehand.
     phrasebook: "Phrasebook | None" = None  # Of a trained model. Its scores hold it.
 
     def read(self, queries: Iterable[Query]) -> list[Excerpt]:

@@ -9,6 +9,7 @@ from typing import Literal
 from relnet.answering.loading import Location
 from relnet.answering.predictor import Predictor
 from relnet.config import HardwareConfig, RecurrentConfig, TrainConfig
+from relnet.data.choices import GivenChoices, read_choices
 from relnet.data.columns import ColumnNames
 from relnet.data.config import DataConfig
 from relnet.data.corrections import corrected
@@ -61,6 +62,8 @@ def train(
     no_rules: bool = False,
     fields: FieldNames = None,
     rules: Location | None = None,
+    tune: Literal["auto", "none", "top", "lora", "all"] | None = None,
+    choices: GivenChoices | None = None,
 ) -> Predictor:
     """Train on records that each have a `context`, a `question` and an `answer`.
 
@@ -70,6 +73,8 @@ def train(
     run was made before. If it is not good enough to become current, `ModelRefused` is raised.
 
     `rules` is a file of written rules. Records then test those, and may be left out.
+
+    `choices` gives questions or fields their values: as a mapping, or as a JSON file of one.
 
     With `fields`, each record is a table's row instead: a `context`, and a value for each field.
 
@@ -96,7 +101,7 @@ def train(
     data_config = DataConfig.from_options(options)
     written = () if rules is None else read_rules(data_path(os.fspath(rules)))
     storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
-    pipeline = Pipeline(config, hardware, gate, storing, parent=origin, written=written)
+    pipeline = Pipeline(config, hardware, gate, storing, (), origin, written, read_choices(choices))
     others = {"valid": valid, "test": test}
     if records is None:
         if not written or valid is not None or test is not None:

@@ -24,6 +24,14 @@ class ModelName(StrEnum):
     PAPER = "paper"
 
 
+class Tuning(StrEnum):
+    AUTO = "auto"
+    NONE = "none"
+    TOP = "top"
+    LORA = "lora"
+    ALL = "all"
+
+
 class DeviceName(StrEnum):
     AUTO = "auto"
     CPU = "cpu"
@@ -47,13 +55,16 @@ class HardwareConfig(Options):
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig(Options):
     name: ClassVar[ModelName]
-    # Its time goes into large matrix products, so that threads and bfloat16 speed it up.
-    is_compute_bound: ClassVar[bool]
 
     window: int
     encoder: str | None = None
     muon_rate: float  # For hidden matrices.
     adam_rate: float  # For word vectors, biases and output layers.
+
+    @property
+    def is_compute_bound(self) -> bool:
+        """Its time goes into large matrix products, so that threads and bfloat16 speed it up."""
+        return True
 
     @classmethod
     def flags(cls) -> dict[str, Flag]:
@@ -79,7 +90,7 @@ class ModelConfig(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class RecurrentConfig(ModelConfig):
-    name, is_compute_bound = ModelName.RECURRENT, False
+    name = ModelName.RECURRENT
 
     window: int = option(40, least=1, most=200)  # Cost grows with the square.
     steps: int = option(4, "Rounds of relating sentences: 4, or more for chains.", least=1, most=32)
@@ -89,13 +100,20 @@ class RecurrentConfig(ModelConfig):
     encoder: str | None = option(
         None, "A pretrained encoder to read words through: NAME[@REVISION] on the hub, or a folder."
     )
+    tune: Tuning = option(
+        Tuning.AUTO, "What to train of the encoder. auto tunes it on thousands of labels of prose."
+    )
     muon_rate: float = 0.005
     adam_rate: float = 0.002
+
+    @property
+    def is_compute_bound(self) -> bool:
+        return self.tune not in (Tuning.AUTO, Tuning.NONE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PaperConfig(ModelConfig):
-    name, is_compute_bound = ModelName.PAPER, True
+    name = ModelName.PAPER
 
     window: int = option(20, least=1, most=200)
     muon_rate: float = 0.003

@@ -71,6 +71,7 @@ class RuledAnswerer(Answerer):
         self._router = Router(rule_set, network.encoder)
         self.tokeniser, self.window = network.tokeniser, network.window
         self.encoder, self._entry_start = network.encoder, network.tokeniser.entry_start
+        self.choices = network.choices
         self.is_network_used = rule_set.network in ("whole", "rest")
 
     @classmethod

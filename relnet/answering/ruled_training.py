@@ -20,11 +20,14 @@ from relnet.rules.learning.learner import MAX_OTHERS, Learner, fits_enough
 from relnet.rules.routing import Router
 from relnet.rules.rule import NetworkRole, Rule, RuleSet, named_apart
 from relnet.rules.wordings import Key, key_of
+from relnet.text.choices import Choices
+from relnet.text.prose import is_prose
 
 FitNetwork = Callable[[Dataset, TrainConfig, Fitting], Fitted]
 
 _FEW_LABELS = 500  # Too few to spare a tenth, or for a network to learn what a rule can.
 _MIN_COMPARED = 10  # Validation questions, before a tie between the two means anything.
+_CLEAR_LEAD = 3  # In validation questions.
 _NEARLY_ALL = 0.7  # The share of labels with a rule, from which the network learns only the others.
 
 
@@ -40,13 +43,17 @@ def fit(
     parent = fitting.parent.rule_set if isinstance(fitting.parent, RuledAnswerer) else RuleSet()
     if parent.network in ("brief", "none"):  # Its weights are no better a start than random ones.
         fitting = replace(fitting, parent=None)
-    is_few = len(dataset.train) < _FEW_LABELS
+    is_few, choices = len(dataset.train) < _FEW_LABELS, Choices(dataset.choices, dataset.tokeniser)
+    # A question with choices is the network's, since a rule knows nothing of the list.
+    listed = [one for one in (*dataset.train, *dataset.valid) if choices.find(one.query.question)]
+    if not (written or parent.rules or excluding(dataset.train, listed)):
+        return fit_network(dataset, config, fitting)
     first = whole = RuleSet(tuple(written))
     if not config.no_rules:
         first, whole = _learn(dataset, parent, written, refits=is_few and bool(dataset.holdouts))
     train, valid = (_unruled(whole, own) for own in (dataset.train, dataset.valid))
     with seeded(config.seed, fitting.hardware.device):
-        unruled = [] if config.no_rules else [*train, *valid]
+        unruled = [] if config.no_rules else excluding([*train, *valid], listed)
         found = find_unfitted(
             unruled, whole, config.model.window, lambda: untrained(dataset, config)
         )
@@ -60,7 +67,7 @@ def fit(
     learnt = [rule for rule in whole.rules if not rule.is_written]
     is_needless = (is_few or not all(one.looks_up for one in learnt)) if learnt else bool(unfitted)
     role: NetworkRole = "whole"
-    if is_needless and not (config.epochs or fitting.parent):
+    if is_needless and not (config.epochs or fitting.parent or listed):
         is_mostly_ruled = len(train) <= (1 - _NEARLY_ALL) * len(dataset.train)
         role = "brief" if not (train and whole.others) else "rest" if is_mostly_ruled else "whole"
     own = replace(
@@ -75,6 +82,9 @@ def fit(
         own = replace(own, train=train, valid=valid or train[:1])
     fitted = fit_network(own, replace(config, epochs=1) if role == "brief" else config, fitting)
     dropped = _outdone(RuledAnswerer(fitted.model, first), own) if role == "whole" else set()
+    for exact in (Router(first).exact, Router(whole).exact) if listed else ():
+        routes = (exact(text)[1] for text in {one.query.question.text for one in listed})
+        dropped |= {key_of(one) for route in routes if route for one in route.rule.wordings}
     dropped -= {key_of(one) for rule in written for one in rule.wordings}
 
     def in_front(rule_set: RuleSet) -> Answerer:
@@ -125,7 +135,8 @@ def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
     """Return the wordings that the network answers better, in validation.
 
     It also wins a tie where a rule only looks something up, since it can follow new phrasing, or
-    fits a smaller share of its own labels than the network does of validation's.
+    fits a smaller share of its own labels than the network does of validation's. In prose, a rule
+    that looks something up must be clearly better: some word always fits a few labels by chance.
     """
     network, ruled = (mark(one, dataset.valid, dataset.metric) for one in (model.reference, model))
     asked = defaultdict[Rule, list[int]](list)
@@ -134,12 +145,18 @@ def _outdone(model: RuledAnswerer, dataset: Dataset) -> set[Key]:
             asked[route.rule].append(at)
     keys, first = set[Key](), network.correct[:_FEW_LABELS]
     is_flawless = len(first) >= _MIN_COMPARED and all(first)
+    is_free = is_prose(one.query.story for one in dataset.train)
     for rule in model.rule_set.rules:
         places = asked[rule]
         lead = sum(network.correct[at] - ruled.correct[at] for at in places)
         is_proven = is_flawless or len(places) >= _MIN_COMPARED
         is_rough = rule.fitted < rule.labels * interval(network.accuracy, len(dataset.valid))[0]
-        if lead > 0 or (lead == 0 and (is_rough or (rule.looks_up and is_proven and places))):
+        is_doubtful = is_free and rule.looks_up and -lead < _CLEAR_LEAD
+        if (
+            lead > 0
+            or is_doubtful
+            or (lead == 0 and (is_rough or (rule.looks_up and is_proven and places)))
+        ):
             keys.update(map(key_of, rule.wordings))
     return keys
 

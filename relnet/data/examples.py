@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from relnet.data.fields import Fields
+from relnet.text.choices import Lists
 from relnet.text.query import Query
 from relnet.text.tokeniser import Tokeniser
 
@@ -123,6 +124,7 @@ class Dataset:
     holdouts: Mapping[str, Holdout] = field(default_factory=dict)
     unsplit: Sequence[Example] = ()
     fields: Fields = field(default_factory=dict)  # If it is a table.
+    choices: Lists = field(default_factory=dict)
     files: Sequence[str] = ()  # The whole paths of training's, if it was read from some.
     columns: str | Mapping[str, str] | None = None  # As `--columns` named theirs.
     rules_sha256: str | None = None  # Of the written rules that came with it.

@@ -25,6 +25,7 @@ class DataRecord(TypedDict):
     sha256: str  # Of the training and validation splits.
     valid_sha256: str
     rules_sha256: NotRequired[str]  # Of the written rules.
+    choices_sha256: NotRequired[str]
     holdouts: dict[str, str]  # As in `Dataset`.
     refitted: NotRequired[bool]  # After they were scored, its rules learnt from validation too.
     train: int  # These three count questions.

@@ -43,6 +43,10 @@ def data_hash(*splits: Sequence[Example]) -> str:
     return digest.hexdigest()
 
 
+def choices_hash(dataset: Dataset) -> str | None:
+    return _hash(dataset.choices) if dataset.choices else None
+
+
 def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = None) -> str:
     return _hash(
         data_hash(dataset.train, dataset.valid),
@@ -51,7 +55,7 @@ def run_fingerprint(dataset: Dataset, config: TrainConfig, parent: str | None = 
         config.settings(),
         learner_hash(),
         *filter(None, [parent, dataset.tokeniser.entry_start, [*dataset.fields.items()]]),
-        *filter(None, [dataset.rules_sha256]),
+        *filter(None, [dataset.rules_sha256, choices_hash(dataset)]),
     )
 
 
@@ -65,7 +69,7 @@ def archive_fingerprint(description: Description) -> str:
         description.training["settings"],
         description.training["learner"],
         *filter(None, [description.parent, description.tokeniser.entry_start, fields]),
-        *filter(None, [description.data.get("rules_sha256")]),
+        *filter(None, map(description.data.get, ["rules_sha256", "choices_sha256"])),
     )
 
 

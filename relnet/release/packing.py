@@ -33,7 +33,7 @@ from relnet.networks.fitting import Fitted
 from relnet.networks.hardware import Hardware
 from relnet.registry.archive import Archive
 from relnet.registry.description import DataRecord, Description, FieldRecord, Metrics
-from relnet.registry.fingerprint import data_hash
+from relnet.registry.fingerprint import choices_hash, data_hash
 from relnet.registry.learner_hash import learner_hash
 from relnet.registry.model_card import model_card
 from relnet.registry.versions import new_version
@@ -120,7 +120,11 @@ def data_record(dataset: Dataset) -> DataRecord:
         valid=len(dataset.valid),
         test=len(dataset.test),
     )
-    return {**record, "rules_sha256": dataset.rules_sha256} if dataset.rules_sha256 else record
+    if dataset.rules_sha256:
+        record["rules_sha256"] = dataset.rules_sha256
+    if sha256 := choices_hash(dataset):
+        record["choices_sha256"] = sha256
+    return record
 
 
 def _table(dataset: Dataset) -> list[FieldRecord]:

@@ -30,12 +30,14 @@ from relnet.registry.fingerprint import archive_fingerprint, run_fingerprint
 from relnet.registry.model_card import model_card
 from relnet.registry.store import Store, VersionRecord
 from relnet.release.checkpoints import StoredCheckpoints
+from relnet.release.choices import apply_choices, choices_of
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
 from relnet.release.parent import CURRENT, inherit, load_parent, split_for
 from relnet.release.promotion import Verdict, release, upload
 from relnet.release.scores import Scores
 from relnet.release.written_rules import (
+    current_archive,
     current_rules,
     restored,
     rule_set_of,
@@ -44,6 +46,9 @@ from relnet.release.written_rules import (
 )
 from relnet.rules.learning.inheriting import overlaid
 from relnet.rules.rule import Rule, RuleSet
+from relnet.text.choices import Lists
+
+_KEEP = "give --{} or --from to keep them"
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Pipeline:
     publish_with: Sequence[str] = ()  # More arguments for the command that publishes a kept model.
     parent: ParentConfig = field(default_factory=ParentConfig)
     written: Sequence[Rule] = ()
+    choices: Lists = field(default_factory=dict)
 
     def data(self, load: Callable[[], Dataset]) -> Dataset:
         """Labels that only test written rules may be too few to split."""
@@ -102,14 +108,24 @@ class Pipeline:
         if started_from:  # Its weights must not have been trained on the validation questions.
             dataset = split_as(split_for(started_from, dataset), started_from.data["holdouts"])
             dataset = replace(dataset, fields=dataset.fields or started_from.fields)
-        current = earlier if parent else current_rules(store, task)
+        stored = parent or current_archive(store, task)
+        current = earlier if parent else current_rules(stored)
         inherited = [one for one in earlier.rules if one.is_written]
         written = list(overlaid(restored(self.written, current), inherited))
         if not written and any(one.is_written for one in current.rules):
-            remedy = "give --rules or --from to keep them"
+            remedy = _KEEP.format("rules")
             log(f"warning: {task}: this leaves out the current version's written rules; {remedy}")
         if written:
             written, dataset = try_written(written, dataset, earlier)
+        warnings = list[str]()
+        if lists := self.choices or (choices_of(parent) if dataset.train else {}):
+            dataset, warnings = apply_choices(dataset, lists, self.config, written)
+        elif dataset.train and choices_of(stored):
+            warnings.append(
+                f"this leaves out the current version's choices; {_KEEP.format('choices')}"
+            )
+        for warning in warnings:
+            log(f"warning: {task}: {warning}")
         if not dataset.train:
             return self._without_training(task, written, dataset, store, parent, log)
         has_network = parent and parent.description.model != RULES_ALONE
@@ -155,6 +171,7 @@ class Pipeline:
             log(f"{task}: {why}, so the network's one epoch does not count")
         else:
             log(f"{task}: kept epoch {trained.best.number} of {len(trained.epochs)}")
+        trained = trained._replace(warnings=[*warnings, *trained.warnings])
         archive = make_archive(task, trained, dataset, config, self.hardware, started_from)
         if (selection := archive.description.selection) and selection["long_stories"]:
             log(f"{task}: {describe_selection(selection)}")

@@ -137,10 +137,17 @@ def without_training(
     return Archive(description, card, parent.files if parent else {}).with_files(saved.files)
 
 
-def current_rules(store: Store | None, task: str) -> RuleSet:
-    """Return none where the current version cannot be read, which the gate will say."""
-    with contextlib.suppress(RelnetError, ValueError):
-        if store and store.pointer(task) and (data := store.load(task).contents.get(RULES_FILE)):
+def current_archive(store: Store | None, task: str) -> Archive | None:
+    """Return None where it cannot be read, which the gate will say."""
+    with contextlib.suppress(RelnetError):
+        if store and store.pointer(task):
+            return store.load(task)
+    return None
+
+
+def current_rules(archive: Archive | None) -> RuleSet:
+    with contextlib.suppress(ValueError):
+        if archive and (data := archive.contents.get(RULES_FILE)):
             return msgspec.json.decode(data, type=RuleSet)
     return RuleSet()
 

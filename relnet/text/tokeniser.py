@@ -28,6 +28,16 @@ _SHORT_NUMBER = 4  # In digits.
 _MAX_CHUNKS = 50_000  # That are remembered.
 
 
+class Mention(NamedTuple):
+    """A run of tokens that stands for a value, which an answer may spell in another way."""
+
+    first: int
+    stop: int
+    key: str  # The value, as `Tokeniser.key` gives it.
+    mark: int  # How it was recognised.
+    spelling: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """A sentence or a question. Token i is `text[starts[i] : ends[i]]`, folded into `words[i]`."""
@@ -37,6 +47,7 @@ class Sentence:
     starts: tuple[int, ...]
     ends: tuple[int, ...]
     role: int = field(default=0, kw_only=True)  # In one excerpt, if its model tells roles apart.
+    mentions: tuple[Mention, ...] = field(default=(), kw_only=True)  # Also in one excerpt.
 
     def __hash__(self) -> int:
         return hash(self.text)  # Which Python remembers, unlike that of a tuple.
@@ -44,6 +55,8 @@ class Sentence:
     @property
     def key(self) -> str:
         """What to remember it by. The text alone decides the tokens, unless they were recut."""
+        if self.mentions:
+            return f"{self.role}\0{self.text}\0{self.mentions}"
         return f"{self.role}\0{self.text}" if self.role else self.text
 
     @property
@@ -66,6 +79,7 @@ class _Unplaced(Sentence):
     """Finds its tokens' offsets on first use. Most sentences of a long story never need them."""
 
     __slots__ = ()
+    mentions = ()
 
     @classmethod
     def of(cls, text: str, words: tuple[str, ...]) -> Sentence:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from relnet.config import HardwareConfig, TrainConfig
+from relnet.data.choices import read_choices
 from relnet.data.config import DataConfig
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.joint import JointFiles, find_parts
@@ -57,6 +58,14 @@ def train(
             help="Written rules for one task. --data then tests them, and may be left out.",
         ),
     ] = None,
+    choices: Annotated[
+        str | None,
+        typer.Option(
+            envvar="RELNET_CHOICES",
+            metavar="FILE",
+            help="JSON, from a question or field to the values that its answer may have.",
+        ),
+    ] = None,
     *,
     config: TrainConfig,
     data_config: DataConfig,
@@ -83,16 +92,16 @@ def train(
     with reported_start(job.pushgateway, job.shard_index or 0):
         hardware = choose_hardware(hardware_config, config.model)
         written = read_rules(data_path(rules)) if rules else ()
+        lists = read_choices(choices)
         if not paths:
             every: Sequence[TaskFiles | JointFiles] = [TaskFiles(*tasks or ())]
         elif name:
             every = [JointFiles(name, find_parts(paths, tasks, "train"))]
         else:
             every = find_tasks(paths, tasks, "train")
-        if written and len(every) > 1:
-            raise InputError(
-                f"--rules are for one task, and the data has {len(every)}; give --task"
-            )
+        if (written or lists) and len(every) > 1:
+            flag = "--rules" if written else "--choices"
+            raise InputError(f"{flag} are for one task, and the data has {len(every)}; give --task")
         found = job.share(every)
     if job.shard_count > 1:
         names = ", ".join(files.task for files in found) or "no task"
@@ -103,7 +112,7 @@ def train(
     publish_with = [word for path in paths for word in ("--data", str(path.absolute()))]
     if data_config.columns:
         publish_with += ["--columns", data_config.columns]
-    pipeline = Pipeline(config, hardware, gate, storing, publish_with, parent, written)
+    pipeline = Pipeline(config, hardware, gate, storing, publish_with, parent, written, lists)
     results = Results(as_json=as_json)
     train_tasks(loaders, target, pipeline, results, job)
     raise typer.Exit(results.finish())

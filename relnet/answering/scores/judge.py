@@ -28,6 +28,8 @@ _CLEAR = 0.98  # A chance that is too high to be named as a doubt.
 # that it is never sure: a network is surest where it passes over a sentence that it cannot read.
 _NEW_WORDS_SHARE = 0.85
 _ODD_SHARE = 0.7  # What is left of a rule's score beside odd entries. No label speaks for those.
+# What `Judge.usual_margin` counts as. With the priors, an answer is sure from a little under that.
+_USUAL_MARGIN, WIDE_MARGIN = 11.1, 25
 
 # The mean and the deviation of each weight before any data, in log-odds. Data that has few cases
 # of a signal keeps its mean.
@@ -68,6 +70,9 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     common_words: tuple[str, ...] | None = None  # See `is_unrelated`.
     has_long_stories: bool = True  # Training had some that were not read whole.
     ceiling: float = 1.0  # A factor for the network's scores: low if few labels checked it.
+    # If too few labels of prose checked the network: its median margin on training's. Margins are
+    # then counted in that unit, since it differs from run to run.
+    usual_margin: float | None = None
     min_score: float = 0.0  # Below it the model abstains, unless a request gives its own.
     usual: Usual = Usual()
 
@@ -116,14 +121,19 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             own: Values = {Signal.RULE: 1, Signal.RULE_MARGIN: signals.margin(ruling.scores[0])}
             return own | dict.fromkeys(ruling.doubts, 1)
         novelty, answer = self.novelty, given.answers[0]
-        new = list(novelty.new_sentences(excerpt, given.spans)) if novelty else []
-        margin, taught = signals.margin(signals.shares(given.logits)[0]), excerpt.as_taught()
+        share, taught = signals.shares(given.logits)[0], excerpt.as_taught()
+        if self.usual_margin and novelty:
+            margin = _USUAL_MARGIN * signals.margin(share, WIDE_MARGIN) / self.usual_margin
+            new = excerpt.sentences if novelty.is_foreign(excerpt) else []
+        else:
+            margin = signals.margin(share)
+            new = list(novelty.new_sentences(excerpt, given.spans)) if novelty else []
         phrasing = model.phrasebook.find(taught.query.question) if model.phrasebook else None
         types = phrasing.answer_types if phrasing else ()
         values = {
             Signal.NETWORK: 1,
             Signal.MARGIN: _NEW_WORDS_SHARE * margin if new else margin,
-            Signal.EMPTY: not answer,
+            Signal.EMPTY: not (answer or self.usual_margin),
             Signal.NEW_WORDS_DECIDE: new and signals.differs_without(model, excerpt, given, new),
             Doubt.NEW_STORY_WORDING: bool(new),
             Doubt.UNRELATED_QUESTION: signals.is_unrelated(words, self.common_words),

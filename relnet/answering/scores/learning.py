@@ -6,22 +6,23 @@ Shapes: Q cases, S signals.
 import random
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from relnet.answerer import Answerer
-from relnet.answering.marking import Answered
+from relnet.answering.marking import Answered, mark
 from relnet.answering.scores.hard_cases import HardCase, HardCases
-from relnet.answering.scores.judge import PRIORS, Judge, Values, of_question
+from relnet.answering.scores.judge import PRIORS, WIDE_MARGIN, Judge, Values, of_question
 from relnet.answering.scores.novelty import Novelty
-from relnet.answering.scores.signals import is_unrelated
+from relnet.answering.scores.signals import Signal, is_unrelated, margin, shares
 from relnet.answering.scores.wordings import learn_phrasings
 from relnet.data.examples import Dataset, ExactMatch
 from relnet.text.cases import Case
 from relnet.text.names import Names
+from relnet.text.prose import is_prose
 from relnet.text.tokeniser import Sentence
 
 _MIN_QUOTING_SHARE = 0.99
@@ -30,6 +31,8 @@ _MAX_EXAMPLES = 5_000  # From which wordings are learnt.
 _MAX_HARDENED = 150  # Validation's examples, from which hard cases are made.
 _HARD_WEIGHT = 0.5  # Of a hard case, which is only like a real one.
 _BARELY_TRAINED = 0.25  # The most that a network scores after one epoch.
+_FEW_CHECKED, _ROUGH_CEILING = 100, 0.97  # Validation questions, and the most that fewer can show.
+_MIN_USUAL_MARGIN = 4  # A network that is not this sure even of training's labels is sure of none.
 _NEWTON_STEPS = 30
 
 
@@ -76,13 +79,27 @@ def fit_judge(
             outcomes.append(Outcome(values, is_right))
     marked = zip(dataset.valid, validation.given, strict=True)
     unruled = [example for example, given in marked if not given.ruling]
+    is_rough = not is_brief and len(unruled) < _FEW_CHECKED
+    is_rough = is_rough and is_prose(one.query.story for one in dataset.train)
     if not is_brief:
         sample = random.Random(0).sample(unruled, min(len(unruled), _MAX_HARDENED))
         hard = HardCases(model, judge.novelty, sample)
-        outcomes += _tried(judge, model, [*hard.of_stories(), *hard.of_questions()], dataset.metric)
+        cases = [*(() if is_rough else hard.of_stories()), *hard.of_questions()]
+        outcomes += _tried(judge, model, cases, dataset.metric)
+    if is_rough:  # Weights that were fitted to two or three chats would rank worse than the priors.
+        weights = fit_weights([one for one in outcomes if Signal.NETWORK not in one.values])
+        usual = _usual_margin(model.reference, dataset)
+        return replace(judge, weights=weights, ceiling=_ROUGH_CEILING, usual_margin=usual)
     # n right answers of n are no proof of certainty. Jeffreys' prior counts half a mistake more.
     ceiling = _BARELY_TRAINED if is_brief else 1 - 0.5 / (len(unruled) + 1)
     return replace(judge, weights=fit_weights(outcomes), ceiling=ceiling)
+
+
+def _usual_margin(network: Answerer, dataset: Dataset) -> float:
+    sample = random.Random(0).sample(dataset.train, min(len(dataset.train), _MAX_HARDENED))
+    given = mark(network, sample, dataset.metric).given
+    margins = [margin(shares(one.logits)[0], WIDE_MARGIN) for one in given]
+    return round(max(median(margins), _MIN_USUAL_MARGIN), 3)
 
 
 def _tried(

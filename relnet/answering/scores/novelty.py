@@ -15,6 +15,7 @@ from relnet.text.tokeniser import Sentence
 from relnet.text.wording import Wording
 
 _MIN_PRESENT, _PRESENT_PER_ABSENT = 10, 50  # Cases, for a name to count as always in the story.
+_FOREIGN_SHARE = 0.95
 
 
 class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -54,6 +55,12 @@ class Novelty(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     def new_sentences(self, excerpt: Excerpt, spans: Sequence[Span]) -> Iterator[Sentence]:
         """Yield those in new words, of the sentences that an answer may rest on."""
         return filter(self.sentences.is_new, self._basis(excerpt, spans))
+
+    def is_foreign(self, excerpt: Excerpt) -> bool:
+        """Say whether hardly any of the story is worded as training's were."""
+        sentences = excerpt.sentences
+        new = sum(self.sentences.novelty(one) * len(one.words) for one in sentences)
+        return new >= _FOREIGN_SHARE * sum(len(one.words) for one in sentences)
 
     def names_in(self, question: Sentence) -> set[str]:
         return _names(self.questions, question)

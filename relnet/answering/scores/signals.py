@@ -39,8 +39,8 @@ def shares(logits: Sequence[float]) -> list[float]:
     return [one / total for one in odds]
 
 
-def margin(probability: float) -> float:
-    least = math.exp(-_MAX_MARGIN)
+def margin(probability: float, most: float = _MAX_MARGIN) -> float:
+    least = math.exp(-most)
     return math.log(max(probability, least) / max(1 - probability, least))
 
 

@@ -10,6 +10,8 @@ from typing import Any
 CONFIG, TOKENISER, WEIGHTS = NAMES = ("config.json", "tokenizer.json", "model.safetensors")
 RECOMMENDED = "sentence-transformers/all-MiniLM-L6-v2"
 INSTALL_ADVICE = "a pretrained encoder needs more packages; run: pip install 'relnet[encoder]'"
+ARCHIVE_ROOM = 4 * 2**20  # In an archive, for all but the encoder.
+MASKED = -1e4  # Added to an attention score.
 _FOLDER = "encoder/"  # In an archive.
 
 _in_use: "weakref.WeakValueDictionary[str, EncoderFiles]" = weakref.WeakValueDictionary()

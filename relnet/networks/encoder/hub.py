@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,20 +13,35 @@ from safetensors import SafetensorError
 
 from relnet.config import MAX_ARCHIVE_BYTES
 from relnet.errors import InputError, RelnetError, quote
-from relnet.networks.encoder.files import CONFIG, INSTALL_ADVICE, TOKENISER, WEIGHTS, EncoderFiles
+from relnet.networks.encoder.files import (
+    ARCHIVE_ROOM,
+    CONFIG,
+    INSTALL_ADVICE,
+    TOKENISER,
+    WEIGHTS,
+    EncoderFiles,
+)
 
 # No pickled weights and no Python files.
 _WANTED = ["config.json", "model*.safetensors*", "tokenizer*.json", "special_tokens_map.json"]
 _WANTED += ["vocab.*", "merges.txt", "*.model"]  # The last is SentencePiece's.
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
-_ROOM = 4 * 2**20  # In an archive, for all but the encoder.
+
+
+def import_transformers() -> Any:
+    """The hub's client reads these settings as it is imported."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["USE_HUB_KERNELS"] = "0"  # On a GPU, it may otherwise download code and run it.
+    import transformers
+
+    return transformers
 
 
 @functools.lru_cache(maxsize=1)
 def fetch_encoder(source: str) -> tuple[str, EncoderFiles]:
     """`source` is a folder, NAME or NAME@REVISION. Return what it was exactly, and its files."""
     try:
-        import transformers
+        transformers = import_transformers()
     except ImportError:
         raise InputError(INSTALL_ADVICE) from None
     transformers.logging.set_verbosity_error()
@@ -90,7 +106,7 @@ def _weight_bytes(transformers: Any, config: Any) -> int:
 
 
 def _check_size(source: str, size: int) -> None:
-    if size > MAX_ARCHIVE_BYTES - _ROOM:
+    if size > MAX_ARCHIVE_BYTES - ARCHIVE_ROOM:
         raise InputError(
             f"the encoder {source} takes {size / 2**20:.0f} MiB in float16, and an archive may "
             f"hold {MAX_ARCHIVE_BYTES // 2**20}; choose a smaller one"

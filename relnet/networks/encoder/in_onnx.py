@@ -4,16 +4,16 @@ Shapes: P word pieces, E the encoder's width.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from relnet.networks.encoder.files import WEIGHTS, EncoderFiles
+from relnet.networks.encoder.files import MASKED, WEIGHTS, EncoderFiles
 
 _RUN_PIECES = 96  # Texts are run side by side up to this many. Attention costs its square.
-_MASKED = np.float32(-1e4)
 _LAYOUTS = ("bert", "camembert", "roberta", "xlm-roberta")
 
 
@@ -21,12 +21,18 @@ class Unsupported(Exception):
     """ONNX Runtime is not installed, or the encoder has another layout."""
 
 
+def has_known_layout(config: Mapping[str, Any]) -> bool:
+    is_plain = config.get("position_embedding_type", "absolute") == "absolute"
+    is_plain &= config.get("hidden_act") == "gelu" and not config.get("is_decoder")
+    return bool(config["model_type"] in _LAYOUTS and is_plain)
+
+
 class OnnxRunner:
-    def __init__(self, files: EncoderFiles, *, quantised: bool) -> None:
-        config = files.config
-        is_plain = config.get("position_embedding_type", "absolute") == "absolute"
-        is_plain &= config.get("hidden_act") == "gelu" and not config.get("is_decoder")
-        if config["model_type"] not in _LAYOUTS or not is_plain:
+    def __init__(
+        self, files: EncoderFiles, *, quantised: bool, changed: bytes | None = None
+    ) -> None:
+        """`changed` holds weights that replace the encoder's own."""
+        if not has_known_layout(config := files.config):
             raise Unsupported
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It reports to its makers unless told first.
         try:
@@ -36,6 +42,7 @@ class OnnxRunner:
         except ImportError:
             raise Unsupported from None
         weights = safetensors.numpy.load(files.contents[WEIGHTS])
+        weights |= safetensors.numpy.load(changed) if changed else {}
         self._words, places, types = (
             weights[f"embeddings.{name}_embeddings.weight"]
             for name in ("word", "position", "token_type")
@@ -64,11 +71,18 @@ class OnnxRunner:
         lengths = list(map(len, texts))
         text_P = np.arange(len(texts)).repeat(lengths)
         places_PE = np.concatenate([self._places[:length] for length in lengths])
-        inputs = {
-            "embedded": places_PE + self._words[np.concatenate(texts)],
-            "mask": _MASKED * (text_P[:, None] != text_P),
-        }
-        return np.split(self._session.run(None, inputs)[0], np.cumsum(lengths)[:-1])
+        states_PE = self._states(np.concatenate(texts), places_PE, text_P[:, None] == text_P)
+        return np.split(states_PE, np.cumsum(lengths)[:-1])
+
+    def together(self, ids: Sequence[int], attends_PP: np.ndarray) -> np.ndarray:
+        return self._states(np.array(ids), self._places[: len(ids)], attends_PP)
+
+    def _states(
+        self, ids_P: np.ndarray, places_PE: np.ndarray, attends_PP: np.ndarray
+    ) -> np.ndarray:
+        mask_PP = np.float32(MASKED) * ~attends_PP
+        inputs = {"embedded": places_PE + self._words[ids_P], "mask": mask_PP}
+        return np.asarray(self._session.run(None, inputs)[0])
 
 
 def _has_vnni() -> bool:

@@ -1,7 +1,7 @@
 """All of a recurrent model but its network, which either torch or the kernel runs."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,7 +11,11 @@ from relnet.data.examples import Answer
 from relnet.networks.answerers import network_seconds, with_evidence, words_read
 from relnet.networks.encoder.files import EncoderFiles
 from relnet.networks.encoder.pretrained import Encoder
+from relnet.networks.encoder.tuned import TUNED_WEIGHTS, TunedEncoder
+from relnet.networks.recurrent.constants import BEAM
 from relnet.networks.recurrent.lists import is_listed
+from relnet.networks.recurrent.mentions.choosing import choose
+from relnet.networks.recurrent.mentions.linking import Linker
 from relnet.networks.recurrent.selection.selector import Selector
 from relnet.networks.recurrent.spec import RecurrentSpec
 from relnet.text.excerpt import Excerpt
@@ -23,14 +27,10 @@ if TYPE_CHECKING:
     import torch
 
 
-def read_saved(saved: Saved) -> tuple[RecurrentSpec, Tokeniser, Selector]:
+def read_saved(saved: Saved) -> tuple[RecurrentSpec, Tokeniser, Selector, Linker]:
     spec = msgspec.convert(saved.spec, RecurrentSpec)
-    return spec, saved.tokeniser, msgspec.convert(saved.selector, Selector)
-
-
-def load_encoder(saved: Saved, device: "torch.device | str") -> Encoder | None:
-    files, quantised = EncoderFiles.among(saved.files), saved.spec.get("quantised_encoder", False)
-    return Encoder.shared(files, device, quantised=quantised) if files else None
+    linker = Linker.load(saved.tokeniser, spec.linker, saved.files)
+    return spec, saved.tokeniser, msgspec.convert(saved.selector, Selector), linker
 
 
 def _folded(story: Story, tokeniser: Tokeniser) -> str:
@@ -45,15 +45,27 @@ def _folded(story: Story, tokeniser: Tokeniser) -> str:
 class RecurrentAnswerer(Answerer):
     """Builds an answer item by item, from classes and from the story's own words."""
 
-    def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
-        self.spec, self.tokeniser, self.selector = spec, tokeniser, selector
+    tuned: TunedEncoder | None = None
+
+    def __init__(
+        self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector, linker: Linker
+    ) -> None:
+        self.spec, self.tokeniser, self.selector, self.linker = spec, tokeniser, selector, linker
+        self.choices = linker.choices
         self.vocabulary = tokeniser.vocabulary(spec.vocabulary, spec.rare_words)
         self.window, self.max_symbols = selector.window, spec.max_symbols
         self._classes = set(map(tokeniser.key, spec.classes))
 
+    def load_encoder(self, files: Mapping[str, bytes], device: "torch.device | str") -> None:
+        """`files` are an archive's."""
+        if own := EncoderFiles.among(files):
+            self.encoder = Encoder.shared(own, device, quantised=self.spec.quantised_encoder)
+            if self.spec.tuned_encoder:
+                self.tuned = TunedEncoder(self.encoder, files[TUNED_WEIGHTS])
+
     @abstractmethod
     def rank(self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool) -> list[Candidates]:
-        """As `answer`, without evidence."""
+        """As `answer`, without evidence, for excerpts whose mentions are linked."""
 
     @abstractmethod
     def weigh_sentences(self, excerpts: Sequence[Excerpt]) -> list[list[float]]: ...
@@ -61,8 +73,20 @@ class RecurrentAnswerer(Answerer):
     def answer(
         self, excerpts: Sequence[Excerpt], count: int, *, unordered: bool, explain: bool = False
     ) -> list[Candidates]:
-        ranked = self.rank(excerpts, count, unordered=unordered)
-        return with_evidence(ranked, self.weigh_sentences(excerpts)) if explain else ranked
+        linked = self.linker.link(excerpts, self.encoder)
+        ranked = self.rank(linked, BEAM if self.choices else count, unordered=unordered)
+        ranked = with_evidence(ranked, self.weigh_sentences(linked)) if explain else ranked
+        if not self.choices:
+            return ranked
+        chosen = map(self._among_choices, excerpts, linked, ranked)
+        return [one._replace(answers=one.answers[:count]) for one in chosen]
+
+    def _among_choices(self, excerpt: Excerpt, linked: Excerpt, given: Candidates) -> Candidates:
+        linker = self.linker
+        if (listed := linker.listed(excerpt)) is None:
+            return given
+        tracked = linker.track(excerpt, linked, self.encoder)
+        return choose(linked, given, tracked, linker.choices, listed, linker.spec.tracker.share)
 
     def classes(self) -> Sequence[str]:
         return self.spec.classes
@@ -95,6 +119,7 @@ class RecurrentAnswerer(Answerer):
             "It reads words through a pretrained encoder, and so can follow some new wording."
             if self.spec.sizes.encoder_width
             else f"It knows {words} words. Others it can match and copy, but not understand.",
+            *["A question with choices gets one of them, or none."] * bool(self.choices),
             f"An answer's items are copied from the story, or among {classes} seen in training.",
             "It can be sure and wrong about sentences or names shaped unlike those of training.",
         ]
@@ -102,13 +127,14 @@ class RecurrentAnswerer(Answerer):
     def obstacle(self, excerpt: Excerpt, answer: Answer) -> Obstacle | None:
         if not answer:
             return None if self.spec.sizes.allow_empty else Obstacle.EMPTY
-        answer = self.target(excerpt, answer)
+        listed = self.linker.listed(excerpt)
+        if listed and self.linker.choices.spell(listed, answer) is None:
+            return Obstacle.NO_CHOICE
+        answer, (excerpt,) = self.target(excerpt, answer), self.linker.link([excerpt], self.encoder)
         symbols, story = len(answer) - 1, excerpt.query.story
         for item in answer:
-            is_class, words = (
-                self.tokeniser.key(item) in self._classes,
-                self.tokeniser.tokenise(item).words,
-            )
+            is_class = (key := self.tokeniser.key(item)) in self._classes
+            words = (key,) if listed else self.tokeniser.tokenise(item).words
             symbols += 1 if is_class else len(words)
             if is_class or any(sentence.find(words) for sentence in excerpt.sentences):
                 continue

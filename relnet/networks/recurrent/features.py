@@ -11,6 +11,7 @@ import msgspec
 
 from relnet.legacy.quantities import as_written
 from relnet.networks.recurrent.constants import VALUES_PER_KIND
+from relnet.networks.recurrent.mentions import finding
 from relnet.networks.recurrent.routes import Mark, Routes, RouteSentence
 from relnet.networks.recurrent.selection.roles import ROLES
 from relnet.text.memo import WordMemo
@@ -26,7 +27,7 @@ _GAP_NUMBERS = WordMemo(lambda gap: 1 if gap.isspace() else _GAPS.get(gap.strip(
 MAX_SUFFIXES, MAX_SHAPES = 63, 15
 
 # A type, so that an archive with a later release's feature is refused as newer and not as damaged.
-FeatureName = Literal["case", "kind", "gap", "suffix", "route", "role", "shape"]
+FeatureName = Literal["case", "kind", "gap", "suffix", "route", "role", "shape", "mention"]
 
 
 class FeatureSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
@@ -126,6 +127,13 @@ def _shape(sentence: Sentence, spec: FeatureSpec) -> list[int]:
     return [numbers.get(shape_of(word) or "", 1) for word in sentence.words]
 
 
+def _mention(sentence: Sentence, spec: FeatureSpec) -> list[int]:
+    marks: list[int] = [finding.Mark.NONE] * len(sentence.words)
+    for first, stop, _, mark, _ in sentence.mentions:
+        marks[first:stop] = [mark, *[finding.Mark.FURTHER] * (stop - first - 1)]
+    return marks
+
+
 # An archive names those that its data had a use for, so a feature must never change its meaning.
 TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "case": TokenFeature(3, _case),
@@ -135,6 +143,7 @@ TOKEN_FEATURES: dict[FeatureName, TokenFeature] = {
     "route": TokenFeature(len(Mark) + 1, _route),
     "role": TokenFeature(ROLES, _role),
     "shape": TokenFeature(MAX_SHAPES + 2, _shape),
+    "mention": TokenFeature(finding.MARKS, _mention),
 }
 
 

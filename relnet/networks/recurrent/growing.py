@@ -40,6 +40,8 @@ def merge_specs(parent: RecurrentSpec, fresh: RecurrentSpec, tokeniser: Tokenise
         rare_words=sorted({*parent.rare_words, *fresh.rare_words} - words),
         features=_merge_features(parent.features, fresh.features),
         complete_lists=fresh.complete_lists,
+        tuned_encoder=fresh.tuned_encoder,
+        linker=fresh.linker,
         abbreviations=sorted({*parent.abbreviations, *fresh.abbreviations}),
     )
 

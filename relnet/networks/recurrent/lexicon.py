@@ -36,8 +36,13 @@ _SAMPLE = 1_000  # Examples in which those two are counted.
 _MAX_ABBREVIATION = 4  # In characters.
 
 
-def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
-    """Return the words that get a vector, and the other words, but not the other values."""
+def choose_words(
+    excerpts: Sequence[Excerpt], choices: Iterable[str] = ()
+) -> tuple[list[str], list[str]]:
+    """Return the words that get a vector, and the other words, but not the other values.
+
+    A choice gets none, so that what is learnt of one holds for those that no label had.
+    """
     passages: dict[tuple[int, object], set[str]] = defaultdict(set)
     for excerpt in excerpts:
         key = hash(excerpt.query.story), excerpt.is_truncated and tuple(excerpt.indices)
@@ -52,11 +57,16 @@ def choose_words(excerpts: Sequence[Excerpt]) -> tuple[list[str], list[str]]:
     open_ended = {kind for kind, count in distinct.items() if count > _MAX_CODES}
     needed = dict.fromkeys(open_ended, least_value)
     kept = {word for word, count in counts.items() if count >= needed.get(kind_of(word), least)}
+    kept.difference_update(choices)
     return sorted(kept), sorted(word for word in counts.keys() - kept if not is_value(word))
 
 
 def choose_features(
-    excerpts: Sequence[Excerpt], wording: Iterable[str] = (), shapes: Sequence[str] = ()
+    excerpts: Sequence[Excerpt],
+    wording: Iterable[str] = (),
+    shapes: Sequence[str] = (),
+    *,
+    has_mentions: bool = False,
 ) -> FeatureSpec:
     """`wording` holds the frequent words that no route may pass through."""
     examples = [{word for text in excerpt.texts for word in text.words} for excerpt in excerpts]
@@ -68,6 +78,7 @@ def choose_features(
         "route": bool(routes),
         "role": any(excerpt.sentences[0].role for excerpt in excerpts),
         "shape": bool(shapes),
+        "mention": has_mentions,
     }
     spec = FeatureSpec(
         names=[name for name in TOKEN_FEATURES if is_useful.get(name, True)],
@@ -167,6 +178,6 @@ def find_classes(
             # Past the window too: a class would not find what the model cannot read, and would
             # stop it copying what it can.
             words = tokeniser.tokenise(item).words
-            is_read = any(sentence.find(words) for sentence in excerpt.sentences)
+            is_read = any(one.find(words) or key in one.words for one in excerpt.sentences)
             copies[key] += is_read or selector.can_find(words, excerpt.query.story)
     return [spellings[key] for key in sorted(cases) if copies[key] < _MIN_COPY_RATE * cases[key]]

@@ -6,7 +6,7 @@ Shapes: B batch, S sentence slots, W words, K answers side by side, Y symbols of
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, filterfalse
+from itertools import accumulate, chain, filterfalse
 from typing import Any, Self
 
 import msgspec
@@ -18,9 +18,10 @@ from relnet.config import ModelConfig, RecurrentConfig
 from relnet.data.examples import Answer, Dataset, ExactMatch, Example
 from relnet.networks.answerers import load_weights, weight_files
 from relnet.networks.encoder.pretrained import Encoder
+from relnet.networks.encoder.tuned import TUNED_WEIGHTS
 from relnet.networks.hardware import Hardware
-from relnet.networks.recurrent import growing, lexicon
-from relnet.networks.recurrent.answerer import RecurrentAnswerer, load_encoder, read_saved
+from relnet.networks.recurrent import decoder, growing, lexicon
+from relnet.networks.recurrent.answerer import RecurrentAnswerer, read_saved
 from relnet.networks.recurrent.attribution import weigh_sentences
 from relnet.networks.recurrent.batching import answering_passes, training_batches
 from relnet.networks.recurrent.constants import BEAM
@@ -28,6 +29,9 @@ from relnet.networks.recurrent.contextual import ContextualTable
 from relnet.networks.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.networks.recurrent.fields import labels_per_field, swapped_copies
 from relnet.networks.recurrent.lists import is_listed, learn_complete_lists
+from relnet.networks.recurrent.mentions.choosing import network_chances, tracker_chances
+from relnet.networks.recurrent.mentions.learning import learn_linker, weigh_tracker
+from relnet.networks.recurrent.mentions.linking import Linker
 from relnet.networks.recurrent.net import RecurrentRelationNet
 from relnet.networks.recurrent.ranking import rank_beam, spell_answer
 from relnet.networks.recurrent.renaming import LONGEST_FORM, Name, Renamer, answers_to_rename
@@ -44,6 +48,7 @@ from relnet.networks.training.encoding import (
     encode,
 )
 from relnet.networks.training.network import Network
+from relnet.text.choices import Choices
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import MAX_WORDS
 from relnet.text.story import Story
@@ -57,15 +62,18 @@ _FULL_DROPOUT_EXAMPLES = 900
 # than this it mostly blurs them, so it falls with their square root.
 _FULL_NOISE_LABELS, _MIN_NOISE = 60, 0.3
 _SHUFFLED_SHARE = 0.4  # Of the texts. Fields gain nothing: their prose has every syntax already.
-_MAX_CHECKED, _CHECK_MARGIN = 200, 0.02  # Examples, and the share of them that ranking may lose.
+_MAX_CHECKED, _CHECK_MARGIN = 200, 0.02  # Examples, and the share of them that a method may lose.
+_MAX_WEIGHED = 1_000
 
 
 class RecurrentModel(RecurrentAnswerer, Network):
     spec: RecurrentSpec
     net: RecurrentRelationNet
 
-    def __init__(self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector) -> None:
-        super().__init__(spec, tokeniser, selector)
+    def __init__(
+        self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector, linker: Linker
+    ) -> None:
+        super().__init__(spec, tokeniser, selector, linker)
         self._names: set[Name] = set()  # This and the next are known only in training.
         self._asks_fields = False
         sizes = msgspec.structs.asdict(spec.sizes)
@@ -73,41 +81,59 @@ class RecurrentModel(RecurrentAnswerer, Network):
             sizes["feature_sizes"] = [TOKEN_FEATURES[name].size for name in features.names]
             sizes |= {"match_stems": bool(features.stemmer), "value_kinds": len(features.compared)}
         self.net = RecurrentRelationNet(len(self.vocabulary), self._symbols().class_ids, **sizes)
-        if features and "route" in features.names:
-            self.net.reader.rely_on(features.names.index("route"))
+        for at, name in enumerate(features.names if features else ()):
+            if name in ("route", "mention"):
+                self.net.reader.rely_on(at)
 
     @classmethod
     def load(cls, saved: Saved, device: torch.device | str) -> Self:
         model = cls(*read_saved(saved))
         load_weights(model.net, saved.files, device)
-        model.encoder = load_encoder(saved, device)
+        model.load_encoder(saved.files, device)
         return model
 
     def save(self) -> Saved:
         selector, spec = msgspec.to_builtins([self.selector, self.spec], order="deterministic")
         encoder = self.encoder.files.in_archive if self.encoder else {}
-        return Saved(self.tokeniser, selector, spec, weight_files(self.net) | encoder)
+        encoder |= {TUNED_WEIGHTS: self.tuned.weights} if self.tuned else {}
+        files = weight_files(self.net) | encoder | self.linker.files()
+        return Saved(self.tokeniser, selector, spec, files)
 
     @classmethod
     def for_dataset(
-        cls, dataset: Dataset, config: ModelConfig, encoder: Encoder | None = None
+        cls,
+        dataset: Dataset,
+        config: ModelConfig,
+        encoder: Encoder | None = None,
+        *,
+        by_meaning: bool = True,
     ) -> Self:
-        """Make an untrained model from the training split."""
+        """Make an untrained model from the training split.
+
+        `by_meaning` lets the encoder find choices that a story says in other words.
+        """
         assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
         examples = [_as_taught(example, tokeniser) for example in dataset.train]
         selector, names = learn_selector([(e.query, e.answer) for e in examples], config.window)
         excerpts = [selector.select(example.query) for example in examples]
-        words, rare_words = lexicon.choose_words(excerpts)
+        choices = Choices(dataset.choices, tokeniser)
+        words, rare_words = lexicon.choose_words(excerpts, choices.keys)
         known = Vocabulary(words)
         labelled = [(one, e.answer) for one, e in zip(excerpts, examples, strict=True)]
         lists = learn_complete_lists(labelled, known)
         labelled = [(one, a[:1] if is_listed(one, lists, known) else a) for one, a in labelled]
         classes = lexicon.find_classes(labelled, tokeniser, selector)
+        linker = learn_linker(labelled, choices, classes, encoder if by_meaning else None)
+        if linker:
+            linked = linker.link(excerpts, encoder)
+            labelled = [(one, answer) for one, (_, answer) in zip(linked, labelled, strict=True)]
+            classes = lexicon.find_classes(labelled, tokeniser, selector)
         symbols = Symbols(known, classes, tokeniser)
-        answers = {answer for _, answer in labelled}
-        longest = max(map(len, map(symbols.of_answer, answers)))
-        items = {item for answer in answers for item in answer}
+        answers = {(answer, bool(linker.listed(one))) for one, answer in labelled}
+        longest = max(len(symbols.of_answer(one, are_choices=are)) for one, are in answers)
+        items = {item for answer, are_choices in answers if not are_choices for item in answer}
+        items -= set(linker.spec.inflections.values())
         if renamed := answers_to_rename(filter(symbols.is_copied, items), tokeniser, names):
             longest = max(longest, LONGEST_FORM + 1)
         # Where every answer is one symbol and its end, the runners-up should be too. Elsewhere,
@@ -119,15 +145,17 @@ class RecurrentModel(RecurrentAnswerer, Network):
             follow_matches=not field_labels,
             follow_paths=True,
             copy_spans=True,
-            allow_empty=() in answers,
+            allow_empty=any(not answer for answer, _ in answers),
             encoder_width=encoder.width if encoder else 0,
         )
         shapes = selector.layout.answer_shapes if selector.layout else ()
-        features = lexicon.choose_features(excerpts, filterfalse(names.is_subject, words), shapes)
+        wording = filterfalse(names.is_subject, words)
+        features = lexicon.choose_features(excerpts, wording, shapes, has_mentions=bool(linker))
         stopped = lexicon.find_abbreviations(items, tokeniser)
         spec = RecurrentSpec(sizes, words, classes, most, rare_words, features, lists, stopped)
         spec.quantised_encoder = bool(encoder and encoder.quantised)
-        model = cls(spec, tokeniser, selector)
+        spec.linker = linker.spec if linker else None
+        model = cls(spec, tokeniser, selector, linker)
         model._names, model._asks_fields, model.encoder = renamed, bool(field_labels), encoder
         if field_labels > _FULL_NOISE_LABELS:
             model.net.reader.noise = max(_MIN_NOISE, (_FULL_NOISE_LABELS / field_labels) ** 0.5)
@@ -151,7 +179,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if selector.layout and spec.features and "role" in spec.features.names:
             layout = msgspec.structs.replace(selector.layout, has_roles=True)
             selector = msgspec.structs.replace(selector, layout=layout)
-        model = type(self)(spec, self.tokeniser, selector)
+        model = type(self)(spec, self.tokeniser, selector, self.linker)
         growing.copy_weights(parent.net, parent.spec, model.net, spec, self.tokeniser)
         rows, own_rows = growing.word_rows(spec), growing.word_rows(self.spec)
         growing.copy_rows(self.net.match_weights_V, own_rows, model.net.match_weights_V, rows)
@@ -170,12 +198,11 @@ class RecurrentModel(RecurrentAnswerer, Network):
             self.net.decoder.class_vectors.requires_grad_(False)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        decoder = self.net.decoder
         outputs = (
             self.net.reader.encoded,
             self.net.relations.attend,
-            decoder.classes,
-            decoder.biases,
+            self.net.decoder.classes,
+            self.net.decoder.biases,
         )
         return [
             parameter
@@ -189,17 +216,21 @@ class RecurrentModel(RecurrentAnswerer, Network):
         self, examples: Sequence[Example], metric: ExactMatch, on_progress: OnProgress | None = None
     ) -> EncodedExamples:
         symbols = self._symbols()
-        excerpts = [self.selector.select(example.query) for example in examples]
+        excerpts = self.linker.link([self.select(one.query) for one in examples], self.encoder)
         queries = self._encode(excerpts, symbols, on_progress)
         labels = (_as_taught(example, self.tokeniser).answer for example in examples)
-        answers = map(symbols.of_answer, map(self.target, excerpts, labels))
+        answers = (
+            symbols.of_answer(self.target(one, label), are_choices=bool(self.linker.listed(one)))
+            for one, label in zip(excerpts, labels, strict=True)
+        )
 
         def decode(row: int, given: list[Any]) -> Answer:
             ids, sources = given
             items = spell_answer(symbols, excerpts[row], ids, sources, self.spec)
             return tuple(item.text for item in items)
 
-        return EncodedExamples(queries, Ragged(answers, queries.questions_Q.device), decode)
+        ragged = Ragged(answers, queries.questions_Q.device)
+        return EncodedExamples(queries, ragged, decode, excerpts)
 
     def batches(
         self,
@@ -225,22 +256,41 @@ class RecurrentModel(RecurrentAnswerer, Network):
         return replace(example, query=query, answer=self.target(excerpt, example.answer))
 
     def check_ranking(self, examples: Sequence[Example], metric: ExactMatch) -> None:
-        """Go back to searching, if short stories show that an answer needs more than ranking reads.
+        """Go back to searching, if short stories show that an answer needs more than is read.
 
-        The choice between the two went by the answers that are copied, and a yes or no is not.
+        The choice of the method went by the answers that are copied, and a yes or no is not.
         """
         short = [one for one in examples if len(one.query.story) <= self.window][:_MAX_CHECKED]
-        if self.selector.method != "rank" or 2 * len(short) < min(len(examples), _MAX_CHECKED):
+        if self.selector.method not in ("rank", "hop") or 2 * len(short) < min(
+            len(examples), _MAX_CHECKED
+        ):
             return
 
         def mistakes(as_if_long: bool) -> int:
             read = [self.selector.select(one.query, as_if_long=as_if_long) for one in short]
-            given = zip(self.rank(read, 1, unordered=metric.unordered), short, strict=True)
+            given = zip(self.answer(read, 1, unordered=metric.unordered), short, strict=True)
             return sum(not metric.is_correct(own.answers[0], one) for own, one in given)
 
         missed, margin = mistakes(as_if_long=True), _CHECK_MARGIN * len(short)
         if missed > margin and missed > mistakes(as_if_long=False) + margin:
             self.selector = msgspec.structs.replace(self.selector, method="search")
+
+    def check_tracker(self, examples: Sequence[Example]) -> None:
+        """Weigh the tracker against the network, by these labels and by how many training had."""
+        linker, choices, answered = self.linker, self.linker.choices, []
+        if not (tracker := linker.spec.tracker).cues:
+            return
+        examples = examples[:_MAX_WEIGHED]
+        excerpts = [self.select(one.query) for one in examples]
+        linked = linker.link(excerpts, self.encoder)
+        ranked = self.rank(linked, BEAM, unordered=False)
+        for example, excerpt, read, given in zip(examples, excerpts, linked, ranked, strict=True):
+            listed, tracked = linker.listed(excerpt), linker.track(excerpt, read, self.encoder)
+            if listed and tracked and (label := choices.spell(listed, example.answer)) is not None:
+                own = tracker_chances(tracked, choices.spellings[listed])
+                answered.append((own, network_chances(given, choices, listed), label))
+        share = weigh_tracker(tracker.share, answered)
+        linker.spec.tracker = msgspec.structs.replace(tracker, share=share)
 
     def start_training(self, *, stochastic: bool) -> None:
         if self.net.training != stochastic:
@@ -269,7 +319,9 @@ class RecurrentModel(RecurrentAnswerer, Network):
 
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         choices = self.net.choices(*examples.queries.batch(rows_B), examples.queries.table)
-        wanted_BY = examples.answers[rows_B]
+        return self.score(choices, examples.answers[rows_B])
+
+    def score(self, choices: decoder.Choices, wanted_BY: Tensor) -> tuple[Tensor, Tensor]:
         # Greedily, since this is done after every epoch.
         best = search(self.net.decoder, choices, width=1, max_symbols=self.max_symbols)
         loss_B = -self.net.decoder.log_likelihood(choices, wanted_BY[:, : self.max_symbols])
@@ -314,12 +366,17 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if (features := self.spec.features) is None:
             return encode(excerpts, symbols.of_text, device)
         table = TokenTable(features, symbols.id)
-        if self.encoder:
-            wide = ContextualTable(table, self.encoder)
-            queries = encode(excerpts, wide.rows, device, features.marked)
-            return replace(queries, table=wide.tensor(device, on_progress))
-        queries = encode(excerpts, table.rows, device, features.marked)
-        return replace(queries, table=torch.tensor(table.columns(), device=device))
+        # While an encoder is being tuned, `TuningModel` works out its vectors for each batch.
+        if self.encoder is None or (self.spec.tuned_encoder and self.tuned is None):
+            queries = encode(excerpts, table.rows, device, features.marked)
+            return replace(queries, table=torch.tensor(table.columns(), device=device))
+        wide = ContextualTable(table)
+        queries = encode(excerpts, wide.rows, device, features.marked, shares_texts=not self.tuned)
+        if self.tuned:
+            vectors = list(chain.from_iterable(self.tuned.read([one.texts for one in excerpts])))
+        else:
+            vectors = self.encoder.vectors(wide.texts, on_progress)
+        return replace(queries, table=wide.tensor(vectors, device))
 
 
 def _as_taught(example: Example, tokeniser: Tokeniser) -> Example:

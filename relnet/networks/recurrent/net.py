@@ -6,6 +6,7 @@ Y symbols of an answer, F distinct tokens, C columns of their table.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -121,9 +122,15 @@ class RecurrentRelationNet(nn.Module):
         beams = search(self.decoder, choices, width=beam, max_symbols=max_symbols)
         return beams.answers_BKY, beams.log_probs_BK
 
-    def choices(self, story: Tensor, question: Tensor, table: Tensor | None = None) -> Choices:
-        """Do everything up to the decoder."""
-        tokens = Tokens.of(story, question, table)
+    def choices(
+        self,
+        story: Tensor,
+        question: Tensor,
+        table: Tensor | None = None,
+        encoded: Tensor | None = None,
+    ) -> Choices:
+        """Do everything up to the decoder. `encoded` stands in for the table's encoder vectors."""
+        tokens = replace(Tokens.of(story, question, table), encoded_TE=encoded)
         known_U = self.known_words(tokens)
         return self.reason(tokens, known_U, self.reader(tokens, known_U))
 

@@ -96,8 +96,9 @@ class Reader(nn.Module):
         assert tokens.columns_TC is not None
         assert self.encoded is not None
         width = self.encoded.in_features
-        packed = tokens.columns_TC[:, Column.FEATURES + len(self.firsts_C) :].contiguous()
-        vectors_TE = packed.view(torch.float16)[:, :width].float()
+        if (vectors_TE := tokens.encoded_TE) is None:
+            packed = tokens.columns_TC[:, Column.FEATURES + len(self.firsts_C) :].contiguous()
+            vectors_TE = packed.view(torch.float16)[:, :width].float()
         if self.training:
             # One shift for a whole sentence, since rewording moves all its vectors together.
             shifts_RE = vectors_TE.new_empty(tokens.lengths_BN.numel(), width)

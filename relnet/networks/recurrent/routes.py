@@ -89,6 +89,12 @@ class Routes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             one, ends = texts[at], {start: Mark.FROM, end: Mark.TO}
             marks = tuple(ends.get(name or (), Mark.ON) for name in self.names(one, stemmer))
             marked[at] = RouteSentence(
-                one.text, one.words, one.starts, one.ends, marks, role=one.role
+                one.text,
+                one.words,
+                one.starts,
+                one.ends,
+                marks,
+                role=one.role,
+                mentions=one.mentions,
             )
         return marked

@@ -6,6 +6,7 @@ import msgspec
 
 from relnet.answerer import Size
 from relnet.networks.recurrent.features import FeatureSpec
+from relnet.networks.recurrent.mentions.linking import LinkerSpec
 
 
 class Sizes(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -32,3 +33,5 @@ class RecurrentSpec(msgspec.Struct, forbid_unknown_fields=True):
     complete_lists: list[str] = []  # Kinds of question: see `lists`.
     abbreviations: list[str] = []  # Words with which answers end, stop and all, as "45 kr." does.
     quantised_encoder: bool = False  # On a CPU, its products are of 8-bit numbers.
+    tuned_encoder: bool = False
+    linker: LinkerSpec | None = None

@@ -78,6 +78,9 @@ def _by_position(
         last -= len(sentences[place].words)
         place -= 1
     first = last - length + 1
+    for one in sentences[place].mentions if length == 1 else ():
+        if one.first == first:
+            return copied(excerpt, place, first, one.stop - 1)._replace(text=one.spelling)
     if spec.max_symbols == 1:
         first, last = (edge_of_name(sentences[place], last, s, symbols.vocabulary) for s in (-1, 1))
     return copied(excerpt, place, first, last, spec.abbreviations)

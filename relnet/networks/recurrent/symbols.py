@@ -48,11 +48,13 @@ class Symbols:
     def is_copied(self, item: str) -> bool:
         return self.id(self.tokeniser.key(item)) not in self.classes
 
-    def of_answer(self, answer: Answer) -> list[int]:
+    def of_answer(self, answer: Answer, *, are_choices: bool = False) -> list[int]:
+        """A choice is one symbol however many words it has, as its mentions are."""
         ids = []
         for item in answer:
             whole = self.id(self.tokeniser.key(item))
-            words = [] if whole in self.classes else self.of_text(self.tokeniser.tokenise(item))
+            is_whole = are_choices or whole in self.classes
+            words = [] if is_whole else self.of_text(self.tokeniser.tokenise(item))
             ids += [*(words or [whole]), self.separator]
         return [*ids[:-1], self.end]
 

@@ -4,7 +4,7 @@ A node is the question or a sentence. A term is a word of one example, however o
 and a mention is a term within one node.
 Shapes: B batch, S sentence slots, N nodes, R real nodes, W words, T tokens, U terms, M mentions,
 P matches, L story tokens of one example, D reading directions, H width,
-F distinct tokens, C columns of their table, K kinds of value, V values of one kind.
+E an encoder's width, F distinct tokens, C columns of their table, K kinds of value, V values of one kind.
 """
 
 from dataclasses import dataclass, replace
@@ -45,6 +45,7 @@ class Tokens:
     word_U: Tensor
     example_U: Tensor
     columns_TC: Tensor | None = None
+    encoded_TE: Tensor | None = None  # From an encoder that is being tuned.
 
     @classmethod
     def of(cls, story_BSW: Tensor, question_BW: Tensor, table_FC: Tensor | None = None) -> Self:

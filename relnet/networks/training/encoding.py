@@ -5,7 +5,7 @@ Shapes: Q queries, B batch, S sentence slots, R rows, W words, or the widest row
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import Any
 
 import torch
@@ -84,6 +84,7 @@ class EncodedExamples:
     queries: EncodedQueries
     answers: Ragged  # One row for each query, in the model's own terms.
     decode: Callable[[int, list[Any]], Answer]  # Spells what `Network.eval_step` gave for a row.
+    excerpts: Sequence[Excerpt] = ()  # For a model that reads the text again in each update.
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -98,14 +99,18 @@ def encode(
     ids: Callable[[Sentence], list[int]],
     device: torch.device,
     prepare: Callable[[Sequence[Sentence]], Sequence[Sentence]] = list,
+    *,
+    shares_texts: bool = True,
 ) -> EncodedQueries:
-    """Put each story's newest sentence in slot 0. `prepare` may change an excerpt's texts."""
-    rows: dict[Sentence, int] = {}
+    """Put each story's newest sentence in slot 0. `prepare` may change an excerpt's texts.
 
-    def row(text: Sentence) -> int:
-        return rows.setdefault(text, len(rows) + 1)
-
+    Unless it `shares_texts`, `ids` is asked for every text of every excerpt, in their order.
+    """
     texts = [prepare(excerpt.texts) for excerpt in excerpts]
-    stories = Ragged((map(row, reversed(own[:-1])) for own in texts), device)
-    questions_Q = torch.tensor([row(own[-1]) for own in texts], device=device)
-    return EncodedQueries(Ragged(chain([[]], map(ids, rows)), device), stories, questions_Q)
+    rows: dict[tuple[Sentence, int], int] = {}
+    places = repeat(0) if shares_texts else count()
+    numbered = [[rows.setdefault((x, next(places)), len(rows) + 1) for x in own] for own in texts]
+    stories = Ragged((reversed(own[:-1]) for own in numbered), device)
+    questions_Q = torch.tensor([own[-1] for own in numbered], device=device)
+    words = Ragged(chain([[]], (ids(text) for text, _ in rows)), device)
+    return EncodedQueries(words, stories, questions_Q)

@@ -33,6 +33,11 @@ def batch_size(config: TrainConfig, examples: int) -> int:
     return min(config.batch_size, max(_MIN_BATCH, examples // _MIN_BATCHES))
 
 
+def identity_of(model: Network) -> str:
+    """The same data may give other words with another release of a library that splits text."""
+    return msgspec.json.encode(model.spec, order="deterministic").decode()
+
+
 class NetworkLearner:
     def __init__(
         self,
@@ -44,8 +49,7 @@ class NetworkLearner:
         fast_loss: FastLoss | None = None,
     ) -> None:
         self.net, self.device = model.net.to(hardware.device), hardware.device
-        # The same data may give other words with another release of a library that splits text.
-        self.identity = msgspec.json.encode(model.spec, order="deterministic").decode()
+        self.identity = identity_of(model)
         self._model, self._dataset = model, dataset
         self._batch_size = batch_size(config, len(dataset.train))
         self._train_set = model.encode(dataset.train, dataset.metric, progress.on_encoded)

@@ -42,7 +42,6 @@ class Network(ABC):
     def loss(self, examples: EncodedExamples, rows_B: Tensor, hardware: Hardware) -> Tensor:
         """Return each example's loss. An answer that the model cannot give adds none."""
 
-    @abstractmethod
     def fixed_loss(
         self,
         examples: EncodedExamples,
@@ -52,10 +51,15 @@ class Network(ABC):
         hardware: Hardware,
     ) -> Tensor:
         """As `loss`, but the same operations for any ids of these shapes, and no waiting."""
+        raise NotImplementedError("this network is never trained with fixed shapes")
 
     @abstractmethod
     def eval_step(self, examples: EncodedExamples, rows_B: Tensor) -> tuple[Tensor, Tensor]:
         """Return each example's loss, and the model's own answer, for `examples.decode`."""
+
+    def pretrained_weights(self) -> list[nn.Parameter]:
+        """Those that are only tuned, at a far lower rate."""
+        return []
 
     def start_training(self, *, stochastic: bool) -> None:
         """Without `stochastic`, an example must look the same each time that it is met."""

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from relnet.answerer import Candidates, Saved
 from relnet.networks.answerers import WEIGHTS
-from relnet.networks.recurrent.answerer import RecurrentAnswerer, load_encoder, read_saved
+from relnet.networks.recurrent.answerer import RecurrentAnswerer, read_saved
 from relnet.networks.recurrent.compiled import library
 from relnet.networks.recurrent.compiled.inputs import InputMaker
 from relnet.networks.recurrent.compiled.machine_code import Result
@@ -39,7 +39,8 @@ class CompiledModel(RecurrentAnswerer):
             raise UnknownNetwork(f"its reader has other weights: {error!r}") from None
         self._weights = Weights(tensors, spec, symbols.class_ids)
         self._inputs = InputMaker(symbols, spec.features)
-        self._kernel, self.encoder = library.kernel(), load_encoder(saved, "cpu")
+        self._kernel = library.kernel()
+        self.load_encoder(saved.files, "cpu")
         if not self.is_compiled:
             _ = self.reference  # Now, so that the first question does not wait for torch.
 
@@ -88,14 +89,12 @@ class CompiledModel(RecurrentAnswerer):
         self, excerpts: Sequence[Excerpt], *, explain: bool = False
     ) -> list[tuple[Symbols, Result]]:
         assert self._kernel.loaded
-        nodes = [excerpt.texts[::-1] for excerpt in excerpts]
-        if self.encoder:  # All at once, since it gains from a batch.
-            vectors = iter(self.encoder.vectors([text for texts in nodes for text in texts]))
-        results, encoded_TE = [], None
-        for texts in nodes:
-            lengths, columns, symbols = self._inputs(texts)
-            if self.encoder:
-                encoded_TE = np.concatenate([next(vectors) for _ in texts], dtype="float32")
+        stories, encoder = [excerpt.texts for excerpt in excerpts], self.tuned or self.encoder
+        vectors = encoder.read(stories) if encoder else []  # At once, since it gains from a batch.
+        results = []
+        for at, texts in enumerate(stories):
+            lengths, columns, symbols = self._inputs(texts[::-1])
+            encoded_TE = np.concatenate(vectors[at][::-1], dtype="float32") if vectors else None
             # The kernel checks no bounds.
             wanted = sum(lengths), self.spec.sizes.encoder_width
             if wanted[1] and (encoded_TE is None or encoded_TE.shape != wanted):

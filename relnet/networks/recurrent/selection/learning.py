@@ -9,6 +9,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from relnet.networks.recurrent.selection.background import Background
+from relnet.networks.recurrent.selection.hopping import learn_dead_ends
 from relnet.networks.recurrent.selection.links import Links
 from relnet.networks.recurrent.selection.pronouns import Pronouns
 from relnet.networks.recurrent.selection.recutting import Recutter
@@ -53,7 +54,8 @@ def learn_selector(examples: Sequence[Labelled], window: int) -> tuple[Selector,
         return selector, names
     some = cases[:_MAX_FORM_EXAMPLES]
     layout = replace(layout, recutter=Recutter.learn(some), answer_shapes=_answer_shapes(some))
-    return _simplest(replace(selector, layout=layout), sample[:_MAX_TRIALS]), names
+    selector = replace(selector, layout=layout, dead_ends=learn_dead_ends(some, links))
+    return _simplest(selector, sample[:_MAX_TRIALS]), names
 
 
 def _layout(examples: Sequence[Labelled]) -> Layout:
@@ -80,7 +82,7 @@ def _answer_shapes(cases: Sequence[Case]) -> tuple[str, ...]:
 
 
 def _simplest(searching: Selector, examples: Sequence[Labelled]) -> Selector:
-    """Rank in place of searching, and read fewer sentences, as long as that finds the answers.
+    """Rank or hop in place of searching, and read fewer sentences, as long as that finds the answers.
 
     Whatever else is read can only mislead: another ticket's owner is taken for this one's.
     """
@@ -110,7 +112,13 @@ def _simplest(searching: Selector, examples: Sequence[Labelled]) -> Selector:
     searched, ranked = found(searching, as_if_long=False), found(ranking)
     enough = (1 - (_LOSS_IF_LONG if is_long else _LOSS_IF_SHORT)) * max(searched, ranked)
     if ranked < max(enough, _MIN_COPIED * len(examples)):
-        return searching
+        if searching.dead_ends is None:
+            return searching
+        # Where all stories are short, the trained network will show whether two hops are enough.
+        hopping = replace(searching, method="hop")
+        if all(len(query.story) <= searching.window for query, _ in examples):
+            return hopping
+        return hopping if (1 - _LOSS_IF_LONG) * found(hopping, False) > searched else searching
     ranking = replace(ranking, layout=replace(searching.layout, has_roles=True))
     if not is_long:
         return ranking

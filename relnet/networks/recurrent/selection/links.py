@@ -28,6 +28,7 @@ class Links(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     @classmethod
     def learn(cls, names: Names) -> Self:
         leads = names.subjects | names.bridges | names.answers | NAMING_TERMS
+        leads |= set(filter(names.is_proper, names.frequent))
         common = {term for term, share in names.shares.items() if share > _MAX_SENTENCE_SHARE}
         weights = {term: _NAME if term in leads else _WORDING for term in sorted(names.frequent)}
         weights |= dict.fromkeys(sorted((VALUE_TERMS - leads) | (common - NAMING_TERMS)), 0.0)
@@ -56,6 +57,9 @@ class Links(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def is_new(self, word: str) -> bool:
         """Say whether training seldom or never had it. Any value counts as new."""
         return self._weighed(word)[0] not in self.weights
+
+    def is_name(self, key: str) -> bool:
+        return self.weight(key) == _NAME
 
     def weight(self, key: str) -> float:
         """Return what `keys` gave it."""

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from relnet.networks.recurrent.selection.background import Background
+from relnet.networks.recurrent.selection.hopping import Hopper
 from relnet.networks.recurrent.selection.indexing import Indexer, Notes
 from relnet.networks.recurrent.selection.leads import without_fields, without_label
 from relnet.networks.recurrent.selection.links import Links
@@ -44,16 +45,17 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """An archive records this, so that its model always reads what it did in training.
 
     "search" follows shared words from sentence to sentence. "rank" takes only those that share
-    words with the question, which is better wherever they are enough.
+    words with the question, which is better wherever they are enough. "hop" goes one step further.
     """
 
-    method: Literal["latest", "search", "rank"] = "latest"
+    method: Literal["latest", "search", "rank", "hop"] = "latest"
     window: Annotated[int, msgspec.Meta(ge=1, le=1_024)]  # The most sentences to read.
     links: Links | None = None
     background: Background | None = None
     pronouns: Pronouns | None = None
     search: SearchWeights = SearchWeights()
     layout: Layout | None = None
+    dead_ends: frozenset[str] | None = None  # See `hopping`.
 
     def __post_init__(self) -> None:
         if (self.method == "latest") != (self.links is None):
@@ -136,6 +138,11 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         elif self.method == "rank" and around:
             wanted = partial(self._has_answer_shape, story)
             found = rank(index, keys, length, (usual, self.window), self.search, around, wanted)
+        elif self.method == "hop":
+            hopper = Hopper(
+                index, rows, self.links, self.dead_ends or frozenset(), self.search, around
+            )
+            found = hopper.choose(keys, usual, self.window)
         else:
             found = index.search(
                 keys, rows, (usual, self.window), self.search, self.links.weight, around
