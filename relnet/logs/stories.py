@@ -22,7 +22,8 @@ class StorySplitter:
     """A part's first block decides for all of it."""
 
     def __init__(self, first: str, entry_start: str | None) -> None:
-        self._entry_start, first = entry_start, first[:_SAMPLE_CHARACTERS]
+        first = first[:_SAMPLE_CHARACTERS]
+        self._entry_start = entry_start = entry_start or _whole_lines(first)
         blocks = list(islice(lines.blocks(first, entry_start), SAMPLE))
         leads = [lead for _, _, lead in blocks]
         self._header = lines.GIVEN if entry_start else find_header(leads)
@@ -58,6 +59,18 @@ class StorySplitter:
             "stamp": list(map(_stamp_of, entries)) if self._has_times else [""] * len(batch)
         }
         return text[: cuts[0] if cuts else len(text)].rstrip() or None, batch
+
+
+def _whole_lines(text: str) -> str | None:
+    """Return a pattern for every line, if each ends in a stop and the header would be a value.
+
+    Such lines are events, as "ORD-1 was sent." is, though together they look like a paragraph.
+    """
+    own = [line for line in text.split("\n", SAMPLE)[:SAMPLE] if line.strip()]
+    if len(own) < 2 or not all(ends_in_stop(line.rstrip()) for line in own[:-1]):
+        return None
+    header = find_header([lead for *_, lead in islice(lines.blocks(text), SAMPLE)])
+    return r"\S" if header and header.endswith(lines.VALUE) else None
 
 
 def _stamp_of(entry: str) -> str:

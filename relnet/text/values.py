@@ -38,6 +38,7 @@ _PATTERNS = {
 }
 _KIND = regex.compile("|".join(f"(?P<{kind}>{rule})" for kind, rule in _PATTERNS.items()))
 _REMEMBERED = 2**14  # Words.
+_NUMBERED_NAME = regex.compile(r"\p{Lu}\p{Ll}+\d+\.?")
 _DIGITS = regex.compile(r"\d+")
 
 
@@ -73,3 +74,12 @@ shape = WordMemo(_shape, _REMEMBERED).__getitem__
 def shapes(sentence: Sentence) -> list[str]:
     """Return the words, with each value's kind in its place."""
     return list(map(shape, sentence.words))
+
+
+def shapes_with_names(sentence: Sentence) -> list[str]:
+    """As `shapes`, but a name with a number after it, such as Ruth83, stays a word."""
+    own = shapes(sentence)
+    for at, word in enumerate(sentence.words if f"<{Kind.ID}>" in own else ()):
+        if _NUMBERED_NAME.fullmatch(sentence.text, sentence.starts[at], sentence.ends[at]):
+            own[at] = word
+    return own

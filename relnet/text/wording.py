@@ -18,7 +18,7 @@ from relnet.text.excerpt import Excerpt
 from relnet.text.memo import Memo
 from relnet.text.names import NAMING_TERMS, Names, capitals
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import shapes
+from relnet.text.values import shapes, shapes_with_names
 
 # A name that starts with a capital, or is in a text without case; and one in lower case.
 NAME, LOWER_NAME, _EDGE = "<Name>", "<name>", "<edge>"
@@ -43,6 +43,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     capitalised: frozenset[str]  # Those of them that training has with a capital.
     trigrams: frozenset[str] = frozenset()
     limit: float = 0  # The share of new trigrams that a familiar text may have.
+    numbered_names: bool = False  # Ruth83 may stand where training had a name.
 
     @classmethod
     def learn(
@@ -54,7 +55,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         words = frequent([[w for text in example for w in shaped(text)] for example in examples])
         kept = frozenset(word for word in words if word not in names)
         capitalised = {word for text in texts for word, is_capital in capitals(text) if is_capital}
-        bare = cls(words=kept, capitalised=kept & capitalised)
+        bare = cls(words=kept, capitalised=kept & capitalised, numbered_names=True)
         counts: Counter[str] = Counter()
         for text, times in texts.items():
             for trigram in _trigrams(bare.form(text)):
@@ -73,7 +74,7 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         """Unlike `form` and `novelty`, this is remembered for a while."""
         if reading := self._recent.get(text.key):
             return reading
-        form = self.form(text)
+        form = self._familiar_form(text)
         names = [
             (f"{form[at - 1][0] if at else ''} {kind}", frozenset(text.words[own.start : own.stop]))
             for at, (kind, own) in enumerate(form)
@@ -86,15 +87,22 @@ class Wording(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return Memo()
 
     def novelty(self, text: Sentence) -> float:
-        return self._novelty(self.form(text))
+        return self._novelty(self._familiar_form(text))
+
+    def _familiar_form(self, text: Sentence) -> Form:
+        form = self.form(text, own := shapes(text))
+        if self.numbered_names and (named := shapes_with_names(text)) != own:
+            return min(form, self.form(text, named), key=self._novelty)
+        return form
 
     def _novelty(self, form: Form) -> float:
         return (len(form) - sum(map(self.trigrams.__contains__, _trigrams(form)))) / len(form)
 
-    def form(self, text: Sentence) -> Form:
+    def form(self, text: Sentence, own: Sequence[str] = ()) -> Form:
+        """`own` takes the place of the text's `shapes`."""
         has_case, characters, words, usual = text.has_case, text.text, text.words, self.words
         form: Form = []
-        for at, (shape, start) in enumerate(zip(shapes(text), text.starts, strict=True)):
+        for at, (shape, start) in enumerate(zip(own or shapes(text), text.starts, strict=True)):
             is_capital = has_case and characters[start].isupper()
             # "Will Price" is a name, though "will" and "price" are known words.
             is_word = shape in usual and not (

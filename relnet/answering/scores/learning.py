@@ -133,7 +133,7 @@ def fit_weights(outcomes: Sequence[Outcome]) -> dict[str, float]:
         curve_SS = values_QS.T * (weight_Q * chance_Q * (1 - chance_Q)) @ values_QS
         step_S = np.linalg.solve(curve_SS + np.diag(precisions_S), slope_S)
         # A whole step overshoots where the chances are near 0 or 1.
-        weights_S -= step_S / max(1, np.abs(values_QS @ step_S).max())
+        weights_S -= step_S / max(1, np.abs(values_QS @ step_S).max(initial=0))
     return {str(name): round(float(one), 4) for name, one in zip(PRIORS, weights_S, strict=True)}
 
 

@@ -19,7 +19,7 @@ from relnet.text.cases import frequent
 from relnet.text.names import always_capitalised, may_be_one_name
 from relnet.text.query import Query
 from relnet.text.tokeniser import Sentence
-from relnet.text.values import Kind, shapes
+from relnet.text.values import Kind, shapes, shapes_with_names
 
 _EDGE, SLOT = "<edge>", "<slot>"  # A sentence's start or end, and a run of rare words.
 # Forms count as recurring if a pair of words in a question's own sentence is, on average, in this
@@ -48,6 +48,7 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     # Misfits past that in a doubtful one. A known event in new words seldom has more.
     margin: int = 3
     longest_name: int = 5  # In words.
+    numbered_names: bool = False  # Ruth83 may stand where training had a name.
 
     @classmethod
     def learn(cls, queries: Sequence[Query], window: int) -> Self | None:
@@ -73,7 +74,7 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
                     following.setdefault(first, set()).add(second)
             return {word: frozenset(following[word]) for word in sorted(following)}
 
-        forms = cls(next=pairs([1]), next_but_one=pairs([2, 3]))
+        forms = cls(next=pairs([1]), next_but_one=pairs([2, 3]), numbered_names=True)
         misfits = functools.cache(forms.misfits)
         counts = sorted(misfits(sentence) for story in stories for sentence in story)
         return msgspec.structs.replace(forms, limit=counts[int(0.995 * (len(counts) - 1))])
@@ -84,8 +85,14 @@ class Background(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     def misfits(self, sentence: Sentence, enough: float = math.inf) -> int:
         """Count the words that no form explains. Any word or name may be swapped for a new one."""
+        count = self._misfits(sentence, own := shapes(sentence), enough)
+        if count and self.numbered_names and (named := shapes_with_names(sentence)) != own:
+            return min(count, self._misfits(sentence, named, enough))
+        return count
+
+    def _misfits(self, sentence: Sentence, words: Sequence[str], enough: float) -> int:
         count, last, last_at, names = 0, _EDGE, -1, []
-        for at, word in enumerate([*shapes(sentence), _EDGE]):
+        for at, word in enumerate([*words, _EDGE]):
             if word not in self.next and word != _EDGE:
                 continue
             if (unknown := at - last_at - 1) == 0:
