@@ -17,17 +17,19 @@ import relnet
 from relnet.registry.store import open_store
 from serving.config import LOOPBACK
 
+BOOTSTRAP_CONFIG = "provider: {type: local}\n"
+
 _FILES = 24
 # A node has room for one extractor, so that the one which is killed is sure to have one.
 _NODE = {"num_cpus": 2, "object_store_memory": 2**28, "resources": {"extractor": 1}}
 
 
 @contextmanager
-def _cluster() -> Iterator[Any]:
+def local_cluster() -> Iterator[Any]:
     """It keeps to loopback. Ray reads its settings on import, so that must happen here."""
     with tempfile.TemporaryDirectory() as home:
         # Without this file, Ray asks the clouds' metadata addresses where it runs.
-        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        Path(home, "ray_bootstrap_config.yaml").write_text(BOOTSTRAP_CONFIG)
         settings = {
             "HOME": home,
             "XDG_CACHE_HOME": platformdirs.user_cache_dir(),
@@ -74,7 +76,7 @@ def on_two_nodes(model: relnet.Predictor, stories: Any, bucket: str) -> Any:
     def count_written() -> int:
         return len(files.get_file_info(pyarrow.fs.FileSelector(f"{folder}/out", True)))
 
-    with ThreadPoolExecutor(1) as pool, _cluster() as cluster:
+    with ThreadPoolExecutor(1) as pool, local_cluster() as cluster:
         second = cluster.add_node(**_NODE)
         job = pool.submit(_extract, model, bucket, files, len(stories))
         while not job.done() and count_written() < _FILES // 4:

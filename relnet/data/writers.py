@@ -10,11 +10,12 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from relnet.data.export import json_lines
 from relnet.data.writing import answer_cell, write_csv
 from relnet.errors import InputError, LimitError, quote
-from relnet.files.whole_files import check_new, replacing
+from relnet.files.whole_files import check_new, creating
 
 
 class Column(NamedTuple):
@@ -40,7 +41,7 @@ def new_table(out: str | os.PathLike[str]) -> Callable[[Sequence[Column], Iterab
 
     def write(columns: Sequence[Column], rows: Iterable[Cells]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
+        with creating(path) as file:
             writer(file, columns, rows)
 
     return write
@@ -87,6 +88,7 @@ def _write_csv(
 
 def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Cells]) -> None:
     import openpyxl
+    from openpyxl.writer.excel import ExcelWriter
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -95,7 +97,8 @@ def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Cells
         if not isinstance(value, str):
             # Excel keeps 15 digits of a number.
             return cell(str(value)) if type(value) is int and abs(value) >= 10**15 else value
-        text = _EXCEL_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        lines = re.sub(r"\r\n?", "\n", value)  # A cell's lines end in a line feed alone.
+        text = _EXCEL_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", lines)
         fits = len(text.encode("utf-16-le")) // 2 <= _EXCEL_CHARACTERS
         made = openpyxl.cell.WriteOnlyCell(sheet, text if fits else "#VALUE!")
         made.data_type = "s" if fits else "e"  # Never a formula, whatever it starts with.
@@ -108,7 +111,10 @@ def _write_excel(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Cells
                 raise LimitError(f"a sheet holds {_EXCEL_ROWS:,} rows; write CSV or Parquet")
             sheet.append(list(map(cell, _cells(columns, row))))
     finally:
-        book.save(file)  # Which also removes its temporary file.
+        # On a full disk, `book.save` would leave these two open, and each would print a traceback.
+        sheet.close()
+        with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).save()  # Which also removes the sheet's temporary file.
 
 
 def _write_parquet(file: BinaryIO, columns: Sequence[Column], rows: Iterable[Cells]) -> None:

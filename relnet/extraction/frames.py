@@ -65,8 +65,11 @@ class Extractor:
         self._filler = Filler(load(store, task, version), columns, min_score)
 
     def __call__(self, batch: Any) -> Any:
-        """A mapping of arrays, which is Ray's default batch, comes back as a pyarrow table."""
-        if isinstance(batch, Mapping):
+        """A mapping of arrays, which is Ray's default, or a pandas frame gives a pyarrow table.
+
+        pandas has no type for a column of lists that it can also read back from Parquet.
+        """
+        if isinstance(batch, Mapping) or eager_frame(batch, "the batch").implementation.is_pandas():
             import pyarrow
 
             batch = pyarrow.table(dict(batch))

@@ -3,6 +3,10 @@
 import csv
 import gzip
 import json
+import os
+import re
+import subprocess
+import sys
 import tracemalloc
 
 import openpyxl
@@ -13,11 +17,12 @@ import pyarrow.parquet
 import pytest
 
 import relnet
-from benchmarks.ray_cluster import on_two_nodes
+from benchmarks.ray_cluster import BOOTSTRAP_CONFIG, local_cluster, on_two_nodes
 from relnet.data.formats import read_rows
 from relnet.data.records import RecordParser
+from relnet.data.writers import Column, new_table
 from relnet.files.paths import data_path
-from tests.helpers.support import FORMAT_3_STORE, json_lines
+from tests.helpers.support import FORMAT_3_STORE, ROOT, json_lines
 from tests.helpers.support import relnet as command
 from tests.helpers.tables import FIELDS, TABLE_STORE, rows, typed, write_csv
 
@@ -184,6 +189,48 @@ def test_a_refusal_or_a_late_failure_leaves_no_file_and_spares_an_old_one(model,
     assert set(tmp_path.iterdir()) == {good, broken}
 
 
+def test_an_out_that_appears_during_the_run_is_kept_and_so_is_the_table(tmp_path):
+    write = new_table(out := tmp_path / "out.jsonl")
+
+    def rows_meanwhile():
+        out.write_text("mine")
+        yield {"a": "b"}
+
+    with pytest.raises(relnet.InputError, match=r"appeared meanwhile.*out-2\.jsonl"):
+        write([Column("a", str)], rows_meanwhile())
+
+    found = {one.name: one.read_text() for one in tmp_path.iterdir()}
+    assert found == {"out.jsonl": "mine", "out-2.jsonl": '{"a": "b"}\n'}
+
+
+def test_a_workbook_on_a_full_disk_gives_an_error_and_no_traceback(tmp_path):
+    # By the number of rows, the workbook, the sheet's end or one of its rows is the first to fail.
+    script = """if True:
+        import resource
+        from relnet.data.writers import Column, new_table
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000, 2_000))
+        for count in (1, 30, 3_000):
+            try:
+                new_table("out.xlsx")([Column("a", str)], [{"a": "text " * 20}] * count)
+            except OSError as error:
+                print(error.strerror)
+    """
+
+    command = [sys.executable, "-Bc", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == ("File too large\n" * 3, "")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_story_with_windows_line_ends_has_plain_ones_in_a_workbook(model, tmp_path):
+    (stories := tmp_path / "a.jsonl").write_text(json.dumps({"context": "One.\r\nTwo.\rThree."}))
+
+    relnet.extract_file(model, stories, tmp_path / "out.xlsx")
+
+    assert pandas.read_excel(tmp_path / "out.xlsx")["context"][0] == "One.\nTwo.\nThree."
+
+
 @pytest.mark.parametrize("library", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
 def test_a_frame_comes_back_with_its_own_columns_and_the_fields(model, library):
     stories = [row["context"] for row in ROWS]
@@ -213,6 +260,51 @@ def test_batches_have_one_schema_whatever_their_rows(model):
     assert good["total"].to_pylist() == [ROWS[0]["total"]]
     with pytest.raises(relnet.InputError, match="give a version"):
         relnet.Extractor(TABLE_STORE, "invoices", None)
+
+
+def test_the_parquet_files_of_pandas_batches_can_be_read_together(model, tmp_path):
+    extractor = relnet.Extractor(TABLE_STORE, "invoices", model.version)
+
+    for number, story in enumerate([" ", ROWS[0]["context"]]):
+        batch = extractor(pandas.DataFrame({"context": [story]}))
+        pyarrow.parquet.write_table(batch, tmp_path / f"{number}.parquet")
+
+    bad, good = pyarrow.parquet.read_table(tmp_path).to_pylist()
+    assert (bad["orders"], good["orders"]) == (None, typed(ROWS[0])["orders"])
+    assert pandas.read_parquet(tmp_path)["total"][1] == ROWS[0]["total"]
+
+
+def ray_example():
+    """Return the commands that start Ray, and the program."""
+    section = (ROOT / "docs/tables.md").read_text().partition("## On many machines")[2]
+    return re.findall(r"(?ms)^```\w+\n(.*?)^```", section)
+
+
+def test_the_ray_example_writes_what_keeps_ray_from_metadata_addresses_first(tmp_path):
+    start, program = ray_example()
+    stand_in = 'ray() { cat ~/ray_bootstrap_config.yaml; echo "$RAY_USAGE_STATS_ENABLED"; }'
+
+    command, env = ["bash", "-ec", f"{stand_in}\n{start}"], os.environ | {"HOME": str(tmp_path)}
+    shown = subprocess.check_output(command, env=env, text=True)
+
+    assert shown == f"{BOOTSTRAP_CONFIG}0\n"
+    assert program.index('ray.init("auto")') < program.index("ray.data.read")  # It starts no Ray.
+
+
+@pytest.mark.slow
+def test_the_ray_example_runs(tmp_path):
+    stories = pyarrow.Table.from_pylist(only(ROWS, NAMES[:2]))
+    (tmp_path / "stories").mkdir()
+    pyarrow.parquet.write_table(stories, tmp_path / "stories/a.parquet")
+    (tmp_path / "models").symlink_to(TABLE_STORE)
+    program = ray_example()[1].replace("s3://my-bucket", str(tmp_path))
+
+    with local_cluster() as cluster:
+        env = os.environ | {"RAY_ADDRESS": cluster.address}
+        subprocess.run([sys.executable, "-c", program], env=env, check=True, timeout=300)
+
+    found = only(pyarrow.parquet.read_table(tmp_path / "table").to_pylist())
+    assert {one["id"]: one for one in found} == {one["id"]: typed(one) for one in ROWS}
 
 
 @pytest.mark.slow
