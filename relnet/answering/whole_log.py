@@ -9,12 +9,12 @@ from relnet.data.examples import Answer
 from relnet.errors import quiet_logs
 from relnet.files.parts import LogFile
 from relnet.logs.config import DateOrder, LogConfig
-from relnet.logs.database import COLUMNS
+from relnet.logs.database import COLUMNS, run_for_user
 from relnet.logs.progress import Progress
 from relnet.logs.querying import QueryResult, decoded
 from relnet.logs.ranges import files_within
 from relnet.logs.summary import NEEDED, Pattern, patterns_of
-from relnet.logs.table import Table
+from relnet.logs.table import Table, Text
 from relnet.logs.zones import on_clocks
 from relnet.rules.rule import Rule
 from relnet.rules.running import Values, answer_of, arguments_of
@@ -51,9 +51,11 @@ class WholeLog:
     """It is read on first use. Threads may share it."""
 
     def __init__(
-        self, files: Sequence[LogFile], config: LogConfig, progress: bool | None = False
+        self, log: Sequence[LogFile] | Text, config: LogConfig, progress: bool | None = False
     ) -> None:
-        self.config, self.files, self._progress = config, files, progress
+        self.config, self._progress = config, progress
+        self._log = log
+        self.files: Sequence[LogFile] = () if isinstance(log, Text) else log
         self._lock = threading.RLock()
         self._patterns: list[Pattern] | None = None
         self._read: _Loaded | None = None
@@ -85,9 +87,10 @@ class WholeLog:
     def _load(self) -> _Loaded:
         database = Database(self.config.memory_mib)
         with Progress(self._progress) as shown, quiet_logs() as warnings:
-            files, window, *_ = files_within(self.files, self.config)
-            wanted = {*COLUMNS, *NEEDED}
-            table = Table(database.connection, files, self.config, wanted, shown, window)
+            log, window, wanted = self._log, None, {*COLUMNS, *NEEDED}
+            if not isinstance(log, Text):
+                log, window, *_ = files_within(log, self.config)
+            table = Table(database.connection, log, self.config, wanted, shown, window)
         # A served rule reads a time with no zone as it is written, so this one must too.
         database.execute(f"""
             ALTER VIEW entries RENAME TO in_utc;
@@ -97,10 +100,17 @@ class WholeLog:
         ((size,),) = database.execute("SELECT sum(strlen(text)) FROM whole").fetchall()
         return _Loaded(database, table, size or 0, warnings)
 
+    def materialise(self) -> None:
+        """Work out each entry's time, fields and pattern once, and not again for every query."""
+        sql = """CREATE TABLE materialised AS FROM entries;
+            CREATE OR REPLACE VIEW entries AS FROM materialised"""
+        with self._using() as (database, *_):  # It takes seconds, and Ctrl-C must stop it.
+            run_for_user(database.connection, lambda: database.execute(sql))
+
     def rows(self, sql: str, *parameters: object) -> list[Any]:
-        """Run a statement of our own."""
-        with self._using() as loaded:
-            return loaded.database.execute(sql, parameters).fetchall()
+        """Run a statement of our own, which may hold clauses that have been checked."""
+        with self._using() as (database, _, size, _), database.limited(size):
+            return database.execute(sql, parameters).fetchall()
 
     def query(self, sql: str, most: int) -> QueryResult:
         """Its times are in UTC, as those of `relnet query` are."""

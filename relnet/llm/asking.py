@@ -20,7 +20,7 @@ from relnet.files.parts import LogFile, log_files
 from relnet.llm.client import connected, request_body
 from relnet.llm.config import LlmConfig
 from relnet.llm.outline import Outline
-from relnet.llm.rule_writing import RuleWriter, outline_of
+from relnet.llm.rule_writing import RuleWriter, Written, outline_of
 from relnet.llm.saved_rules import save_rule, saved_rules
 from relnet.logs.config import LogConfig
 from relnet.logs.table import Log
@@ -135,7 +135,7 @@ class Asker:
             )
         if not (self._config.has_model or dry_run):
             raise InputError(f"{untaught}; {_NO_MODEL}")
-        writer = RuleWriter(self.log, self._outline, without_courtesies(question), self._config)
+        writer = self._writer(question)
         if dry_run:
             request = request_body(self._config, writer.prompt)
             return LogAnswer(source="language_model", abstained=True, request=request)
@@ -154,6 +154,15 @@ class Asker:
         if file and (rule := _saved(file, route.rule, is_settled)):
             route, done["saved"] = route._replace(rule=rule), True
         return _of_rule(route, outcome, source="language_model", **done)
+
+    def write(self, question: str) -> Written:
+        """Have the language model write a rule, whether or not a saved one would answer."""
+        _check(question)
+        with connected(self._config) as client:
+            return self._writer(question).write(client)
+
+    def _writer(self, question: str) -> RuleWriter:
+        return RuleWriter(self.log, self._outline, without_courtesies(question), self._config)
 
     @functools.cached_property
     def _outline(self) -> Outline:

@@ -21,6 +21,7 @@ from relnet.rules.sql.statements import (
     any_entry,
     clause,
     names_of,
+    one_clause,
     statement,
     tally,
     unmatched,
@@ -233,6 +234,13 @@ def arguments_of(own: Statement, given: Values) -> tuple[list[str], bool]:
         raise RuleError(f"its wording has no {{{lacking[0]}}}")
     spelt = [values.argument(given[slot], kind) for slot, kind in own.parameters]
     return [one or "NULL" for one in spelt], None in spelt
+
+
+def bound(sql: str, given: Values, *, is_written: bool, is_select: bool = False) -> str:
+    """Return a rule's `where` or its `select`, with these values as constants."""
+    own = one_clause(sql, is_written=is_written, is_select=is_select)
+    filled = clause(sql, is_select=is_select).filled(arguments_of(own, given)[0])
+    return filled[1:-1].strip()
 
 
 def _result(rule: Rule, entries: Entries, row: Sequence[Any], is_unusual: bool) -> Result:

@@ -156,6 +156,12 @@ def plain_query(select: str, rows: int) -> str:
     return f"FROM {own.filled([])} LIMIT {rows}"
 
 
+def one_clause(text: str, *, is_written: bool, is_select: bool) -> Statement:
+    """Return just a `where` or a `select`, for the types of its parameters."""
+    built = _Builder(is_written=is_written)
+    return built.finished(built.bound(text, is_select=is_select))
+
+
 @functools.lru_cache(2**8)
 def any_entry(condition: str, *, is_written: bool = False) -> Statement:
     built = _Builder(is_written=is_written)
