@@ -61,5 +61,6 @@ def _training_data(predictor: Predictor, uses_s3: bool) -> list[Example]:
 
 def _built_in() -> Iterator[Sequence[Example]]:
     yield generator.generate_orders(train=_TRIED, held_out=0).train
+    yield generator.generate_logins(train=_TRIED, held_out=0).train
     for task in generator.TASKS:
         yield generator.generate(task, train=_TRIED, held_out=0).train

@@ -13,10 +13,8 @@ from relnet.data.corrections import PAGE_MARK
 from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
 from relnet.data.export import json_lines, to_record
 from relnet.data.records import RecordParser, check_context, is_blank
-from relnet.data.rows import Cells, read_label
 from relnet.data.writing import (
     LONG_STORY,
-    answer_cell,
     context_name,
     keep_story,
     story_name,
@@ -25,6 +23,7 @@ from relnet.data.writing import (
 from relnet.errors import InputError
 from relnet.files.whole_files import replacing
 from relnet.tasks import task_name
+from trainer.ui.cells import as_cell, read_cell
 
 Saved = dict[str, list[Answer]]  # By `key_of`: the answer, and then any others that count.
 
@@ -33,14 +32,9 @@ def key_of(example: Example) -> str:
     return _key(story_name(example.query.story), example.query.question.text)
 
 
-def as_cell(answer: Answer) -> str:
-    """Return the text that `relabelled` reads as this answer."""
-    return answer_cell(answer) or "[]"
-
-
 def relabelled(example: Example, cells: Sequence[str], parser: RecordParser) -> Example:
     """Return it with the answers that a person typed, and so with no word of a model's."""
-    answer, *others = dict.fromkeys(parser.answer(read_label(x, Cells.TEXT, "")) for x in cells)
+    answer, *others = dict.fromkeys(parser.answer(read_cell(x)) for x in cells)
     stale = LABELLED_BY, *REVIEW_FIELDS
     fields = {k: one for k, one in example.fields.items() if k not in stale and not is_blank(one)}
     return dataclasses.replace(example, answer=answer, alternatives=tuple(others), fields=fields)

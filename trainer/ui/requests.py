@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from trainer.ui.log.clicks import Clicks
+
 Json = dict[str, Any]
-Index = Annotated[int, msgspec.Meta(ge=0)]
+Index = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Source = Literal["data", "to_label", "typed"]
 
 
@@ -38,6 +40,7 @@ class Review(Page, kw_only=True):
     group: str | None = None
     show: Literal["mistakes", "fixed", "broken", "all"] = "mistakes"
     search: str = ""
+    in_stories: bool = False  # Search those too, and not only the questions and answers.
 
 
 class ToLabel(Page, kw_only=True):
@@ -73,7 +76,29 @@ class Label(OfRecords, kw_only=True):
     answer: str | None  # None where the story gives no answer.
 
 
-class Unread(OfRecords, kw_only=True):
+class Cell(msgspec.Struct):
+    text: str
+
+
+class Clicked(msgspec.Struct, kw_only=True):
+    clicks: Clicks
+
+
+class Listing(Clicked, kw_only=True):
+    start: Index = 0
+    line: Index = 0  # If it is given, the list starts at the entry that is nearest to it.
+    only: Literal["all", "taken", "others"] = "all"
+
+
+class ClickedValue(Clicked, kw_only=True):
+    position: Index  # Of its entry.
+    number: Index  # Among that entry's values.
+
+
+class Worded(Clicked, kw_only=True):
+    question: str
+
+
+class StoryListing(OfRecords, kw_only=True):
     place: Place
-    start: Index
-    end: Index
+    listing: Listing

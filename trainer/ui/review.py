@@ -57,5 +57,5 @@ def _passes(asked: Review, before: Outcome, after: Outcome) -> bool:
     texts = (example.query.question.text, after.prediction.answer, *example.answer)
     return is_of_kind and (
         any(wanted in text.casefold() for text in texts)
-        or any(wanted in sentence.text.casefold() for sentence in example.query.story)
+        or (asked.in_stories and wanted in example.query.story.text.casefold())
     )

@@ -1,8 +1,13 @@
-"""Serving the page and its JSON routes, to this machine's browser and to no other site."""
+"""Serving the page and its JSON routes, to whoever has its token and to no other site."""
 
+import functools
+import os
+import re
+import secrets
 import socket
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -19,6 +24,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from relnet.errors import InputError, RelnetError
+from trainer.ui.log.explorer import Explorer
 from trainer.ui.workbench import Workbench
 
 LOOPBACK = "127.0.0.1"
@@ -28,33 +34,44 @@ _ROUTES = (
     "example",
     "upload",
     "ask",
-    "unread",
+    "story",
+    "read",
     "review",
     "to_label",
     "save",
     "label",
     "rules",
 )
+_LOG_ROUTES = ("about", "entries", "value", "answer", "write", "save", "saved")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def make_app(workbench: Workbench) -> Starlette:
+def choose_token() -> str:
+    """A fixed one comes from a variable, since other users can see a command's flags."""
+    token = os.environ.get("RELNET_UI_TOKEN") or secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[\w-]{16,}", token, re.ASCII):
+        raise InputError("RELNET_UI_TOKEN needs 16 or more characters, of A-Z, a-z, 0-9, - and _")
+    return token
+
+
+def make_app(workbench: Workbench, explorer: Explorer | None, token: str) -> Starlette:
     lock = threading.Lock()
-    routes = [
-        Route(f"/api/{name}", _handler(getattr(workbench, name), lock), methods=["POST"])
-        for name in _ROUTES
-    ]
+    handlers = {name: _handler(getattr(workbench, name), lock) for name in _ROUTES}
+    for name in _LOG_ROUTES if explorer else ():
+        handlers[f"log/{name}"] = _handler(getattr(explorer, name), nullcontext())
+    routes = [Route(f"/api/{name}", one, methods=["POST"]) for name, one in handlers.items()]
     page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     # A site can make its own name lead to loopback, but its requests then carry that name.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
-    guard = Middleware(BaseHTTPMiddleware, dispatch=_guard)
+    guard = Middleware(BaseHTTPMiddleware, dispatch=functools.partial(_guard, token))
     return Starlette(routes=[*routes, page], middleware=[hosts, guard])
 
 
@@ -71,17 +88,23 @@ def run(app: Starlette, listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-async def _guard(request: Request, call_next: Handler) -> Response:
-    """A browser names the site that sends a POST, and only this page may."""
-    origin = request.headers.get("origin")
-    if request.method == "POST" and origin != f"http://{request.headers['host']}":
-        return _error(403, "only the page itself may call this")
+async def _guard(token: str, request: Request, call_next: Handler) -> Response:
+    """Only a POST reaches data. It must come from this page, and have the token.
+
+    The token is in a header, because a browser would send a cookie to every port of this machine.
+    """
+    if request.method == "POST":
+        if request.headers.get("origin") != f"http://{request.headers['host']}":
+            return _error(403, "only the page itself may call this")
+        given = request.headers.get("authorization", "")
+        if not secrets.compare_digest(given.encode(), f"Bearer {token}".encode()):
+            return _error(401, "Open the whole address that relnet ui printed, with its token.")
     response = await call_next(request)
     response.headers.update(_HEADERS)
     return response
 
 
-def _handler(method: Callable[[Any], Any], lock: threading.Lock) -> Handler:
+def _handler(method: Callable[[Any], Any], lock: AbstractContextManager[Any]) -> Handler:
     kind, _ = get_type_hints(method).values()
 
     def answer(body: bytes) -> Response:

@@ -5,17 +5,19 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate
 from pathlib import Path
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
 from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example, TableAnswer
 from relnet.doubts import MEANINGS, SURE, Doubt
+from relnet.rules.evidence import MAX_EVIDENCE
 from relnet.text.query import Query
 from relnet.text.story import Span, Story
 from relnet.text.tokeniser import Tokeniser
-from trainer.ui.labels import as_cell, key_of
+from trainer.ui.cells import as_cell
+from trainer.ui.labels import key_of
 from trainer.ui.requests import Json
 
 _TOP_K = 4
@@ -48,42 +50,51 @@ def record_view(
         "key": key_of(example),
         "question": example.query.question.text,
         "place": example.file and f"{Path(example.file).name}:{example.line}",
+        "log": _log_name(example),
         "label": list(map(as_cell, example.answers)) if is_labelled else [],
         "labelled_by": example.fields.get(LABELLED_BY) if is_labelled else None,
         "set_aside": {"reason": reason, "text": proposed, "by": proposer} if proposer else None,
         "saved": ",".join(saved[0]) if saved else None,
         "saved_cells": list(map(as_cell, saved)),
+        "saved_items": list(map(list, saved)),
         "answers": views,
     }
 
 
 def answer_view(predictor: Predictor, query: Query) -> Json:
-    """A long story's unread sentences are only counted, so that the view stays small."""
+    """Of a long story, it has only the sentences that were read, or that a rule's answer is in."""
     query = predictor.parser().again(query)
     story, excerpt = query.story, predictor.answerer.excerpt(query)
     (prediction,) = predictor.answer_excerpts([excerpt], _TOP_K, explain=True)
     evidence = (one for one in prediction.evidence or () if one.weight >= _LEAST_WEIGHT)
     by_text = {(one.index, one.sentence): one.weight for one in evidence}
     read = sorted({_find(story, _extent(excerpt.query.story, at)) for at in excerpt.indices})
-    shown = range(len(story)) if len(story) <= _SHOWN_WHOLE else read
+    is_long = len(story) > _SHOWN_WHOLE or (prediction.matches or 0) > MAX_EVIDENCE
+    shown = read if is_long else range(len(story))
     weights = {at: by_text.get((story.place(at), story[at].text)) for at in shown}
     marks = {at: list(_copied(story, at, prediction.spans)) for at in shown}
     for at, mark in _named(story, weights, prediction, query.tokeniser):
         marks[at].append(mark)
-    lines = list[Json]()
-    for before, at in pairwise([-1, *shown, len(story)]):
-        if unread := at - before - 1:
-            lines.append({"unread": unread, "start": before + 1})
-        if at < len(story):
-            own = {"weight": weights[at], "is_read": at in read}
-            lines.append(line_view(story, at, marks[at]) | own)
+    if is_long and prediction.method == "rule":
+        shown = [at for at in shown if marks[at]]
+    lines = [
+        _line_view(story, at, marks[at]) | {"weight": weights[at], "is_read": at in read}
+        for at in shown
+    ]
     return {
         "reply": prediction.reply(),
         "cell": as_cell(prediction.items),
         "is_sure": prediction.score >= SURE,
         "doubts": [MEANINGS[Doubt(one)] for one in prediction.doubts],
         "lines": lines,
+        "is_long": is_long,
+        "line_count": _line_number(story, len(story) - 1),
     }
+
+
+def _log_name(example: Example) -> str:
+    """A record that `pick` wrote names a copy, and remembers the original."""
+    return str(example.fields.get("original_context_file") or example.context_file)
 
 
 def _given(reply: Json) -> Answer:
@@ -91,24 +102,25 @@ def _given(reply: Json) -> Answer:
     return TableAnswer.of(items, table["columns"], table["rows"]) if table else items
 
 
-def line_view(story: Story, at: int, marks: Marks = ()) -> Json:
+def _line_view(story: Story, at: int, marks: Marks) -> Json:
     """Every second part is of the answer. The text is cut here, as JavaScript counts otherwise."""
     text, parts, done = story[at].text, list[str](), 0
     for start, end in sorted(marks):
         if done <= start:
             parts += text[done:start], text[start:end]
             done = end
-    return {"number": _line_number(story, at), "parts": [*parts, text[done:]], "weight": None}
+    return {"number": _line_number(story, at), "parts": [*parts, text[done:]]}
 
 
 def _line_number(story: Story, at: int) -> int:
-    """Return the line on which a sentence starts, or the number of its item in a list."""
-    if story.log.is_list:
-        return story.place(at) + 1
+    """Return the line on which a sentence starts. Each item of a list starts a new one."""
     notes, key = story.log.indexes, (_line_number, len(story))
     if key not in notes:
-        notes[key] = array("q", (found.end() for found in _LINE_END.finditer(story.text)))
-    return bisect_right(notes[key], story.span(at, 0, 1).start) + 1
+        line_starts = array("q", (found.end() for found in _LINE_END.finditer(story.text)))
+        lengths = (len(part) + 1 for part in story.parts)
+        notes[key] = line_starts, array("q", accumulate(lengths, initial=0))
+    (line_starts, item_starts), span = notes[key], story.span(at, 0, 1)
+    return bisect_right(line_starts, span.start + item_starts[span.index * story.is_list]) + 1
 
 
 def _extent(story: Story, at: int) -> tuple[int, int, int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from relnet.answering.predictor import Predictor
 from relnet.data.examples import Example
-from relnet.data.records import check_question
+from relnet.data.records import RecordParser, check_question
 from relnet.errors import InputError, RelnetError
 from relnet.evaluation.scorecard import Scorecard, score
 from relnet.files.paths import DataPath
@@ -18,19 +18,19 @@ from relnet.release.scored_sets import find_scored_sets
 from relnet.tasks import task_name
 from relnet.text.query import Query
 from relnet.text.story import Story
-from relnet.text.values import Kind, kind_of
 from trainer.ui import requests
+from trainer.ui.cells import read_cell
 from trainer.ui.examples import working_examples
+from trainer.ui.knowledge import knowledge
 from trainer.ui.label_queue import LabelQueue
-from trainer.ui.labels import Labels, Saved, as_cell, key_of, relabelled
+from trainer.ui.labels import Labels, Saved, key_of, relabelled
+from trainer.ui.log.stories import StoryLogs
 from trainer.ui.requests import Json, ModelRequest, OfRecords, Source
 from trainer.ui.review import overview
 from trainer.ui.uploads import Uploads
-from trainer.ui.views import line_view, record_view
+from trainer.ui.views import record_view
 
 PAGE = 10  # Records at a time.
-_MAX_CLASSES = 100
-_MAX_OPENED = 1_000  # Unread sentences at a time.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -40,13 +40,14 @@ class Sources:
     to_label: Sequence[DataPath]
     columns: str | None
     labels: Path
+    has_log: bool
 
 
 class Workbench:
     """Call it from one thread at a time. It keeps the last few models, scorecards and stories."""
 
     def __init__(self, sources: Sources) -> None:
-        self._sources, self._uploads = sources, Uploads()
+        self._sources, self._uploads, self._story_logs = sources, Uploads(), StoryLogs()
         self._loaded = functools.lru_cache(4)(self._load)
         self._scorecard = functools.lru_cache(4)(self._score)
         self._data = functools.lru_cache(2)(self._read_data)
@@ -67,20 +68,13 @@ class Workbench:
         return {
             "store": store.location,
             "tasks": [{"name": name, **own} for name, own in tasks.items()],
+            "has_log": self._sources.has_log,
             "has_data": bool(self._sources.data),
             "has_to_label": bool(self._sources.to_label),
         }
 
     def rules(self, asked: ModelRequest) -> Json:
-        """Return all that a model knows: its rules, its questions' wordings and its classes."""
-        predictor = self._predictor(asked)
-        answerer = predictor.answerer
-        classes = [one for one in answerer.classes() if kind_of(one) != Kind.NUMBER]
-        return {
-            "rules": [dataclasses.asdict(one) | {"record": one.record} for one in predictor.rules],
-            "wordings": answerer.phrasebook.wordings() if answerer.phrasebook else [],
-            "classes": [as_cell((one,)) for one in classes[:_MAX_CLASSES]],
-        }
+        return knowledge(self._predictor(asked))
 
     def example(self, asked: requests.NthExample) -> Json:
         if not (found := self._examples(self._predictor(asked))):
@@ -125,12 +119,15 @@ class Workbench:
         progress = {"done": total - len(waiting), "file": str(labels.path)}
         return progress | {"records": records, "start": start, "total": total, "page": size}
 
-    def unread(self, asked: requests.Unread) -> Json:
-        """Return sentences that an answer's view left out."""
+    def story(self, asked: requests.StoryListing) -> Json:
+        """Return a long story as the Log view would, with the entries that a rule took marked."""
         predictor = self._predictor(asked)
-        story = predictor.parser().again(self._record(asked, predictor, asked.place).query).story
-        places = range(len(story))[asked.start : asked.end][:_MAX_OPENED]
-        return {"lines": [line_view(story, at) for at in places]}
+        query = predictor.parser().again(self._record(asked, predictor, asked.place).query)
+        return self._story_logs.view(predictor, query, asked.listing)
+
+    def read(self, asked: requests.Cell) -> Json:
+        """Return the items that this text would be saved as."""
+        return {"items": RecordParser().answer(read_cell(asked.text))}
 
     def save(self, asked: requests.Save) -> Json:
         """Set or remove labels, and return their records as they now stand."""

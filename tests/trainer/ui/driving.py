@@ -3,10 +3,12 @@
 import contextlib
 import json
 import subprocess
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from relnet.data.generator import generate_orders
+from serving.supervisor.network import call
 from tests.helpers import support
 
 DATA = generate_orders(train=1_500, held_out=60)
@@ -31,6 +33,28 @@ def running(cwd, *options, port=0):
         yield url
 
 
+def post(url, route, body, **headers):
+    """Call a route as the page does. Return the status and the reply."""
+    address = urlsplit(url)
+    token = address.query.removeprefix("token=")
+    own = {"Origin": f"http://{address.netloc}", "Authorization": f"Bearer {token}"} | headers
+    given = {name: value for name, value in own.items() if value}
+    return call("127.0.0.1", address.port, f"/api/{route}", body, given)
+
+
+def held(page, route):
+    """Keep the page's next request to a route waiting. Return a function that lets it go."""
+    waiting = []
+    page.route(f"**/api/{route}", waiting.append, times=1)
+
+    def release():
+        while not waiting:
+            page.wait_for_timeout(10)
+        waiting[0].continue_()
+
+    return release
+
+
 def settle(page):
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
 
@@ -51,6 +75,12 @@ def question_box(page):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def find(page, words):
+    with page.expect_response(lambda reply: words in (reply.request.post_data or "")):
+        page.get_by_role("searchbox", name="Find").fill(words)
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
 def ask(page, story, question):

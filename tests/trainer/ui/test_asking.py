@@ -1,5 +1,6 @@
 """The page's Ask view, in a real Chromium."""
 
+import re
 import shutil
 
 import pytest
@@ -13,6 +14,8 @@ from tests.trainer.ui.driving import (
     MARKUP,
     STORY,
     ask,
+    find,
+    held,
     press,
     question_box,
     running,
@@ -50,8 +53,8 @@ def test_it_opens_with_an_example_that_works_even_without_data(page, folder, tmp
 def test_examples_come_from_the_training_files_wherever_the_page_is_started(page, tmp_path):
     records = [
         {
-            "log": "\n".join(one.query.context),
-            "question": one.query.question.text,
+            "log": "\n".join(one.query.context).replace("Failed login", "Refused call"),
+            "question": one.query.question.text.replace("logins failed", "calls were refused"),
             "answer": one.answer,
         }
         for one in generate_logins(train=24, held_out=0).train
@@ -144,7 +147,31 @@ def test_what_was_typed_outlasts_another_version_another_view_and_a_reload(page,
     expect(page.locator("#answer h2")).to_have_text("Who has ORD-5?")
 
 
-def test_a_large_file_stays_out_of_the_text_box_and_its_unread_parts_open(page, url, tmp_path):
+def test_a_typed_story_outlasts_examples_and_files_and_messages_are_in_view(page, url, tmp_path):
+    (other := tmp_path / "other.txt").write_text("Bo has ORD-3.")
+    page.set_viewport_size({"width": 420, "height": 300})
+    visit(page, url)
+    ask(page, STORY, "Who has ORD-1?")
+
+    for _ in range(2):
+        press(page, "Load an example")
+        settle(page)
+        question_box(page).fill("Who has ORD-2?")
+    release = held(page, "upload")
+    page.locator("#file").set_input_files(other)
+    expect(page.get_by_text("Opening other.txt")).to_be_in_viewport()
+    release()
+    expect(story_box(page)).to_have_value("Bo has ORD-3.")
+    for story in (STORY, "Bo has ORD-3.", STORY):
+        press(page, "Bring back my story")
+        expect(story_box(page)).to_have_value(story)
+    ask(page, STORY, "?")
+
+    assert page.evaluate("scrollY") > 100
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+
+
+def test_a_large_file_stays_out_of_the_text_box_and_can_be_searched(page, url, tmp_path):
     lines = [f"ORD-{number} was quoted at ${number}.25." for number in range(10_000)]
     (log := tmp_path / "log.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     page.set_viewport_size({"width": 420, "height": 600})
@@ -163,13 +190,17 @@ def test_a_large_file_stays_out_of_the_text_box_and_its_unread_parts_open(page, 
     expect(page.locator("mark")).to_be_in_viewport()
     assert len(story_box(page).input_value()) < 10_000
     assert page.evaluate("document.documentElement.scrollWidth") == 420
-    assert page.locator("#answer li").count() < 100
+    assert page.locator("#answer li").count() < 200
     page.reload()
     expect(page.locator("li:has(mark) > :first-child")).to_have_text("4,322")
-    press(page, "Show the first 200")
-    expect(page.locator(".unread")).to_have_count(200)
-    number, text, _ = page.locator(".unread").last.locator("span").all_inner_texts()
-    assert text == lines[int(number.replace(",", "")) - 1]
+    rows = page.locator(".read li")
+    unread = [int(re.sub(r"\D", "", one)) for one in rows.locator("i").all_inner_texts()]
+    assert sum(unread) + rows.count() - len(unread) == len(lines)
+    expect(page.locator("#answer .viewer h2")).to_have_text("log.txt")
+    find(page, "ORD-77")
+    expect(page.locator(".entries li > *")).to_have_text(["78", lines[77]])
+    page.locator("li:has(mark) + .gap").get_by_text("Show").click()
+    expect(page.locator(".entries [dir]").first).to_have_text(lines[4322])
     press(page, "Save label")
     expect(page.locator("#answer")).to_contain_text("Saved: $4321.25")
     assert saved(tmp_path)[0]["context_file"].startswith("relnet-stories/")
@@ -205,4 +236,4 @@ def test_a_rule_is_shown_with_its_answer_and_in_a_view_of_its_own(page, tmp_path
         expect(page.locator(".given strong")).to_have_text("2")
         expect(page.locator("#answer")).to_contain_text("It took 2 entries.")
         page.get_by_role("button", name="Rules").click()
-        expect(page.locator("#learnt")).to_contain_text("How many requests came from <A>?")
+        expect(page.locator("#learnt")).to_contain_text("How many requests came from <ip>?")

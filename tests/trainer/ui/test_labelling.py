@@ -12,7 +12,18 @@ import relnet
 from tests.helpers import support
 from tests.helpers.files import write
 from tests.helpers.tables import TABLE_STORE
-from tests.trainer.ui.driving import DATA, STORY, ask, press, running, saved, settle, started, visit
+from tests.trainer.ui.driving import (
+    DATA,
+    STORY,
+    ask,
+    held,
+    press,
+    running,
+    saved,
+    settle,
+    started,
+    visit,
+)
 
 INVOICE = """Invoice INV-8597 from Eastgate Tools.
 Covers order PO-45013.
@@ -49,7 +60,10 @@ def test_thirty_records_take_one_key_each_and_train_reads_them(page, url, tmp_pa
     assert sum(right) >= 27
 
 
-def test_labels_outlast_a_crash_and_a_stale_tab_cannot_label_another_record(page, folder, tmp_path):
+def test_labels_outlast_a_crash_and_a_stale_tab_cannot_label_another_record(
+    page, folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RELNET_UI_TOKEN", "the-same-after-a-restart")
     store = "--store", folder / "store"
     with running(tmp_path, *store, "--to-label", folder / "picked.jsonl") as url:
         visit(page, f"{url}#view=label")
@@ -76,8 +90,15 @@ def test_an_answer_is_typed_as_in_a_cell_and_is_saved_unchanged_again(page, url,
         "a,b": ["a", "b"],
         '["a,b"]': "a,b",
         "1,000": "1,000",
+        "192.0.2.1,192.0.2.2": ["192.0.2.1", "192.0.2.2"],
+        '["4,50"]': "4,50",
     }
     visit(page, f"{url}#view=label")
+    page.keyboard.type("12,14")
+    expect(page.locator(".reading .item")).to_have_text(["12", "14"])
+    press(page, "Make it one item")
+    expect(page.locator(".reading .item")).to_have_text(["12,14"])
+    answer_box(page).select_text()
 
     for number, text in enumerate(typed, start=2):
         page.keyboard.type(f"{text}\n")
@@ -117,19 +138,6 @@ def test_a_draft_is_kept_and_a_label_can_be_undone_or_removed(page, url, tmp_pat
     expect(page.locator("#progress")).to_have_text("1 of 30 are labelled.")
 
 
-def held(page, route):
-    """Keep the page's next request to a route waiting. Return a function that lets it go."""
-    waiting = []
-    page.route(f"**/api/{route}", waiting.append, times=1)
-
-    def release():
-        while not waiting:
-            page.wait_for_timeout(10)
-        waiting[0].continue_()
-
-    return release
-
-
 def test_keys_pressed_while_the_server_is_slow_reach_no_other_record(page, url, tmp_path):
     visit(page, f"{url}#view=label")
     page.keyboard.type("one\n")
@@ -137,14 +145,18 @@ def test_keys_pressed_while_the_server_is_slow_reach_no_other_record(page, url, 
 
     release = held(page, "to_label")
     page.keyboard.press("PageDown")
-    page.keyboard.type("thr\n")
+    page.keyboard.type("thr")
     release()
     showing(page, 3)
     release = held(page, "save")
-    page.keyboard.type("ee\n")
+    page.keyboard.type("ee\n12\n14\n")
     page.keyboard.press("Control+z")
     release()
     showing(page, 4)
+    expect(answer_box(page)).to_have_value("12")
+    expect(page.locator("#notice")).to_contain_text("were not used: 14")
+    page.keyboard.press("PageDown")
+    showing(page, 5)
 
     labels = [(one["question"], one["answer"]) for one in saved(tmp_path)]
     assert labels == [(DATA.valid[n].query.question.text, x) for n, x in [(0, "one"), (2, "three")]]

@@ -8,10 +8,9 @@ from playwright.sync_api import expect
 
 import relnet
 from relnet.registry.store import open_store
-from serving.supervisor.network import call
 from tests.helpers import support
 from tests.helpers.files import write
-from tests.trainer.ui.driving import MARKUP, STORY, ask, press, running, saved, visit
+from tests.trainer.ui.driving import MARKUP, STORY, ask, post, press, running, saved, settle, visit
 
 
 def test_mistakes_are_grouped_filtered_and_compared(page, url):
@@ -38,6 +37,13 @@ def test_mistakes_are_grouped_filtered_and_compared(page, url):
     page.get_by_label("Search").fill("no such words")
     page.keyboard.press("Enter")
     expect(page.locator("#records")).to_have_text('No record matches. Show is set to "fixed".')
+
+    page.get_by_label("Search").fill("quoted")  # Many stories have that word, and no question.
+    page.keyboard.press("Enter")
+    settle(page)
+    expect(page.locator("#records article")).to_have_count(0)
+    page.get_by_label("in stories too").check()
+    expect(page.locator("#records article")).to_have_count(10)
 
 
 def test_a_comparison_runs_from_older_to_newer_whichever_is_chosen(page, url, folder):
@@ -130,34 +136,33 @@ def test_an_empty_store_says_what_to_do(page, tmp_path):
         expect(page.locator("#empty")).to_contain_text("Run relnet train or relnet demo")
 
 
-def test_only_the_page_itself_may_call_its_routes(url, tmp_path):
-    port, own = urlsplit(url).port, url.rstrip("/")
-
+def test_only_the_page_itself_may_call_its_routes_and_only_with_its_token(url, tmp_path):
     def status(route, body, **headers):
-        return call("127.0.0.1", port, f"/api/{route}", body, headers)[0]
+        return post(url, route, body, **headers)[0]
 
-    assert status("models", {}, Origin=own) == 200
-    assert status("models", {}) == status("models", {}, Origin="http://site.example") == 403
-    assert status("models", {}, Origin=f"http://127.0.0.1:{port + 1}") == 403
+    assert status("models", {}) == 200
+    for wrong in (None, "Bearer ", "Bearer guess", "Bearer \xe9"):
+        assert status("models", {}, Authorization=wrong) == 401
+    for other in (None, "http://site.example", f"http://127.0.0.1:{urlsplit(url).port + 1}"):
+        assert status("models", {}, Origin=other) == 403
     assert status("models", {}, Origin="http://site.example", Host="site.example") == 400
     label = {"answer": "a", "source": "typed", "context": "a", "question": "a", "version": "x"}
-    assert status("label", label | {"task": "../up"}, Origin=own) == 400
-    assert status("ask", {"task": 5}, Origin=own) == 400
+    assert status("label", label | {"task": "../up"}) == 400
+    assert status("ask", {"task": 5}) == 400
     assert list(tmp_path.iterdir()) == []
 
 
 def test_the_released_routes_still_answer(url, tmp_path):
-    def post(route, **body):
-        own = {"Origin": url.rstrip("/")}
-        return json.loads(call("127.0.0.1", urlsplit(url).port, f"/api/{route}", body, own)[1])
+    def call(route, **body):
+        return json.loads(post(url, route, body)[1])
 
-    model = {"task": "orders", "version": post("models")["tasks"][0]["current"]}
-    label = post("label", source="to_label", index=11, answer="a,b", **model)
-    page = post("to_label", start=10, **model)
+    model = {"task": "orders", "version": call("models")["tasks"][0]["current"]}
+    label = call("label", source="to_label", index=11, answer="a,b", **model)
+    page = call("to_label", start=10, **model)
 
     assert (label["count"], label["saved"], page["done"], page["total"]) == (1, "a,b", 1, 30)
     assert [one["saved"] for one in page["records"]] == [None, "a,b", *[None] * 8]
     assert (
-        post("ask", context=STORY, question="Who has ORD-1?", **model)["reply"]["answer"]
+        call("ask", context=STORY, question="Who has ORD-1?", **model)["reply"]["answer"]
         == "Ada Okafor"
     )

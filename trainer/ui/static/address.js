@@ -1,8 +1,8 @@
 // The page's state. It is kept in the address, so that a reload, a link and Back all work.
 
 // With no version, the page shows the current one. With no record, it shows the first unlabelled.
-export const FRESH = { version: "", against: "", by: "", group: null, show: "mistakes", search: "", start: 0, record: 0 };
-const FIRST = { view: "ask", task: "", ...FRESH };
+export const FRESH = { version: "", against: "", by: "", group: null, show: "mistakes", search: "", stories: "", start: 0, record: 0 };
+const FIRST = { view: "ask", task: "", clicks: "", ...FRESH };
 export const state = { ...FIRST };
 
 export function readAddress() {

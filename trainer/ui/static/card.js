@@ -2,10 +2,11 @@
 
 import { answerPanel } from "./answer.js";
 import { button, element, isolated, note, remembered, warning } from "./dom.js";
+import { asItems, readingNote } from "./reading.js";
 import { call } from "./server.js";
 
 const NONE = "[]";
-const LOOKS_LIKE_A_LIST = /(?<!\d),(?!\s)|,(?![\s\d])|^[[{(]/;
+const LOOKS_LIKE_A_LIST = /,(?!\s)|^[[{(]/;
 
 // What was typed and not saved, by record. It is still there when the record is shown again.
 const drafts = remembered("drafts", {});
@@ -13,6 +14,13 @@ const draftName = (target, record) => `${target.task} ${target.source} ${record.
 
 export function setDraft(target, record, cells) {
   drafts.set({ ...drafts.value, [draftName(target, record)]: cells });
+}
+
+// Replaces a box's text as typing would, so that Ctrl+Z brings the old text back.
+function replaceText(input, text) {
+  input.focus({ preventScroll: true });
+  input.select();
+  document.execCommand("insertText", false, text);
 }
 
 const either = (cells) => cells.flatMap((cell, at) => [at > 0 && " or ", isolated(cell)]);
@@ -26,7 +34,7 @@ function notesOn(record, source) {
       "p", { className: "proposal" }, "The language model ", isolated(aside.by), " proposed ",
       isolated(String(aside.text ?? "").slice(0, 200)), `, which was set aside as ${String(aside.reason).replaceAll("_", " ")}.`,
     ),
-    saved.length > 0 && element("p", { className: "note right" }, source === "data" ? "Corrected to: " : "Saved: ", ...either(saved)),
+    saved.length > 0 && element("p", { className: "note right" }, source === "data" ? "Corrected to: " : "Saved: ", ...record.saved_items.flatMap((items, at) => [at > 0 && " or ", ...asItems(items)])),
     record.is_test && warning("This is also a record of --data. A model that trains on its label will score too well there."),
   ];
 }
@@ -48,20 +56,22 @@ function question(record, target, isAlone) {
     isTouched = !unsaved.hidden;
     setDraft(target, record, unsaved.hidden ? undefined : typed());
   };
-  const lines = inputs.map((input, at) =>
+  const lines = inputs.flatMap((input) => [
     element("div", { className: "row" }, element("span", { ariaHidden: "true", dir: "auto", className: "name" }, input.ariaLabel), input),
-  );
+    readingNote(input, (text) => replaceText(input, text)),
+  ]);
   const { is_sure: isSure, cell } = record.answers.at(-1);
   const isDoubted = !isAlone && !isSure && inputs[0].value === cell;
   const part = element("div", { className: isDoubted ? "question doubted" : "question", oninput: keep }, ...lines, isDoubted && note("The model is not sure."), ...notesOn(record, target.source), unsaved);
   // As in a table, an empty cell means that the story has no answer.
   const cells = () => typed().flatMap((text, at) => (text.trim() ? [text] : at ? [] : [NONE]));
-  return { record, inputs, part, keep, cells, isTouched: () => isTouched };
+  return { record, inputs, part, cells, isTouched: () => isTouched, isChanged: () => !unsaved.hidden };
 }
 
 // `target` names the model and the records' source. `onSaved` gets the reply and the changes.
-// `titles` name the versions, where a record has two answers. The card is busy while it saves.
-export function recordCard(records, { target, classes, titles = [], status = [], onSaved }) {
+// `titles` name the versions, where a record has two answers, and `storyName` an opened file.
+// The card is busy while it saves.
+export function recordCard(records, { target, classes, titles = [], storyName, status = [], onSaved }) {
   const isAlone = records.length === 1;
   const questions = records.map((record) => question(record, target, isAlone));
   const heading = element("h2", { dir: "auto" });
@@ -69,23 +79,28 @@ export function recordCard(records, { target, classes, titles = [], status = [],
   const message = element("div", { role: "status" }, ...status);
   const choices = element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one))));
   let [active, input, isSaving] = [null, null, false];
+  const chosen = new Set(); // Texts that were put in a box by a click or a selection, and not typed.
 
   function show(own, field = own.inputs[0]) {
     input = field;
     if (own === active) return;
     active = own;
     const { index, key, answers } = own.record;
-    const fetcher = (version) => async (start, end) => (await call("unread", { ...target, version, place: { index, key }, start, end })).lines;
+    const logFor = ({ version }) => ({
+      name: own.record.log || storyName || "the story",
+      fetchView: (listing) => call("story", { ...target, version, place: { index, key }, listing }),
+      isOpen: target.source !== "data", // The mistakes are shown ten at a time.
+    });
     const { reply, cell } = answers.at(-1);
     choices.hidden = !classes.length || (reply.method === "rule" && !classes.includes(cell));
     heading.textContent = own.record.question;
-    panels.replaceChildren(...answers.map((one, at) => answerPanel(one, fetcher(one.reply.version), titles[at])));
+    panels.replaceChildren(...answers.map((one, at) => answerPanel(one, logFor(one.reply), titles[at])));
   }
 
   function put(text) {
-    input.value = text;
-    active.keep();
-    input.focus({ preventScroll: true });
+    chosen.add(text);
+    message.replaceChildren();
+    replaceText(input, text);
   }
 
   async function save(answersOf) {
@@ -124,7 +139,10 @@ export function recordCard(records, { target, classes, titles = [], status = [],
     const story = selection.anchorNode?.parentElement?.closest(".story");
     if (isSaving || !panels.contains(story ?? null) || !story.contains(selection.focusNode)) return;
     const text = selection.toString().replace(/\s+/g, " ").trim();
-    if (text) put(LOOKS_LIKE_A_LIST.test(text) ? JSON.stringify([text]) : text);
+    const cell = LOOKS_LIKE_A_LIST.test(text) ? JSON.stringify([text]) : text;
+    const isTyped = active.isChanged() && input.value.trim() && !chosen.has(input.value);
+    if (text && isTyped) message.replaceChildren(note("What you typed stays. ", button(`Use “${text}” instead`, () => put(cell), { className: "link" })));
+    else if (text) put(cell);
   }
 
   for (const own of questions) own.part.addEventListener("focusin", (event) => show(own, event.target));
@@ -142,7 +160,8 @@ export function recordCard(records, { target, classes, titles = [], status = [],
     message,
   );
   const card = element("article", {}, heading, element("div", { className: "card" }, form, panels));
-  panels.onmousedown = () => addEventListener("mouseup", takeSelection, { once: true }); // The drag may end anywhere.
+  // The drag may end anywhere.
+  panels.onmousedown = ({ target: pressed }) => pressed.closest(".story") && addEventListener("mouseup", takeSelection, { once: true });
   card.activeInput = () => input;
   card.isTouched = () => questions.some((own) => own.isTouched());
   show(questions[0]);

@@ -8,7 +8,8 @@ export function element(tag, properties, ...children) {
 
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
-export const count = (number) => number.toLocaleString("en");
+export const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 9 });
+export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 export const empty = (text) => element("p", { className: "empty" }, text);
 export const note = (...parts) => element("p", { className: "note" }, ...parts);
 export const warning = (...parts) => element("p", { className: "warning" }, ...parts);
@@ -17,12 +18,21 @@ export const isolated = (answer) => element("bdi", {}, answer && answer !== "[]"
 
 export function say(id, text) {
   byId(id).textContent = text;
-  byId(id).hidden = !text && id !== "status";
+  byId(id).hidden = !text;
 }
 
 export function fill(id, options, chosen) {
   byId(id).replaceChildren(...options.map(([value, text]) => new Option(text, value)));
   byId(id).value = chosen;
+}
+
+// Returns a function that calls `act` once it has itself not been called for a while.
+export function debounced(milliseconds, act) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(act, milliseconds);
+  };
 }
 
 // What has been typed outlasts a reload, unless the browser's storage is full or turned off.

@@ -2,12 +2,13 @@
 
 import { state } from "./address.js";
 import { recordCard, setDraft } from "./card.js";
-import { byId, count, isolated, note, say } from "./dom.js";
+import { byId, count, note, say } from "./dom.js";
+import { asItems } from "./reading.js";
 import { call, knowledge } from "./server.js";
 
 const done = []; // What each save replaced, the latest last.
 let [card, status, isUndoing] = [null, [], false];
-let typedAhead = ""; // While the next record was on its way.
+let typedAhead = [""]; // While the next record was on its way. Enter ends each answer.
 
 const isWriting = () => isUndoing || card?.ariaBusy === "true";
 const isBusy = () => isWriting() || document.body.ariaBusy === "true";
@@ -26,7 +27,7 @@ export async function label({ model, models, isStale, update }, wish) {
   async function onSaved(saved) {
     done.push({ target, number, before: records, after: saved.records });
     const isRemoved = !saved.records[0].saved_cells.length;
-    const answers = saved.records.flatMap((one, at) => [at > 0 && " · ", isolated(one.saved_cells[0])]);
+    const answers = saved.records.flatMap((one, at) => [at > 0 && " · ", ...asItems(one.saved_items[0] ?? [])]);
     status = isRemoved ? [`Removed the label of ${count(number)}.`] : [`Saved ${count(number)}: `, ...answers];
     if (state.view === "label") await update({}, isRemoved || isStale() ? "stay" : "next");
   }
@@ -46,11 +47,17 @@ function focusAnswer() {
   const input = card.activeInput();
   input.focus({ preventScroll: true });
   input.select();
-  if (typedAhead) {
-    input.value = typedAhead;
+  const [first, ...later] = typedAhead.filter(Boolean);
+  if (first) {
+    input.value = first;
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
-  typedAhead = "";
+  if (typedAhead.length > 1) {
+    input.select(); // It is a whole answer, so further keys must not be added to it.
+    const rest = later.length ? ` These came after it, and were not used: ${later.join(" · ")}` : "";
+    say("notice", `You typed ${first} before this record was shown. Press Enter to save it.${rest}`);
+  }
+  typedAhead = [""];
   requestAnimationFrame(() => card.scrollIntoView({ block: card.offsetHeight > innerHeight ? "start" : "nearest" }));
 }
 
@@ -72,24 +79,27 @@ async function undo(update) {
   isUndoing = false;
 }
 
-// The keys work wherever the focus is. None acts on a record that is being saved or replaced.
+// The keys work wherever they have no other use. None acts on a record that is being saved or replaced.
 function onKey(event) {
   const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey;
   const isText = isPlain && event.key.length === 1;
   const control = { PageUp: "previous", PageDown: "next" }[event.key];
-  if (byId("label").hidden || !card?.isConnected || event.target.closest("header")) return;
+  if (byId("label").hidden || !card?.isConnected || event.target.closest("header, .viewer input")) return;
   if (control) {
+    if (event.target.closest(".story, .viewer")) return; // There it scrolls.
     event.preventDefault();
     if (!isWriting()) byId(control).click();
   } else if (event.key === "z" && (event.ctrlKey || event.metaKey) && !card.isTouched()) {
     event.preventDefault();
     if (!event.repeat) byId("undo").click();
-  } else if (isBusy() && (isText || event.key === "Enter")) {
+  } else if (isBusy() && (isText || event.key === "Enter" || event.key === "Backspace")) {
     event.preventDefault();
-    if (isText) typedAhead += event.key;
-  } else {
-    typedAhead = "";
-    if (!event.target.closest("input, button") && (event.key === "Enter" || (isText && event.key !== " "))) focusAnswer();
+    const last = typedAhead.pop();
+    if (event.key === "Enter") typedAhead.push(...(last ? [last, ""] : [""]));
+    else typedAhead.push(isText ? last + event.key : last.slice(0, -1));
+  } else if (!isBusy()) {
+    typedAhead = [""];
+    if (!event.target.closest("input, button, summary") && (event.key === "Enter" || (isText && event.key !== " "))) focusAnswer();
   }
 }
 

@@ -4,13 +4,15 @@ import { FRESH, readAddress, state, writeAddress } from "./address.js";
 import { ask, setUpAsk } from "./ask.js";
 import { byId, fill, percent, say } from "./dom.js";
 import { label, setUpLabel } from "./label.js";
+import { log, setUpLog } from "./log.js";
 import { review, setUpReview } from "./review.js";
 import { rules } from "./rules.js";
 import { call } from "./server.js";
 
 // A view shows itself. It may return why it has nothing to show, or a function that sets the focus.
-const VIEWS = { ask, review, label, rules };
-const RESULTS = ["answer", "summary", "groups", "records", "progress", "unlabelled", "learnt"];
+const VIEWS = { log, ask, review, label, rules };
+const DOING = { log: "Counting…", review: "Scoring…" };
+const RESULTS = ["result", "answer", "summary", "groups", "records", "progress", "unlabelled", "learnt"];
 let models;
 let latest = 0; // Of the updates begun. An older one's reply is dropped.
 
@@ -42,6 +44,7 @@ function showControls() {
   fill("version", task.versions.map((one) => [one, name(one)]), version);
   fill("against", [["", "no other version"], ...others.map((one) => [one, name(one)])], state.against);
   [byId("show").value, byId("search").value] = [state.show, state.search];
+  byId("stories").checked = Boolean(state.stories);
   return { task: task.name, version };
 }
 
@@ -65,14 +68,17 @@ async function update(changes = {}, wish = null) {
   if (!Object.hasOwn(VIEWS, state.view)) state.view = "ask";
   writeAddress({ isNewEntry: !wish && Object.keys(changes).length > 0 });
   for (const id of ["error", "notice", "empty"]) say(id, "");
-  say("status", state.view === "review" ? "Scoring…" : "Answering…");
+  say("status", DOING[state.view] ?? "Answering…");
   document.body.ariaBusy = "true";
   try {
-    if (!models?.tasks.length) models = await call("models");
+    const needsModel = state.view !== "log";
+    if (!models || (needsModel && !models.tasks.length)) models = await call("models");
     const model = showControls();
+    byId("model").hidden = !needsModel;
+    document.querySelector("[data-view=log]").hidden = !models.has_log;
     const focused = document.activeElement.id;
     showSection(state.view);
-    const result = model ? await VIEWS[state.view]({ model, models, isStale, update }, wish) : lackOfModel();
+    const result = model || !needsModel ? await VIEWS[state.view]({ model, models, isStale, update }, wish) : lackOfModel();
     if (isStale()) return;
     if (typeof result === "string") {
       showSection(null);
@@ -95,7 +101,8 @@ byId("version").onchange = ({ target }) => {
   const task = chosenTask();
   update({ task: task.name, version: target.value === currentOf(task) ? "" : target.value, start: 0 });
 };
-for (const setUp of [setUpAsk, setUpReview, setUpLabel]) setUp(update);
+for (const setUp of [setUpLog, setUpAsk, setUpReview, setUpLabel]) setUp(update);
+for (const id of ["error", "notice"]) byId(id).onclick = () => getSelection().isCollapsed && say(id, "");
 onpopstate = () => {
   readAddress();
   update();

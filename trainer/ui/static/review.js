@@ -43,7 +43,7 @@ function pager({ start, total, page }, update) {
 
 export async function review({ model, models, isStale, update }) {
   if (!models.has_data) return "To see a model's mistakes, start relnet ui with --data PATH.";
-  const [reply, { classes }] = await Promise.all([call("review", { ...state, ...model }), knowledge(model)]);
+  const [reply, { classes }] = await Promise.all([call("review", { ...state, ...model, in_stories: Boolean(state.stories) }), knowledge(model)]);
   if (isStale()) return;
   const { by, group, start, versions } = reply;
   Object.assign(state, { by, group, start });
@@ -59,6 +59,7 @@ export async function review({ model, models, isStale, update }) {
 
 export function setUpReview(update) {
   byId("filters").onsubmit = (event) => event.preventDefault();
+  byId("stories").onchange = ({ target }) => update({ stories: target.checked ? "yes" : "", start: 0 });
   for (const id of ["against", "by", "show", "search"]) {
     byId(id).onchange = ({ target }) => update({ [id]: target.value, group: id === "by" ? null : state.group, start: 0 });
   }

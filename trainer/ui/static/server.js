@@ -1,7 +1,9 @@
 // Requests to `relnet ui`.
 
+const headers = { Authorization: `Bearer ${encodeURIComponent(new URLSearchParams(location.search).get("token"))}` };
+
 export async function call(route, body = {}) {
-  const request = { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  const request = { method: "POST", headers, body: body instanceof Blob ? body : JSON.stringify(body) };
   const response = await fetch(`/api/${route}`, request).catch(() => {
     throw new Error("relnet ui does not answer. Is it still running?");
   });

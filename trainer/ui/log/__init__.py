@@ -1,0 +1,1 @@
+"""Exploring a log on the page, and making its rules by clicking."""
