@@ -90,6 +90,12 @@ class Predictor:
         """The question of each field, if it was trained on a table."""
         return self.archive.description.fields
 
+    @property
+    def choices(self) -> dict[str, list[str]]:
+        """The values of each question that was trained with some."""
+        lists = self.answerer.choices.lists if self.answerer.choices else {}
+        return {question: list(values) for question, values in lists.items()}
+
     def parser(
         self, *, labelled: bool = False, columns: ColumnNames = None, tables: bool = False
     ) -> RecordParser:

@@ -71,8 +71,8 @@ def with_choices(dataset: Dataset, lists: Lists) -> tuple[Dataset, list[str]]:
     choices = Choices(by_question(lists, dataset.fields), dataset.tokeniser)
     asked = {choices.find(one.query.question) for one in dataset.train}
     if asked <= {None}:
-        example = quote(dataset.train[0].query.question.text)
-        raise InputError(f"the choices name no question or field of the data, such as {example}")
+        first = quote(dataset.train[0].query.question.text)
+        raise InputError(f"the choices name no question or field of the data, such as {first}")
     warnings = []
     if unasked := [quote(one) for one in choices.lists if one not in asked]:
         warnings.append(f"no training label asks {', '.join(unasked)}, so its choices are not kept")

@@ -61,7 +61,7 @@ def _tune(
     config: TrainConfig,
     fitting: Fitting,
 ) -> tuple[list[Epoch], Epoch]:
-    """A new network first learns on the frozen encoder, where an epoch costs a twentieth as much."""
+    """A new network first learns on the frozen encoder, where an epoch costs far less."""
     model.spec.tuned_encoder = True
     resumes = (fitting.checkpoints.load() or {}).get("identity") == identity_of(model)
     if not (fitting.parent or resumes):

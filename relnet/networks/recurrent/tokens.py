@@ -3,8 +3,8 @@
 A node is the question or a sentence. A term is a word of one example, however often it occurs,
 and a mention is a term within one node.
 Shapes: B batch, S sentence slots, N nodes, R real nodes, W words, T tokens, U terms, M mentions,
-P matches, L story tokens of one example, D reading directions, H width,
-E an encoder's width, F distinct tokens, C columns of their table, K kinds of value, V values of one kind.
+P matches, L story tokens of one example, D reading directions, H width, E an encoder's width,
+F distinct tokens, C columns of their table, K kinds of value, V values of one kind.
 """
 
 from dataclasses import dataclass, replace

@@ -14,9 +14,7 @@ from relnet.networks.hardware import Hardware
 from relnet.networks.training.muon import Muon
 from relnet.networks.training.network import Network
 
-import os
-
-_TUNING_RATE = float(os.environ.get("TRATE", 1e-4))
+_TUNING_RATE = 1e-4
 
 
 class Optimiser:

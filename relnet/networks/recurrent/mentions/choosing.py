@@ -1,4 +1,4 @@
-"""The answer to a question that has choices, from the tracker and the recurrent network together."""
+"""The answer to a question that has choices, from the tracker and the recurrent network."""
 
 import math
 from collections import defaultdict

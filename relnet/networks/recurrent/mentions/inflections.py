@@ -27,7 +27,7 @@ def learn_inflections(
     for excerpt, answer in examples:
         for key in labels.keys() & map(tokeniser.key, answer):
             stories[key].append({word for one in excerpt.sentences for word in one.words})
-    near, inflections = WordIndex(labels).near, {}
+    near, inflections = WordIndex(labels).near, dict[str, str]()
     for key, own in sorted(stories.items()):
         likest = ((word, near(word)[:1]) for word in sorted(set().union(*own)))
         forms = [word for word, found in likest if found and found[0][1] == key]

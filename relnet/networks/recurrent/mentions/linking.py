@@ -6,6 +6,7 @@ mention answers the question, and how far to trust each mark, is left for the ne
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from typing import Any
 
 import msgspec
 
@@ -134,5 +135,6 @@ def _with_mentions(text: Sentence, mentions: Sequence[Mention]) -> Sentence:
     for first, stop, key, *_ in mentions:
         words[first:stop] = [key, *[_FURTHER] * (stop - first - 1)]
     kind = Resolved if isinstance(text, Resolved) else Sentence
-    own = {field.name: getattr(text, field.name) for field in fields(kind)}
-    return kind(**own | {"words": tuple(words), "mentions": tuple(mentions)})
+    own: dict[str, Any] = {field.name: getattr(text, field.name) for field in fields(kind)}
+    own.update(words=tuple(words), mentions=tuple(mentions))
+    return kind(**own)

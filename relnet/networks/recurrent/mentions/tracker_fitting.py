@@ -88,7 +88,7 @@ def fit_weights(examples: Collection[tuple[Sequence[Candidate], str]]) -> dict[s
         passes_QC = (-sets_QC).log1p()
         counts_QC = sets_QC * (passes_QC.sum(1, keepdim=True) - passes_QC.cumsum(1)).exp()
         likelihood_Q = (counts_QC * is_right_QC).sum(1) + is_none_Q * passes_QC.sum(1).exp()
-        total = standard_F.square().sum() / 2 - (likelihood_Q + _WRONG_LABEL).log().sum()
+        total: Tensor = standard_F.square().sum() / 2 - (likelihood_Q + _WRONG_LABEL).log().sum()
         total.backward()
         return total
 

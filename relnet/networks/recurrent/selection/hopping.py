@@ -1,7 +1,7 @@
 """Choosing sentences for a question of two hops, such as where the holder of a thing lives.
 
 In a long log, a search that follows every name fills the window with other people's dealings. This
-reads the subject's sentences, and of each name in those, only the sentences that may hold an answer.
+reads the subject's sentences, and of each name in those, only sentences that may hold an answer.
 """
 
 from collections import Counter
@@ -68,8 +68,8 @@ class Hopper:
             return group
 
         for row in direct[:window]:
-            for own in add(row, 2 * usual):
-                for other in self._onwards(own, question) if len(chosen) < usual else ():
+            for added in add(row, 2 * usual):
+                for other in self._onwards(added, question) if len(chosen) < usual else ():
                     add(other, usual)
         is_complete = len(direct) < self._rules.scanned and chosen.issuperset(direct)
         return Found([self._index.indices[row] for row in sorted(chosen)], is_complete)

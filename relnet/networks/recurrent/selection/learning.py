@@ -82,7 +82,7 @@ def _answer_shapes(cases: Sequence[Case]) -> tuple[str, ...]:
 
 
 def _simplest(searching: Selector, examples: Sequence[Labelled]) -> Selector:
-    """Rank or hop in place of searching, and read fewer sentences, as long as that finds the answers.
+    """Rank or hop in place of searching, and read fewer sentences, if that finds the answers.
 
     Whatever else is read can only mislead: another ticket's owner is taken for this one's.
     """
