@@ -37,7 +37,7 @@ test-cuda: $(VENV)/.installed-dev
 	$(BIN)/pytest -m cuda
 
 cuda: test-cuda
-	$(BIN)/python -m benchmarks.cuda_speed --data $(BABI)
+	$(BIN)/python -m benchmarks.cuda_speed --data $(BABI) $(if $(ENCODER),--encoder $(ENCODER))
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

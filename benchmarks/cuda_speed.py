@@ -20,10 +20,24 @@ from benchmarks.step_speed import BATCH, PaperSteps
 from benchmarks.timing import machine, seconds
 from benchmarks.training_runs import train_all
 from relnet.answering.catalogue import untrained
-from relnet.config import DeviceName, HardwareConfig, ModelName, PaperConfig, Precision, TrainConfig
+from relnet.config import (
+    DeviceName,
+    HardwareConfig,
+    ModelName,
+    PaperConfig,
+    Precision,
+    TrainConfig,
+    Tuning,
+)
 from relnet.data.examples import Dataset
 from relnet.data.files import find_tasks
+from relnet.networks.encoder.files import RECOMMENDED
+from relnet.networks.encoder.hub import fetch_encoder
+from relnet.networks.encoder.pretrained import Encoder
+from relnet.networks.encoder.tunable import TunableEncoder
 from relnet.networks.hardware import Hardware, choose_hardware
+from relnet.networks.recurrent.model import RecurrentModel
+from relnet.networks.recurrent.tuning import TuningModel, tuning_config
 from relnet.networks.training.network import Network
 from relnet.networks.training.updates import make_updates
 from relnet.runtime.resource_limits import allowed_cores
@@ -38,6 +52,22 @@ def time_update(dataset: Dataset, name: ModelName, hardware: Hardware, batches: 
     config = TrainConfig.from_options({"model": name})
     model = untrained(dataset, config)
     assert isinstance(model, Network)
+    return _time_updates(model, dataset, config, hardware, batches)
+
+
+def time_tuning(dataset: Dataset, source: str, hardware: Hardware, batches: int) -> float:
+    """As `time_update`, for the recurrent network with all of its encoder's layers."""
+    torch.manual_seed(0)
+    config, encoder = TrainConfig(), Encoder.shared(fetch_encoder(source)[1], hardware.device)
+    network = RecurrentModel.for_dataset(dataset, config.model, encoder)
+    network.spec.tuned_encoder = True
+    model = TuningModel(network, TunableEncoder(encoder, Tuning.ALL, None))
+    return _time_updates(model, dataset, tuning_config(config), hardware, batches)
+
+
+def _time_updates(
+    model: Network, dataset: Dataset, config: TrainConfig, hardware: Hardware, batches: int
+) -> float:
     model.net.to(hardware.device)
     examples = model.encode(dataset.train, dataset.metric)
     updates = make_updates(model, examples, config, hardware)
@@ -56,6 +86,7 @@ def main(
     step_task: Annotated[str, typer.Option(help="The tasks whose updates are timed.")] = "1,3",
     batches: Annotated[int, typer.Option(min=1)] = 20,
     device: DeviceName = DeviceName.CUDA,
+    encoder: Annotated[str, typer.Option(help="To tune. Empty leaves it out.")] = RECOMMENDED,
 ) -> None:
 
     def choose(precision: Precision, **flags: bool) -> Hardware:
@@ -80,6 +111,9 @@ def main(
             ours = time_update(dataset, name, hardware, batches)
             row = [f"{name} ({hardware})", f"{ours * 1e3:.1f}", f"{loop / ours:.1f}"]
             rows.append([files.task, *row])
+        for hardware in (plain, choose(Precision.BFLOAT16)) if encoder else ():
+            ours = time_tuning(dataset, encoder, hardware, batches)
+            rows.append([files.task, f"tuned encoder ({hardware})", f"{ours * 1e3:.1f}", ""])
     print(
         table(["Task", "Update", "ms for 64 examples", "Ratio"], rows, "---"),
         end="\n\n",

@@ -23,15 +23,15 @@ from relnet.networks.torch_settings import tune_process
 _STORIES = 100
 
 
-def _records(path: Path) -> list[list[dict[str, Any]]]:
+def _records(path: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Return some to train on, and others to ask. A chat's last record has all of its text."""
     lines = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
     records = list({one.get("chat", at): one for at, one in enumerate(lines)}.values())
-    return [records[_STORIES : _STORIES + 30], records[:_STORIES]]
+    return records[_STORIES : _STORIES + 30], records[:_STORIES]
 
 
-def median_ms(train: list[dict[str, Any]], test: list[dict[str, Any]]) -> float:
-    model, times = relnet.train(train, encoder=RECOMMENDED, epochs=1, device="cpu"), []
+def median_ms(train: list[dict[str, Any]], test: list[dict[str, Any]], tune: Any) -> float:
+    model, times = relnet.train(train, encoder=RECOMMENDED, tune=tune, epochs=1, device="cpu"), []
     for record in test:
         started = time.process_time()
         model.ask(record["context"], record["question"])
@@ -48,8 +48,11 @@ def main() -> None:
     )
 
     tune_process(threads=1)
-    rows = ([name, f"{median_ms(*_records(path)):.1f}"] for name, path in files.items())
-    print(table(["Stories", "Median ms"], rows))
+    rows = (
+        [name, *(f"{median_ms(*_records(path), tune):.1f}" for tune in ("none", "top"))]
+        for name, path in files.items()
+    )
+    print(table(["Stories", "Median ms, frozen", "Tuned"], rows))
 
 
 if __name__ == "__main__":

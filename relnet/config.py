@@ -32,6 +32,9 @@ class Tuning(StrEnum):
     ALL = "all"
 
 
+DEFAULT_TUNING = Tuning.TOP  # Where `auto` tunes at all.
+
+
 class DeviceName(StrEnum):
     AUTO = "auto"
     CPU = "cpu"

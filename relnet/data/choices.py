@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from relnet.data.examples import Dataset, Example
@@ -16,7 +16,7 @@ MAX_VALUES, _MAX_CHARACTERS = 200_000, 200  # Of all lists together, and of one 
 _SHAPE = 'a list of values for each question or field, as in {"Which city?": ["Oslo", "Rome"]}'
 _SHOWN = 5  # Labels that a warning names.
 
-GivenChoices = str | os.PathLike[str] | Mapping[str, Sequence[str | int | float]]
+GivenChoices = str | os.PathLike[str] | Mapping[str, Iterable[str | int | float]]
 
 
 def read_choices(given: GivenChoices | None) -> Lists:
@@ -24,7 +24,7 @@ def read_choices(given: GivenChoices | None) -> Lists:
     if given is None:
         return {}
     if isinstance(given, Mapping):
-        return _checked(list(given.items()), "choices")
+        return _checked([(name, _as_list(values)) for name, values in given.items()], "choices")
     path = data_path(os.fspath(given))
     try:
         # Numbers keep their spelling, and a question that is given twice keeps both its lists.
@@ -34,15 +34,20 @@ def read_choices(given: GivenChoices | None) -> Lists:
     return _checked(read if isinstance(read, tuple) else (), str(path))
 
 
+def _as_list(values: object) -> object:
+    """Take any collection, such as a data frame's column. A set's order must not vary."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        return values
+    return sorted(values, key=str) if isinstance(values, Set) else list(values)
+
+
 def _checked(pairs: Sequence[tuple[object, object]], where: str) -> Lists:
     lists: dict[str, list[str]] = {}
     for name, values in pairs or [("", None)]:
-        if not isinstance(values, list | set | frozenset) and not (
-            where == "choices" and isinstance(values, tuple)
-        ):
+        if not isinstance(values, list):
             raise InputError(f"{where} must hold {_SHAPE}")
         own = lists.setdefault(str(name).strip(), [])
-        for value in values if isinstance(values, Sequence) else sorted(values, key=str):
+        for value in values:
             if isinstance(value, bool) or not isinstance(value, str | int | float):
                 raise InputError(
                     f"{where}: the values of {quote(name)} must be text, not {quote(value)}"

@@ -9,8 +9,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from relnet.config import RecurrentConfig, TrainConfig, Tuning
+from relnet.config import DEFAULT_TUNING, RecurrentConfig, TrainConfig, Tuning
 from relnet.data.examples import Dataset, ExactMatch, Example
+from relnet.errors import InputError
 from relnet.networks.encoder.in_onnx import has_known_layout
 from relnet.networks.encoder.pretrained import Encoder
 from relnet.networks.encoder.tunable import TunableEncoder
@@ -31,12 +32,14 @@ _LENGTH_JITTER = 0.2  # So that batches of stories of like length differ from ep
 def choose_tuning(config: RecurrentConfig, dataset: Dataset, encoder: Encoder | None) -> Tuning:
     """Text from templates has too few wordings: tuned on it, an encoder forgets the others."""
     if encoder is None:
+        if config.is_compute_bound:
+            raise InputError(f"--tune {config.tune} needs an encoder to tune; give --encoder")
         return Tuning.NONE
     if config.tune != Tuning.AUTO:
         return config.tune
     is_enough = len(dataset.train) >= _MIN_LABELS and has_known_layout(encoder.files.config)
     is_free = is_enough and is_prose(one.query.story for one in dataset.train)
-    return Tuning.TOP if is_free else Tuning.NONE
+    return DEFAULT_TUNING if is_free else Tuning.NONE
 
 
 def tuning_config(config: TrainConfig) -> TrainConfig:
