@@ -24,6 +24,9 @@ from relnet.text.prose import is_prose
 
 _MIN_LABELS = 5_000  # From far fewer, a tuned encoder learns them by heart.
 _BATCH, _EPOCHS = 24, 3
+# Of the network alone, before tuning. After many more it knows the labels by heart, and the encoder
+# has nothing left to learn.
+_FIRST_EPOCHS = 4
 _NETWORK_RATE = 0.2  # The share of its usual rates, since it has been trained already.
 _NOISE = 0.3
 _LENGTH_JITTER = 0.2  # So that batches of stories of like length differ from epoch to epoch.
@@ -42,11 +45,15 @@ def choose_tuning(config: RecurrentConfig, dataset: Dataset, encoder: Encoder | 
     return DEFAULT_TUNING if is_free else Tuning.NONE
 
 
+def first_config(config: TrainConfig) -> TrainConfig:
+    return replace(config, epochs=min(config.epochs or _FIRST_EPOCHS, _FIRST_EPOCHS))
+
+
 def tuning_config(config: TrainConfig) -> TrainConfig:
     """An update costs far more than with a frozen encoder, so there are fewer, and smaller."""
     muon, adam = (_NETWORK_RATE * one for one in (config.model.muon_rate, config.model.adam_rate))
     model = replace(config.model, muon_rate=muon, adam_rate=adam)
-    size, epochs = min(config.batch_size, _BATCH), min(config.epochs or _EPOCHS, _EPOCHS)
+    size, epochs = min(config.batch_size, _BATCH), config.epochs or _EPOCHS
     return replace(config, model=model, batch_size=size, epochs=epochs)
 
 
