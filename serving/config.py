@@ -15,11 +15,16 @@ MAX_BODY_KIB = 1_024  # 100,000 words of a ticket log take about 830 KiB, and of
 FINISH_SECONDS = 15  # After the drain, the most time that waiting requests get.
 
 _MAX_DEFAULT_WORKERS = 4  # Each more makes the batches smaller, and holds every model again.
-_WORKER_BYTES = 2**29  # Java and the supervisor are given as much.
+_SHARED_BYTES = 2**29  # For Java and the supervisor.
+_CPU_WORKER_BYTES = 2**29
+# It loads torch and a CUDA context too. This figure is an estimate: nothing has run on a GPU.
+_CUDA_WORKER_BYTES = 2**31
 
 
-def default_workers() -> int:
-    room = allowed_memory() // _WORKER_BYTES - 1
+def default_workers(device: DeviceName) -> int:
+    """`auto` counts as CUDA, since only torch could tell, and the supervisor never imports it."""
+    each = _CPU_WORKER_BYTES if device == DeviceName.CPU else _CUDA_WORKER_BYTES
+    room = (allowed_memory() - _SHARED_BYTES) // each
     return max(1, min(allowed_cores(), room, _MAX_DEFAULT_WORKERS))
 
 
@@ -60,7 +65,7 @@ class ServeConfig(Options):
 
     @cached_property
     def batching(self) -> Batching:
-        workers = self.workers or default_workers()
+        workers = self.workers or default_workers(self.device)
         return Batching(self.batch_size, self.batch_delay_ms, workers, continuous=True)
 
     def __post_init__(self) -> None:

@@ -65,6 +65,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           # From the measurements in docs/deploy.md. A CPU limit would only add latency.
+          # With --device cuda, request 2.5Gi, and 2Gi for each further worker. That is an estimate.
           resources:
             requests: {cpu: 1000m, memory: 640Mi}
             limits: {memory: 3Gi}

@@ -92,14 +92,17 @@ def test_two_servers_run_side_by_side_with_their_own_tasks_and_metrics(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("cores", "gibibytes", "workers"),
-    [(1, 64, 1), (2, 64, 2), (64, 64, 4), (8, 1.5, 2), (8, 0.4, 1)],
+    ("cores", "gibibytes", "on_cpu", "on_cuda"),
+    [(1, 64, 1, 1), (2, 64, 2, 2), (64, 64, 4, 4), (8, 5, 4, 2), (8, 1.5, 2, 1), (8, 0.4, 1, 1)],
 )
-def test_workers_default_to_what_cores_and_memory_allow(monkeypatch, cores, gibibytes, workers):
+def test_workers_default_to_what_cores_and_memory_allow(
+    monkeypatch, cores, gibibytes, on_cpu, on_cuda
+):
     monkeypatch.setattr(config, "allowed_cores", lambda: cores)
     monkeypatch.setattr(config, "allowed_memory", lambda: int(gibibytes * 2**30))
 
-    assert config.default_workers() == workers
+    assert config.ServeConfig().batching.workers == on_cpu
+    assert config.ServeConfig(device="cuda").batching.workers == on_cuda
 
 
 @pytest.mark.slow
