@@ -5,8 +5,8 @@ import hashlib
 import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,7 +25,12 @@ Record = Mapping[str, Any]
 
 
 def write_records(
-    path: Path, examples: Sequence[Example], records: Iterable[Record], last: Sequence[str] = ()
+    path: Path,
+    examples: Sequence[Example],
+    records: Iterable[Record],
+    last: Sequence[str] = (),
+    *,
+    opening: Callable[[Path], AbstractContextManager[BinaryIO]] = replacing,
 ) -> None:
     """Write each example's record: as a table if the file's name says so, or else as JSON Lines.
 
@@ -36,7 +41,7 @@ def write_records(
         records = map(naming_its_file, examples, records)
     else:
         records = _with_story_files(path.parent, examples, records, is_table=bool(separator))
-    with replacing(path) as file:
+    with opening(path) as file:
         if separator:
             _write_table(file, list(map(_cells, records)), separator, last)
         else:

@@ -20,7 +20,7 @@ from relnet.data.records import RecordParser, is_blank, split_answer
 from relnet.data.writing import write_records
 from relnet.errors import InputError
 from relnet.files.paths import data_paths
-from relnet.files.whole_files import check_new
+from relnet.files.whole_files import check_new, creating
 from relnet.llm.batch import Batch
 from relnet.llm.config import LabelConfig
 from relnet.llm.prompts import Prompter, Proposal, choose_shown, in_stable_order
@@ -177,7 +177,14 @@ def _write(data: Data, proposals: dict[int, Proposal], model: str, out: Path, re
             doubted.append(replace(example, fields=own))
             values = reason.value, text[:_MAX_QUOTED] or ",".join(answer), model
             notes.append(dict(zip(REVIEW_FIELDS, values, strict=True)))
-    if doubted:
-        records = (to_record(x, labelled=False, **n) for x, n in zip(doubted, notes, strict=True))
-        write_records(review, doubted, records)
-    write_records(out, kept, map(to_record, kept))
+    aside = [to_record(x, labelled=False, **n) for x, n in zip(doubted, notes, strict=True)]
+    files = {review: (doubted, aside)} if doubted else {}
+    files[out] = kept, list(map(to_record, kept))
+    taken = []
+    for path, (examples, records) in files.items():
+        try:
+            write_records(path, examples, records, opening=creating)
+        except InputError as error:  # Its name was taken meanwhile. The other is still written.
+            taken.append(str(error))
+    if taken:
+        raise InputError(". ".join(taken))

@@ -15,6 +15,7 @@ from relnet.data.formats import read_records
 from relnet.data.records import gather
 from relnet.data.writing import Record, naming_its_file, write_records
 from relnet.files.paths import data_path
+from relnet.files.whole_files import check_new, creating
 from relnet.registry.store import DEFAULT_STORE
 from trainer.commands.options import ColumnsOption, StoreOption, VersionOption
 from trainer.output import log
@@ -44,7 +45,6 @@ def pick(
     """Choose the records most worth labelling: the model is unsure of them, and they differ."""
     from relnet.evaluation.picking import pick_examples
     from relnet.evaluation.wrong_labels import doubtful_examples
-    from relnet.files.whole_files import check_new
     from relnet.networks.torch_settings import tune_process
 
     if out is not None:
@@ -71,7 +71,7 @@ def pick(
 def _write(picks: "Sequence[Pick | DoubtfulLabel]", out: Path | None) -> None:
     picked, records = [one.example for one in picks], (one.record() for one in picks)
     if out is not None:
-        write_records(out, picked, records)
+        write_records(out, picked, records, opening=creating)
     else:
         _print(map(naming_its_file, picked, records))
         if any(example.context_file for example in picked):
