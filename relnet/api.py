@@ -9,7 +9,7 @@ from typing import Literal
 from relnet.answering.loading import Location
 from relnet.answering.predictor import Predictor
 from relnet.config import HardwareConfig, RecurrentConfig, TrainConfig
-from relnet.data.choices import GivenChoices, read_choices
+from relnet.data.choices import GivenChoices
 from relnet.data.columns import ColumnNames
 from relnet.data.config import DataConfig
 from relnet.data.corrections import corrected
@@ -23,6 +23,7 @@ from relnet.data.sources import Source, paths_of, read_source
 from relnet.errors import InputError, TrainingWarning, quote
 from relnet.files.paths import data_path
 from relnet.networks.hardware import choose_hardware
+from relnet.registry.choices import load_choices
 from relnet.registry.store import open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.pipeline import Pipeline
@@ -74,7 +75,7 @@ def train(
 
     `rules` is a file of written rules. Records then test those, and may be left out.
 
-    `choices` gives questions or fields their values: as a mapping, or as a JSON file of one.
+    `choices` gives questions or fields their values: as a mapping, a JSON file or an archive.
 
     With `fields`, each record is a table's row instead: a `context`, and a value for each field.
 
@@ -101,7 +102,8 @@ def train(
     data_config = DataConfig.from_options(options)
     written = () if rules is None else read_rules(data_path(os.fspath(rules)))
     storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
-    pipeline = Pipeline(config, hardware, gate, storing, (), origin, written, read_choices(choices))
+    lists = load_choices(choices, fields)
+    pipeline = Pipeline(config, hardware, gate, storing, (), origin, written, lists)
     others = {"valid": valid, "test": test}
     if records is None:
         if not written or valid is not None or test is not None:

@@ -12,13 +12,14 @@ from typing import Any
 from tqdm import tqdm
 
 from relnet.answering.loading import Location
+from relnet.data.choices import GivenChoices, by_question
 from relnet.data.columns import ColumnNames
 from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, ExactMatch, Example
 from relnet.data.export import to_record
-from relnet.data.fields import FieldNames
+from relnet.data.fields import FieldNames, parse_fields
 from relnet.data.records import RecordParser, is_blank, split_answer
 from relnet.data.writing import write_records
-from relnet.errors import InputError
+from relnet.errors import InputError, quote
 from relnet.files.paths import data_paths
 from relnet.files.whole_files import check_new, creating
 from relnet.llm.batch import Batch
@@ -27,6 +28,8 @@ from relnet.llm.prompts import Prompter, Proposal, choose_shown, in_stable_order
 from relnet.llm.reading import Data, by_story, read_data
 from relnet.llm.replies import Reason, Reply
 from relnet.llm.tokens import Messages, estimate_tokens
+from relnet.registry.choices import load_choices
+from relnet.text.choices import Choices
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv")
 _SHOWN_SHARE = 0.5  # Of the labelled stories, and of a prompt's tokens: the most that examples get.
@@ -56,6 +59,7 @@ def label(
     *,
     fields: FieldNames = None,
     columns: ColumnNames = None,
+    choices: GivenChoices | None = None,
     dry_run: bool = False,
     progress: bool = False,
     **options: Any,
@@ -63,20 +67,22 @@ def label(
     """Have a language model label the records or fields that have no label, and write them all.
 
     The options are those of `relnet label`, of which `llm_url` and `llm_model` are needed.
+    `choices` is a mapping or a file as `train` takes it, or an archive that was trained with some.
     """
     if isinstance(options.get("classes"), list | tuple):
         options["classes"] = ",".join(options["classes"])
     config, path = LabelConfig(**options), Path(out)
-    review = path.with_stem(f"{path.stem}-review")
+    review = path.parent / f"{path.stem}-review{path.suffix}"
     if not dry_run:
         _check_ready(config, os.fspath(out), review)
     # A table with no labels may have a column of its own named "question".
     roles = "question", "answer"
     parser = RecordParser(labelled=False, columns=columns, fields=fields, record_roles=roles)
+    lists = by_question(load_choices(choices, fields), parse_fields(fields))
     read = read_data(data_paths(data), parser)
-    prompter, requests = _plan(read, config, parser)
+    prompter, requests = _plan(read, config, parser, Choices(lists, parser.tokeniser))
     stories = [[read.examples[at] for at in own] for own in requests]
-    prompts = list(map(prompter.messages, stories))
+    prompts = [prompter.messages(one, config.max_prompt_tokens) for one in stories]
     fitting = [
         at for at, one in enumerate(prompts) if estimate_tokens(one) <= config.max_prompt_tokens
     ]
@@ -131,15 +137,18 @@ def _check_ready(config: LabelConfig, out: str, review: Path) -> None:
 
 
 def _plan(
-    data: Data, config: LabelConfig, parser: RecordParser
+    data: Data, config: LabelConfig, parser: RecordParser, choices: Choices
 ) -> tuple[Prompter, list[list[int]]]:
     """Return the places of each request's questions: the unlabelled, and then those kept back."""
     examples = data.examples
     if not (wanted := [at for at in range(len(examples)) if at not in data.labelled]):
         raise InputError("every record has a label already, so there is nothing to ask")
+    if choices and not any(choices.find(one.query.question) for one in examples):
+        first = quote(examples[0].query.question.text)
+        raise InputError(f"the choices name no question or field of the data, such as {first}")
     trusted = [at for at in sorted(data.labelled) if not examples[at].is_model_labelled]
     classes = split_answer((config.classes or "").replace(", ", ","))
-    prompter = Prompter([examples[at] for at in trusted], classes, parser)
+    prompter = Prompter([examples[at] for at in trusted], classes, parser, choices)
     groups = in_stable_order(examples, by_story(examples, trusted))
     count = min(config.examples, math.ceil(_SHOWN_SHARE * len(groups)))
     shown = choose_shown(examples, groups, count, int(_SHOWN_SHARE * config.max_prompt_tokens))

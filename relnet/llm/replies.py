@@ -22,6 +22,7 @@ class Reason(StrEnum):
     """Why a question has no answer from the model."""
 
     NOT_IN_STORY = "not_in_story"
+    NOT_IN_CHOICES = "not_in_choices"
     MALFORMED = "malformed"
     TOO_LONG = "too_long"
     REFUSED = "refused"

@@ -26,6 +26,14 @@ def label(
     out: Annotated[str, typer.Option(help="A new .jsonl or .csv file, for `train`.")],
     fields: FieldsOption = None,
     columns: ColumnsOption = None,
+    choices: Annotated[
+        str | None,
+        typer.Option(
+            envvar="RELNET_CHOICES",
+            metavar="FILE",
+            help="The values that answers may have: JSON as for `train`, or a model's archive.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show a prompt and the cost, and send nothing.")
     ] = False,
@@ -34,10 +42,8 @@ def label(
     as_json: JsonOption = False,
 ) -> None:
     """Have a language model label what has no label. Its key comes from RELNET_LLM_KEY."""
-    options = dataclasses.asdict(config)
-    done = relnet.label(
-        data, out, fields=fields, columns=columns, dry_run=dry_run, progress=True, **options
-    )
+    options = dataclasses.asdict(config) | {"fields": fields, "columns": columns}
+    done = relnet.label(data, out, choices=choices, dry_run=dry_run, progress=True, **options)
     if as_json:
         row = dataclasses.asdict(done) | ({} if dry_run else {"prompt": None})
         print(json.dumps(row, default=str))
@@ -48,6 +54,7 @@ def label(
         raise RelnetError(f"nothing was labelled; {done.review_file} says why")
     if not dry_run:
         arguments = ["--data", out, *(["--fields", fields] if fields else [])]
+        arguments += ["--choices", choices] if choices else []
         log(f"next: relnet train {shlex.join(arguments)}")
 
 

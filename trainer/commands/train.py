@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from relnet.config import HardwareConfig, TrainConfig
-from relnet.data.choices import read_choices
 from relnet.data.config import DataConfig
 from relnet.data.files import TaskFiles, find_tasks
 from relnet.data.joint import JointFiles, find_parts
 from relnet.errors import InputError
 from relnet.files.paths import data_path
+from relnet.registry.choices import load_choices
 from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.tasks import task_list, task_name
@@ -63,7 +63,7 @@ def train(
         typer.Option(
             envvar="RELNET_CHOICES",
             metavar="FILE",
-            help="JSON, from a question or field to the values that its answer may have.",
+            help="JSON, from a question or field to its answer's values. Or a model's archive.",
         ),
     ] = None,
     *,
@@ -92,7 +92,7 @@ def train(
     with reported_start(job.pushgateway, job.shard_index or 0):
         hardware = choose_hardware(hardware_config, config.model)
         written = read_rules(data_path(rules)) if rules else ()
-        lists = read_choices(choices)
+        lists = load_choices(choices, data_config.fields)
         if not paths:
             every: Sequence[TaskFiles | JointFiles] = [TaskFiles(*tasks or ())]
         elif name:
