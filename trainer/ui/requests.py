@@ -80,6 +80,11 @@ class Cell(msgspec.Struct):
     text: str
 
 
+class Choice(ModelRequest, kw_only=True):
+    listed: str  # The question, as the model's lists have it.
+    text: str
+
+
 class Clicked(msgspec.Struct, kw_only=True):
     clicks: Clicks
 

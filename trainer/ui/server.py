@@ -36,6 +36,7 @@ _ROUTES = (
     "ask",
     "story",
     "read",
+    "choices",
     "review",
     "to_label",
     "save",

@@ -20,6 +20,7 @@ from relnet.text.query import Query
 from relnet.text.story import Story
 from trainer.ui import requests
 from trainer.ui.cells import read_cell
+from trainer.ui.choices import Offers
 from trainer.ui.examples import working_examples
 from trainer.ui.knowledge import knowledge
 from trainer.ui.label_queue import LabelQueue
@@ -54,6 +55,7 @@ class Workbench:
         self._tested = functools.lru_cache(2)(self._find_tested)
         self._queue = functools.lru_cache(2)(self._read_to_label)
         self._examples = functools.lru_cache(2)(self._find_examples)
+        self._offers = functools.lru_cache(2)(Offers)
         self._story = functools.lru_cache(1)(self._split)
 
     def models(self, _: requests.Nothing) -> Json:
@@ -129,12 +131,18 @@ class Workbench:
         """Return the items that this text would be saved as."""
         return {"items": RecordParser().answer(read_cell(asked.text))}
 
+    def choices(self, asked: requests.Choice) -> Json:
+        return self._offers(self._predictor(asked)).search(asked.listed, asked.text)
+
     def save(self, asked: requests.Save) -> Json:
         """Set or remove labels, and return their records as they now stand."""
         models, labels = self._in_order(asked, asked.against), self._labels(asked, asked.source)
-        parser, changes = models[-1].parser(), asked.changes
-        pairs = [(change, self._record(asked, models[-1], change)) for change in changes]
-        new = {key_of(x): relabelled(x, c.answers, parser) if c.answers else None for c, x in pairs}
+        parser, spelt = models[-1].parser(), self._offers(models[-1]).spelt
+        pairs = [(change, self._record(asked, models[-1], change)) for change in asked.changes]
+        new = {
+            key_of(x): spelt(relabelled(x, c.answers, parser)) if c.answers else None
+            for c, x in pairs
+        }
         expected = {key_of(x): c.replaces for c, x in pairs if c.replaces is not None}
         saved = labels.save(new, expected)
         records = [self._view(asked.source, models, c.index, x, saved) for c, x in pairs]
@@ -152,14 +160,15 @@ class Workbench:
         self, source: Source, models: Sequence[Predictor], at: int, example: Example, saved: Saved
     ) -> Json:
         model, own = models[-1], saved.get(key_of(example), [])
+        offer = {"choices": self._offers(model).view(example)}
         if source == "data":
-            return record_view(at, example, models, own, is_labelled=True, is_scored=True)
+            return record_view(at, example, models, own, is_labelled=True, is_scored=True) | offer
         queue = self._queue(model) if source == "to_label" else None
         view = record_view(
             at, example, models, own, is_labelled=bool(queue and at in queue.labelled)
         )
         is_test = (example.query.story, example.query.question.words) in self._tested(model)
-        return view | {"field": queue and queue.fields[at], "is_test": is_test}
+        return view | offer | {"field": queue and queue.fields[at], "is_test": is_test}
 
     def _record(self, asked: OfRecords, predictor: Predictor, place: requests.Place) -> Example:
         """The page may have been open since before a restart with other files."""

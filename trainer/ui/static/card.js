@@ -1,6 +1,7 @@
 // A record, or all the fields of a table's row: the question, the label's form, and the answers.
 
 import { answerPanel } from "./answer.js";
+import { choicePicker, outside } from "./choices.js";
 import { button, element, isolated, note, remembered, warning } from "./dom.js";
 import { asItems, readingNote } from "./reading.js";
 import { call } from "./server.js";
@@ -77,7 +78,9 @@ export function recordCard(records, { target, classes, titles = [], storyName, s
   const heading = element("h2", { dir: "auto" });
   const panels = element("div", { className: "columns" });
   const message = element("div", { role: "status" }, ...status);
-  const choices = element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one))));
+  const pickers = new Map(questions.map((own) => [own, own.record.choices && choicePicker(target.task, own.record.choices, own.inputs, put)]));
+  const offered = element("div", {});
+  const known = element("div", { className: "classes", role: "group", ariaLabel: "Known classes" }, ...classes.map((one) => button(one, () => put(one))));
   let [active, input, isSaving] = [null, null, false];
   const chosen = new Set(); // Texts that were put in a box by a click or a selection, and not typed.
 
@@ -92,7 +95,8 @@ export function recordCard(records, { target, classes, titles = [], storyName, s
       isOpen: target.source !== "data", // The mistakes are shown ten at a time.
     });
     const { reply, cell } = answers.at(-1);
-    choices.hidden = !classes.length || (reply.method === "rule" && !classes.includes(cell));
+    known.hidden = !classes.length || (reply.method === "rule" && !classes.includes(cell));
+    offered.replaceChildren(pickers.get(own) ?? known);
     heading.textContent = own.record.question;
     panels.replaceChildren(...answers.map((one, at) => answerPanel(one, logFor(one.reply), titles[at])));
   }
@@ -103,7 +107,15 @@ export function recordCard(records, { target, classes, titles = [], storyName, s
     replaceText(input, text);
   }
 
-  async function save(answersOf) {
+  // A list may lack a value, so a label outside it can be saved, but only on purpose.
+  async function unlistedWarning(changes, saveAnyway) {
+    const items = await Promise.all(records.map((record, at) => outside(target.task, record, changes[at].answers)));
+    const faults = records.flatMap((record, at) => items[at].flatMap((item) => ["“", isolated(item), "” is not among the choices", ...(isAlone ? [] : [" of ", isolated(record.field)]), ". "]));
+    const advice = "Choose one, or save it and add it to the list before you train. ";
+    return faults.length > 0 && warning("Not saved: ", ...faults, advice, button("Save it anyway", saveAnyway, { className: "link" }));
+  }
+
+  async function save(answersOf, mayBeUnlisted = false) {
     if (isSaving) return;
     const changes = questions.map((own) => {
       const { index, key, saved_cells: replaces } = own.record;
@@ -116,9 +128,13 @@ export function recordCard(records, { target, classes, titles = [], storyName, s
     lock(true);
     message.replaceChildren(note("Saving…"));
     try {
-      const reply = await call("save", { ...target, changes });
-      for (const record of records) setDraft(target, record, undefined);
-      await onSaved(reply, changes);
+      const unlisted = !mayBeUnlisted && (await unlistedWarning(changes, () => save(answersOf, true)));
+      if (unlisted) message.replaceChildren(unlisted);
+      else {
+        const reply = await call("save", { ...target, changes });
+        for (const record of records) setDraft(target, record, undefined);
+        await onSaved(reply, changes);
+      }
     } catch (error) {
       message.replaceChildren(element("p", { className: "note wrong" }, `Not saved: ${error.message}`));
     }
@@ -147,9 +163,9 @@ export function recordCard(records, { target, classes, titles = [], storyName, s
 
   for (const own of questions) own.part.addEventListener("focusin", (event) => show(own, event.target));
   const form = element(
-    "form", { onsubmit, onkeydown },
+    "form", { onsubmit, onkeydown, oninput: () => message.querySelector(".warning:has(button)")?.remove() },
     ...questions.map((own) => own.part),
-    choices,
+    offered,
     element(
       "div", { className: "row" },
       element("button", { className: "primary" }, isAlone ? "Save label" : "Save row"),
