@@ -19,6 +19,7 @@ from relnet.registry.store import open_store
 from relnet.registry.versions import new_version
 from relnet.text.wording import OTHER_WORDINGS, question_templates, wording_groups
 from tests.helpers.support import FORMAT_1_STORE, RECURRENT_STORE, ROOT, STORY, json_lines, relnet
+from trainer.commands.pick import pick
 
 INCIDENTS = ROOT / "benchmarks/data/logs/incidents/test.jsonl.gz"
 RECORDS = [
@@ -208,6 +209,20 @@ def test_pick_writes_unsure_records_once_each_for_someone_to_label(predictor, tm
     assert [one.index for one in api.pick(predictor, pool)] == [1, 0]
     with pytest.raises(api.InputError, match="count"):
         api.pick(predictor, pool, 0)
+
+
+def test_pick_keeps_an_out_that_appears_while_it_runs(tmp_path, monkeypatch):
+    (pool := tmp_path / "pool.json").write_text(
+        json.dumps([{"context": STORY, "question": "Who?"}])
+    )
+    out, load = tmp_path / "picked.jsonl", api.load
+    monkeypatch.setattr(api, "load", lambda *given: out.write_text("mine") and load(*given))
+
+    with pytest.raises(api.InputError, match="appeared meanwhile"):
+        pick([str(pool)], "demo-where", out=out, store=str(RECURRENT_STORE))
+
+    assert out.read_text() == "mine"
+    assert json.loads((tmp_path / "picked-2.jsonl").read_text())["question"] == "Who?"
 
 
 def test_python_checks_data_as_the_command_does(data):

@@ -22,6 +22,7 @@ from relnet.data.formats import read_rows
 from relnet.data.records import RecordParser
 from relnet.data.writers import Column, new_table
 from relnet.files.paths import data_path
+from tests.helpers import bookings
 from tests.helpers.support import FORMAT_3_STORE, ROOT, json_lines
 from tests.helpers.support import relnet as command
 from tests.helpers.tables import FIELDS, TABLE_STORE, rows, typed, write_csv
@@ -187,6 +188,16 @@ def test_a_refusal_or_a_late_failure_leaves_no_file_and_spares_an_old_one(model,
             relnet.extract_file(predictor, data, out)
 
     assert set(tmp_path.iterdir()) == {good, broken}
+
+
+def test_a_field_with_choices_is_filled_as_its_list_spells_it(tmp_path):
+    given = [("italiana", "cavour"), ("messicana", "mazini")]  # No label has Messicano.
+    stories = write_csv(tmp_path / "new.csv", [{"context": bookings.story(*x)} for x in given])
+
+    found = extracted(bookings.model(), stories, tmp_path / "out.jsonl")
+
+    cells = [(row["cucina"], row["via"]) for row in found]
+    assert cells == [("Italiano", "Cavour"), ("Messicano", "Mazzini")]
 
 
 def test_an_out_that_appears_during_the_run_is_kept_and_so_is_the_table(tmp_path):

@@ -98,6 +98,26 @@ def test_one_misspelt_label_does_not_make_every_label_a_class(server, tmp_path):
     assert label(server, table, kept_back=0).set_aside == {"not_in_story": 1}
 
 
+def test_files_that_appear_during_the_run_are_kept_and_so_are_the_labels(server, table):
+    def respond(prompt):
+        for name in ("out.jsonl", "out-review.jsonl"):
+            Path(name).write_text("mine")
+        return completion(json.dumps(right_answers(prompt) | {"Who signed it?": "Nobody Known"}))
+
+    server.respond = respond
+
+    with pytest.raises(relnet.InputError, match=r"out-review-2\.jsonl.*out-2\.jsonl"):
+        label(server, table)
+
+    assert Path("out.jsonl").read_text() == Path("out-review.jsonl").read_text() == "mine"
+    assert (len(records("out-2.jsonl")), len(records("out-review-2.jsonl"))) == (38, 10)
+
+
+def test_an_out_with_no_name_is_refused(server, table):
+    with pytest.raises(relnet.InputError, match="must be a file"):
+        label(server, table, ".")
+
+
 BAD_REPLIES = {
     "empty": completion(""),
     "cut": completion(
