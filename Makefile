@@ -8,7 +8,7 @@ LOGS ?= data/log-questions
 STEPGAME ?= data/stepgame
 BUILDER ?= $(if $(shell docker info >/dev/null 2>&1 && echo up),docker build,buildah bud --layers)
 REGISTRY ?= localhost
-TAG ?= 0.1.0
+TAG ?= 0.2.0
 # That of the cluster and of the pins, and not of the machine that builds.
 PLATFORM ?= linux/amd64
 COMPILED := relnet/networks/recurrent/compiled

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from relnet.networks.recurrent.net import RecurrentRelationNet
     from relnet.text.story import Span
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _MODULES = {
     "Comparison": "relnet.evaluation.comparison",
     "DataCheck": "relnet.evaluation.data_check",

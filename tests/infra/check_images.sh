@@ -6,7 +6,7 @@
 set -euo pipefail
 encoder=${1:?give the folder of a pretrained encoder, such as all-MiniLM-L6-v2}
 examples=$(dirname "$0")/../../examples
-registry=${REGISTRY:-localhost} tag=${TAG:-0.1.0} port=${PORT:-18080} ops_port=${OPS_PORT:-19090}
+registry=${REGISTRY:-localhost} tag=${TAG:-0.2.0} port=${PORT:-18080} ops_port=${OPS_PORT:-19090}
 work=$(mktemp -d) containers=()
 finish() {
     jobs -p | xargs -r kill -KILL

@@ -9,8 +9,8 @@ components:
   # - ../../components/monitoring
 
 images:
-  - {name: relnet-train, newName: localhost/relnet-serve, newTag: 0.1.0}  # It has CPU torch.
-  - {name: relnet-serve, newName: localhost/relnet-serve, newTag: 0.1.0}
+  - {name: relnet-train, newName: localhost/relnet-serve, newTag: 0.2.0}  # It has CPU torch.
+  - {name: relnet-serve, newName: localhost/relnet-serve, newTag: 0.2.0}
 
 configMapGenerator:
   - name: relnet-store

@@ -12,8 +12,8 @@ components:
   # - ../../components/watch
 
 images:
-  - {name: relnet-train, newName: registry.example.com/relnet-train, newTag: 0.1.0}
-  - {name: relnet-serve, newName: registry.example.com/relnet-serve, newTag: 0.1.0}
+  - {name: relnet-train, newName: registry.example.com/relnet-train, newTag: 0.2.0}
+  - {name: relnet-serve, newName: registry.example.com/relnet-serve, newTag: 0.2.0}
 
 configMapGenerator:
   - name: relnet-store
