@@ -103,7 +103,9 @@ def train(
     written = () if rules is None else read_rules(data_path(os.fspath(rules)))
     storing, origin = StoreConfig(force=force), ParentConfig.from_options(options)
     lists = load_choices(choices, fields)
-    pipeline = Pipeline(config, hardware, gate, storing, (), origin, written, lists)
+    pipeline = Pipeline(
+        config, hardware, gate, storing, parent=origin, written=written, choices=lists
+    )
     others = {"valid": valid, "test": test}
     if records is None:
         if not written or valid is not None or test is not None:

@@ -32,9 +32,6 @@ class Tuning(StrEnum):
     ALL = "all"
 
 
-DEFAULT_TUNING = Tuning.TOP  # Where `auto` tunes at all.
-
-
 class DeviceName(StrEnum):
     AUTO = "auto"
     CPU = "cpu"

@@ -68,19 +68,26 @@ def by_question(lists: Lists, fields: Fields) -> Lists:
     return {questions.get(plain_name(name), name): values for name, values in lists.items()}
 
 
-def with_choices(dataset: Dataset, lists: Lists) -> tuple[Dataset, list[str]]:
+def with_choices(dataset: Dataset, lists: Lists, inherited: Lists) -> tuple[Dataset, list[str]]:
     """Return the data with the lists of the questions that it asks, and what to warn of.
+
+    The `inherited` lists are kept too, unless `lists` has the same question.
 
     A training label that is not in its list is left out, since it could never be the answer.
     """
-    choices = Choices(by_question(lists, dataset.fields), dataset.tokeniser)
-    asked = {choices.find(one.query.question) for one in dataset.train}
-    if asked <= {None}:
+    given = Choices(by_question(lists, dataset.fields), dataset.tokeniser)
+    asked = {given.find(one.query.question) for one in dataset.train}
+    replaced = {one: given.find(dataset.tokeniser.tokenise(one)) for one in inherited}
+    asked.update(replaced.values())
+    if given and asked <= {None}:
         first = quote(dataset.train[0].query.question.text)
         raise InputError(f"the choices name no question or field of the data, such as {first}")
     warnings = []
-    if unasked := [quote(one) for one in choices.lists if one not in asked]:
+    if unasked := [quote(one) for one in given.lists if one not in asked]:
         warnings.append(f"no training label asks {', '.join(unasked)}, so its choices are not kept")
+    kept = {question: values for question, values in inherited.items() if not replaced[question]}
+    kept |= {question: values for question, values in given.lists.items() if question in asked}
+    choices = Choices(kept, dataset.tokeniser)
     train, outside = list[Example](), list[Example]()
     for example in dataset.train:
         train += own if (own := list(_within(example, choices))[:1]) else ()
@@ -93,7 +100,6 @@ def with_choices(dataset: Dataset, lists: Lists) -> tuple[Dataset, list[str]]:
         if not train:
             raise InputError(fault)
         warnings.append(f"{fault}. They are not trained on, and count as mistakes in scoring")
-    kept = {question: values for question, values in choices.lists.items() if question in asked}
     return replace(dataset, train=train, choices=kept), warnings
 
 

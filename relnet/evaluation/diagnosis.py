@@ -16,6 +16,7 @@ _FITTED = 0.9
 _TRAINING_SAMPLE = 500
 _MIN_OTHER_LABELS = 3
 _REMEDIES = {
+    Obstacle.NO_CHOICE: "add them to the choices, or correct the labels",
     Obstacle.ABSENT: "spell labels as the story does",
     Obstacle.PART_OF_TOKEN: "label the whole word or value",
     Obstacle.UNREAD: "raise --window",

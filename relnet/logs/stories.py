@@ -15,6 +15,7 @@ from relnet.text.tokeniser import Tokeniser
 
 _SAMPLE_CHARACTERS, _TIMES_SAMPLED = 500_000, 50
 _MAY_HAVE_DATE = re.compile(r"(?:19|20)\d\d|\d:\d\d")
+_MAX_RECORD_LINES = 50
 _HEADER_LINES = 5  # An entry's time is in one of these, or in its last.
 
 
@@ -64,10 +65,14 @@ class StorySplitter:
 def _whole_lines(text: str) -> str | None:
     """Return a pattern for every line, if each ends in a stop and the header would be a value.
 
-    Such lines are events, as "ORD-1 was sent." is, though together they look like a paragraph.
+    Such lines are events, as "ORD-1 was sent." is, though together they look like a paragraph. A
+    short text in which few lines start with a value is one record instead, such as an invoice.
     """
     own = [line for line in text.split("\n", SAMPLE)[:SAMPLE] if line.strip()]
     if len(own) < 2 or not all(ends_in_stop(line.rstrip()) for line in own[:-1]):
+        return None
+    with_value = sum(lead.endswith(lines.VALUE) for line in own for *_, lead in lines.blocks(line))
+    if len(own) <= _MAX_RECORD_LINES and 2 * with_value <= len(own):
         return None
     header = find_header([lead for *_, lead in islice(lines.blocks(text), SAMPLE)])
     return r"\S" if header and header.endswith(lines.VALUE) else None

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from relnet.config import DEFAULT_TUNING, ModelName, RecurrentConfig, TrainConfig, Tuning
+from relnet.config import ModelName, RecurrentConfig, TrainConfig, Tuning
 from relnet.data.examples import Dataset
 from relnet.errors import InputError
 from relnet.networks.encoder.hub import fetch_encoder
@@ -72,13 +72,9 @@ def inherit(
         cause = f"its encoder is {encoder}" if encoder else "it has no encoder"
         raise refusal(cause, "leave out --encoder, or ")
     window = given.window or parent.window
-    tune, is_tuned = config.model.tune, parent.spec.get("tuned_encoder")
-    if is_tuned and tune == Tuning.NONE:
+    if parent.spec.get("tuned_encoder") and config.model.tune == Tuning.NONE:
         raise refusal("its encoder is tuned", "leave out --tune none, or ")
-    if is_tuned and tune == Tuning.AUTO:
-        tune = DEFAULT_TUNING if settings["tune"] == Tuning.AUTO else Tuning(settings["tune"])
-    model = replace(config.model, steps=steps, window=window, encoder=encoder, tune=tune)
-    return replace(config, model=model)
+    return replace(config, model=replace(config.model, steps=steps, window=window, encoder=encoder))
 
 
 def warnings_about(parent: Description, config: TrainConfig, dataset: Dataset) -> list[str]:

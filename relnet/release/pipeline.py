@@ -25,12 +25,13 @@ from relnet.networks.hardware import Hardware
 from relnet.networks.training.checkpoint import Checkpoints
 from relnet.networks.training.loop import Diverged, Progress
 from relnet.registry.archive import Archive
+from relnet.registry.choices import choices_of
 from relnet.registry.description import Description, describe_selection
 from relnet.registry.fingerprint import archive_fingerprint, run_fingerprint
 from relnet.registry.model_card import model_card
 from relnet.registry.store import Store, VersionRecord
 from relnet.release.checkpoints import StoredCheckpoints
-from relnet.release.choices import apply_choices, choices_of
+from relnet.release.choices import apply_choices
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.release.packing import make_archive, measure
 from relnet.release.parent import CURRENT, inherit, load_parent, split_for
@@ -118,8 +119,10 @@ class Pipeline:
         if written:
             written, dataset = try_written(written, dataset, earlier)
         warnings = list[str]()
-        if lists := self.choices or (choices_of(parent) if dataset.train else {}):
-            dataset, warnings = apply_choices(dataset, lists, self.config, written)
+        if self.choices or (dataset.train and choices_of(parent)):
+            dataset, warnings = apply_choices(
+                dataset, self.choices, choices_of(parent), self.config, written
+            )
         elif dataset.train and choices_of(stored):
             warnings.append(
                 f"this leaves out the current version's choices; {_KEEP.format('choices')}"

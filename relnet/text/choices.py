@@ -13,10 +13,17 @@ _SLOT = re.compile(r"\{\w+\}")
 
 
 class Choices:
-    """A question may have slots, as in "What is the status of {ticket}?"."""
+    """A question may have slots, as in "What is the status of {ticket}?".
+
+    Here and wherever choices are used, `listed` is a question as the lists have it.
+    """
 
     def __init__(self, lists: Lists, tokeniser: Tokeniser) -> None:
-        self.lists, self._tokeniser = lists, tokeniser
+        self._tokeniser, merged, firsts = tokeniser, dict[str, list[str]](), dict[object, str]()
+        for question, values in lists.items():  # Two spellings of one question share a list.
+            first = firsts.setdefault(tuple(map(self._words, _SLOT.split(question))), question)
+            merged.setdefault(first, []).extend(values)
+        self.lists = lists = merged
         # For each question: its values as the list spells them, by the tokeniser's key.
         self.spellings = {
             question: {tokeniser.key(value): value for value in reversed(values)}
@@ -37,6 +44,9 @@ class Choices:
             fitting = (listed for listed, parts in self._parts.items() if _fills(asked, parts))
             found = self._recent.put(question.text, next(fitting, ""))
         return found or None
+
+    def has_slots(self, listed: str) -> bool:
+        return len(self._parts[listed]) > 1
 
     def wording(self, listed: str) -> list[str]:
         """Return the words of one of the lists' questions, without its slots."""

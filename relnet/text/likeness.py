@@ -26,14 +26,19 @@ _REMEMBERED = 2**14
 
 
 def plain(word: str) -> str:
-    """Leave out accents, which inflection adds and typing drops."""
+    """Leave out letter case, and accents, which inflection adds and typing drops."""
+    word = word.casefold()
     return word if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word))
 
 
 def likeness(word: str, listed: str) -> float:
     """Both are `plain`. It is the share of the listed word that the other accounts for."""
-    if len(listed) >= _MIN_PART and listed in word:
-        return _OTHER_FORM
+    if word != listed and (
+        word.startswith(listed) or (len(listed) >= _MIN_PART and listed in word)
+    ):
+        # Too little is left to be a word of its own, as in "feast", or to go by, as in "team".
+        is_chance = 0 < word.find(listed) < _MIN_START or len(listed) < _MIN_PART
+        return LOOSE if is_chance else _OTHER_FORM
     if len(word) >= _MIN_PART and 2 * len(word) >= len(listed) and listed.endswith(word):
         return LOOSE  # The head of a compound.
     start, edited = Prefix.similarity(word, listed), OSA.normalized_similarity(word, listed)

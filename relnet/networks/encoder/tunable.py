@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from relnet.config import MAX_ARCHIVE_BYTES, Tuning
 from relnet.errors import InputError
-from relnet.networks.encoder.files import ARCHIVE_ROOM
+from relnet.networks.encoder.files import ARCHIVE_ROOM, EncoderFiles
 from relnet.networks.encoder.in_onnx import has_known_layout
 from relnet.networks.encoder.in_torch import attention_mask, make_net
 from relnet.networks.encoder.passages import Passages
@@ -24,6 +24,22 @@ from relnet.text.tokeniser import Sentence
 _TOP_LAYERS = 3
 _RANK = 16
 _ADAPTER_GAIN = 8  # Adapters need a higher rate than whole layers do, and this stands in for it.
+
+
+def why_untunable(files: EncoderFiles, tuning: Tuning) -> str | None:
+    if not has_known_layout(config := files.config):
+        return f"a {config['model_type']} encoder cannot be tuned; give --tune none, or a BERT"
+    layers, width = config["num_hidden_layers"], config["hidden_size"]
+    layers = min(layers, _TOP_LAYERS) if tuning == Tuning.TOP else layers
+    weights = layers * width * (4 * width + 2 * config["intermediate_size"])
+    if (
+        size := 2 * weights + sum(map(len, files.contents.values()))
+    ) > MAX_ARCHIVE_BYTES - ARCHIVE_ROOM:
+        return (
+            f"with --tune {tuning}, the encoder would take {size / 2**20:.0f} MiB, and an archive "
+            f"may hold {MAX_ARCHIVE_BYTES // 2**20}; tune less of it"
+        )
+    return None
 
 
 class Adapted(nn.Module):
@@ -50,9 +66,8 @@ class TunableEncoder(nn.Module):
     def __init__(self, pretrained: Encoder, tuning: Tuning, inherited: bytes | None) -> None:
         super().__init__()
         files = pretrained.files
-        if not has_known_layout(files.config):
-            kind = files.config["model_type"]
-            raise InputError(f"a {kind} encoder cannot be tuned; give --tune none, or a BERT")
+        if why := why_untunable(files, tuning):
+            raise InputError(why)
         self._split = pretrained.split
         self._inherited = safetensors.torch.load(inherited) if inherited else {}
         net = make_net(files, inherited, attention="sdpa")
@@ -65,12 +80,6 @@ class TunableEncoder(nn.Module):
                     self.layers.set_submodule(name, Adapted(one))
         else:
             self.layers.requires_grad_(True)
-        size = len(self.changed_weights()) + sum(map(len, files.contents.values()))
-        if size > MAX_ARCHIVE_BYTES - ARCHIVE_ROOM:
-            raise InputError(
-                f"with --tune {tuning}, the encoder would take {size / 2**20:.0f} MiB, and an "
-                f"archive may hold {MAX_ARCHIVE_BYTES // 2**20}; give --tune top or none"
-            )
 
     def train(self, mode: bool = True) -> "TunableEncoder":
         """Its own dropout stays off: that is slow on a CPU, and the network's reader adds noise."""

@@ -1,7 +1,7 @@
 """An encoder whose layers were trained under the network, as it answers.
 
 An archive holds the pretrained encoder and, beside it, the weights that changed. The first still
-compares questions and choices, since tuning for one task would spoil that.
+compares the wordings of questions, since tuning for one task would spoil that.
 """
 
 from collections.abc import Sequence

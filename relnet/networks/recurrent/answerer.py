@@ -95,7 +95,7 @@ class RecurrentAnswerer(Answerer):
         self.selector.prepare(story)
 
     def select(self, query: Query) -> Excerpt:
-        return self.selector.select(query)
+        return self.selector.select(query, wanted=self.linker.mentioning if self.choices else None)
 
     def target(self, excerpt: Excerpt, answer: Answer) -> Answer:
         """Return what the network itself must give: of a list that is completed, one item."""

@@ -128,9 +128,9 @@ def _shape(sentence: Sentence, spec: FeatureSpec) -> list[int]:
 
 
 def _mention(sentence: Sentence, spec: FeatureSpec) -> list[int]:
-    marks: list[int] = [finding.Mark.NONE] * len(sentence.words)
+    marks: list[int] = [finding.Match.NONE] * len(sentence.words)
     for first, stop, _, mark, _ in sentence.mentions:
-        marks[first:stop] = [mark, *[finding.Mark.FURTHER] * (stop - first - 1)]
+        marks[first:stop] = [mark, *[finding.Match.FURTHER] * (stop - first - 1)]
     return marks
 
 

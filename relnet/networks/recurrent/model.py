@@ -30,7 +30,7 @@ from relnet.networks.recurrent.features import TOKEN_FEATURES, TokenTable
 from relnet.networks.recurrent.fields import labels_per_field, swapped_copies
 from relnet.networks.recurrent.lists import is_listed, learn_complete_lists
 from relnet.networks.recurrent.mentions.choosing import network_chances, tracker_chances
-from relnet.networks.recurrent.mentions.learning import learn_linker, weigh_tracker
+from relnet.networks.recurrent.mentions.learning import learn_linker, likeliest_share
 from relnet.networks.recurrent.mentions.linking import Linker
 from relnet.networks.recurrent.net import RecurrentRelationNet
 from relnet.networks.recurrent.ranking import rank_beam, spell_answer
@@ -107,10 +107,12 @@ class RecurrentModel(RecurrentAnswerer, Network):
         encoder: Encoder | None = None,
         *,
         by_meaning: bool = True,
+        parent: "RecurrentModel | None" = None,
     ) -> Self:
         """Make an untrained model from the training split.
 
-        `by_meaning` lets the encoder find choices that a story says in other words.
+        `by_meaning` lets the encoder find choices that a story says in other words. A `parent`
+        gives what it knows of mentions, and `inherit` takes the rest.
         """
         assert isinstance(config, RecurrentConfig)
         tokeniser = dataset.tokeniser
@@ -124,7 +126,13 @@ class RecurrentModel(RecurrentAnswerer, Network):
         lists = learn_complete_lists(labelled, known)
         labelled = [(one, a[:1] if is_listed(one, lists, known) else a) for one, a in labelled]
         classes = lexicon.find_classes(labelled, tokeniser, selector)
-        linker = learn_linker(labelled, choices, classes, encoder if by_meaning else None)
+        linker = learn_linker(
+            labelled,
+            choices,
+            classes,
+            encoder if by_meaning else None,
+            parent.spec.linker if parent else None,
+        )
         if linker:
             linked = linker.link(excerpts, encoder)
             labelled = [(one, answer) for one, (_, answer) in zip(linked, labelled, strict=True)]
@@ -275,7 +283,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         if missed > margin and missed > mistakes(as_if_long=False) + margin:
             self.selector = msgspec.structs.replace(self.selector, method="search")
 
-    def check_tracker(self, examples: Sequence[Example]) -> None:
+    def weigh_tracker(self, examples: Sequence[Example]) -> None:
         """Weigh the tracker against the network, by these labels and by how many training had."""
         linker, choices, answered = self.linker, self.linker.choices, []
         if not (tracker := linker.spec.tracker).cues:
@@ -289,7 +297,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
             if listed and tracked and (label := choices.spell(listed, example.answer)) is not None:
                 own = tracker_chances(tracked, choices.spellings[listed])
                 answered.append((own, network_chances(given, choices, listed), label))
-        share = weigh_tracker(tracker.share, answered)
+        share = likeliest_share(tracker.share, answered)
         linker.spec.tracker = msgspec.structs.replace(tracker, share=share)
 
     def start_training(self, *, stochastic: bool) -> None:

@@ -26,14 +26,14 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
     quantised = inherited.spec.quantised_encoder if inherited else True
     files = fitting.encoder
     encoder = Encoder.shared(files, hardware.device, quantised=quantised) if files else None
-    served, tuning = (
-        files.in_archive if files else {},
-        choose_tuning(config.model, dataset, encoder),
-    )
+    served, before = files.in_archive if files else {}, inherited.tuned if inherited else None
+    tuning = choose_tuning(config.model, dataset, encoder, was_tuned=before is not None)
     with seeded(config.seed, hardware.device):
         # To compare meanings, a model with a tuned encoder would have to run a frozen one too.
         is_frozen = tuning == Tuning.NONE
-        model = RecurrentModel.for_dataset(dataset, config.model, encoder, by_meaning=is_frozen)
+        model = RecurrentModel.for_dataset(
+            dataset, config.model, encoder, by_meaning=is_frozen, parent=inherited
+        )
         if inherited:
             model = model.inherit(inherited)
         model.net.to(hardware.device)
@@ -41,8 +41,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
         # Copies of the examples teach little more, so they make no batch larger.
         config = replace(config, batch_size=batch_size(config, len(dataset.train)))
         if encoder and not is_frozen:
-            before = inherited.tuned.weights if inherited and inherited.tuned else None
-            tunable = TunableEncoder(encoder, tuning, before)
+            tunable = TunableEncoder(encoder, tuning, before.weights if before else None)
             epochs, best = _tune(model, tunable, augmented, config, fitting)
             served[TUNED_WEIGHTS] = tunable.changed_weights()
         else:
@@ -50,7 +49,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
     # From here on it reads through the vectors that a server will give it, and so do its scores.
     model.load_encoder(served, "cpu")
     model.check_ranking(dataset.valid, dataset.metric)
-    model.check_tracker(dataset.valid)
+    model.weigh_tracker(dataset.valid)
     return Fitted(model, epochs, best)
 
 

@@ -9,12 +9,11 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from relnet.config import DEFAULT_TUNING, RecurrentConfig, TrainConfig, Tuning
+from relnet.config import RecurrentConfig, TrainConfig, Tuning
 from relnet.data.examples import Dataset, ExactMatch, Example
 from relnet.errors import InputError
-from relnet.networks.encoder.in_onnx import has_known_layout
 from relnet.networks.encoder.pretrained import Encoder
-from relnet.networks.encoder.tunable import TunableEncoder
+from relnet.networks.encoder.tunable import TunableEncoder, why_untunable
 from relnet.networks.hardware import Hardware
 from relnet.networks.recurrent.decoder import Choices
 from relnet.networks.recurrent.model import RecurrentModel
@@ -32,7 +31,9 @@ _NOISE = 0.3
 _LENGTH_JITTER = 0.2  # So that batches of stories of like length differ from epoch to epoch.
 
 
-def choose_tuning(config: RecurrentConfig, dataset: Dataset, encoder: Encoder | None) -> Tuning:
+def choose_tuning(
+    config: RecurrentConfig, dataset: Dataset, encoder: Encoder | None, *, was_tuned: bool = False
+) -> Tuning:
     """Text from templates has too few wordings: tuned on it, an encoder forgets the others."""
     if encoder is None:
         if config.is_compute_bound:
@@ -40,9 +41,11 @@ def choose_tuning(config: RecurrentConfig, dataset: Dataset, encoder: Encoder | 
         return Tuning.NONE
     if config.tune != Tuning.AUTO:
         return config.tune
-    is_enough = len(dataset.train) >= _MIN_LABELS and has_known_layout(encoder.files.config)
-    is_free = is_enough and is_prose(one.query.story for one in dataset.train)
-    return DEFAULT_TUNING if is_free else Tuning.NONE
+    is_enough = len(dataset.train) >= _MIN_LABELS
+    if not (was_tuned or (is_enough and is_prose(one.query.story for one in dataset.train))):
+        return Tuning.NONE
+    fitting = (one for one in (Tuning.ALL, Tuning.TOP) if not why_untunable(encoder.files, one))
+    return next(fitting, Tuning.NONE)
 
 
 def first_config(config: TrainConfig) -> TrainConfig:

@@ -232,6 +232,13 @@ def test_a_text_with_no_times_has_entries_too(select, text, entries):
     assert select("text, time", text) == [(one, None) for one in entries]
 
 
+@pytest.mark.parametrize("count", [2, 5, 200])
+def test_sentences_that_start_with_an_id_are_an_entry_each(select, count):
+    log = [f"ORD-{number} was quoted at $0.25." for number in range(count)]
+
+    assert select("text", log) == log
+
+
 def test_a_user_can_say_how_entries_start(select):
     log = [stamped(0), "more", stamped(1)]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from relnet.answerer import Candidates
 from relnet.data.examples import Answer
-from relnet.networks.recurrent.mentions.tracker import Candidate, Tracked
+from relnet.networks.recurrent.mentions.tracker import Source, Tracked
 from relnet.networks.recurrent.spelling import copied
 from relnet.text.choices import Choices
 from relnet.text.excerpt import Excerpt
@@ -23,7 +23,7 @@ def network_chances(given: Candidates, choices: Choices, listed: str) -> Chances
     chances = defaultdict[Answer, float](float)
     for answer, logit in zip(given.answers, given.logits, strict=False):
         if (spelt := choices.spell(listed, answer)) is not None:
-            chances[spelt] += math.exp(logit)
+            chances[tuple(dict.fromkeys(spelt))] += math.exp(logit)
     return chances or {(): 0}
 
 
@@ -69,7 +69,7 @@ def choose(
     return Candidates(ranked, logits, spans, evidence)
 
 
-def _places(linked: Excerpt, source: Candidate) -> list[tuple[int, int, int]]:
+def _places(linked: Excerpt, source: Source) -> list[tuple[int, int, int]]:
     """Return the sentence of its mention, with the first and the last token, if it has one."""
     start, sentences = 0, linked.sentences
     mention = source.mention or next((x for x in source.turn.mentions if x.key == source.key), None)
@@ -80,14 +80,14 @@ def _places(linked: Excerpt, source: Candidate) -> list[tuple[int, int, int]]:
     return []
 
 
-def _spans(linked: Excerpt, source: Candidate) -> list[Span]:
+def _spans(linked: Excerpt, source: Source) -> list[Span]:
     return [span for one in _places(linked, source) if (span := copied(linked, *one).span)]
 
 
 def _with_sources(
     linked: Excerpt,
     newest_first: Sequence[float],
-    sources: Sequence[tuple[float, Candidate]],
+    sources: Sequence[tuple[float, Source]],
     share: float,
 ) -> list[float]:
     weights = [(1 - share) * one for one in newest_first] if sources else list(newest_first)

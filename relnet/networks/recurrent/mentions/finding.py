@@ -22,7 +22,7 @@ _PART = 0.7  # The likeness of such a word, and of a guess.
 _NEAR, _NEARER = 0.35, 0.45  # Cosines, of whitened vectors.
 
 
-class Mark(IntEnum):
+class Match(IntEnum):
     """A token's category. 0 is kept for one that is not known."""
 
     NONE = 1
@@ -76,7 +76,7 @@ class Finder:
             key = keys[cosines_WC[at].argmax()]
             if best_W[at] >= _NEAR and key not in taken:
                 taken.add(key)
-                mark = Mark.NEARER if best_W[at] >= _NEARER else Mark.NEAR
+                mark = Match.NEARER if best_W[at] >= _NEARER else Match.NEAR
                 meant.append(Mention(at, at + 1, key, mark))
         return _apart([*spelt, *meant])
 
@@ -125,8 +125,8 @@ def _joins(words: Sequence[str]) -> bool:
     return sum(any(map(str.isdigit, word)) for word in words) < 2
 
 
-def _mark(score: float) -> Mark:
-    return Mark.EXACT if score == 1 else Mark.CLOSE if score >= CLOSE else Mark.LOOSE
+def _mark(score: float) -> Match:
+    return Match.EXACT if score == 1 else Match.CLOSE if score >= CLOSE else Match.LOOSE
 
 
 def _apart(ranked: Sequence[Mention]) -> list[Mention]:

@@ -6,10 +6,9 @@ each form is read as the label itself, with a mark for its ending.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from relnet.data.examples import Answer
-from relnet.networks.recurrent.mentions.finding import MARKS, Mark
 from relnet.text.excerpt import Excerpt
 from relnet.text.likeness import WordIndex
 from relnet.text.names import NEARLY_ALWAYS
@@ -37,11 +36,5 @@ def learn_inflections(
     return inflections
 
 
-def ending_marks(inflections: Mapping[str, str], tokeniser: Tokeniser) -> dict[str, int]:
-    """Return each form's mark. Forms with one ending share it, and so do the last of too many."""
-    numbers, marks = dict[str, int](), {}
-    for form, label in sorted(inflections.items()):
-        stem = os.path.commonprefix([form, tokeniser.key(label)])  # noqa: RUF071 (these are words)
-        number = numbers.setdefault(form[len(stem) :], len(numbers))
-        marks[form] = min(Mark.INFLECTED + number, MARKS - 1)
-    return marks
+def ending(form: str, label: str) -> str:
+    return form[len(os.path.commonprefix([form, label])) :]  # noqa: RUF071 (these are words)

@@ -4,27 +4,37 @@ The mention's first token takes the value as its word, and a mark says how sure 
 mention answers the question, and how far to trust each mark, is left for the network to learn.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
 
 from relnet.networks.encoder.pretrained import Encoder
-from relnet.networks.recurrent.mentions.finding import Finder, Usage
-from relnet.networks.recurrent.mentions.inflections import ending_marks
+from relnet.networks.recurrent.mentions.finding import MARKS, Finder, Match, Usage
+from relnet.networks.recurrent.mentions.inflections import ending
 from relnet.networks.recurrent.mentions.meanings import MEANINGS_FILE, Meanings
-from relnet.networks.recurrent.mentions.tracker import Candidate, Tracked, Tracker, Turn, turns_of
+from relnet.networks.recurrent.mentions.tracker import (
+    Cues,
+    Source,
+    Tracked,
+    Tracker,
+    Turn,
+    turns_of,
+)
 from relnet.networks.recurrent.selection.pronouns import Resolved
 from relnet.text.choices import CHOICES_FILE, Choices
 from relnet.text.excerpt import Excerpt
+from relnet.text.story import Story
 from relnet.text.tokeniser import Mention, Sentence, Tokeniser
 
 _FURTHER = "\N{HORIZONTAL ELLIPSIS}"  # The word of a mention's other tokens.
+_MAX_SCANNED = 1_000  # Sentences of a long story.
 
 
 class LinkerSpec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     inflections: dict[str, str] = {}  # The label of each form.
+    endings: list[str] = []  # Each has a mark of its own, but the last of too many share one.
     usage: Usage = Usage()
     tracker: Tracker = Tracker()
 
@@ -38,7 +48,11 @@ class Linker:
         meanings: Meanings | None = None,
     ) -> None:
         self.choices, self.spec, self.meanings, self._tokeniser = choices, spec, meanings, tokeniser
-        self._endings = ending_marks(spec.inflections, tokeniser)
+        marks = {one: min(Match.INFLECTED + at, MARKS - 1) for at, one in enumerate(spec.endings)}
+        self._endings = {
+            form: marks[ending(form, tokeniser.key(label))]
+            for form, label in spec.inflections.items()
+        }
         self._finder = Finder(choices.keys, spec.usage)
 
     def __bool__(self) -> bool:
@@ -65,6 +79,18 @@ class Linker:
         taught = excerpt.rewording.taught if excerpt.rewording else question
         return self.choices.find(question) or self.choices.find(taught)
 
+    def mentioning(self, question: Sentence, story: Story) -> Iterator[int]:
+        """Yield the latest sentences that spell one of the question's choices, the newest first.
+
+        A question with a slot is about one subject of many, and its words find its sentences.
+        """
+        listed = self.choices.find(question)
+        if listed and not self.choices.has_slots(listed):
+            for at in range(len(story))[: -_MAX_SCANNED - 1 : -1]:
+                firm = [one for one in self._finder.spelt(story[at]) if one.mark != Match.LOOSE]
+                if self._of_list(firm, listed):
+                    yield at
+
     def link(self, excerpts: Sequence[Excerpt], encoder: Encoder | None) -> Sequence[Excerpt]:
         if not self:
             return excerpts
@@ -89,10 +115,10 @@ class Linker:
         ]
 
     def track(self, excerpt: Excerpt, linked: Excerpt, encoder: Encoder | None) -> Tracked | None:
-        if self.listed(excerpt) not in self.spec.tracker.cues:
+        if (cues := self.spec.tracker.cues.get(self.listed(excerpt) or "")) is None:
             return None
         turns = self.turns(excerpt, linked, encoder)
-        return self.spec.tracker.track(self.candidates(excerpt, turns))
+        return self.spec.tracker.track(self.candidates(excerpt, cues, turns))
 
     def turns(self, excerpt: Excerpt, linked: Excerpt, encoder: Encoder | None) -> list[Turn]:
         if not (self.meanings and encoder and (listed := self.listed(excerpt))):
@@ -100,11 +126,12 @@ class Linker:
         vectors = encoder.vectors(excerpt.sentences)
         return turns_of(excerpt, linked, self.meanings.aboutness(listed, vectors))
 
-    def candidates(self, excerpt: Excerpt, turns: Sequence[Turn]) -> list[Candidate]:
+    def candidates(self, excerpt: Excerpt, cues: Cues, turns: Sequence[Turn]) -> list[Source]:
         listed = self.listed(excerpt)
         assert listed
         subject = set(excerpt.as_taught().query.question.words) - set(self.choices.wording(listed))
-        return list(self.spec.tracker.cues[listed].candidates(listed, subject, turns))
+        own = cues.candidates(listed, subject, turns)  # A parent's cues may outlive a choice.
+        return [one for one in own if one.key in self.choices.spellings[listed]]
 
     def _mentions(
         self, texts: Sequence[Sentence], encoder: Encoder | None

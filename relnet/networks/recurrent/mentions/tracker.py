@@ -1,7 +1,7 @@
 """A Relation Network of a few weights, which says which mention of a choice counts.
 
-Its objects are a story's mentions. `g` is a logistic regression that gives the chance that one sets
-the answer, and the only relation is that a later one overrides an earlier. Twenty chats are enough
+Its objects are a story's mentions. A logistic regression gives the chance that one sets the answer,
+and the only relation is that a later one overrides an earlier. Twenty chats are enough
 to learn that, where the recurrent network would learn them by heart. The two are then weighed.
 
 A turn is an entry of the story, such as a chat's message.
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from relnet.networks.recurrent.mentions.finding import Mark
+from relnet.networks.recurrent.mentions.finding import Match
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import Mention
 
@@ -45,9 +45,10 @@ PRIORS: dict[str, tuple[float, float]] = {
     "meaning": (8, 5),  # Its cosine with the question, or that of the turn before.
 }
 STEM = 5  # Characters, which the forms of a word mostly share.
-_FIRM = (Mark.EXACT, Mark.CLOSE)
-_DOUBT = {Mark.EXACT: 0, Mark.CLOSE: 0, Mark.LOOSE: 1, Mark.NEARER: 1, Mark.NEAR: 2}
+_FIRM = (Match.EXACT, Match.CLOSE)
+_DOUBT = {Match.EXACT: 0, Match.CLOSE: 0, Match.LOOSE: 1, Match.NEARER: 1, Match.NEAR: 2}
 MOST_LIKELY = 1 - 1e-4
+_OF_STRANGER = 0.6  # The most that a mention by an unknown speaker counts.
 
 
 class Turn(NamedTuple):
@@ -61,7 +62,9 @@ class Turn(NamedTuple):
         return {word[:STEM] for word in self.words}
 
 
-class Candidate(NamedTuple):
+class Source(NamedTuple):
+    """A mention that may set the answer, or a turn that may imply it."""
+
     key: str
     features: Features
     turn: Turn
@@ -96,7 +99,7 @@ class Cues(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     def candidates(
         self, listed: str, subject: Container[str], turns: Sequence[Turn]
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[Source]:
         """Yield them in the order of the story. `subject` has the words in the question's slots."""
         settled, before = dict[str, set[str]](), Features()
         for turn in turns:
@@ -118,12 +121,12 @@ class Cues(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
                 )
                 own |= {f"cue {key} {stem}": len(stems) ** -0.25 for stem in stems}
                 own["other"] = any(one.key != key for one in turn.mentions)
-                if marks := [Mark(one.mark) for one in turn.mentions if one.key == key]:
+                if marks := [Match(one.mark) for one in turn.mentions if one.key == key]:
                     own |= {"said": 1, f"{min(marks).name} implied": 1}
-                yield Candidate(key, own, turn)
+                yield Source(key, own, turn)
             # A mention of a shared choice does not say which question it answers. Its turn may.
             for one in (one for one in turn.mentions if one.key not in self.shared):
-                yield Candidate(one.key, common | _of_mention(one, turn, listed), turn, one)
+                yield Source(one.key, common | _of_mention(one, turn, listed), turn, one)
             earlier.update(one.key for one in turn.mentions if one.mark in _FIRM)
             before = {f"{name} before": value for name, value in about.items()}
 
@@ -132,11 +135,11 @@ def _of_mention(one: Mention, turn: Turn, listed: str) -> Features:
     words, others = [*turn.words, ""], [x for x in turn.mentions if x.key != one.key]
     sides = f"before {words[one.first - 1]}", f"after {words[one.stop]}"
     return {
-        Mark(one.mark).name: 1,
+        Match(one.mark).name: 1,
         f"word {words[one.first]} {one.key}": 1,
         **{f"neighbour {side}": 1 for side in sides},
         **{f"neighbour {side} {listed}": 1 for side in sides},
-        "weaker": any(_DOUBT[Mark(x.mark)] < _DOUBT[Mark(one.mark)] for x in others),
+        "weaker": any(_DOUBT[Match(x.mark)] < _DOUBT[Match(one.mark)] for x in others),
         "second": any(x.first < one.first and x.mark in _FIRM for x in others),
     }
 
@@ -147,21 +150,24 @@ def prior_of(name: str) -> tuple[float, float]:
 
 class Tracked(NamedTuple):
     chances: dict[str, float]  # Of each choice. The empty key stands for none.
-    sources: list[tuple[float, Candidate]]  # The chance of each that it is the one that counts.
+    sources: list[tuple[float, Source]]  # The chance of each that it is the one that counts.
 
 
 class Tracker(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cues: dict[str, Cues] = {}  # By question. One whose answers are lists has none.
     weights: dict[str, float] = {}  # Any other feature has the mean of its prior.
+    speakers: frozenset[str] = frozenset()  # If the same few start nearly every turn.
     share: float = 1.0  # Its weight beside the recurrent network, which has the rest.
 
-    def track(self, candidates: Sequence[Candidate]) -> Tracked:
+    def track(self, candidates: Sequence[Source]) -> Tracked:
         tracked, left = Tracked(defaultdict(float), []), 1.0
         for one in reversed(candidates):
             log_odds = sum(
                 self._weight(name) * value for name, value in one.features.items() if value
             )
-            chance = left * min(0.5 + 0.5 * math.tanh(log_odds / 2), MOST_LIKELY)
+            is_stranger = self.speakers and one.turn.words[0] not in self.speakers
+            most = _OF_STRANGER if is_stranger else MOST_LIKELY
+            chance = left * min(0.5 + 0.5 * math.tanh(log_odds / 2), most)
             tracked.chances[one.key] += chance
             tracked.sources.append((chance, one))
             left -= chance

@@ -9,18 +9,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import torch
 from torch import Tensor
 
-from relnet.networks.recurrent.mentions.finding import Mark
+from relnet.networks.recurrent.mentions.finding import Match
 from relnet.networks.recurrent.mentions.tracker import (
     MOST_LIKELY,
     STEM,
-    Candidate,
     Cues,
+    Source,
     Turn,
     prior_of,
 )
 from relnet.text.choices import Choices
+from relnet.text.names import NEARLY_ALWAYS
 
 _MAX_IMPLIED = 8  # Of one list.
+_MAX_SPEAKERS = 4
 _BESIDE = 3  # Words on either side of a mention.
 _USUAL_SHARE = 0.4  # A word shows no topic unless more of its mentions than this are of one list.
 _WRONG_LABEL = 0.003  # The likelihood that any label has, so that one wrong label bends little.
@@ -35,7 +37,7 @@ def learn_cues(
     for listed, own in turns.items():
         for words, mentions in {(tuple(one.words), tuple(one.mentions)) for one in own}:
             for first, stop, *_ in (
-                x for x in mentions if x.mark <= Mark.CLOSE and x.key not in implied
+                x for x in mentions if x.mark <= Match.CLOSE and x.key not in implied
             ):
                 around = (*words[max(0, first - _BESIDE) : first], *words[stop : stop + _BESIDE])
                 beside[listed].update({word[:STEM] for word in around})
@@ -60,7 +62,13 @@ def learn_cues(
     return {listed: cues(listed) for listed in turns}
 
 
-def fit_weights(examples: Collection[tuple[Sequence[Candidate], str]]) -> dict[str, float]:
+def learn_speakers(turns: Iterable[Turn]) -> frozenset[str]:
+    counts = Counter(one.words[0] for one in turns)
+    usual = dict(counts.most_common(_MAX_SPEAKERS))
+    return frozenset(usual if sum(usual.values()) >= NEARLY_ALWAYS * counts.total() else ())
+
+
+def fit_weights(examples: Collection[tuple[Sequence[Source], str]]) -> dict[str, float]:
     """Each example has its candidates, and its label's key, which is empty for none."""
     width, numbers, pairs, values = max(len(own) for own, _ in examples), dict[str, int](), [], []
     is_real_QC, is_right_QC = torch.zeros(2, len(examples), width, dtype=torch.bool)

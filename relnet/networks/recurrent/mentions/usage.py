@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relnet.networks.recurrent.mentions.finding import Finder, Mark, Usage
+from relnet.networks.recurrent.mentions.finding import Finder, Match, Usage
 from relnet.networks.recurrent.mentions.tracker import STEM
 from relnet.text.excerpt import Excerpt
 from relnet.text.tokeniser import Sentence
@@ -58,7 +58,7 @@ def learn_usage(
         for start in starts[at]:
             holding[start].append(change)
         found = ((text, one) for text in change.added for one in finder.spelt(text))
-        firm = [(text, x) for text, x in found if x.key in change.keys and x.mark != Mark.LOOSE]
+        firm = [(text, x) for text, x in found if x.key in change.keys and x.mark != Match.LOOSE]
         spelt.update(word for text, one in firm for word in text.words[one.first : one.stop])
         for key in change.new_keys - {one.key for _, one in firm}:
             unspelt[key].append(at)

@@ -2,10 +2,10 @@
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import Annotated, Literal
 
 import msgspec
@@ -61,12 +61,23 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         if (self.method == "latest") != (self.links is None):
             raise ValueError("every method but latest needs links, and that has none")
 
-    def select(self, query: Query, *, as_if_long: bool = False) -> Excerpt:
-        """`as_if_long` chooses even from a story that could be read whole."""
+    def select(
+        self,
+        query: Query,
+        *,
+        as_if_long: bool = False,
+        wanted: Callable[[Sentence, Story], Iterable[int]] | None = None,
+    ) -> Excerpt:
+        """`as_if_long` chooses even from a story that could be read whole.
+
+        Of a long story, up to half the window goes to the sentences that are `wanted`.
+        """
         if query.story.log.is_excerpt:
             return Excerpt(query, range(len(query.story)))
         query = self.in_order(query)
         story, (indices, is_complete) = query.story, self._choose(query, as_if_long)
+        if wanted and len(story) > self.window:
+            indices = self._with_wanted(indices, wanted(query.question, story), story)
         if self.pronouns and self.pronouns.openings:
             read = self.pronouns.resolve(story.log.sentences, indices)
         else:
@@ -154,6 +165,16 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return (
             self._with_skipped(found, story, index, keys) if self._foreign_bodies(story) else found
         )
+
+    def _with_wanted(
+        self, found: Sequence[int], wanted: Iterable[int], story: Story
+    ) -> Sequence[int]:
+        """Each comes with its entry's first sentence, which says who is speaking."""
+        entries = Entries.of(story)
+        pairs = ((entries.around(at, len(story))[0], at) for at in wanted)
+        if not (first := list(dict.fromkeys(chain(*islice(pairs, self.window // 4))))):
+            return found
+        return sorted(list(dict.fromkeys([*first, *reversed(found)]))[: self.window])
 
     def _with_skipped(self, found: Found, story: Story, index: StoryIndex, keys: Keys) -> Found:
         """A line that names the question's id is read, however unlike training's lines it is."""

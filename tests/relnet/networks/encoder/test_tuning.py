@@ -127,7 +127,7 @@ def test_by_itself_it_tunes_only_on_many_labels_of_prose(encoder, monkeypatch):
     templates = generate_orders(train=100, held_out=1).train * 60
     assert chosen(templates) == Tuning.NONE
     monkeypatch.setattr(tuning, "is_prose", lambda stories: True)
-    assert [chosen(templates[:500]), chosen(templates)] == [Tuning.NONE, tuning.DEFAULT_TUNING]
+    assert [chosen(templates[:500]), chosen(templates)] == [Tuning.NONE, Tuning.ALL]
 
 
 def test_tuning_needs_an_encoder():

@@ -70,7 +70,13 @@ def test_an_archive_keeps_its_lists_and_torch_answers_as_the_kernel_does(model, 
 
 
 def test_a_model_that_starts_from_it_keeps_its_lists(model):
-    assert train(choices=None, start_from=model).choices == CHOICES
+    dishes = [one for one in RECORDS if one["question"] == DISH]
+    shorter = {DISH.lower(): CHOICES[DISH][:-1]}
+
+    taught = train(dishes, choices=shorter, start_from=model)
+
+    assert taught.choices == {SIZE: CHOICES[SIZE]} | shorter
+    assert taught.ask(chat("A huge one will do."), SIZE).answer == "large"
 
 
 def test_other_lists_make_another_run_and_leaving_them_out_is_warned_of(tmp_path):
@@ -92,6 +98,37 @@ def test_a_label_that_is_not_in_its_list_is_reported_by_line(tmp_path):
         trained = train(path)
 
     assert trained.archive.description.data["train"] == 30
+
+
+def test_such_a_label_in_validation_counts_as_a_mistake():
+    valid = [*VALID, {"context": chat("Sushi."), "question": DISH, "answer": "sushi"}]
+
+    with pytest.warns(TrainingWarning, match="sushi"):
+        accuracy = train(valid=valid).archive.description.metrics["valid_accuracy"]
+
+    assert accuracy == pytest.approx(len(VALID) / len(valid))
+
+
+def test_letter_case_and_a_stray_list_among_the_labels_do_not_hide_a_mention():
+    both = {
+        "context": chat("Paella and risotto."),
+        "question": DISH,
+        "answer": ["paella", "risotto"],
+    }
+
+    trained = train([*RECORDS, both], keep_case=True)
+
+    assert trained.ask(chat("I would like MOUSSAKA."), DISH).answer == "Moussaka"
+
+
+def test_a_mention_is_found_far_back_in_a_long_chat(model):
+    story = chat("I would like paella.", *(f"Remark {n}." for n in range(80)))
+
+    assert model.ask(story, DISH, min_score=0).answer == "paella"
+
+
+def test_a_mention_by_an_unknown_speaker_is_not_sure(model):
+    assert model.ask("User: I would like paella.\nBot: Make it risotto please.", DISH).score < 0.7
 
 
 def test_where_the_latest_mention_does_not_count_the_network_answers():

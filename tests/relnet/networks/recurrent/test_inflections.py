@@ -32,3 +32,7 @@ def test_such_a_label_is_copied_from_its_form_and_spelt_without_the_ending():
     span = given.spans[0]
     assert (given.answer, story[span.index][span.start : span.end]) == ("keittiö", "keittiölla")
     assert not model.answerer.classes()
+    taught = relnet.train(
+        list(records(6, 2)), valid=list(records(40, 1)), start_from=model, epochs=1
+    )
+    assert taught.archive.description.metrics["valid_accuracy"] > 0.9
