@@ -5,7 +5,7 @@ each form is read as the label itself, with a mark for its ending.
 """
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from relnet.data.examples import Answer
@@ -15,6 +15,8 @@ from relnet.text.names import NEARLY_ALWAYS
 from relnet.text.tokeniser import Tokeniser
 
 _MIN_CASES = 5
+_MAX_SPELT = 0.6  # The share of a label's stories that have it as it is. With more, it is copied.
+_MIN_PRECISION = 0.5  # Of that of the label's most telling form.
 
 
 def learn_inflections(
@@ -22,16 +24,23 @@ def learn_inflections(
 ) -> dict[str, str]:
     """Return the label of each form, for those classes that nearly always have one to copy."""
     labels = {key: one for one in classes if " " not in (key := tokeniser.key(one))}
-    stories = defaultdict[str, list[set[str]]](list)
-    for excerpt, answer in examples:
+    stories, holding = defaultdict[str, list[set[str]]](list), Counter[str]()
+    for excerpt, answer in examples if labels else ():
+        holding.update(words := {word for one in excerpt.sentences for word in one.words})
         for key in labels.keys() & map(tokeniser.key, answer):
-            stories[key].append({word for one in excerpt.sentences for word in one.words})
+            stories[key].append(words)
     near, inflections = WordIndex(labels).near, dict[str, str]()
     for key, own in sorted(stories.items()):
-        likest = ((word, near(word)[:1]) for word in sorted(set().union(*own)))
-        forms = [word for word, found in likest if found and found[0][1] == key]
-        covered = sum(not words.isdisjoint(forms) for words in own)
-        if covered >= max(_MIN_CASES, NEARLY_ALWAYS * len(own)) > sum(key in x for x in own):
+        counts = Counter(word for words in own for word in words)
+        if counts[key] > _MAX_SPELT * len(own):
+            continue
+        alike = [word for word in sorted(counts) if key in [one for _, one in near(word)[:1]]]
+        # A word that only looks like the label, as "modern" does "moderate", seldom comes with it.
+        least = _MIN_PRECISION * max((counts[word] / holding[word] for word in alike), default=0)
+        forms = [word for word in alike if counts[word] >= least * holding[word]]
+        if sum(not one.isdisjoint(forms) for one in own) >= max(
+            _MIN_CASES, NEARLY_ALWAYS * len(own)
+        ):
             inflections |= {word: labels[key] for word in forms if word != key}
     return inflections
 
