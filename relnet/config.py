@@ -101,7 +101,7 @@ class RecurrentConfig(ModelConfig):
         None, "A pretrained encoder to read words through: NAME[@REVISION] on the hub, or a folder."
     )
     tune: Tuning = option(
-        Tuning.AUTO, "What to train of the encoder. auto tunes it on thousands of labels of prose."
+        Tuning.AUTO, "What to train of the encoder. auto: nothing, unless the parent's was tuned."
     )
     muon_rate: float = 0.005
     adam_rate: float = 0.002

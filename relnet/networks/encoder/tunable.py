@@ -26,7 +26,7 @@ _RANK = 16
 _ADAPTER_GAIN = 8  # Adapters need a higher rate than whole layers do, and this stands in for it.
 
 
-def why_untunable(files: EncoderFiles, tuning: Tuning) -> str | None:
+def _why_untunable(files: EncoderFiles, tuning: Tuning) -> str | None:
     if not has_known_layout(config := files.config):
         return f"a {config['model_type']} encoder cannot be tuned; give --tune none, or a BERT"
     layers, width = config["num_hidden_layers"], config["hidden_size"]
@@ -66,7 +66,7 @@ class TunableEncoder(nn.Module):
     def __init__(self, pretrained: Encoder, tuning: Tuning, inherited: bytes | None) -> None:
         super().__init__()
         files = pretrained.files
-        if why := why_untunable(files, tuning):
+        if why := _why_untunable(files, tuning):
             raise InputError(why)
         self._split = pretrained.split
         self._inherited = safetensors.torch.load(inherited) if inherited else {}

@@ -10,7 +10,7 @@ from relnet.networks.encoder.tuned import TUNED_WEIGHTS
 from relnet.networks.fitting import Fitted, Fitting
 from relnet.networks.recurrent.compiled.learning import compiled_loss
 from relnet.networks.recurrent.model import RecurrentModel
-from relnet.networks.recurrent.tuning import TuningModel, choose_tuning, first_config, tuning_config
+from relnet.networks.recurrent.tuning import TuningModel, choose_tuning, tuning_config
 from relnet.networks.training.learner import NetworkLearner, batch_size, identity_of
 from relnet.networks.training.loop import seeded, train
 from relnet.networks.training.network import Network
@@ -27,7 +27,7 @@ def fit(dataset: Dataset, config: TrainConfig, fitting: Fitting) -> Fitted:
     files = fitting.encoder
     encoder = Encoder.shared(files, hardware.device, quantised=quantised) if files else None
     served, before = files.in_archive if files else {}, inherited.tuned if inherited else None
-    tuning = choose_tuning(config.model, dataset, encoder, was_tuned=before is not None)
+    tuning = choose_tuning(config.model, has_encoder=bool(encoder), was_tuned=before is not None)
     with seeded(config.seed, hardware.device):
         # To compare meanings, a model with a tuned encoder would have to run a frozen one too.
         is_frozen = tuning == Tuning.NONE
@@ -65,7 +65,7 @@ def _tune(
     resumes = (fitting.checkpoints.load() or {}).get("identity") == identity_of(model)
     if not (fitting.parent or resumes):
         model.spec.tuned_encoder = False
-        _train(model, dataset, first_config(config), fitting, compiled_loss(model))
+        _train(model, dataset, config, fitting, compiled_loss(model))
         model.spec.tuned_encoder = True
     # Its batches of text are made on the CPU for each update, so they cannot be replayed.
     plain = replace(fitting.hardware, fixed_shapes=False, cuda_graphs=False)

@@ -10,46 +10,28 @@ import torch
 from torch import Tensor, nn
 
 from relnet.config import RecurrentConfig, TrainConfig, Tuning
-from relnet.data.examples import Dataset, ExactMatch, Example
+from relnet.data.examples import ExactMatch, Example
 from relnet.errors import InputError
-from relnet.networks.encoder.pretrained import Encoder
-from relnet.networks.encoder.tunable import TunableEncoder, why_untunable
+from relnet.networks.encoder.tunable import TunableEncoder
 from relnet.networks.hardware import Hardware
 from relnet.networks.recurrent.decoder import Choices
 from relnet.networks.recurrent.model import RecurrentModel
 from relnet.networks.training.encoding import EncodedExamples, OnProgress
 from relnet.networks.training.network import Network
-from relnet.text.prose import is_prose
 
-_MIN_LABELS = 5_000  # From far fewer, a tuned encoder learns them by heart.
-_BATCH, _EPOCHS = 24, 3
-# Of the network alone, before tuning. After many more it knows the labels by heart, and the encoder
-# has nothing left to learn.
-_FIRST_EPOCHS = 4
+_BATCH, _EPOCHS = 24, 2
 _NETWORK_RATE = 0.2  # The share of its usual rates, since it has been trained already.
 _NOISE = 0.3
 _LENGTH_JITTER = 0.2  # So that batches of stories of like length differ from epoch to epoch.
 
 
-def choose_tuning(
-    config: RecurrentConfig, dataset: Dataset, encoder: Encoder | None, *, was_tuned: bool = False
-) -> Tuning:
-    """Text from templates has too few wordings: tuned on it, an encoder forgets the others."""
-    if encoder is None:
-        if config.is_compute_bound:
-            raise InputError(f"--tune {config.tune} needs an encoder to tune; give --encoder")
-        return Tuning.NONE
-    if config.tune != Tuning.AUTO:
-        return config.tune
-    is_enough = len(dataset.train) >= _MIN_LABELS
-    if not (was_tuned or (is_enough and is_prose(one.query.story for one in dataset.train))):
-        return Tuning.NONE
-    fitting = (one for one in (Tuning.ALL, Tuning.TOP) if not why_untunable(encoder.files, one))
-    return next(fitting, Tuning.NONE)
-
-
-def first_config(config: TrainConfig) -> TrainConfig:
-    return replace(config, epochs=min(config.epochs or _FIRST_EPOCHS, _FIRST_EPOCHS))
+def choose_tuning(config: RecurrentConfig, *, has_encoder: bool, was_tuned: bool) -> Tuning:
+    """`auto` only goes on with a parent's tuning: on 600 chats, a frozen encoder did as well."""
+    if config.tune == Tuning.AUTO:
+        return Tuning.TOP if was_tuned else Tuning.NONE
+    if config.tune != Tuning.NONE and not has_encoder:
+        raise InputError(f"--tune {config.tune} needs an encoder to tune; give --encoder")
+    return config.tune
 
 
 def tuning_config(config: TrainConfig) -> TrainConfig:

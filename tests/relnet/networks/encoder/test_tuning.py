@@ -9,9 +9,7 @@ import safetensors.numpy
 import torch
 
 import relnet
-from relnet.config import RecurrentConfig, Tuning
-from relnet.data.examples import Dataset
-from relnet.data.generator import generate_orders
+from relnet.config import Tuning
 from relnet.networks.encoder.files import RECOMMENDED
 from relnet.networks.encoder.hub import fetch_encoder
 from relnet.networks.encoder.passages import Passages
@@ -117,17 +115,6 @@ def test_a_run_that_is_cut_off_while_tuning_goes_on_to_the_same_weights(
 
     assert resumed.archive.contents[TUNED_WEIGHTS] == model.archive.contents[TUNED_WEIGHTS]
     assert calls.count(calls[-1]) == 2 * 6 - 4  # Two epochs of six updates, less those made.
-
-
-def test_by_itself_it_tunes_only_on_many_labels_of_prose(encoder, monkeypatch):
-    def chosen(examples):
-        data = Dataset(source="test", train=examples, valid=())
-        return tuning.choose_tuning(RecurrentConfig(), data, encoder)
-
-    templates = generate_orders(train=100, held_out=1).train * 60
-    assert chosen(templates) == Tuning.NONE
-    monkeypatch.setattr(tuning, "is_prose", lambda stories: True)
-    assert [chosen(templates[:500]), chosen(templates)] == [Tuning.NONE, Tuning.ALL]
 
 
 def test_tuning_needs_an_encoder():
