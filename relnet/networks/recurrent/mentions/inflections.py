@@ -6,7 +6,7 @@ each form is read as the label itself, with a mark for its ending.
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from relnet.data.examples import Answer
 from relnet.text.excerpt import Excerpt
@@ -15,12 +15,13 @@ from relnet.text.names import NEARLY_ALWAYS
 from relnet.text.tokeniser import Tokeniser
 
 _MIN_CASES = 5
+_MIN_SHARE = 0.2  # Of all labels. A few are learnt as well as classes.
 _MAX_SPELT = 0.6  # The share of a label's stories that have it as it is. With more, it is copied.
 _MIN_PRECISION = 0.5  # Of that of the label's most telling form.
 
 
 def learn_inflections(
-    examples: Iterable[tuple[Excerpt, Answer]], classes: Sequence[str], tokeniser: Tokeniser
+    examples: Sequence[tuple[Excerpt, Answer]], classes: Sequence[str], tokeniser: Tokeniser
 ) -> dict[str, str]:
     """Return the label of each form, for those classes that nearly always have one to copy."""
     labels = {key: one for one in classes if " " not in (key := tokeniser.key(one))}
@@ -42,7 +43,8 @@ def learn_inflections(
             _MIN_CASES, NEARLY_ALWAYS * len(own)
         ):
             inflections |= {word: labels[key] for word in forms if word != key}
-    return inflections
+    helped = sum(len(stories[tokeniser.key(label)]) for label in set(inflections.values()))
+    return inflections if helped >= _MIN_SHARE * len(examples) else {}
 
 
 def ending(form: str, label: str) -> str:
