@@ -52,7 +52,7 @@ from relnet.text.choices import Choices
 from relnet.text.excerpt import Excerpt
 from relnet.text.query import MAX_WORDS
 from relnet.text.story import Story
-from relnet.text.tokeniser import Tokeniser
+from relnet.text.tokeniser import Sentence, Tokeniser
 from relnet.text.vocabulary import Vocabulary
 
 # With fewer examples, word dropout is scaled down. Dropping a word that matters, such as "north",
@@ -288,7 +288,7 @@ class RecurrentModel(RecurrentAnswerer, Network):
         linker, choices, answered = self.linker, self.linker.choices, []
         if not (tracker := linker.spec.tracker).cues:
             return
-        examples = examples[:_MAX_WEIGHED]
+        examples = _without_repeats(examples[:_MAX_WEIGHED])
         excerpts = [self.select(one.query) for one in examples]
         linked = linker.link(excerpts, self.encoder)
         ranked = self.rank(linked, BEAM, unordered=False)
@@ -385,6 +385,21 @@ class RecurrentModel(RecurrentAnswerer, Network):
         else:
             vectors = self.encoder.vectors(wide.texts, on_progress)
         return replace(queries, table=wide.tensor(vectors, device))
+
+
+def _without_repeats(examples: Sequence[Example]) -> list[Example]:
+    """Leave out each that only extends the one before of its question, and has the same label."""
+    kept, latest = [], dict[Sentence, Example]()
+    for one in examples:
+        before, story = latest.get(one.query.question), one.query.story
+        if not (
+            before
+            and before.answer == one.answer
+            and story.text.startswith(before.query.story.text)
+        ):
+            kept.append(one)
+        latest[one.query.question] = one
+    return kept
 
 
 def _as_taught(example: Example, tokeniser: Tokeniser) -> Example:

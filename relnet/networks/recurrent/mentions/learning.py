@@ -32,7 +32,8 @@ _FEW_LABELS = 3_000  # Up to this many, the tracker alone is expected to do best
 _SHARE_DEVIATION, _SHARE_STEPS = 0.05, 20
 # In nats: what any other share costs at most. The tracker suits only tasks where the latest mention
 # counts, and a few labels can show that a task is not one.
-_MAX_SURPRISE = 5
+_MAX_SURPRISE = 8
+_WRONG_LABEL = 0.05  # The likelihood that any label has, so that no single one decides.
 
 
 def learn_linker(
@@ -113,7 +114,7 @@ def likeliest_share(prior: float, answered: Sequence[tuple[Chances, Chances, Ans
 
     def log_posterior(share: float) -> float:
         chances = (weighed(a, b, share).get(label, 0) for a, b, label in answered)
-        likelihood = sum(math.log(one + 1e-3) for one in chances)
+        likelihood = sum(math.log(one + _WRONG_LABEL) for one in chances)
         return likelihood - min(((share - prior) / _SHARE_DEVIATION) ** 2 / 2, _MAX_SURPRISE)
 
     return max((step / _SHARE_STEPS for step in range(_SHARE_STEPS + 1)), key=log_posterior)
