@@ -27,7 +27,7 @@ _SEARCH = {
     "min_usual": 6,
     "scanned": 500,
 }
-_BACKGROUND = {"margin": 3, "longest_name": 5}
+_BACKGROUND = {"margin": 3, "longest_name": 5, "numbered_names": False}
 
 
 def migrate(values: Json, sha256_of: Sha256Of) -> Json:

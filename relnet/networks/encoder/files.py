@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,15 @@ MASKED = -1e4  # Added to an attention score.
 _FOLDER = "encoder/"  # In an archive.
 
 _in_use: "weakref.WeakValueDictionary[str, EncoderFiles]" = weakref.WeakValueDictionary()
+
+
+def import_transformers() -> Any:
+    """The hub's client reads these settings as it is imported."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["USE_HUB_KERNELS"] = "0"  # On a GPU, it may otherwise download code and run it.
+    import transformers
+
+    return transformers
 
 
 @dataclass(frozen=True)

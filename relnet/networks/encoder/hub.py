@@ -4,7 +4,6 @@ import contextlib
 import copy
 import functools
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,21 +19,13 @@ from relnet.networks.encoder.files import (
     TOKENISER,
     WEIGHTS,
     EncoderFiles,
+    import_transformers,
 )
 
 # No pickled weights and no Python files.
 _WANTED = ["config.json", "model*.safetensors*", "tokenizer*.json", "special_tokens_map.json"]
 _WANTED += ["vocab.*", "merges.txt", "*.model"]  # The last is SentencePiece's.
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
-
-
-def import_transformers() -> Any:
-    """The hub's client reads these settings as it is imported."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    os.environ["USE_HUB_KERNELS"] = "0"  # On a GPU, it may otherwise download code and run it.
-    import transformers
-
-    return transformers
 
 
 @functools.lru_cache(maxsize=1)

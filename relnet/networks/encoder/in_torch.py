@@ -11,8 +11,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from relnet.networks.encoder.files import MASKED, WEIGHTS, EncoderFiles
-from relnet.networks.encoder.hub import import_transformers
+from relnet.networks.encoder.files import MASKED, WEIGHTS, EncoderFiles, import_transformers
 
 _BATCH_PIECES = 1_024
 

@@ -71,8 +71,13 @@ class RecurrentModel(RecurrentAnswerer, Network):
     net: RecurrentRelationNet
 
     def __init__(
-        self, spec: RecurrentSpec, tokeniser: Tokeniser, selector: Selector, linker: Linker
+        self,
+        spec: RecurrentSpec,
+        tokeniser: Tokeniser,
+        selector: Selector,
+        linker: Linker | None = None,
     ) -> None:
+        linker = Linker.load(tokeniser, None, {}) if linker is None else linker
         super().__init__(spec, tokeniser, selector, linker)
         self._names: set[Name] = set()  # This and the next are known only in training.
         self._asks_fields = False

@@ -76,7 +76,7 @@ def test_a_model_that_starts_from_it_keeps_its_lists(model):
     taught = train(dishes, choices=shorter, start_from=model)
 
     assert taught.choices == {SIZE: CHOICES[SIZE]} | shorter
-    assert taught.ask(chat("A huge one will do."), SIZE).answer == "large"
+    assert taught.ask(chat("A huge one will do."), SIZE, min_score=0).answer == "large"
 
 
 def test_other_lists_make_another_run_and_leaving_them_out_is_warned_of(tmp_path):

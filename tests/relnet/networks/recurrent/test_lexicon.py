@@ -116,7 +116,7 @@ def test_values_are_ranked_by_size_and_not_by_spelling():
     assert [table.columns()[row][Column.VALUE_RANK] for row in rows] == [2, 3, 3, 1]
 
 
-@pytest.mark.parametrize("name", [name for name in TOKEN_FEATURES if name != "role"])
+@pytest.mark.parametrize("name", sorted(TOKEN_FEATURES.keys() - {"role", "mention"}))
 def test_a_feature_gives_each_token_a_category_within_its_size(name):
     story = "Ada's cats paid $4.50, at 10:25: INC-7 (v1.2) -> a@b.org 2026-01-02 公園 12."
     spec = choose_features([read := excerpt(story, "Ada paid INC-7?")])

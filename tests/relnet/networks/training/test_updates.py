@@ -38,8 +38,8 @@ def test_word_dropout_is_scaled_down_for_little_data():
 def test_these_stories_use_every_part_of_the_default_model():
     model, _, _ = prepare(ModelName.RECURRENT, CPU)
 
-    # The last three are found before any update, and reach it as more of the same.
-    assert [*model.spec.features.names, "route", "role", "shape"] == list(TOKEN_FEATURES)
+    # The last four are found before any update, and reach it as more of the same.
+    assert [*model.spec.features.names, "route", "role", "shape", "mention"] == list(TOKEN_FEATURES)
     assert None not in (model.net.stem_gap, model.net.compare)
     assert model.net.decoder.allow_empty
 
