@@ -12,7 +12,7 @@ from relnet.files.roots import Moved, Root
 Choose = Callable[[Sequence[Part]], Collection[str]]  # Gives the names of the parts to hold.
 
 _TRIES, _PAUSE_SECONDS = 20, 0.02
-_QUIET_SECONDS = 3  # After a write, for which a compressed file's end may yet come.
+_QUIET_SECONDS = 3  # After a write, for which the end of a line or of a stream may yet come.
 _SIBLING_SECONDS = 600  # Until then, web1.log may be as live as web2.log is.
 # A file that has grown is compared with what was read, in case its middle changed too.
 _MAX_CHECKED, _CHECKED_A_SECOND = 64 * 2**20, 4 * 2**20
@@ -80,7 +80,7 @@ class Follower:
             except InputError as error:
                 del self._cursors[name]
                 raise UnreadablePart(str(error)) from None
-        self._is_behind = any(time.time() - x.file.written < _QUIET_SECONDS for x in parts[-2:])
+        self._is_behind = any(map(_is_fresh, parts))
         return True
 
     def _matched(self, listed: Sequence[Part]) -> dict[str, Cursor]:
@@ -126,13 +126,19 @@ class Follower:
             )
 
 
+def _is_fresh(part: Part) -> bool:
+    return abs(time.time() - part.file.written) < _QUIET_SECONDS
+
+
 def _ended(parts: Sequence[Part]) -> set[str]:
     """Return those that are rotated, or whose writer has gone on to the next of their series."""
     ended, later = set[str](), set[str]()
     for one in reversed(parts):
         quiet = time.time() - one.file.written > _SIBLING_SECONDS
         has_next = one.place.series in later and (quiet or one.place.is_numbered)
-        if one.place.is_rotated or has_next:
+        # A writer keeps a renamed file open until it is told to go on to the new one.
+        may_be_open = one.file.inode and _is_fresh(one)
+        if (one.place.is_rotated or has_next) and not may_be_open:
             ended.add(one.name)
         if one.file.size:
             later.add(one.place.series)

@@ -5,6 +5,7 @@ import lzma
 import os
 import random
 import shutil
+import time
 import zlib
 
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relnet.errors import InputError, LimitError, StoreError
-from relnet.files import cursor, listing
+from relnet.files import cursor, following, listing
 from relnet.files.following import Follower, NoSuchHistory
 from relnet.files.listing import parts_of
 from relnet.files.paths import data_path
@@ -123,10 +124,26 @@ def test_only_the_live_files_hold_back_a_line_that_has_not_ended(tmp_path):
     (folder := tmp_path / "app").mkdir()
     for name in ("0001.log", "0002.log", "a.log.1", "a.log", "b.log", "web1.log", "web2.log"):
         (folder / name).write_text(f"in {name}\nend of {name}")
+        os.utime(folder / name, (time.time() - 10,) * 2)
 
     lines = held_text(Follower(root_at(tmp_path), "app")).splitlines()
 
     assert [one for one in lines if "end" in one] == ["end of 0001.log", "end of a.log.1"]
+
+
+@pytest.mark.parametrize("rest, last", [("0\n", "user u260"), ("", "user u26")])
+def test_a_line_that_is_on_its_way_during_a_rotation_waits(tmp_path, monkeypatch, rest, last):
+    (tmp_path / "a.log.1").write_text("user u259\nuser u26")
+    for other in ("a.log", "b.log", "c.log"):
+        (tmp_path / other).touch()
+        os.utime(tmp_path / other, (1, 1))
+    follower = Follower(root_at(tmp_path.parent), tmp_path.name)
+    assert held_text(follower) == "user u259\n"
+
+    append(tmp_path / "a.log.1", rest)
+    monkeypatch.setattr(following, "_QUIET_SECONDS", 0)
+
+    assert held_text(follower, is_thorough=False) == f"user u259\n{last}\n"
 
 
 @pytest.mark.parametrize("part", ["a.log.1.gz", "b.log.gz"])
