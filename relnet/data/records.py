@@ -151,6 +151,11 @@ class RecordParser(QuerySplitter):
             check_length(len(self.tokeniser.tokenise(item).words), "the answer")
         return answer
 
+    def answer_or_table(self, value: object) -> Answer:
+        if (rows := _rows_of(value)) is None:
+            return self.answer(value)
+        return TableAnswer.of(self.answer([row[0] or "-" for row in rows]), (), rows)
+
     def _answers(self, given: Mapping[str, Any]) -> list[Answer]:
         """Return every acceptable answer. `answer` wins where a record has `answers` too."""
         answer, answers = given.get("answer", ""), given.get("answers")
@@ -159,8 +164,8 @@ class RecordParser(QuerySplitter):
                 return [()]
             if not is_blank(answers):
                 return self._alternatives(answers)
-        if (rows := _rows_of(answer)) is not None:
-            return [TableAnswer.of(self.answer([row[0] or "-" for row in rows]), (), rows)]
+        if _rows_of(answer) is not None:
+            return [self.answer_or_table(answer)]
         if isinstance(answer, Mapping):
             return self._alternatives(answer)
         if isinstance(answer, list | tuple) and any(isinstance(one, Mapping) for one in answer):

@@ -1,12 +1,13 @@
 """An answer as the text of the page's box, and back.
 
-It is read as a table's cell is, except that a comma between digits also separates items.
+It is read as a table's cell is, except that a comma between digits also separates items. A table
+is a JSON list of rows.
 """
 
 import json
 import re
 
-from relnet.data.examples import Answer
+from relnet.data.examples import Answer, TableAnswer
 from relnet.data.rows import Cells, read_label
 from relnet.data.writing import answer_cell
 
@@ -15,7 +16,7 @@ _COMMA = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?![.,]?\d)|(?<=\d)
 
 
 def read_cell(cell: str) -> object:
-    """Return a label for `RecordParser.answer`."""
+    """Return a label for `RecordParser.answer_or_table`."""
     label = read_label(cell, Cells.TEXT, "")
     if not isinstance(label, tuple) or cell.lstrip().startswith(("('", '("')):
         return label
@@ -24,6 +25,8 @@ def read_cell(cell: str) -> object:
 
 def as_cell(answer: Answer) -> str:
     """Return the text that `read_cell` reads as this answer."""
+    if isinstance(answer, TableAnswer):
+        return json.dumps(answer.rows, ensure_ascii=False)
     if any(len(_pieces(item)) > 1 for item in answer):
         return json.dumps(list(answer), ensure_ascii=False)
     return answer_cell(answer) or "[]"

@@ -10,7 +10,7 @@ from typing import Any, Self
 import filelock
 
 from relnet.data.corrections import PAGE_MARK
-from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example
+from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example, TableAnswer
 from relnet.data.export import json_lines, to_record
 from relnet.data.records import RecordParser, check_context, is_blank
 from relnet.data.writing import (
@@ -34,7 +34,7 @@ def key_of(example: Example) -> str:
 
 def relabelled(example: Example, cells: Sequence[str], parser: RecordParser) -> Example:
     """Return it with the answers that a person typed, and so with no word of a model's."""
-    answer, *others = dict.fromkeys(parser.answer(read_cell(x)) for x in cells)
+    answer, *others = dict.fromkeys(parser.answer_or_table(read_cell(x)) for x in cells)
     stale = LABELLED_BY, *REVIEW_FIELDS
     fields = {k: one for k, one in example.fields.items() if k not in stale and not is_blank(one)}
     return dataclasses.replace(example, answer=answer, alternatives=tuple(others), fields=fields)
@@ -124,4 +124,11 @@ def _key_of_record(record: Mapping[str, Any]) -> str:
 
 def _answers(record: Mapping[str, Any]) -> list[Answer]:
     given = [record["answer"]] if "answer" in record else record["answers"]
-    return [tuple(map(str, one if isinstance(one, list) else [one])) for one in given]
+    return list(map(_answer, given))
+
+
+def _answer(saved: object) -> Answer:
+    items: list[Any] = saved if isinstance(saved, list) else [saved]
+    if items and isinstance(items[0], list):
+        return TableAnswer.of(tuple(row[0] for row in items), (), items)
+    return tuple(map(str, items))

@@ -70,12 +70,6 @@ class Save(OfRecords, kw_only=True):
     against: str = ""
 
 
-class Label(OfRecords, kw_only=True):
-    index: Index = 0
-    key: str | None = None
-    answer: str | None  # None where the story gives no answer.
-
-
 class Cell(msgspec.Struct):
     text: str
 

@@ -40,7 +40,6 @@ _ROUTES = (
     "review",
     "to_label",
     "save",
-    "label",
     "rules",
 )
 _LOG_ROUTES = ("about", "entries", "value", "answer", "write", "save", "saved")

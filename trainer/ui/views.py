@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from relnet.answering.prediction import Prediction
 from relnet.answering.predictor import Predictor
-from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example, TableAnswer
+from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, Answer, Example, TableAnswer, flattened
 from relnet.doubts import MEANINGS, SURE, Doubt
 from relnet.rules.evidence import MAX_EVIDENCE
 from relnet.text.query import Query
@@ -54,9 +55,8 @@ def record_view(
         "label": list(map(as_cell, example.answers)) if is_labelled else [],
         "labelled_by": example.fields.get(LABELLED_BY) if is_labelled else None,
         "set_aside": {"reason": reason, "text": proposed, "by": proposer} if proposer else None,
-        "saved": ",".join(saved[0]) if saved else None,
         "saved_cells": list(map(as_cell, saved)),
-        "saved_items": list(map(list, saved)),
+        "saved_items": list(map(flattened, saved)),
         "answers": views,
     }
 
@@ -81,9 +81,10 @@ def answer_view(predictor: Predictor, query: Query) -> Json:
         _line_view(story, at, marks[at]) | {"weight": weights[at], "is_read": at in read}
         for at in shown
     ]
+    reply = prediction.reply()
     return {
-        "reply": prediction.reply(),
-        "cell": as_cell(prediction.items),
+        "reply": reply,
+        "cell": as_cell(_given(reply)),
         "is_sure": prediction.score >= SURE,
         "doubts": [MEANINGS[Doubt(one)] for one in prediction.doubts],
         "lines": lines,
@@ -97,7 +98,7 @@ def _log_name(example: Example) -> str:
     return str(example.fields.get("original_context_file") or example.context_file)
 
 
-def _given(reply: Json) -> Answer:
+def _given(reply: Mapping[str, Any]) -> Answer:
     items, table = tuple(reply["items"]), reply.get("table")
     return TableAnswer.of(items, table["columns"], table["rows"]) if table else items
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relnet.answering.predictor import Predictor
-from relnet.data.examples import Example
+from relnet.data.examples import Example, TableAnswer, flattened
 from relnet.data.records import RecordParser, check_question
 from relnet.errors import InputError, RelnetError
 from relnet.evaluation.scorecard import Scorecard, score
@@ -129,7 +129,8 @@ class Workbench:
 
     def read(self, asked: requests.Cell) -> Json:
         """Return the items that this text would be saved as."""
-        return {"items": RecordParser().answer(read_cell(asked.text))}
+        answer = RecordParser().answer_or_table(read_cell(asked.text))
+        return {"items": flattened(answer), "is_table": isinstance(answer, TableAnswer)}
 
     def choices(self, asked: requests.Choice) -> Json:
         return self._offers(self._predictor(asked)).search(asked.listed, asked.text)
@@ -147,14 +148,6 @@ class Workbench:
         saved = labels.save(new, expected)
         records = [self._view(asked.source, models, c.index, x, saved) for c, x in pairs]
         return {"count": len(saved), "file": str(labels.path), "records": records}
-
-    def label(self, asked: requests.Label) -> Json:
-        """As `save`, for one answer."""
-        answers = ["[]" if asked.answer is None else asked.answer]
-        change = requests.Change(index=asked.index, key=asked.key, answers=answers)
-        shared = {name: getattr(asked, name) for name in OfRecords.__struct_fields__}
-        reply = self.save(requests.Save(changes=[change], **shared))
-        return reply | {"saved": reply["records"][0]["saved"]}
 
     def _view(
         self, source: Source, models: Sequence[Predictor], at: int, example: Example, saved: Saved

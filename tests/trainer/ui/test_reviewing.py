@@ -1,6 +1,5 @@
 """The page's view of mistakes, its address, and who may call its routes."""
 
-import json
 from urllib.parse import urlsplit
 
 import pytest
@@ -146,23 +145,7 @@ def test_only_the_page_itself_may_call_its_routes_and_only_with_its_token(url, t
     for other in (None, "http://site.example", f"http://127.0.0.1:{urlsplit(url).port + 1}"):
         assert status("models", {}, Origin=other) == 403
     assert status("models", {}, Origin="http://site.example", Host="site.example") == 400
-    label = {"answer": "a", "source": "typed", "context": "a", "question": "a", "version": "x"}
-    assert status("label", label | {"task": "../up"}) == 400
+    typed = {"source": "typed", "context": "a", "question": "a", "version": "x"}
+    assert status("save", typed | {"task": "../up", "changes": [{"answers": ["a"]}]}) == 400
     assert status("ask", {"task": 5}) == 400
     assert list(tmp_path.iterdir()) == []
-
-
-def test_the_released_routes_still_answer(url, tmp_path):
-    def call(route, **body):
-        return json.loads(post(url, route, body)[1])
-
-    model = {"task": "orders", "version": call("models")["tasks"][0]["current"]}
-    label = call("label", source="to_label", index=11, answer="a,b", **model)
-    page = call("to_label", start=10, **model)
-
-    assert (label["count"], label["saved"], page["done"], page["total"]) == (1, "a,b", 1, 30)
-    assert [one["saved"] for one in page["records"]] == [None, "a,b", *[None] * 8]
-    assert (
-        call("ask", context=STORY, question="Who has ORD-1?", **model)["reply"]["answer"]
-        == "Ada Okafor"
-    )

@@ -1,5 +1,6 @@
 """Asking and labelling where rules answer, in a real Chromium."""
 
+import json
 import re
 
 import pytest
@@ -93,6 +94,22 @@ def test_a_table_is_shown_as_one_and_a_timeline_has_a_chart(page, url):
     cells = ["2026-03-12 09:00:00", "1", "2026-03-12 10:00:00", "2"]
     expect(page.locator("#answer td")).to_have_text(cells)
     expect(page.locator("#answer canvas")).to_be_visible()
+
+
+def test_a_table_is_saved_as_a_label_with_all_its_columns(page, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text(rule_text(select=HOURS, question="When?"))
+    relnet.train(rules=rules, task="auth", store=tmp_path / "store")
+    with running(tmp_path, "--store", "store") as url:
+        visit(page, url)
+        ask(page, "2026-03-12 09:00:00 up\n2026-03-12 10:00:00 down", "When?")
+        expect(page.locator(".reading")).to_have_text("Read as a table of 2 rows.")
+        press(page, "Save label")
+        expect(page.locator("#answer .right")).to_contain_text("2026-03-12 10:00:00 1")
+        press(page, "Save label")  # What was saved is read back as it was.
+        expect(page.locator("#answer")).to_contain_text("has 1 label")
+
+    saved = json.loads((tmp_path / "relnet-labels/auth.jsonl").read_text())
+    assert saved["answer"] == [["2026-03-12 09:00:00", "1"], ["2026-03-12 10:00:00", "1"]]
 
 
 def test_the_demos_rule_has_examples_and_one_wording_that_says_what_to_type(page, url):

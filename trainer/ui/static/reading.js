@@ -1,6 +1,6 @@
-// How the text in an answer's box will be read: as one item, or as a list.
+// How the text in an answer's box will be read: as one item, a list or a table.
 
-import { button, debounced, element, isolated } from "./dom.js";
+import { button, counted, debounced, element, isolated } from "./dom.js";
 import { call } from "./server.js";
 
 const TYPING_MS = 120;
@@ -12,8 +12,9 @@ export const asItems = (items) =>
 export function readingNote(input, put) {
   const shown = element("p", { className: "note reading", role: "status" });
 
-  function describe(items) {
+  function describe({ items, is_table: isTable }) {
     const other = (text, own) => button(text, () => put(JSON.stringify(own)), { className: "link" });
+    if (isTable) return [`Read as a table of ${counted(items.length, "row")}.`];
     if (!items.length) return ["Read as no answer."];
     if (items.length > 1) return [`Read as a list of ${items.length}: `, ...asItems(items), other("Make it one item", [items.join(",")])];
     const pieces = items[0].split(",").map((piece) => piece.trim()).filter(Boolean);
@@ -23,7 +24,7 @@ export function readingNote(input, put) {
   async function read() {
     const text = input.value;
     const isPlain = !/[,[{(]/.test(text); // Such a text can only be one item.
-    const parts = isPlain ? [] : await call("read", { text }).then(({ items }) => describe(items), (error) => [error.message]);
+    const parts = isPlain ? [] : await call("read", { text }).then(describe, (error) => [error.message]);
     if (text === input.value) shown.replaceChildren(...parts.filter(Boolean));
   }
 
