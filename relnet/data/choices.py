@@ -68,6 +68,12 @@ def by_question(lists: Lists, fields: Fields) -> Lists:
     return {questions.get(plain_name(name), name): values for name, values in lists.items()}
 
 
+def check_asked(choices: Choices, examples: Sequence[Example]) -> None:
+    if choices and not any(choices.find(one.query.question) for one in examples):
+        first = quote(examples[0].query.question.text)
+        raise InputError(f"the choices name no question or field of the data, such as {first}")
+
+
 def with_choices(dataset: Dataset, lists: Lists, inherited: Lists) -> tuple[Dataset, list[str]]:
     """Return the data with the lists of the questions that it asks, and what to warn of.
 
@@ -79,9 +85,8 @@ def with_choices(dataset: Dataset, lists: Lists, inherited: Lists) -> tuple[Data
     asked = {given.find(one.query.question) for one in dataset.train}
     replaced = {one: given.find(dataset.tokeniser.tokenise(one)) for one in inherited}
     asked.update(replaced.values())
-    if given and asked <= {None}:
-        first = quote(dataset.train[0].query.question.text)
-        raise InputError(f"the choices name no question or field of the data, such as {first}")
+    if not any(replaced.values()):
+        check_asked(given, dataset.train)
     warnings = []
     if unasked := [quote(one) for one in given.lists if one not in asked]:
         warnings.append(f"no training label asks {', '.join(unasked)}, so its choices are not kept")

@@ -12,14 +12,14 @@ from typing import Any
 from tqdm import tqdm
 
 from relnet.answering.loading import Location
-from relnet.data.choices import GivenChoices, by_question
+from relnet.data.choices import GivenChoices, by_question, check_asked
 from relnet.data.columns import ColumnNames
 from relnet.data.examples import LABELLED_BY, REVIEW_FIELDS, ExactMatch, Example
 from relnet.data.export import to_record
 from relnet.data.fields import FieldNames, parse_fields
 from relnet.data.records import RecordParser, is_blank, split_answer
 from relnet.data.writing import write_records
-from relnet.errors import InputError, quote
+from relnet.errors import InputError
 from relnet.files.paths import data_paths
 from relnet.files.whole_files import check_new, creating
 from relnet.llm.batch import Batch
@@ -143,9 +143,7 @@ def _plan(
     examples = data.examples
     if not (wanted := [at for at in range(len(examples)) if at not in data.labelled]):
         raise InputError("every record has a label already, so there is nothing to ask")
-    if choices and not any(choices.find(one.query.question) for one in examples):
-        first = quote(examples[0].query.question.text)
-        raise InputError(f"the choices name no question or field of the data, such as {first}")
+    check_asked(choices, examples)
     trusted = [at for at in sorted(data.labelled) if not examples[at].is_model_labelled]
     classes = split_answer((config.classes or "").replace(", ", ","))
     prompter = Prompter([examples[at] for at in trusted], classes, parser, choices)

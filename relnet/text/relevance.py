@@ -31,7 +31,7 @@ def rank(
     mentions = {key: found for key in question if (found := index.mentions(key, rows))}
     if not mentions:
         return Found([], is_complete=False)
-    subject = max(mentions, key=lambda key: (is_id(key), question[key], -len(mentions[key])))
+    subject = subject_of(question, mentions)
     direct = mentions[subject][: -rules.scanned - 1 : -1]
     # A sentence without the question's id is about something else, whatever words it shares.
     rarest = [subject] if is_id(subject) else sorted(mentions, key=lambda key: len(mentions[key]))
@@ -60,6 +60,11 @@ def rank(
     chosen.update(dict.fromkeys([row for row in others if row not in chosen][:room]))
     is_complete = len(direct) < rules.scanned and all(row in chosen for row in (*direct, *wanted))
     return Found([index.indices[row] for row in sorted(chosen)], is_complete)
+
+
+def subject_of(question: Keys, mentions: Mapping[str, Sequence[int]]) -> str:
+    """Of the question's keys that the story has, an id comes first, and then the weightiest."""
+    return max(mentions, key=lambda key: (is_id(key), question[key], -len(mentions[key])))
 
 
 def is_id(key: str) -> bool:

@@ -12,7 +12,13 @@ import relnet
 from relnet.errors import RelnetError
 from relnet.intervals import describe_accuracy
 from relnet.llm.config import LabelConfig
-from trainer.commands.options import ColumnsOption, FieldsOption, JsonOption, with_config_flags
+from trainer.commands.options import (
+    ChoicesOption,
+    ColumnsOption,
+    FieldsOption,
+    JsonOption,
+    with_config_flags,
+)
 from trainer.output import log, printable
 
 
@@ -26,14 +32,7 @@ def label(
     out: Annotated[str, typer.Option(help="A new .jsonl or .csv file, for `train`.")],
     fields: FieldsOption = None,
     columns: ColumnsOption = None,
-    choices: Annotated[
-        str | None,
-        typer.Option(
-            envvar="RELNET_CHOICES",
-            metavar="FILE",
-            help="The values that answers may have: JSON as for `train`, or a model's archive.",
-        ),
-    ] = None,
+    choices: ChoicesOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show a prompt and the cost, and send nothing.")
     ] = False,

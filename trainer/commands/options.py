@@ -31,6 +31,14 @@ DataOption = Annotated[list[str], _DATA]
 OptionalDataOption = Annotated[list[str] | None, _DATA]
 ColumnsOption = Annotated[str | None, typer.Option(envvar="RELNET_COLUMNS", help=COLUMNS_HELP)]
 FieldsOption = Annotated[str | None, typer.Option(envvar="RELNET_FIELDS", help=FIELDS_HELP)]
+ChoicesOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="RELNET_CHOICES",
+        metavar="FILE",
+        help="JSON, from a question or field to its answer's values. Or a model's archive.",
+    ),
+]
 LogArgument = Annotated[
     str,
     typer.Argument(

@@ -17,6 +17,7 @@ from relnet.registry.store import DEFAULT_STORE, open_store
 from relnet.release.gate import Gate, ParentConfig, StoreConfig
 from relnet.tasks import task_list, task_name
 from trainer.commands.options import (
+    ChoicesOption,
     JsonOption,
     OptionalDataOption,
     StoreOption,
@@ -58,14 +59,7 @@ def train(
             help="Written rules for one task. --data then tests them, and may be left out.",
         ),
     ] = None,
-    choices: Annotated[
-        str | None,
-        typer.Option(
-            envvar="RELNET_CHOICES",
-            metavar="FILE",
-            help="JSON, from a question or field to its answer's values. Or a model's archive.",
-        ),
-    ] = None,
+    choices: ChoicesOption = None,
     *,
     config: TrainConfig,
     data_config: DataConfig,

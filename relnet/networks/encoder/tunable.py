@@ -26,20 +26,20 @@ _RANK = 16
 _ADAPTER_GAIN = 8  # Adapters need a higher rate than whole layers do, and this stands in for it.
 
 
-def _why_untunable(files: EncoderFiles, tuning: Tuning) -> str | None:
+def _check_tunable(files: EncoderFiles, tuning: Tuning) -> None:
     if not has_known_layout(config := files.config):
-        return f"a {config['model_type']} encoder cannot be tuned; give --tune none, or a BERT"
+        raise InputError(
+            f"a {config['model_type']} encoder cannot be tuned; give --tune none, or a BERT"
+        )
     layers, width = config["num_hidden_layers"], config["hidden_size"]
     layers = min(layers, _TOP_LAYERS) if tuning == Tuning.TOP else layers
     weights = layers * width * (4 * width + 2 * config["intermediate_size"])
-    if (
-        size := 2 * weights + sum(map(len, files.contents.values()))
-    ) > MAX_ARCHIVE_BYTES - ARCHIVE_ROOM:
-        return (
+    size = 2 * weights + sum(map(len, files.contents.values()))
+    if size > MAX_ARCHIVE_BYTES - ARCHIVE_ROOM:
+        raise InputError(
             f"with --tune {tuning}, the encoder would take {size / 2**20:.0f} MiB, and an archive "
             f"may hold {MAX_ARCHIVE_BYTES // 2**20}; tune less of it"
         )
-    return None
 
 
 class Adapted(nn.Module):
@@ -66,8 +66,7 @@ class TunableEncoder(nn.Module):
     def __init__(self, pretrained: Encoder, tuning: Tuning, inherited: bytes | None) -> None:
         super().__init__()
         files = pretrained.files
-        if why := _why_untunable(files, tuning):
-            raise InputError(why)
+        _check_tunable(files, tuning)
         self._split = pretrained.split
         self._inherited = safetensors.torch.load(inherited) if inherited else {}
         net = make_net(files, inherited, attention="sdpa")

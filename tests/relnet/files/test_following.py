@@ -131,7 +131,7 @@ def test_only_the_live_files_hold_back_a_line_that_has_not_ended(tmp_path):
     assert [one for one in lines if "end" in one] == ["end of 0001.log", "end of a.log.1"]
 
 
-@pytest.mark.parametrize("rest, last", [("0\n", "user u260"), ("", "user u26")])
+@pytest.mark.parametrize(("rest", "last"), [("0\n", "user u260"), ("", "user u26")])
 def test_a_line_that_is_on_its_way_during_a_rotation_waits(tmp_path, monkeypatch, rest, last):
     (tmp_path / "a.log.1").write_text("user u259\nuser u26")
     for other in ("a.log", "b.log", "c.log"):

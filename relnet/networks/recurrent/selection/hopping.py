@@ -11,7 +11,7 @@ from itertools import islice
 from relnet.networks.recurrent.selection.links import Links
 from relnet.text.cases import Case
 from relnet.text.index import Found, Keys, SearchWeights, StoryIndex
-from relnet.text.relevance import is_id
+from relnet.text.relevance import subject_of
 
 _MIN_SENTENCES = 20  # With a word, before it can be said to lead to no answer.
 _MAX_ANSWERING = 0.1  # Of the usual share of sentences that hold one.
@@ -56,8 +56,7 @@ class Hopper:
         mentions = {key: own for key in question if (own := self._index.mentions(key, self._rows))}
         if not mentions:
             return Found([], is_complete=False)
-        subject = max(mentions, key=lambda key: (is_id(key), question[key], -len(mentions[key])))
-        direct = mentions[subject][: -self._rules.scanned - 1 : -1]
+        direct = mentions[subject_of(question, mentions)][: -self._rules.scanned - 1 : -1]
         chosen = set[int]()
 
         def add(row: int, most: int) -> list[int]:
