@@ -112,6 +112,9 @@ class WholeLog:
         with self._using() as (database, _, size, _), database.limited(size):
             return database.execute(sql, parameters).fetchall()
 
+    def has_any(self, condition: str) -> bool:
+        return bool(self.rows(f"SELECT 1 FROM entries WHERE {condition} LIMIT 1"))
+
     def query(self, sql: str, most: int) -> QueryResult:
         """Its times are in UTC, as those of `relnet query` are."""
         checked = plain_query(sql, most)

@@ -81,7 +81,7 @@ def to_rule(draft: Draft, question: Question, model: str) -> Rule:
     for name in dict.fromkeys([*where.slots, *select.slots]):
         if (value := draft.values.get(name)) is None:
             raise RuleError(f"`values` lacks {name}, which the SQL uses")
-        places = list(_places(question, str(value)))
+        places = list(places_of(question, str(value)))
         if any(one.time and one.time.written != one.time.in_utc for one in places):
             raise RuleError(f"{quote(value)} names a zone, so write a constant for it")
         is_free = len(places) == 1 and not re.search(holding([places[0].text]), spelt)
@@ -118,7 +118,7 @@ def _parsed(sql: str, key: str) -> Clause:
         raise RuleError(f"its `{key}`: {error}") from None
 
 
-def _places(question: Question, value: str) -> Iterator[Part]:
+def places_of(question: Question, value: str) -> Iterator[Part]:
     """Yield whatever a slot could take that is spelt so."""
     wanted = value.strip().strip("\"'").casefold().split()
     for first, last in combinations_with_replacement(range(len(question.words)), 2):

@@ -149,6 +149,17 @@ def test_edited_sql_runs_later_clicks_add_to_it_and_bad_sql_loses_nothing(page, 
     expect(page.locator(".figure")).to_have_text(str(failed))
 
 
+def test_an_edit_that_was_not_run_outlasts_a_search_until_it_is_discarded(page, log):
+    (where := page.get_by_label("Entries to take")).fill("line < 5")
+
+    find(page, "root")
+    expect(page.locator(".figure")).to_have_text(str(sum("root" in one for one in LINES)))
+    expect(where).to_have_value("line < 5")
+    press(page, "Discard the edit")
+
+    expect(where).to_have_value("has(text, 'root')")
+
+
 def test_a_language_model_writes_the_rule_for_a_typed_question(page, log):
     log.model.respond = in_turn('cannot = "No weather is logged."', FAILED_LOGINS)
     page.get_by_label("Ask in words").fill("Is it raining?")

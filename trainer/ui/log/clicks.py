@@ -64,11 +64,11 @@ def find_terms(clicks: Clicks) -> list[tuple[str, bool]]:
     return [(phrase or word, not (minus or dash)) for minus, phrase, dash, word in terms]
 
 
-def entry_conditions(clicks: Clicks) -> Iterator[str]:
-    """Yield all but those on patterns. Quick ones come first."""
+def entry_conditions(clicks: Clicks, clock: str) -> Iterator[str]:
+    """Yield all but those on patterns. Quick ones come first. `clock` is an entry's time."""
     for comparison, bound in ((">=", clicks.since), ("<", clicks.until)):
         if bound is not None:
-            yield f"time {comparison} {literal(_EPOCH + timedelta(milliseconds=bound))}"
+            yield f"{clock} {comparison} {literal(_EPOCH + timedelta(milliseconds=bound))}"
     for term, is_wanted in find_terms(clicks):
         anywhere = f"contains(lower(text), {literal(term.lower())})"
         found = f"has(text, {literal(term)})" if clicks.whole_words else anywhere
@@ -107,7 +107,7 @@ def all_of(conditions: Iterable[str]) -> str:
     return "\nAND ".join(f"({one})" if re.search(r"(?i)\bOR\b", one) else one for one in closed)
 
 
-def select_of(clicks: Clicks) -> str:
+def select_of(clicks: Clicks, clock: str) -> str:
     if clicks.select.strip():
         return clicks.select
     measure, by = _measure(clicks), clicks.by
@@ -118,7 +118,7 @@ def select_of(clicks: Clicks) -> str:
         key = f'{by.sql} AS "{name}"'
         order = "2 DESC, 1" + f" LIMIT {clicks.top}" * (clicks.top > 0)
     else:
-        start = f"date_trunc('{by}', time){'::DATE' * (by in ('day', 'month'))}"
+        start = f"date_trunc('{by}', {clock}){'::DATE' * (by in ('day', 'month'))}"
         key, order = f"{start} AS {by}", "1"
     return f"SELECT {key}, {measure} AS {clicks.measure}\nFROM taken GROUP BY 1 ORDER BY {order}"
 

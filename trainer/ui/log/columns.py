@@ -11,12 +11,15 @@ from relnet.logs.sql import literal
 from relnet.logs.templates import SHOWN_MASK
 from relnet.rules.questions import Question
 from relnet.rules.shapes import escaped
+from relnet.rules.sql.macros import UNIT
 from relnet.text.values import Kind
 from trainer.ui.log.clicks import Column
 from trainer.ui.log.values import IP, Line, Token
 
 _WORDS = 3  # Of the pattern, that an expression starts from.
 _NEARLY_ALL = 0.95
+_ADDRESS = r"(?:[\w-]+(?:\.[\w-]+)+|[\da-f]*:[\da-f]*:[\da-f:.]*)"  # IPv4, a host, or IPv6.
+_WITH_UNIT = rf"\d ?{UNIT}$"
 _SPACES = re.compile(r"\s+", re.ASCII)
 
 
@@ -30,6 +33,11 @@ def column_of(line: Line, token: Token, sample: Sequence[str]) -> Column:
         if found and found.span(1) == token[:2]:
             return Column(name, f"regexp_extract(text, {literal(expression)}, 1)", _numeric(value))
     raise InputError(f"nothing marks the place of {quote(value)}; put it in the find box instead")
+
+
+def has_unit(column: Column) -> str:
+    """Return the condition that an entry's value ends in a unit."""
+    return f"regexp_matches({column.sql}, {literal(_WITH_UNIT)})"
 
 
 def _key(path: Path) -> str:
@@ -111,14 +119,21 @@ def _like(text: str, token: Token, *, is_skipped: bool = False) -> str:
     """Return an expression for values that end as this one does."""
     value, after = text[token.start : token.end], text[token.end : token.end + 1].strip()
     if re.fullmatch(IP, value, re.ASCII):
-        return IP
+        return _ADDRESS
     if after == '"' and text.endswith('"', 0, token.start):
         return '[^"]*'
-    if _SPACES.search(value):
+    if not (numeric := _numeric(value)) and _SPACES.search(value):
         return ".*?"
     stops = dict.fromkeys(after if is_skipped else f",;{after}")
     outside = "".join(escaped(one) for one in stops if one not in value and one != ".")
     inner = rf"[^\s{outside}]" if outside else r"\S"
+    if numeric and "," in outside and not _is_between_commas(text, token):
+        inner = rf"(?:{inner}|,\d)"  # Other entries may have thousands.
+    unit = rf"(?: {UNIT}\b)?" * (numeric == "quantity")
     if after == "." or (after and after in value):  # The value may have that mark, but not last.
-        return rf"{inner}*[^\s{escaped(after)}]"
-    return f"{inner}+"
+        return rf"{inner}*[^\s{escaped(after)}]{unit}"
+    return f"{inner}+{unit}"
+
+
+def _is_between_commas(text: str, token: Token) -> bool:
+    return text.endswith(",", 0, token.start) or bool(re.match(r",\S", text[token.end :]))

@@ -17,7 +17,6 @@ from relnet.rules.rules_file import check_rule
 from relnet.rules.running import bound
 from relnet.rules.sql.statements import statement
 from trainer.ui import requests
-from trainer.ui.log.clicks import select_of
 from trainer.ui.log.viewer import LogViewer
 from trainer.ui.log.wordings import worded_rule
 from trainer.ui.requests import Json
@@ -45,7 +44,10 @@ class Explorer:
 
     def answer(self, asked: requests.Clicked) -> Json:
         """Return the rule that the clicks make, and its answer on the whole log."""
-        sql = {"where": self._viewer.where(asked.clicks), "select": select_of(asked.clicks)}
+        sql = {
+            "where": self._viewer.where(asked.clicks),
+            "select": self._viewer.select(asked.clicks),
+        }
         rule = check_rule({"name": "draft", "questions": ["draft"], **sql})
         outcome, own = self._log.run(rule, {}), statement(rule)
         written = self._written.get((rule.where, rule.select))
@@ -70,7 +72,7 @@ class Explorer:
         return {"where": where, "select": select}
 
     def save(self, asked: requests.Worded) -> Json:
-        sql = self._viewer.where(asked.clicks), select_of(asked.clicks)
+        sql = self._viewer.where(asked.clicks), self._viewer.select(asked.clicks)
         wording = check_question(asked.question).strip()
         if {"{", "}"} & set(wording):
             raise InputError("write the question with a real value, which then becomes a slot")

@@ -15,26 +15,30 @@ from relnet.rules.shapes import escaped
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LONGEST = 1_000  # Characters of a pattern that are used.
 _MAX_EXCLUDED = 3
+_END = r"[\s\]]*(?:\n|$)"  # A bracket closes a folded line.
 
 
 def condition_for(log: WholeLog, pattern: str) -> str:
     """Return the simplest that is exact on this log. If none is, it reads `pattern` after all."""
     own = f"pattern = {literal(pattern)}"
 
-    def has_any(condition: str) -> bool:
-        return bool(log.rows(f"SELECT 1 FROM entries WHERE {condition} LIMIT 1"))
+    # A line that syslog folded has a pattern of its own, but belongs with the message within it.
+    other = f"NOT {own} AND repeats = 1"
+
+    def is_exact(condition: str) -> bool:
+        return not log.has_any(f"if({condition}, {other}, {own})")
 
     complete = list[str]()
     for one in _candidates(pattern):
-        if not has_any(f"({one}) <> ({own})"):
+        if is_exact(one):
             return one
-        if not has_any(f"{own} AND NOT {one}"):
+        if not log.has_any(f"{own} AND NOT {one}"):
             complete.append(one)
     for one in complete:  # It may also take a few other patterns, with more words.
-        others = log.rows(f"SELECT DISTINCT pattern FROM entries WHERE {one} AND NOT {own}")
-        excluded = [next(_candidates(other), "false") for (other,) in sorted(others)]
+        others = log.rows(f"SELECT DISTINCT pattern FROM entries WHERE {one} AND {other}")
+        excluded = [next(_candidates(text), "false") for (text,) in sorted(others)]
         narrowed = " AND NOT ".join([one, *excluded])
-        if len(others) <= _MAX_EXCLUDED and not has_any(f"({narrowed}) <> ({own})"):
+        if len(others) <= _MAX_EXCLUDED and is_exact(narrowed):
             return narrowed
     return own
 
@@ -50,8 +54,8 @@ def _candidates(pattern: str) -> Iterator[str]:
     expressions = [
         ".*".join(map(escaped, worded)),
         r"\S*".join(spelt).replace(" ", r"\s+"),
-        r"\S*".join(spelt).replace(" ", r"\s+") + r"\s*(?:\n|$)",
-        ".*".join(spelt).replace(" ", r"\s*") + r"\s*(?:\n|$)",
+        r"\S*".join(spelt).replace(" ", r"\s+") + _END,
+        ".*".join(spelt).replace(" ", r"\s*") + _END,
         # Messages with the same words share a pattern, and JSON escapes some of their marks.
         "(?s)" + ".*".join(_LETTERS.findall(" ".join(worded))),
     ]

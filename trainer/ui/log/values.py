@@ -6,17 +6,22 @@ from typing import Any, NamedTuple
 
 from relnet.logs.fields import Path, flattened
 from relnet.logs.templates import MARKS, SHOWN_MASK
+from relnet.rules.sql.macros import UNIT
 
 IP = r"\d+\.\d+\.\d+\.\d+"
 
 _LONGEST = 2_000  # Characters that are looked at.
 _INNER = rf"[^\s{re.escape(MARKS)}]"
+_GROUPED = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?"
 _TOKEN = re.compile(
     "|".join(
         [
             rf"{IP}(?![\w-]|\.\w)",
             r"(?:[\da-fA-F]*:){2,}[\da-fA-F]+(?![\w.])",  # A time, or an IPv6 or MAC address.
             rf"(?:\w+:/)?/(?!{IP})[^\s\"'()\[\]<>,;|]*",  # A path or a URL.
+            # Such as 1,250.50 or 5.2 KB, but not among cells that commas separate.
+            rf"(?<!,)-?[$#]?{_GROUPED}(?: ?{UNIT})?(?![\w-]|[.,]\w)",
+            rf"-?\d+(?:\.\d+)? {UNIT}(?![\w=-]|\.\w)",
             rf"(?:-(?=\d))?[$#]?\w(?:{_INNER}*[\w%])?",
         ]
     )

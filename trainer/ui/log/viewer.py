@@ -6,6 +6,8 @@ import threading
 from itertools import pairwise
 from typing import Any
 
+from msgspec.structs import replace
+
 from relnet.answering.whole_log import WholeLog
 from relnet.errors import InputError
 from relnet.logs.querying import decoded
@@ -17,8 +19,9 @@ from trainer.ui.log.clicks import (
     entry_conditions,
     find_terms,
     pattern_conditions,
+    select_of,
 )
-from trainer.ui.log.columns import column_of
+from trainer.ui.log.columns import column_of, has_unit
 from trainer.ui.log.values import Line, first_line
 from trainer.ui.requests import Json, Listing
 
@@ -33,6 +36,7 @@ _STEPS = (
     *(unit * n for unit in (1_000, 60_000) for n in (1, 2, 5, 10, 15, 30)),
     *(3_600_000 * n for n in (1, 2, 3, 6, 12)),
 )
+_OWN_CLOCK = "as_written(time, stamp)"
 _LISTED = {"all": "true", "taken": "is_taken", "others": "NOT is_taken"}
 
 
@@ -44,13 +48,19 @@ class LogViewer:
         self._log, self._lock = log, threading.Lock()
         self._condition_for = functools.cache(functools.partial(patterns.condition_for, log))
         self._matched = ""  # The query whose rows are in the table `matched`.
-        ((self._size, self._first, self._last, self._parts),) = log.rows("""
-            SELECT count(*), epoch_ms(min(time)), epoch_ms(max(time)), count(DISTINCT part)
+        is_zoned = log.has_any(f"{_OWN_CLOCK} <> time")
+        self._clock = clock = _OWN_CLOCK if is_zoned else "time"  # The second is far quicker.
+        ((self._size, self._first, self._last, self._parts),) = log.rows(f"""
+            SELECT count(*), epoch_ms(min({clock})), epoch_ms(max({clock})), count(DISTINCT part)
             FROM entries
         """)
 
     def where(self, clicks: Clicks) -> str:
-        return all_of([*pattern_conditions(clicks, self._condition_for), *entry_conditions(clicks)])
+        on_patterns = pattern_conditions(clicks, self._condition_for)
+        return all_of([*on_patterns, *entry_conditions(clicks, self._clock)])
+
+    def select(self, clicks: Clicks) -> str:
+        return select_of(clicks, self._clock)
 
     def view(self, asked: Listing, taken: str = "false") -> Json:
         """Entries that meet the condition `taken` are marked."""
@@ -83,12 +93,14 @@ class LogViewer:
             WHERE hash(position) % {self._size // _SAMPLED + 1} = 0
         """)
         column = column_of(lines[0], lines[0].values[number], [text for (text,) in sample])
+        if column.numeric == "number" and self._log.has_any(has_unit(column)):
+            column = replace(column, numeric="quantity")
         ((own,),) = self._log.rows(f"SELECT {column.sql} FROM entries WHERE position = {position}")
         with self._lock:
             self._match(clicks, "false")
             rows = self._log.rows(f"""
-                SELECT value, count(*), count(*) OVER (), sum(count(*)) OVER () FROM (
-                    SELECT {column.sql} AS value FROM entries
+                SELECT value, sum(repeats), count(*) OVER (), sum(count(*)) OVER () FROM (
+                    SELECT {column.sql} AS value, repeats FROM entries
                     SEMI JOIN (FROM matched WHERE is_kept) USING (position)
                 ) WHERE value <> '' GROUP BY 1 ORDER BY value = ? DESC, 2 DESC, 1
                 LIMIT {_MAX_VALUES}
@@ -100,12 +112,12 @@ class LogViewer:
 
     def _match(self, clicks: Clicks, taken: str) -> None:
         """The table also has the entries of other patterns, so that those can still be chosen."""
-        where = all_of(entry_conditions(clicks))
+        where = all_of(entry_conditions(clicks, self._clock))
         if slots := clause(where).slots:  # It also checks what the SQL can reach.
             raise InputError(f"write a value in place of ${slots[0]}; saving makes it a slot")
         is_kept = all_of(pattern_conditions(clicks, self._condition_for))
         query = f"""
-            SELECT position, line, epoch_ms(time) AS time, pattern, repeats,
+            SELECT position, line, epoch_ms({self._clock}) AS time, pattern, repeats,
                 ({is_kept}) IS TRUE AS is_kept, ({taken}\n) IS TRUE AS is_taken
             FROM entries WHERE ({where}\n)
         """

@@ -10,11 +10,12 @@ import { logViewer } from "./viewer.js";
 
 const MEASURES = { total: "Add up", mean: "Mean of", greatest: "Greatest", different: "Count different" };
 const PERIODS = ["minute", "hour", "day", "month"];
+const BOXES = ["where", "select"];
 let about, viewer;
 let clicks = NO_CLICKS;
 let shown = { where: "", select: "" }; // The SQL that the answer is for.
 
-const isEdited = () => byId("where").value !== shown.where || byId("select").value !== shown.select;
+const isEdited = () => BOXES.some((id) => byId(id).value !== shown[id]);
 
 function readClicks() {
   try {
@@ -43,8 +44,19 @@ function showAnswer(reply) {
     model && element("p", { className: "proposal" }, "The language model ", isolated(model), " wrote this. Check the entries and the SQL."),
   ];
   byId("result").replaceChildren(...parts.filter(Boolean));
+  for (const id of BOXES) if (byId(id).value === shown[id]) byId(id).value = reply[id]; // An edit stays until it is run.
   shown = reply;
-  [byId("where").value, byId("select").value, byId("run").disabled] = [reply.where, reply.select, true];
+  showEdited();
+}
+
+function showEdited() {
+  byId("run").disabled = byId("discard").hidden = !isEdited();
+}
+
+function discardEdits() {
+  for (const id of BOXES) byId(id).value = shown[id];
+  say("sql-error", "");
+  showEdited();
 }
 
 function showSaved({ file, wordings, command, wording }) {
@@ -102,11 +114,15 @@ export function setUpLog(update) {
 
   viewer = logViewer({ fetchView: (listing) => call("log/entries", listing), onChange: choose, onError, onValue });
   byId("log-viewer").append(viewer);
-  byId("reset").onclick = () => choose(NO_CLICKS);
+  byId("reset").onclick = () => {
+    discardEdits();
+    choose(NO_CLICKS);
+  };
+  byId("discard").onclick = discardEdits;
   byId("measure").onchange = ({ target: { value } }) => change({ measure: value, of: value === "count" ? null : clicks.of, select: "" });
   byId("group").onchange = ({ target: { value } }) => change({ by: value || null, top: 0 });
   byId("top").onchange = ({ target: { value } }) => change({ top: Number(value) });
-  byId("sql").oninput = () => (byId("run").disabled = !isEdited());
+  byId("sql").oninput = showEdited;
   byId("sql").onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && byId("sql").requestSubmit();
 
   // An edited part takes the place of the clicks that made it. Later clicks add to it.
@@ -115,12 +131,15 @@ export function setUpLog(update) {
     const edited = { ...clicks, ...(where !== shown.where && { ...NO_FILTERS, where }), ...(select !== shown.select && { ...NO_SUMMARY, select }) };
     if (select !== shown.select && where === shown.where && (clicks.of || clicks.by?.name)) Object.assign(edited, NO_FILTERS, { where });
     await call("log/answer", { clicks: edited }); // SQL that fails must not replace what works.
+    shown = { where, select };
     await choose(edited);
   }
   onSubmit("sql", "sql-error", "Running…", runEdited);
   onSubmit("write", "write-error", "The language model is writing a rule…", async () => {
     const question = byId("asked").value;
-    await choose({ ...NO_CLICKS, ...(await call("log/write", { clicks: NO_CLICKS, question })) });
+    const written = await call("log/write", { clicks: NO_CLICKS, question });
+    discardEdits();
+    await choose({ ...NO_CLICKS, ...written });
     byId("wording").value = question;
   });
   onSubmit("save", "save-error", "Saving…", async () => {
