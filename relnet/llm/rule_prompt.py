@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from itertools import combinations_with_replacement
 from typing import Any
@@ -38,7 +38,7 @@ class Draft(msgspec.Struct, forbid_unknown_fields=True):
     """A reply. It has a rule, or `cannot`, or `find`."""
 
     name: str = ""
-    values: dict[str, str | int | float] = {}
+    values: Mapping[str, str | int | float] = {}
     where: str = ""
     select: str = ""
     cannot: str | bool = ""
